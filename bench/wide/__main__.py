@@ -1,4 +1,4 @@
-"""Time each interface at a usual size and at ten times that: `make bench-wide`. See docs/performance.md."""
+"""Time each interface at two sizes, and a bystander under one visitor's load. See docs/performance.md."""
 
 import argparse
 import asyncio
@@ -8,7 +8,8 @@ from playwright.async_api import async_playwright, expect
 
 from bench import report
 from bench.stage import PATIENCE, Stage
-from bench.wide import apps, chats, extension, records
+from bench.wide import apps, chats, extension, heavy, records
+from bench.wide.bystander import HEADINGS, Scene
 from bench.wide.rig import LAUNCH, Rig
 
 CASES = {  # Each with its usual size.
@@ -25,29 +26,54 @@ CASES = {  # Each with its usual size.
         (records.bots, 30),
     )
 }
+LOADS = {
+    load.__name__: load
+    for load in (
+        heavy.slow_pattern,
+        # One visitor against everyone: see bystander.py.
+    )
+}
 
 
-async def main(names):
+async def sizes(stage, names):
     expect.set_options(timeout=PATIENCE * 1000)
     rows = []
     async with async_playwright() as playwright, await playwright.chromium.launch(**LAUNCH) as browser:
-        with Stage() as stage:
-            for case, usual in map(CASES.get, names):
-                found = []
-                for size in (usual, usual * 10):
-                    print(case.__name__, size, file=sys.stderr)
-                    async with Rig(stage, browser) as rig, asyncio.timeout(PATIENCE * 3):
-                        await case(rig, size)
-                    found.append(rig.timings)
-                for what, small in found[0].items():
-                    pairs = zip(small, found[1].get(what, ["-"] * 3), strict=True)
-                    rows.append([what.format(f"{usual:,}"), *(figure for pair in pairs for figure in pair)])
+        for case, usual in map(CASES.get, names):
+            found = []
+            for size in (usual, usual * 10):
+                print(case.__name__, size, file=sys.stderr)
+                async with Rig(stage, browser) as rig, asyncio.timeout(PATIENCE * 3):
+                    await case(rig, size)
+                found.append(rig.timings)
+            for what, small in found[0].items():
+                pairs = zip(small, found[1].get(what, ["-"] * 3), strict=True)
+                rows.append([what.format(f"{usual:,}"), *(figure for pair in pairs for figure in pair)])
     print(report.table(["Job", "ms", "× 10", "Hub's CPU ms", "× 10", "Stall, ms", "× 10"], rows))
 
 
+async def loads(stage, names):
+    rows = []
+    for name in names:
+        print(name, file=sys.stderr)
+        async with Scene(stage) as scene, asyncio.timeout(PATIENCE):
+            await LOADS[name](scene)
+        rows += scene.rows
+    print(report.table(HEADINGS, rows))
+
+
+async def main(names):
+    with Stage() as stage:
+        if chosen := [name for name in names if name in CASES]:
+            await sizes(stage, chosen)
+        if chosen := [name for name in LOADS if name in names or "loads" in names]:
+            await loads(stage, chosen)
+
+
+known = [*CASES, "loads", *LOADS]
 parser = argparse.ArgumentParser(prog="make bench-wide", description=__doc__)
-parser.add_argument("cases", nargs="*", help=f"Any of {', '.join(CASES)}. By default all.")
+parser.add_argument("cases", nargs="*", help=f"Any of {', '.join(known)}. By default all.")
 names = parser.parse_args().cases
-if unknown := set(names) - set(CASES):
-    parser.error(f"There is no case {', '.join(unknown)}. Choose from {', '.join(CASES)}.")
-asyncio.run(main(names or CASES))
+if unknown := set(names) - set(known):
+    parser.error(f"There is no case {', '.join(unknown)}. Choose from {', '.join(known)}.")
+asyncio.run(main(names or known))
