@@ -1,5 +1,9 @@
 """`tabwire mcp`, as a client starts it."""
 
+import ast
+from pathlib import Path
+
+import tabwire
 from tests.hubs import eventually
 from tests.mcp.clients import over_stdio
 from tests.pages import command
@@ -36,3 +40,17 @@ def test_it_reaches_a_hub_by_its_address_with_a_token(hub, tab, person, tmp_path
         answer = agent.begin("counter__add", n=2)
         person.decide()
         assert answer.result().structured_content["result"] == {"n": 2}
+
+
+def test_nothing_is_raised_inside_except_star():
+    """Python up to 3.11.3, which Debian 12 has, wraps it in an `ExceptionGroup`. Later ones would never show that."""
+    sources = {file: file.read_text() for file in Path(tabwire.__file__).parent.rglob("*.py")}
+    raising = [
+        file.name
+        for file, text in sources.items()
+        if "except*" in text
+        for node in ast.walk(ast.parse(text))
+        if isinstance(node, ast.TryStar)
+        and any(isinstance(each, ast.Raise) for handler in node.handlers for each in ast.walk(handler))
+    ]
+    assert raising == []

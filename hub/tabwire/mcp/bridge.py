@@ -105,7 +105,10 @@ class Bridge(TabwireServer):
                 Client(transport, mode=MODERN_PROTOCOL_VERSIONS[-1], validate_tool_results=False) as client,
             ):
                 yield client
-        except* (httpx2.HTTPError, MCPError, SubscriptionLost):
+        except Exception as error:
+            # Not `except*`: before Python 3.11.4 it wraps what is raised inside it in a group, which no caller catches.
+            if ExceptionGroup("", [error]).subgroup((httpx2.HTTPError, MCPError, SubscriptionLost)) is None:
+                raise
             if refusals:
                 raise Unauthenticated(f"The hub at {url} refused the token: {refusals[0]}") from None
             raise NotFound(
