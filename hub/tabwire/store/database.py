@@ -17,6 +17,8 @@ from tabwire.store.writer import Writer
 T = TypeVar("T")
 
 _READERS = 4
+_SCRUB_ATTEMPTS = 50
+_SCRUB_PAUSE_SECONDS = 0.1
 
 
 class Database:
@@ -59,7 +61,11 @@ class Database:
         """Empty the write-ahead log, which still holds copies of deleted rows. False if a reader was in the way."""
         if not self.is_file:
             return True
-        return not await self.read(lambda c: c.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar())
+        for _ in range(_SCRUB_ATTEMPTS):  # Writes go on between the attempts, so a slow reader holds up no chat.
+            if await self._writer.checkpoint():
+                return True
+            await asyncio.sleep(_SCRUB_PAUSE_SECONDS)
+        return False
 
     async def close(self) -> None:
         await self._writer.close()

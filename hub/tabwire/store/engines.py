@@ -18,10 +18,12 @@ T = TypeVar("T")
 _WRITERS_LOCK = 0x7461_6277
 _PATIENCE_SECONDS = 20
 _SILENCE_SECONDS = 5
+_BUSY_TIMEOUT = "busy_timeout=10000"
 _PRAGMAS = (
-    "busy_timeout=10000",
+    _BUSY_TIMEOUT,
     "journal_mode=WAL",
     "synchronous=FULL",
+    "fullfsync=ON",  # On macOS a plain fsync leaves the data in the drive's cache. Elsewhere this does nothing.
     "foreign_keys=ON",
     "secure_delete=ON",
     "cache_size=-16000",
@@ -82,6 +84,15 @@ def take_time(connection: Connection) -> None:
     """Let the transaction that is open fall silent for as long as it needs."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+
+
+def empty_wal(connection: Connection) -> bool:
+    """Checkpoint SQLite's write-ahead log and truncate it. False, and soon, if a reader still needs it."""
+    connection.exec_driver_sql("PRAGMA busy_timeout=20")
+    try:
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+    finally:
+        connection.exec_driver_sql(f"PRAGMA {_BUSY_TIMEOUT}")
 
 
 def _is_outage(error: DBAPIError) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Engine
 
-from tabwire.store.engines import begin_writing, explain, patiently
+from tabwire.store.engines import begin_writing, empty_wal, explain, patiently
 from tabwire.store.rows import Insert, Row, Write
 
 Work = list[Write] | Callable[[Connection], Any]
@@ -29,6 +29,10 @@ class Writer:
         self._queue: queue.SimpleQueue[list[Job] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._serve, name="tabwire-writer", daemon=True)
         self._thread.start()
+
+    def checkpoint(self) -> asyncio.Future[bool]:
+        """Between two commits, since a checkpoint beside a write can corrupt SQLite up to 3.51.2."""
+        return self.submit(empty_wal)
 
     def submit(self, work: Work) -> asyncio.Future[Any]:
         if not self._gathering:
@@ -62,7 +66,8 @@ class Writer:
     def _commit(self, connection: Connection, jobs: list[Job]) -> None:
         def begin() -> Any:
             try:
-                begin_writing(connection, alone=callable(jobs[0].work))
+                if jobs[0].work is not empty_wal:  # SQLite cannot checkpoint inside a transaction.
+                    begin_writing(connection, alone=callable(jobs[0].work))
                 return _perform(connection, jobs)
             except BaseException:
                 connection.rollback()
