@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 _WATCH_SECONDS = 1
 """How soon the hub notices what a command or another node has changed in its database."""
+_PURGE_SECONDS = 5
 _ADDRESS_FILE = "hub.url"
 
 Periodic = tuple[float, Callable[[], Awaitable[object]]]
@@ -76,6 +77,7 @@ async def started(
             (hub.limits.heartbeat_seconds, sockets.beat),
             (_WATCH_SECONDS, sockets.check_credentials),
             (_WATCH_SECONDS, hub.library.load),
+            (min(sweep_seconds, _PURGE_SECONDS), hub.library.purge),
             *host.periodic,
         ]
         if settings.redis_url:

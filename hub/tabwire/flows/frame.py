@@ -8,6 +8,7 @@ from tabwire.runs.run import Run
 from tabwire.spec.base import Definition
 from tabwire.spec.bot import Bot
 from tabwire.store.library import Library
+from tabwire.store.pins import pin
 from tabwire.values import JsonObject
 
 D = TypeVar("D", bound=Definition)
@@ -56,5 +57,7 @@ async def pinned(run: Run, library: Library, model: type[D], name: str) -> D:
     """The version that was published when the run first needed it."""
     key = f"pinned:{model.__name__}/{name}"
     if key not in run.journal:
-        run.record(key, library.published(model, name)[1])
+        definition, version = library.published(model, name)
+        run.record(key, version)
+        run.conversation.attach(pin(run.conversation.id, run.id, definition.kind, name, version))
     return await library.at(model, name, run.journal[key])

@@ -72,9 +72,9 @@ class Versioned(Toolset, Generic[D]):
         return kept
 
     def _version(self, name: str, kept: int | None = None) -> int | None:
-        """Deleting a definition stops all its versions."""
-        entry = self._library.find(self._model.model_fields["kind"].default, name)
-        return (kept or entry.version) if entry and entry.version else None
+        """Deleting a definition stops all its versions, whatever takes its name."""
+        kind = self._model.model_fields["kind"].default
+        return None if self._library.is_deleted(kind, name, kept) else kept or self._library.entry(kind, name).version
 
     async def _at(self, name: str, version: int | None) -> dict[str, Tool]:
         if version is None:

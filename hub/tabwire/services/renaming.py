@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection
 
 from tabwire.errors import Conflict, Invalid
 from tabwire.person import Person
@@ -14,8 +14,7 @@ from tabwire.spec.binding import Binding
 from tabwire.spec.chain import Step
 from tabwire.spec.function import ApplyAction, ToolUse
 from tabwire.spec.options import Allow
-from tabwire.store.library import Entry, body_of
-from tabwire.store.tables.definitions import versions
+from tabwire.store.library import Entry, add_version
 
 T = TypeVar("T")
 _Fields = tuple[tuple[type[BaseModel], str], ...]
@@ -72,17 +71,12 @@ async def rename(hub: Hub, person: Person, kind: str, old: str, new: str, revisi
     for definition in published:
         for fault in library.faults(definition, published):
             raise Invalid(f'Fix and publish the {definition.kind} "{definition.name}" first. {fault.message}')
-    current = library.entry(kind, old).version or 0
-    earlier = [each for each in reversed(await library.versions(kind, old)) if each.version < current]
+    current = library.entry(kind, old).number or 0
+    earlier = [each for each in reversed(await library.versions(kind, old)) if each.number < current]
 
     def carry_over(connection: Connection) -> None:
-        """After those of any deleted definition that had the new name, since a run may still be using them."""
-        named = (versions.c.kind == kind) & (versions.c.name == new)
-        last = connection.scalar(select(func.max(versions.c.version)).where(named)) or 0
-        for number, each in enumerate(earlier, last + 1):
-            stamp = {"published_at": each.published_at, "published_by": each.published_by}
-            body = body_of(renamed(each.definition))
-            connection.execute(insert(versions).values(kind=kind, name=new, version=number, body=body, **stamp))
+        for each in earlier:
+            add_version(connection, renamed(each.definition), each.published_at, each.published_by)
 
     # In this order, a crash leaves at worst both names, and never a reference to nothing.
     await hub.database.transact(carry_over)

@@ -4,18 +4,19 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, update
 
 from tabwire.clock import Clock
 from tabwire.errors import Conflict, Invalid, NotFound
 from tabwire.spec import KINDS
 from tabwire.spec.base import Definition, Fault, Lookup
 from tabwire.store.database import Database
-from tabwire.store.tables.definitions import definitions, versions
-from tabwire.values import JsonObject
+from tabwire.store.pins import VersionKey, unneeded
+from tabwire.store.tables.definitions import definitions, last_versions, versions
+from tabwire.values import JsonObject, digest
 
 D = TypeVar("D", bound=Definition)
 
@@ -27,12 +28,20 @@ class Entry:
     """Grows with each saved draft, so that two editors cannot overwrite each other unawares."""
     updated_at: int
     version: int | None = None
+    """What conversations and runs pin. No two definitions that have had this name share a version."""
     published: Definition | None = None
+    after: int = 0
+    """The versions up to this one were those of deleted definitions with the same name."""
+
+    @property
+    def number(self) -> int | None:
+        """The published version as authors count it, from 1."""
+        return self.version and self.version - self.after
 
 
 @dataclass(frozen=True)
 class Version:
-    version: int
+    number: int
     definition: Definition
     published_at: int
     published_by: str
@@ -46,6 +55,24 @@ def _named(table: Table, kind: str, name: str) -> ColumnElement[bool]:
     return (table.c.kind == kind) & (table.c.name == name)
 
 
+def _last_deleted(connection: Connection, kind: str, name: str) -> int:
+    query = select(last_versions.c.version).where(last_versions.c.definition == digest([kind, name]))
+    return connection.scalar(query) or 0
+
+
+def _last_version(connection: Connection, kind: str, name: str) -> int:
+    stored = connection.scalar(select(func.max(versions.c.version)).where(_named(versions, kind, name)))
+    return max(stored or 0, _last_deleted(connection, kind, name))
+
+
+def add_version(connection: Connection, definition: Definition, published_at: int, published_by: str) -> int:
+    key = {"kind": definition.kind, "name": definition.name}
+    version = _last_version(connection, **key) + 1
+    stamp = {"published_at": published_at, "published_by": published_by}
+    connection.execute(insert(versions).values(**key, version=version, body=body_of(definition), **stamp))
+    return version
+
+
 @cache
 def _kind(model: type[Definition]) -> str:
     return str(model.model_fields["kind"].default)
@@ -56,8 +83,9 @@ class Library:
         self._database = database
         self._clock = clock
         self._entries: dict[tuple[str, str], Entry] = {}
-        self._versions: dict[tuple[str, str, int], Definition] = {}
+        self._versions: dict[VersionKey, Definition] = {}
         self._changing = asyncio.Lock()
+        self._unscrubbed = False
         self.listeners: list[Callable[[str, str], None]] = []
         """Told the kind and name of each definition that changes."""
         self.checks: list[Callable[[Definition, Lookup], Iterable[Fault]]] = []
@@ -78,12 +106,14 @@ class Library:
             for mark in marks:
                 kind, name, version = mark["kind"], mark["name"], mark["published"]
                 known = self._entries.get((kind, name))
-                if known and (known.revision, known.version) == (mark["revision"], version):
+                stamp = mark["revision"], mark["updated_at"], version
+                if known and (known.revision, known.updated_at, known.version) == stamp:
                     continue
                 body = await self._database.scalar(select(definitions.c.draft).where(_named(definitions, kind, name)))
                 published = await self.at(KINDS[kind], name, version) if version else None
                 draft = KINDS[kind].model_validate(body)
-                self._set(kind, name, Entry(draft, mark["revision"], mark["updated_at"], version, published))
+                after = await self._database.read(partial(_last_deleted, kind=kind, name=name))
+                self._set(kind, name, Entry(draft, *stamp, published, after))
             yield
 
     def faults(self, definition: Definition, beside: Sequence[Definition] = ()) -> list[Fault]:
@@ -101,6 +131,18 @@ class Library:
 
     def find(self, kind: str, name: str) -> Entry | None:
         return self._entries.get((kind, name))
+
+    def is_deleted(self, kind: str, name: str, version: int | None) -> bool:
+        """Whether the definition that a version was pinned from is gone, even if another has its name now.
+
+        A draft has no version, and is gone only while nothing has its name.
+        """
+        entry = self.find(kind, name)
+        return entry is None or (version is not None and version <= entry.after)
+
+    def live(self, model: type[D], name: str, version: int) -> D | None:
+        """What is published now of the definition that a version was pinned from. None if it has been deleted."""
+        return None if self.is_deleted(_kind(model), name, version) else self.published(model, name)[0]
 
     def entry(self, kind: str, name: str) -> Entry:
         if entry := self.find(kind, name):
@@ -123,23 +165,32 @@ class Library:
         return [entry.published for entry in self.entries(_kind(model)) if isinstance(entry.published, model)]
 
     async def at(self, model: type[D], name: str, version: int) -> D:
+        """A version that was pinned. It outlives its definition for as long as it stays pinned."""
         kind = _kind(model)
         if (kind, name, version) not in self._versions:
             wanted = _named(versions, kind, name) & (versions.c.version == version)
             body = await self._database.scalar(select(versions.c.body).where(wanted))
             if body is None:
-                raise NotFound(f'The {kind} "{name}" has no version {version}.')
+                raise NotFound(f'The {kind} "{name}" has been deleted.')
             self._versions[kind, name, version] = model.model_validate(body)
         found = self._versions[kind, name, version]
         assert isinstance(found, model)
         return found
 
+    async def numbered(self, kind: str, name: str, number: int) -> Definition:
+        """One of the present definition's versions, as authors count them."""
+        entry = self.entry(kind, name)
+        if not 0 < number <= (entry.number or 0):
+            raise NotFound(f'The {kind} "{name}" has no version {number}.')
+        return await self.at(KINDS[kind], name, entry.after + number)
+
     async def versions(self, kind: str, name: str) -> list[Version]:
-        """Newest first."""
-        query = select(versions).where(_named(versions, kind, name)).order_by(versions.c.version.desc())
+        """The present definition's, newest first."""
+        after, read = self.entry(kind, name).after, KINDS[kind].model_validate
+        query = select(versions).where(_named(versions, kind, name), versions.c.version > after)
         return [
-            Version(row["version"], KINDS[kind].model_validate(row["body"]), row["published_at"], row["published_by"])
-            for row in await self._database.rows(query)
+            Version(row["version"] - after, read(row["body"]), row["published_at"], row["published_by"])
+            for row in await self._database.rows(query.order_by(versions.c.version.desc()))
         ]
 
     async def save(self, draft: Definition, revision: int) -> Entry:
@@ -159,10 +210,39 @@ class Library:
             return await self._store([self._with_draft(self.find(d.kind, d.name), d) for d in published], by, drafts)
 
     async def delete(self, kind: str, name: str) -> None:
+        """Its versions go with it, or as soon as nothing has them pinned."""
+
+        def write(connection: Connection) -> None:
+            if last := _last_version(connection, kind, name):
+                key = digest([kind, name])
+                connection.execute(delete(last_versions).where(last_versions.c.definition == key))
+                connection.execute(insert(last_versions).values(definition=key, version=last))
+            connection.execute(update(versions).where(_named(versions, kind, name)).values(deleted=True))
+            connection.execute(delete(definitions).where(_named(definitions, kind, name)))
+
         async with self._current():
             self.entry(kind, name)
-            await self._database.execute(delete(definitions).where(_named(definitions, kind, name)))
+            await self._database.transact(write)
             self._set(kind, name, None)
+        self._unscrubbed = True
+        await self.purge()
+
+    async def purge(self) -> None:
+        """Erase the versions of deleted definitions that no conversation or run needs any more."""
+
+        def erase(connection: Connection) -> None:
+            for kind, name, version in keys:
+                connection.execute(delete(versions).where(_named(versions, kind, name), versions.c.version == version))
+
+        if keys := await self._database.read(unneeded):
+            await self._database.transact(erase)
+            self._unscrubbed = True
+        # Another node may have erased some. Those that are still pinned are read again when they are needed.
+        self._versions = {key: each for key, each in self._versions.items() if not self.is_deleted(*key)}
+        if self._unscrubbed:
+            self._unscrubbed = False
+            if not await self._database.scrub():
+                self._unscrubbed = True
 
     def _unchanged_since(self, kind: str, name: str, revision: int) -> Entry | None:
         known = self.find(kind, name)
@@ -190,14 +270,12 @@ class Library:
             key = {"kind": entry.draft.kind, "name": entry.draft.name}
             body = body_of(entry.draft)
             if publisher and (entry.published is None or body_of(entry.published) != body):
-                last = connection.scalar(select(func.max(versions.c.version)).where(_named(versions, **key)))
-                entry = replace(entry, version=(last or 0) + 1, published=entry.draft)
-                stamp = {"published_at": self._clock(), "published_by": publisher}
-                connection.execute(insert(versions).values(**key, version=entry.version, body=body, **stamp))
+                version = add_version(connection, entry.draft, self._clock(), publisher)
+                entry = replace(entry, version=version, published=entry.draft)
             connection.execute(delete(definitions).where(_named(definitions, **key)))
             marks = {"revision": entry.revision, "published": entry.version, "updated_at": entry.updated_at}
             connection.execute(insert(definitions).values(**key, draft=body, **marks))
-            return entry
+            return replace(entry, after=_last_deleted(connection, **key))
 
         known = filter(None, (self.find(entry.draft.kind, entry.draft.name) for entry in entries))
         expected = {(entry.draft.kind, entry.draft.name): entry.revision for entry in known}

@@ -91,7 +91,7 @@ def _stored(entry: Entry) -> Stored:
     draft = body_of(entry.draft)
     changed = entry.published is None or body_of(entry.published) != draft
     return Stored(
-        draft=draft, revision=entry.revision, version=entry.version, changed=changed, updated_at=entry.updated_at
+        draft=draft, revision=entry.revision, version=entry.number, changed=changed, updated_at=entry.updated_at
     )
 
 
@@ -128,7 +128,7 @@ async def save_draft(kind: Kind, name: str, saved: SavedDraft, hub: TheHub) -> C
 
 @router.delete("/{kind}/{name}", status_code=204)
 async def delete_definition(kind: Kind, name: str, hub: TheHub) -> None:
-    """Conversations that have begun keep their version."""
+    """Its versions are erased once no conversation or run needs them. A new one of this name starts with none."""
     await hub.library.delete(kind, name)
 
 
@@ -165,8 +165,10 @@ async def publish_definition(kind: Kind, name: str, seen: AtRevision, person: Au
 @router.get("/{kind}/{name}/versions")
 async def list_versions(kind: Kind, name: str, hub: TheHub) -> list[VersionInfo]:
     """Newest first."""
-    hub.library.entry(kind, name)
-    return [VersionInfo.model_validate(each, from_attributes=True) for each in await hub.library.versions(kind, name)]
+    return [
+        VersionInfo(version=each.number, published_at=each.published_at, published_by=each.published_by)
+        for each in await hub.library.versions(kind, name)
+    ]
 
 
 @router.get("/{kind}/{name}/compare")
@@ -175,7 +177,7 @@ async def compare_versions(
 ) -> list[str]:
     """The lines of a unified diff between two versions as YAML. A version that is left out is the draft."""
     draft = hub.library.entry(kind, name).draft
-    sides = [await hub.library.at(KINDS[kind], name, version) if version else draft for version in (before, after)]
+    sides = [await hub.library.numbered(kind, name, version) if version else draft for version in (before, after)]
 
     def compare() -> list[str]:
         old, new = (to_yaml(side).splitlines() for side in sides)
@@ -187,7 +189,7 @@ async def compare_versions(
 @router.post("/{kind}/{name}/rollback")
 async def roll_back(kind: Kind, name: str, rollback: Rollback, person: Author, hub: TheHub) -> CheckedDraft:
     """Publish an earlier version again, under a new number. It also replaces the draft."""
-    earlier = await hub.library.at(KINDS[kind], name, rollback.version)
+    earlier = await hub.library.numbered(kind, name, rollback.version)
     for fault in hub.library.faults(earlier):
         raise Invalid(f"Version {rollback.version} can no longer be published. {fault.message}")
     entry = await hub.library.save(earlier, rollback.revision)

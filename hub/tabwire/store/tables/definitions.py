@@ -1,8 +1,9 @@
 """What authors make, and the commands that they can choose from."""
 
-from sqlalchemy import JSON, BigInteger, Column, Integer, Table, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Integer, Table, Text, false
 
-from tabwire.store.tables import metadata
+from tabwire.store.tables import metadata, partial_index
+from tabwire.store.tables.conversations import expires_with_conversation
 
 definitions = Table(
     "definitions",
@@ -15,7 +16,7 @@ definitions = Table(
     Column("updated_at", BigInteger, nullable=False),
 )
 
-# A version outlives its definition, since a running conversation keeps the version that it began with.
+# The versions of a deleted definition are marked `deleted`, and stay only while something has them pinned.
 versions = Table(
     "versions",
     metadata,
@@ -25,6 +26,28 @@ versions = Table(
     Column("body", JSON, nullable=False),
     Column("published_at", BigInteger, nullable=False),
     Column("published_by", Text, nullable=False),
+    Column("deleted", Boolean, nullable=False, server_default=false()),
+    partial_index("versions_deleted", "deleted", where="deleted"),
+)
+
+# The last version that a deleted definition had. A namesake goes on from there, so that no pin can come to mean one of
+# its versions. `definition` is a digest of the kind and the name, since a macro's name is a person's own words.
+last_versions = Table(
+    "last_versions",
+    metadata,
+    Column("definition", Text, primary_key=True),
+    Column("version", Integer, nullable=False),
+)
+
+# The versions that a run has pinned. A conversation's own bot is pinned in its row.
+pins = Table(
+    "pins",
+    metadata,
+    expires_with_conversation(primary_key=True),
+    Column("run", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("version", Integer, nullable=False),
 )
 
 catalog = Table(
