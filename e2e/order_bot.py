@@ -4,6 +4,8 @@ from playwright.sync_api import expect
 
 from e2e.studio import assert_accessible, saved, sign_in
 from tests.channels.stand_ins import ANA, WhatsApp
+from tests.hubs import eventually
+from tests.objects.shop import SHOP, stock
 from tests.provider import call
 from tests.states.shop import shop
 
@@ -86,3 +88,22 @@ def test_the_order_bot_is_tried_and_changed_in_the_studio(start_hub, provider, p
     cancel = draft["bindings"][2]
     assert (cancel["states"], cancel["tell_model"]) == (["placed", "paid"], "Say that we are sorry.")
     assert_accessible(page, "states")
+
+
+def test_a_double_click_on_a_staff_action_runs_it_once(start_hub, page):
+    presets = {"item": {"preset": "A"}, "by": {"preset": 1}}
+    restock = {"tool": "action:restock", "parameters": presets, "approval": False, "roles": ["staff"]}
+    line = next(each for each in shop() if each["kind"] == "channel") | {"bot": "clerk"}
+    hub = start_hub(load=[*SHOP, {"name": "clerk", "bindings": [restock]}, line])
+    sign_in(page, hub, "channels/order_line")
+    pane = page.get_by_role("region", name="Try it")
+    pane.get_by_role("textbox", name="Message").fill("Hello")
+    pane.get_by_role("button", name="Send", exact=True).click()
+    button = pane.get_by_role("button", name="Restock")
+    button.dblclick(delay=200)  # Slow enough for the hub to answer the first click.
+    expect(button).to_have_attribute("aria-busy", "false")
+    assert stock(hub)["A"] == 6
+    button.evaluate("button => { button.click(); button.click(); }")
+    eventually(lambda: stock(hub)["A"] > 6)
+    expect(button).to_have_attribute("aria-busy", "false")
+    assert stock(hub)["A"] == 7

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from e2e.controls import button, say
 from e2e.demo_pages import approve, demo_options, features, shapes, visit
 from e2e.order_bot import (  # noqa: F401 - collected here
+    test_a_double_click_on_a_staff_action_runs_it_once,
     test_a_refund_is_offered_only_after_payment_and_approved_by_staff,
     test_the_order_bot_is_tried_and_changed_in_the_studio,
 )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from tabwire.agent.bots import retention_of
 from tabwire.agent.turn import Agent
 from tabwire.commands.undo import undoable
-from tabwire.errors import Conflict, Forbidden, Invalid, RateLimited, TooLarge
+from tabwire.errors import Conflict, Invalid, RateLimited, TooLarge
 from tabwire.limits import MIB, Limits
 from tabwire.pairing.presence import Presence
 from tabwire.pairing.tabs import App
@@ -22,7 +22,7 @@ from tabwire.services.rates import Rates
 from tabwire.spec.bot import Bot
 from tabwire.store.logs import Header
 from tabwire.tools.groups import Groups
-from tabwire.tools.variables import check_type
+from tabwire.tools.variables import check_settable, check_type
 from tabwire.values import JsonObject, dumps, new_id
 
 _TITLE_CHARS = 80
@@ -179,8 +179,7 @@ class Chats:
     async def set_variables(self, conversation: Conversation, values: JsonObject) -> None:
         """As the page, or whoever else acts for the person in the conversation."""
         bot = await self._agent.bots.of(conversation)
-        for name in sorted(bot.locked_variables() & values.keys()):
-            raise Forbidden(f'The variable "{name}" is locked. Only the bot\'s own tools and its authors can set it.')
+        check_settable(bot, values)
         self.put_variables(conversation, bot, values)
 
     def put_variables(self, conversation: Conversation, bot: Bot, values: JsonObject) -> None:

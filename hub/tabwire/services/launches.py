@@ -19,7 +19,7 @@ from tabwire.spec.chain import Chain
 from tabwire.spec.datatypes import conform_all
 from tabwire.spec.function import Function, Runnable
 from tabwire.store.logs import Header
-from tabwire.tools.variables import check_type
+from tabwire.tools.variables import check_settable
 from tabwire.values import JsonObject, checked, digest, dumps
 
 _KINDS = ("function", "chain", "bot")
@@ -112,8 +112,7 @@ class Launches:
                 raise Invalid(f"{'.'.join(map(str, fault.path))}: {fault.message}")
             return draft
         definition: Runnable = library.published(model, name)[0]
-        if not (isinstance(definition, Chain) and definition.macro and definition.macro.user == person.user):
-            require_use(person, definition)
+        require_use(person, definition)
         # Changing what a step is given, or leaving out one that guards the next, is changing the chain.
         if set(options.for_chains()) - {"all_responses"}:
             person.require("author")
@@ -129,8 +128,7 @@ class Launches:
         if options.test:
             raise Invalid("Only a function or a chain has the option test.")
         variables: JsonObject = {v.name: options.input[v.name] for v in bot.variables if v.name in options.input}
-        for variable in bot.variables:
-            check_type(variable, variables.get(variable.name))
+        check_settable(bot, variables)
         rest = {key: value for key, value in options.input.items() if key not in variables}
         text = next(iter(rest.values())) if len(rest) == 1 else None
         text = text if isinstance(text, str) else dumps(rest)

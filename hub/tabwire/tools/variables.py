@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from tabwire.errors import Invalid
+from tabwire.errors import Forbidden, Invalid
 from tabwire.pairing.tabs import App
 from tabwire.person import Person
 from tabwire.runs.conversation import Conversation
@@ -21,6 +21,14 @@ def check_type(variable: Variable, value: Json) -> None:
     if value is not None and not isinstance(value, str if variable.type == "string" else list):
         wanted = "a string" if variable.type == "string" else "a list"
         raise Invalid(f'The variable "{variable.name}" must be {wanted}.')
+
+
+def check_settable(bot: Bot, values: JsonObject) -> None:
+    """For values that come from a page or a caller, and not from the bot's own tools or its authors."""
+    for name in sorted(bot.locked_variables() & values.keys()):
+        raise Forbidden(f'The variable "{name}" is locked. Only the bot\'s own tools and its authors can set it.')
+    for variable in bot.variables:
+        check_type(variable, values.get(variable.name))
 
 
 def merge(arguments: JsonObject, overrides: Mapping[str, Override], sources: JsonObject, person: Person) -> JsonObject:

@@ -13,7 +13,7 @@ from tabwire.errors import Conflict, Forbidden, Invalid, NotFound
 from tabwire.files.options import Ambiguous, TableOptions
 from tabwire.files.tables import Table
 from tabwire.objects import importing
-from tabwire.objects.access import require_use
+from tabwire.objects.access import require_browse
 from tabwire.objects.queries import Query
 from tabwire.objects.reading import answer
 from tabwire.objects.store import Edit, Objects, key_of, whole
@@ -36,7 +36,7 @@ async def _usable(type: str, person: Anyone, hub: TheHub) -> ObjectType:
     if person.bot:
         raise Forbidden(f'This token is tied to the bot "{person.bot}".')
     found = hub.feature(Objects).type(type)
-    require_use(person, found)
+    require_browse(person, found)
     return found
 
 

@@ -1,6 +1,7 @@
 /** One sender's conversation as they see it, and what staff can do in it. */
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { randomId } from "../../../core/identity";
 import type { ReplyButton, StateAction, ThreadLine } from "../../api-types";
 import {
   ApiError,
@@ -32,19 +33,32 @@ async function load(name: string, conversation: string) {
 
 function StaffAction({ conversation, action }: { conversation: string; action: StateAction }) {
   const [given, setGiven] = useState<Record<string, unknown>>();
+  const [busy, setBusy] = useState(false);
+  // A request keeps its id until the hub has answered, so sending it again cannot run the action twice.
+  const unanswered = useRef<{ id: string; about: string }>();
   async function run(values = {}) {
+    const about = JSON.stringify([conversation, values]);
+    if (unanswered.current?.about !== about) unanswered.current = { id: randomId(), about };
+    setBusy(true);
     const { call } = await api("POST /conversations/{conversation}/actions/{alias}", {
       conversation,
       alias: action.alias,
       wait: 5,
-      body: { arguments: values },
-    });
+      body: { arguments: values, id: unanswered.current.id },
+    }).finally(() => setBusy(false));
+    unanswered.current = undefined;
     if (call.status !== "ok" && call.message) throw new Error(call.message);
   }
   const asks = Object.keys(action.input.properties ?? {}).length > 0;
+  function press(event: MouseEvent) {
+    // The hub may have answered the first click of a double click before the second arrives.
+    if (event.detail > 1 || busy) return;
+    if (asks) setGiven({});
+    else attempt(() => run());
+  }
   return (
     <>
-      <Button small icon="bolt" onClick={() => (asks ? setGiven({}) : attempt(() => run()))}>
+      <Button small icon="bolt" aria-busy={busy} onClick={press}>
         {action.title}
       </Button>
       {given && (
