@@ -6,7 +6,7 @@ from tabwire.spec import KINDS
 from tabwire.spec.bot import Bot
 from tests.flows.test_durability import ASKS, decide, paused
 from tests.hub.test_expiry import on_disk, rows
-from tests.objects.shop import SHOP, function
+from tests.objects.shop import SHOP, execute, function
 from tests.pages import command
 from tests.provider import call
 
@@ -63,7 +63,7 @@ def test_a_conversation_keeps_its_deleted_bot_apart_from_a_namesake_until_it_end
 
 
 def test_a_waiting_run_keeps_its_version_until_it_ends(start_hub):
-    hub = start_hub(load=[*SHOP, body := function(ASKS)])
+    hub = start_hub(load=[*SHOP, body := function(ASKS, name="inner"), function(execute("e", "function:inner"))])
     paused(hub)
     hub.api.delete(f"/definitions/function/{body['name']}").raise_for_status()
     assert body["name"] in versioned(hub)

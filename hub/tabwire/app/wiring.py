@@ -37,6 +37,7 @@ from tabwire.services.previews import Previews
 from tabwire.services.rates import Rates
 from tabwire.services.sharing import Sharing
 from tabwire.services.sign_in import Authenticate, SignIn
+from tabwire.services.views import Views
 from tabwire.spec.durations import milliseconds
 from tabwire.store.database import Database
 from tabwire.store.library import Library
@@ -114,8 +115,9 @@ def _assemble(
         anonymous=settings.allow_visitors if sign_in else None,
     )
     apps = Apps(presence, catalog, clock, limits)
+    views = Views(presence, agent.bots, groups, variables, clock)
     discovery, sharing, previews, inbox = (
-        Discovery(presence),
+        Discovery(presence, views),
         Sharing(presence),
         Previews(presence),
         Inbox(presence, clock),
@@ -156,6 +158,7 @@ def _assemble(
         credentials=credentials,
         links=Links(database, presence, credentials, rates, node),
         apps=apps,
+        views=views,
         discovery=discovery,
         sharing=sharing,
         previews=previews,

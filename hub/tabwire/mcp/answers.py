@@ -108,7 +108,7 @@ class Answers:
 
     def _describe_app(self, view: View, given: JsonObject) -> JsonObject:
         app = view.app(given["app"])
-        about, state = self._about(view, app), view.state(app)
+        about, state = self._about(view, app), view.readable.state(app)
         if (key := given.get("key")) is not None:
             if key not in state:
                 raise NotFound(f'The state has no key "{key[:200]}". It has: {", ".join(state) or "none"}.')
@@ -159,10 +159,8 @@ class Answers:
             return _result(told | {"status": "pending", "note": note})
         bot = await self._hub.agent.bots.of(conversation)
         overrides = [pair for each in bot.bindings if each.tool == call.tool for pair in each.parameters.items()]
-        hidden = {variable.name for variable in bot.variables if variable.hidden}
-        # A hidden value may have changed since it was passed.
-        passed = [call.arguments.get(name) for name, override in overrides if override.variable in hidden]
-        secrets = [*view.secrets, *self._hub.variables.secrets(conversation, bot, person), *filter(None, passed)]
+        call = (await self._hub.views.conversation(person, conversation)).call(call)
+        secrets = [*view.readable.secrets, *self._hub.variables.secrets(conversation, bot, person)]
         if call.message:
             told["message"] = redact(call.message, secrets)
         if call.edited:

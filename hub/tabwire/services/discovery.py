@@ -8,6 +8,7 @@ from tabwire.pairing.presence import Presence
 from tabwire.pairing.tabs import App, Tab
 from tabwire.protocol.frames import Apps, Observed
 from tabwire.protocol.shapes import AppInfo
+from tabwire.services.views import Views
 
 _MOST_OBSERVED = 256
 _SECONDS_PER_APP = 50e-6
@@ -15,7 +16,8 @@ _SECONDS_PER_APP = 50e-6
 
 
 class Discovery:
-    def __init__(self, presence: Presence) -> None:
+    def __init__(self, presence: Presence, views: Views) -> None:
+        self._views = views
         self._presence = presence
         self._told: dict[Tab, list[AppInfo]] = {}
         self._observing: dict[Tab, dict[tuple[str, str], App | None]] = {}
@@ -37,11 +39,11 @@ class Discovery:
         for tab in self._observers.get(app, ()):
             for (name, key), source in self._observing.get(tab, {}).items():
                 if source is app and key in keys:
-                    tab.send(Observed(app=name, key=key, online=True, value=app.state.get(key)))
+                    self._send(tab, name, key, app)
 
     def candidates(self, tab: Tab, wanted: str) -> list[App]:
         """The open apps with this name or id. Those in the tab's own page hide the rest."""
-        apps = self._presence.named(tab.person, wanted)
+        apps = self._views.apps(tab.person).named(wanted)
         return [app for app in apps if tab.holds(app.tab)] or apps
 
     def _changed(self, changed: Tab) -> None:
@@ -67,7 +69,12 @@ class Discovery:
         app = self._observing[tab][name, key] = next(iter(self.candidates(tab, name)), None)
         if app:
             self._observers.setdefault(app, set()).add(tab)
-        tab.send(Observed(app=name, key=key, online=app is not None, value=app.state.get(key) if app else None))
+        self._send(tab, name, key, app)
+
+    def _send(self, tab: Tab, name: str, key: str, app: App | None) -> None:
+        value = self._views.apps(tab.person).state(app, key).get(key) if app else None
+        tab.send(Observed(app=name, key=key, online=app is not None, value=value))
 
     def _apps(self, tab: Tab) -> list[AppInfo]:
-        return [app.info(tab) for app in self._presence.visible(tab.person)]
+        view = self._views.apps(tab.person)
+        return [view.info(app, tab) for app in view.visible()]

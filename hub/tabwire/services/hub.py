@@ -25,6 +25,7 @@ from tabwire.services.origins import Origins
 from tabwire.services.previews import Previews
 from tabwire.services.rates import Rates
 from tabwire.services.sharing import Sharing
+from tabwire.services.views import Views
 from tabwire.store.database import Database
 from tabwire.store.library import Library
 from tabwire.store.secrets import Secrets
@@ -65,6 +66,7 @@ class Hub:
     credentials: Credentials
     links: Links
     apps: Apps
+    views: Views
     discovery: Discovery
     sharing: Sharing
     previews: Previews

@@ -1,13 +1,18 @@
 """The conversations that one socket follows."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from typing import cast
 
 from tabwire.errors import TabwireError, TooLarge
 from tabwire.pairing.tabs import Tab
-from tabwire.protocol.frames import Reopen
+from tabwire.protocol.frames import Events, HubFrame, Reopen
 from tabwire.runs.conversation import Conversation
 from tabwire.services.hub import Hub
+from tabwire.services.views import ConversationView
+from tabwire.values import JsonObject
 
 _EVENTS_PER_FRAME = 200
 
@@ -17,6 +22,7 @@ class Following:
         self._hub = hub
         self._tab = tab
         self._catching_up: dict[str, object] = {}
+        self._followers: dict[str, Callable[[HubFrame], None]] = {}
         self._warming: asyncio.Task[None] | None = None
         self.conversations: dict[str, Conversation] = {}
 
@@ -32,6 +38,10 @@ class Following:
     async def catch_up(self, conversation: Conversation, after: int) -> None:
         """Send the gap at the pace at which the client reads, then go live with nothing between."""
         attempt = self._catching_up[conversation.id] = object()
+        view = await self._hub.views.conversation(self._tab.person, conversation)
+        send = partial(self._send, view) if view.hides else self._tab.send
+        if self._catching_up.get(conversation.id) is not attempt:
+            return
         told = read = min(after, len(conversation.commits))
         while read < len(conversation.commits):
             events: list[dict[str, object]] = []
@@ -41,7 +51,7 @@ class Following:
                 events += commit.events
                 seq = commit.seq if commit.events else seq
             if events:
-                self._tab.send(conversation.audience.events(told, seq, events))
+                send(conversation.audience.events(told, seq, events))
                 told = seq
             await self._tab.wire.drained()
             if self._catching_up.get(conversation.id) is not attempt:
@@ -49,12 +59,18 @@ class Following:
         if conversation.closed:  # It went while this was not yet a follower, so it was not told.
             self._tab.send(Reopen(conversation=conversation.id))
         elif self.conversations.get(conversation.id) is conversation:
-            self._hub.conversations.follow(conversation, self._tab.send, told)
+            self._followers[conversation.id] = send
+            self._hub.conversations.follow(conversation, send, told)
+
+    def _send(self, view: ConversationView, frame: HubFrame) -> None:
+        if isinstance(frame, Events):
+            frame = frame.model_copy(update={"events": view.events(cast(list[JsonObject], frame.events))})
+        self._tab.send(frame)
 
     def leave(self, id: str) -> None:
         self._catching_up.pop(id, None)
         if conversation := self.conversations.pop(id, None):
-            self._hub.conversations.leave(conversation, self._tab.send)
+            self._hub.conversations.leave(conversation, self._followers.pop(id, self._tab.send))
 
     def leave_all(self) -> None:
         for id in list(self.conversations):

@@ -38,7 +38,8 @@ class Requests:
                 # A signed-in user's other tab may be on another device, so it is never picked for them.
                 ask = person.kind == "user" and not near and all(app.ref.id != request.app for app in apps)
                 call = (request.app, request.command, request.arguments, request.bot)
-                return await hub.calls.outcome(await hub.calls.start(person, request.id, near or apps, *call, ask=ask))
+                conversation = await hub.calls.start(person, request.id, near or apps, *call, ask=ask)
+                return (await hub.views.conversation(person, conversation)).call(await hub.calls.outcome(conversation))
             case r.Decide():
                 await hub.decisions.decide(person, request.conversation, request.decisions)
             case r.ReadHandle():
@@ -51,9 +52,10 @@ class Requests:
                 hub.discovery.listen(tab)
                 hub.inbox.listen(tab)
             case r.Describe():
-                return hub.presence.get(person, request.app).detail(tab)
+                view = hub.views.apps(person)
+                return view.detail(view.get(request.app), tab)
             case r.Show():
-                app = hub.presence.get(person, request.app)
+                app = hub.views.apps(person).get(request.app)
                 app.tab.send(Flash(app=app.ref.name))
             case r.Observe():
                 hub.discovery.observe(tab, request.app, request.key)

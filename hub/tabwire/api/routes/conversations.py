@@ -13,6 +13,7 @@ from tabwire.protocol.options import Options
 from tabwire.protocol.requests import Opened
 from tabwire.protocol.shapes import AppDetail, Call, Card, ConversationInfo, Decision, Id
 from tabwire.runs.conversation import Conversation
+from tabwire.services.views import ConversationView
 from tabwire.values import Json, JsonObject, checked, new_id
 
 router = APIRouter(tags=["Conversations"])
@@ -61,15 +62,23 @@ class Called(BaseModel):
     call: Call
 
 
-def _log(conversation: Conversation, after: int) -> Log:
-    events = [event for commit in conversation.commits[after:] for event in commit.events]
+async def _own_view(own: Own, person: Anyone, hub: TheHub) -> ConversationView:
+    return await hub.views.conversation(person, own)
+
+
+OwnView = Annotated[ConversationView, Depends(_own_view)]
+
+
+def _log(conversation: Conversation, view: ConversationView, after: int) -> Log:
+    events = view.events([event for commit in conversation.commits[after:] for event in commit.events])
     return Log.model_validate({"seq": len(conversation.commits), "events": events})
 
 
 @router.get("/apps")
 async def list_apps(person: Anyone, hub: TheHub) -> list[AppDetail]:
-    """The open apps that you may pair with, with their commands and state."""
-    return [app.detail(None) for app in hub.presence.visible(person)]
+    """The open apps that you may pair with, with their commands and state. A bot's token gets what it shows."""
+    view = hub.views.apps(person)
+    return [view.detail(app) for app in view.visible()]
 
 
 @router.get("/conversations")
@@ -83,9 +92,9 @@ async def create_conversation(new: NewConversation, person: Anyone, hub: TheHub)
 
 
 @router.get("/conversations/{conversation}", response_model_exclude_none=True)
-async def read_conversation(own: Own, after: Annotated[int, Query(ge=0)] = 0) -> Log:
+async def read_conversation(own: Own, view: OwnView, after: Annotated[int, Query(ge=0)] = 0) -> Log:
     """The events after a sequence number."""
-    return _log(own, after)
+    return _log(own, view, after)
 
 
 @router.delete("/conversations/{conversation}", status_code=204)
@@ -94,7 +103,9 @@ async def delete_conversation(own: Own, hub: TheHub) -> None:
 
 
 @router.post("/conversations/{conversation}/messages", response_model_exclude_none=True)
-async def send_message(message: NewMessage, own: Own, person: Anyone, hub: TheHub, wait: Wait = 60) -> Log:
+async def send_message(
+    message: NewMessage, own: Own, view: OwnView, person: Anyone, hub: TheHub, wait: Wait = 60
+) -> Log:
     """Say something, and get the events since then. The turn is over when they hold its `run_ended`."""
     before = len(own.commits)
     run = await hub.chats.say(person, own, message.id, checked(message.text), [], message.options)
@@ -102,7 +113,7 @@ async def send_message(message: NewMessage, own: Own, person: Anyone, hub: TheHu
     with suppress(TimeoutError):
         async with asyncio.timeout(wait):
             await hub.conversations.ending(own, run)
-    return _log(own, before)
+    return _log(own, view, before)
 
 
 @router.post("/conversations/{conversation}/stop", status_code=204)
@@ -118,11 +129,11 @@ async def pair_app(pairing: Pairing, own: Own, person: Anyone, hub: TheHub) -> N
 
 
 @router.patch("/conversations/{conversation}/variables")
-async def set_variables(values: JsonObject, own: Own, hub: TheHub) -> JsonObject:
+async def set_variables(values: JsonObject, own: Own, view: OwnView, hub: TheHub) -> JsonObject:
     """Set some of the conversation's variables, and get them all."""
     await hub.chats.set_variables(own, checked(values))
     await own.stored()
-    return own.state.variables
+    return view.variables(own.state.variables)
 
 
 @router.get("/conversations/{conversation}/handles/{handle:path}")
@@ -150,4 +161,6 @@ async def call_command(call: NewCall, person: Anyone, hub: TheHub, wait: Wait = 
     conversation = await hub.calls.start(
         person, call.id, apps, call.app, call.command, checked(call.arguments), call.bot
     )
-    return Called(id=call.id, conversation=conversation.id, call=await hub.calls.outcome(conversation, seconds=wait))
+    view = await hub.views.conversation(person, conversation)
+    outcome = await hub.calls.outcome(conversation, seconds=wait)
+    return Called(id=call.id, conversation=conversation.id, call=view.call(outcome))

@@ -73,7 +73,7 @@ async def read_connection(id: str, person: Author, hub: TheHub) -> AppInside:
     if (app := _open_apps(hub, person).get(id)) is None:
         raise NotFound("That app is not open any more.")
     detail = app.detail(None)
-    state = detail.state if hub.presence.may_pair(person, app) else None
+    state = hub.views.apps(person).state(app) if hub.presence.may_pair(person, app) else None
     return AppInside(declarations=detail.declarations, problems=detail.problems, state=state)
 
 

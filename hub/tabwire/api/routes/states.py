@@ -92,7 +92,8 @@ async def _standing(hub: Hub, visit: _Visit) -> ConversationState:
     ]
     await conversation.stored()
     state = current_state(conversation, bot)
-    return ConversationState(state=state, variables=conversation.state.variables, actions=actions)
+    variables = (await hub.views.conversation(person, conversation)).variables(conversation.state.variables)
+    return ConversationState(state=state, variables=variables, actions=actions)
 
 
 @router.get("/state")
@@ -117,7 +118,8 @@ async def run_action(alias: str, action: NewAction, visit: Visit, hub: TheHub, w
         if alias not in (await hub.agent.offering.offers(conversation, bot, person)).tools:
             raise NotFound(f'This conversation has no action "{alias}" that you may run.')
         hub.calls.run_offer(person, conversation, action.id, alias, checked(action.arguments))
-    return Called(id=action.id, conversation=conversation.id, call=await hub.calls.outcome(conversation, run, wait))
+    call = (await hub.views.conversation(person, conversation)).call(await hub.calls.outcome(conversation, run, wait))
+    return Called(id=action.id, conversation=conversation.id, call=call)
 
 
 @router.get("/log", response_model_exclude_none=True)
