@@ -5,6 +5,7 @@ import fc from "fast-check";
 import { resultOf } from "../src/app/result";
 import { serialise } from "../src/core/json";
 import { decode, encode } from "../src/core/msgpack";
+import { fromJson, toJson } from "../src/core/numbers";
 
 const SEEDED = { seed: 7, numRuns: 400 };
 const ROOMY = 2 ** 24;
@@ -62,7 +63,7 @@ test("JSON passes through the serialiser unchanged", () => {
 test("any value becomes JSON that is no larger than it is said to be, or than the limit allows", () => {
   const holds = (input: unknown, limit: number) => {
     const { value, bytes } = serialise(input, limit);
-    assert.deepEqual(plain(decode(encode(value))), decode(encode(value)));
+    assert.deepEqual(fromJson(toJson(decode(encode(value)))), decode(encode(value)));
     assert.ok(encode(value).length <= bytes);
     assert.ok(bytes <= limit + 1000);
   };

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import orjson
 from minijinja import Environment, TemplateError
 
 from tabwire.errors import Invalid
-from tabwire.values import Json, JsonObject, dumps
+from tabwire.values import Json, JsonObject, dumps, loads_result
 
 
 def _as_text(value: Json) -> Json:
@@ -35,7 +34,7 @@ def render(template: str, variables: JsonObject) -> str:
 
 def evaluate(expression: str, variables: JsonObject) -> Json:
     with _explained():
-        return orjson.loads(str(_environment.eval_expr(f"({expression})|tojson", **variables)))
+        return loads_result(str(_environment.eval_expr(f"({expression})|tojson", **variables)))
 
 
 def variables_in(template: str) -> set[str]:

@@ -1,7 +1,18 @@
-"""JSON values: their type, their text, their digest, and the check that a value from outside is one."""
+"""JSON values: their type, their text, their digest, and the check that a value from outside is one.
 
+No number is ever changed. The hub holds integers of 64 bits, signed or not, and decimals that a double gives back with
+the same value. Any other number is refused on its way in (`loads`). In the result of something that has already
+happened it is too late to refuse, so there it is kept as text with all its digits (`loads_result`).
+"""
+
+import asyncio
 import hashlib
+import json
+import re
 import secrets
+from collections.abc import Iterator
+from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import orjson
@@ -14,6 +25,90 @@ JsonObject = dict[str, Any]
 
 # orjson stops at 254 levels, so wrapping a value in the difference makes it enforce our limit at its own speed.
 _PADDING = 254 - NESTING
+
+_QUICKLY_READ_CHARS = 50_000
+_INTEGERS = range(-(2**63), 2**64)
+# Skips strings, punctuation and short numbers, which are always exact, and captures the number that follows them.
+# The bound on repetition keeps the matcher's memory small.
+_LONG_NUMBER = re.compile(
+    r"""(?:"[^"]*"?|[^"0-9-]+|-?[0-9.]{1,15}(?:[eE][+-]?[0-9]{1,2})?(?![0-9.eE])){1,1000}|([0-9.eE+-]+)"""
+)
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+
+
+class NotJson(Invalid):
+    def __init__(self, error: orjson.JSONDecodeError) -> None:
+        super().__init__(f"The text is not valid JSON: {error.msg}.")
+        self.reason = error.msg
+        self.line = error.lineno
+
+
+class InexactNumber(Invalid):
+    def __init__(self, number: str) -> None:
+        short = number if len(number) <= 60 else f"{number[:60]}…"
+        super().__init__(
+            f"The number {short} cannot be carried exactly: an integer may have 64 bits, and a decimal about 15 digits."
+            " Send it as a string, or with fewer digits."
+        )
+
+
+def loads(text: str) -> Json:
+    """The one reader of JSON text from outside. It raises `NotJson`, `InexactNumber` or `TooLarge`."""
+    refuse_inexact(text)
+    return _parsed(text)
+
+
+def loads_result(text: str) -> Json:
+    """Like `loads`, but a number that cannot be held exactly becomes a string."""
+    return _parsed(quote_inexact(text))
+
+
+def refuse_inexact(text: str) -> None:
+    """For JSON text that a library is about to parse, and would round."""
+    for start, end in _inexact_spans(text):
+        raise InexactNumber(text[start:end])
+
+
+async def refuse_inexact_body(body: bytes) -> None:
+    """The same for a request's body. A large one is read on a thread, so that nobody else waits for it."""
+    text = body.decode(json.detect_encoding(body), "replace")
+    if len(text) > _QUICKLY_READ_CHARS:
+        await asyncio.to_thread(refuse_inexact, text)
+    else:
+        refuse_inexact(text)
+
+
+def quote_inexact(text: str) -> str:
+    """The same JSON text, with each number that cannot be held exactly in quotation marks."""
+    pieces, done = [], 0
+    for start, end in _inexact_spans(text):
+        pieces += [text[done:start], text[start:end]]
+        done = end
+    return '"'.join([*pieces, text[done:]])
+
+
+def is_exact(number: str) -> bool:
+    """Whether the hub can hold the number that is written so."""
+    if number.removeprefix("-").isdecimal():
+        return len(number) <= 20 and int(number) in _INTEGERS
+    held = repr(float(number))
+    with suppress(ArithmeticError):  # An exponent can be too large even for Decimal.
+        return held == number or Decimal(held) == Decimal(number)
+    return False
+
+
+def _inexact_spans(text: str) -> Iterator[tuple[int, int]]:
+    # With the escapes blanked out, every quotation mark opens or closes a string.
+    for match in _LONG_NUMBER.finditer(text.replace("\\\\", "__").replace('\\"', "__")):
+        if (number := match[1]) and _NUMBER.fullmatch(number) and not is_exact(number):
+            yield match.span()
+
+
+def _parsed(text: str) -> Json:
+    try:
+        return checked(orjson.loads(text))
+    except orjson.JSONDecodeError as error:
+        raise NotJson(error) from None
 
 
 def dumps(value: Json) -> str:
@@ -40,5 +135,16 @@ def checked(value: Json) -> Json:
     except orjson.JSONEncodeError as error:
         if "Recursion" in str(error):
             raise TooLarge(f"The value is nested more than {NESTING} levels deep.") from None
+        if "Integer exceeds" in str(error):
+            raise InexactNumber("that was given") from None
         raise Invalid(f"The value is not JSON: {error}.") from None
     return orjson.loads(text)
+
+
+def quote_long_integers(value: Json) -> Json:
+    """What `quote_inexact` does for text, for a result that Python code has returned."""
+    if isinstance(value, dict):
+        return {key: quote_long_integers(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [quote_long_integers(part) for part in value]
+    return str(Decimal(value)) if type(value) is int and value not in _INTEGERS else value

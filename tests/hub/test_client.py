@@ -57,7 +57,7 @@ async def test_errors_are_raised_with_their_cause(hub):
             await client.call("script", "fail")
 
 
-@pytest.mark.parametrize("value", ["x" * 10_000, 2**80], ids=["large", "odd"])
+@pytest.mark.parametrize("value", ["x" * 10_000, "\ud800"], ids=["large", "odd"])
 async def test_a_handler_whose_result_cannot_be_sent_has_still_run(start_hub, value):
     async with connect(start_hub(limits={"frame_bytes": 5_000}).url, origin=ORIGIN) as client:
         client.app("script").command("read", lambda: value, read_only=True)

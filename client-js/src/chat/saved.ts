@@ -1,6 +1,7 @@
 /** What a tab keeps of a chat across reloads: which conversation is open, and what the hub has yet to acknowledge. */
 
 import type { Shelf } from "../core/identity";
+import { fromJson } from "../core/numbers";
 import type { Options } from "../protocol";
 
 export interface Outgoing {
@@ -23,7 +24,7 @@ export interface Saved {
 
 export function load(shelf: Shelf, key: string): Saved {
   try {
-    const saved = JSON.parse(shelf.get(key) ?? "");
+    const saved = fromJson(shelf.get(key) ?? "");
     if (Array.isArray(saved.outbox)) return saved;
   } catch {
     // Nothing was saved, or the host page wrote over it.

@@ -3,6 +3,7 @@
 import { HubError, messageOf } from "../core/errors";
 import { randomId, type Shelf, webStorage } from "../core/identity";
 import { Listeners, type Unsubscribe } from "../core/listeners";
+import { toJson } from "../core/numbers";
 import type { BotInfo, Choices, ConversationInfo, Event, Events, Options, Replies, RequestBody } from "../protocol";
 import type { HubLink } from "./discovery";
 import { afterEvent, type Live, NOTHING_LIVE, withDelta } from "./live";
@@ -287,7 +288,7 @@ export class ChatStore extends Observable<ChatState> {
 
   private keep(changes: Partial<ChatState>): void {
     const { conversation, outbox, options, botName } = { ...this.state, ...changes };
-    this.shelf.set(this.key("chat", botName), JSON.stringify({ conversation, outbox, options }));
+    this.shelf.set(this.key("chat", botName), toJson({ conversation, outbox, options }));
     this.update(changes);
   }
 

@@ -1,6 +1,7 @@
 /** Turns any value into JSON that the hub accepts, within a size. It cannot throw. */
 
 import { messageOf } from "./errors";
+import { fitsHub, narrowed } from "./numbers";
 
 /** The hub takes 64 levels, and a frame wraps a value in a few. */
 const DEEPEST = 58;
@@ -95,10 +96,11 @@ export function serialise(root: unknown, limit: number): Serialised {
       original = (holder as Record<string, unknown>)[key];
       const value = original && typeof original === "object" ? standIn(original) : original;
       if (typeof value === "string") return text(value);
-      if (typeof value === "bigint" && !Number.isSafeInteger(Number(value))) return text(String(value));
+      if (typeof value === "bigint" && !fitsHub(value)) return text(String(value));
       if (typeof value === "number" || typeof value === "bigint") {
         bytes += NUMBER_BYTES;
-        return Number.isFinite(Number(value)) ? Number(value) : null;
+        if (typeof value === "bigint") return narrowed(value);
+        return Number.isFinite(value) ? value : null;
       }
       bytes += HEADER_BYTES;
       if (value === null || typeof value === "boolean") return value;

@@ -1,10 +1,12 @@
 /**
- * MessagePack for JSON values only.
+ * MessagePack for JSON values only. An integer that a `number` cannot hold is a `bigint`.
  *
  * The reference library would take two fifths of the SDK's 15 kB, refuses a key named `__proto__` (one such argument
  * in a log would make its chat unreadable for good), and writes half a surrogate pair as invalid UTF-8.
  * The tests hold this codec against it.
  */
+
+import { fitsHub, inexact, narrowed } from "./numbers";
 
 const utf8 = new TextEncoder();
 const fromUtf8 = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -47,6 +49,11 @@ export function encode(root: unknown): Uint8Array<ArrayBuffer> {
         bytes.set(text, at);
         at += text.length;
       }
+    } else if (typeof value === "bigint") {
+      if (!fitsHub(value)) throw new RangeError(inexact(String(value)));
+      bytes[at] = value < 0 ? 0xd3 : 0xcf;
+      view.setBigUint64(at + 1, value);
+      at += 9;
     } else if (typeof value === "number") {
       if (!Number.isSafeInteger(value)) {
         bytes[at] = 0xcb;
@@ -89,12 +96,12 @@ export function decode(bytes: Uint8Array): unknown {
   }
 
   /** An integer of 2 ** `width` bytes. */
-  function integer(width: number, signed = false): number {
+  function integer(width: number, signed = false): number | bigint {
     const start = take(2 ** width);
     if (width === 0) return signed ? view.getInt8(start) : view.getUint8(start);
     if (width === 1) return signed ? view.getInt16(start) : view.getUint16(start);
     if (width === 2) return signed ? view.getInt32(start) : view.getUint32(start);
-    return Number(signed ? view.getBigInt64(start) : view.getBigUint64(start));
+    return narrowed(signed ? view.getBigInt64(start) : view.getBigUint64(start));
   }
 
   function string(size: number): string {
@@ -108,11 +115,12 @@ export function decode(bytes: Uint8Array): unknown {
     return text;
   }
 
+  const length = (width: number) => Number(integer(width));
   const array = (length: number): unknown[] => Array.from({ length }, read);
   const map = (length: number): object => Object.fromEntries(Array.from({ length }, () => [read(), read()]));
 
   function read(): unknown {
-    const tag = integer(0);
+    const tag = view.getUint8(take(1));
     if (tag < 0x80) return tag;
     if (tag < 0x90) return map(tag - 0x80);
     if (tag < 0xa0) return array(tag - 0x90);
@@ -123,9 +131,9 @@ export function decode(bytes: Uint8Array): unknown {
     if (tag === 0xcb) return view.getFloat64(take(8));
     if (tag >= 0xcc && tag <= 0xd3) return integer(tag % 4, tag >= 0xd0);
     if (tag >= 0xe0) return tag - 256;
-    if (tag >= 0xde) return map(integer(tag - 0xdd));
-    if (tag >= 0xdc) return array(integer(tag - 0xdb));
-    if (tag >= 0xd9) return string(integer(tag - 0xd9));
+    if (tag >= 0xde) return map(length(tag - 0xdd));
+    if (tag >= 0xdc) return array(length(tag - 0xdb));
+    if (tag >= 0xd9) return string(length(tag - 0xd9));
     throw new TypeError(`The hub sent MessagePack type 0x${tag.toString(16)}, which is no JSON value.`);
   }
 

@@ -2,6 +2,7 @@
 
 import type { Connection } from "./client";
 import type { Unsubscribe } from "./listeners";
+import { toJson } from "./numbers";
 
 /** `online` is false, with the last known value, while the app or the hub is away. */
 export function observe(
@@ -14,7 +15,7 @@ export function observe(
   const tell = (value: unknown, online: boolean) => {
     const next = { value: online ? (value ?? null) : last?.value, online };
     // Each observer's request is answered to the whole page.
-    if (JSON.stringify(next) === JSON.stringify(last)) return;
+    if (toJson(next) === toJson(last)) return;
     last = next;
     listener(next.value, online);
   };

@@ -4,6 +4,7 @@
  * A page can forge or read all of it, so none of it is secret and the worker believes none of it.
  */
 
+import { fromJson, toJson } from "../core/numbers";
 import type { ClientFrame, HubFrame } from "../protocol";
 
 /** `wire` numbers a page's tries to connect, so that what an old one still says is ignored. */
@@ -24,12 +25,19 @@ export type ToPage =
   /** The site was enabled, or the extension enrolled. */
   | { kind: "wake" };
 
-/** DOM events pass between a page's world and the relay's at once, so a result gets out of a page that is closing. */
+/**
+ * DOM events pass between a page's world and the relay's at once, so a result gets out of a page that is closing.
+ * A message stays text all the way to the worker, because a port cannot carry a bigint.
+ */
 function channel<Message>(type: string) {
+  const sendText = (detail: string) => void dispatchEvent(new CustomEvent(type, { detail }));
+  const listenForText = (listener: (text: string) => void) =>
+    addEventListener(type, (event) => listener((event as CustomEvent<string>).detail));
   return {
-    send: (message: Message) => void dispatchEvent(new CustomEvent(type, { detail: JSON.stringify(message) })),
-    listen: (listener: (message: Message) => void) =>
-      addEventListener(type, (event) => listener(JSON.parse((event as CustomEvent<string>).detail))),
+    sendText,
+    listenForText,
+    send: (message: Message) => sendText(toJson(message)),
+    listen: (listener: (message: Message) => void) => listenForText((text) => listener(fromJson(text))),
   };
 }
 

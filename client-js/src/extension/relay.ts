@@ -14,7 +14,7 @@ function relay(): void {
 
   function open(): chrome.runtime.Port {
     const opened = chrome.runtime.connect();
-    opened.onMessage.addListener(toPage.send);
+    opened.onMessage.addListener(toPage.sendText);
     opened.onDisconnect.addListener(() => {
       // Chrome logs an error that nobody has read.
       void chrome.runtime.lastError;
@@ -23,11 +23,11 @@ function relay(): void {
     return opened;
   }
 
-  fromPage.listen((message) => {
+  fromPage.listenForText((text) => {
     // The extension has been removed or updated under this page.
     if (!chrome.runtime?.id) return;
     port ??= open();
-    port.postMessage(message);
+    port.postMessage(text);
   });
   // The back/forward cache closes a port without a word to this side.
   addEventListener("pageshow", ({ persisted }) => persisted && port && lose(port));

@@ -3,6 +3,7 @@
 
 import type { Connection } from "../core/client";
 import { randomId } from "../core/identity";
+import { fromJson, toJson } from "../core/numbers";
 import { type Wire, webSocket } from "../core/transport";
 import { type ClientFrame, CloseCode, type Hello } from "../protocol";
 import type { FromPage, ToPage } from "./messages";
@@ -33,7 +34,7 @@ export class Tunnel {
     private readonly stored: Stored,
     private readonly owner: () => Connection | undefined,
   ) {
-    port.onMessage.addListener((message: FromPage) => this.hear(message));
+    port.onMessage.addListener((text: string) => this.hear(fromJson(text)));
     port.onDisconnect.addListener(() => {
       void chrome.runtime.lastError;
       this.connected = false;
@@ -105,6 +106,6 @@ export class Tunnel {
   }
 
   private tell(message: ToPage): void {
-    if (this.connected) this.port.postMessage(message);
+    if (this.connected) this.port.postMessage(toJson(message));
   }
 }

@@ -2,6 +2,7 @@
 
 import { type Dispatch, type SetStateAction, useCallback, useEffect, useRef, useState } from "react";
 import { type Command, declarationOf, type Untyped } from "../app/command";
+import { toJson } from "../core/numbers";
 import { useLatest } from "./latest";
 import { useApp } from "./provider";
 
@@ -17,7 +18,7 @@ function useSignature<Args>(command: Command<Args>): string {
 
 function signatureOf<Args>(command: Command<Args>): string {
   try {
-    return JSON.stringify(declarationOf(command));
+    return toJson(declarationOf(command));
   } catch {
     // Registering it puts the reason in the console.
     return "";

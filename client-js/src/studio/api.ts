@@ -3,6 +3,7 @@
 import { hubAddress } from "../core/connection";
 import { webStorage } from "../core/identity";
 import { Listeners } from "../core/listeners";
+import { fromJson, toJson } from "../core/numbers";
 import type { Routes } from "./api-types";
 
 /** The hub may stand under a path prefix. */
@@ -50,7 +51,7 @@ async function request(route: string, given: object = {}): Promise<Response> {
     ...(token && { authorization: `Bearer ${token}` }),
     ...(!raw && { "content-type": "application/json" }),
   };
-  const response = await fetch(url, { method, headers, body: raw ? body : JSON.stringify(body) }).catch(() => {
+  const response = await fetch(url, { method, headers, body: raw ? body : toJson(body) }).catch(() => {
     throw new ApiError("offline", "The hub cannot be reached. Check that it is running.");
   });
   if (response.ok) return response;
@@ -65,7 +66,7 @@ export async function api<Route extends keyof Routes>(
   ...[given]: Arguments<Route>
 ): Promise<Reply<Route>> {
   const response = await request(route, given);
-  return response.status === 204 ? (undefined as never) : response.json();
+  return response.status === 204 ? (undefined as never) : fromJson(await response.text(), String);
 }
 
 /** Saves the answer as a file. A plain link cannot, since the token travels in a header. */

@@ -1,5 +1,6 @@
 /** Line and bar charts in SVG, with their numbers in a table for those who cannot see them. */
 
+import { isNumber } from "../core/numbers";
 import type { Chart } from "../protocol";
 import { Disclosure } from "./controls";
 import { TableView } from "./table";
@@ -37,7 +38,7 @@ export function ChartView({ chart }: { chart: Pick<Chart, "title" | "labels" | "
   const marks = series.map(({ name, values }, which) => {
     const points = labels.flatMap((label, index) => {
       const value = values[index];
-      return typeof value === "number" ? [{ index, value, tip: `${label}, ${name}: ${value}` }] : [];
+      return isNumber(value) ? [{ index, value: Number(value), tip: `${label}, ${name}: ${value}` }] : [];
     });
     // A missing value breaks the line rather than being bridged.
     const line = points.map(

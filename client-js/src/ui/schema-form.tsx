@@ -3,6 +3,7 @@
 import type { ComponentChildren } from "preact";
 import { useId, useState } from "preact/hooks";
 import { Badge, Button, Checkbox, Field, IconButton } from "./controls";
+import { reveal } from "./invisible";
 import {
   choicesOf,
   type Fields,
@@ -107,7 +108,7 @@ function Node(props: NodeProps) {
         }
       >
         <div>
-          <Badge>{summary}</Badge>
+          <Badge>{reveal(summary)}</Badge>
         </div>
       </Group>
     );
@@ -118,7 +119,7 @@ function Node(props: NodeProps) {
     const choices = all.flatMap((variant) =>
       (choicesOf(variant) ?? [null]).map((choice, _, { length }) => ({
         value: choice,
-        word: (all.length > 1 && length === 1 && variant.title) || wordFor(choice),
+        word: (all.length > 1 && length === 1 && reveal(variant.title ?? "")) || wordFor(choice),
       })),
     );
     return <Scalar {...props} choices={choices} />;
@@ -166,7 +167,7 @@ function Node(props: NodeProps) {
         <select class="input grow" value={index} onChange={(event) => switchTo(Number(event.currentTarget.value))}>
           {all.map((variant, at) => (
             <option key={at} value={at}>
-              {nameOf(variant, root)}
+              {reveal(nameOf(variant, root))}
             </option>
           ))}
         </select>
@@ -224,8 +225,8 @@ function Scalar({
 }: NodeProps & { choices?: { value: unknown; word: string }[] }) {
   const { minimum, maximum, description } = schema;
   const range =
-    [minimum, maximum].every((bound) => Math.abs(bound ?? Infinity) < 1e15) && `From ${minimum} to ${maximum}.`;
-  const hint = [description, range].filter(Boolean).join(" ");
+    [minimum, maximum].every((bound) => Math.abs(Number(bound ?? Infinity)) < 1e15) && `From ${minimum} to ${maximum}.`;
+  const hint = [description && reveal(description.trim()), range].filter(Boolean).join(" ");
   const Input = schema.type === "string" ? TextInput : NumberInput;
   return (
     <Field label={label} hideLabel={hideLabel} hint={hint} aside={!required && <span class="hint">optional</span>}>
@@ -253,7 +254,7 @@ function Group({
         </span>
         {aside}
       </div>
-      {schema.description && <p class="hint">{schema.description}</p>}
+      {schema.description && <p class="hint">{reveal(schema.description.trim())}</p>}
       <div class="stack nested">{children}</div>
     </fieldset>
   );
@@ -373,7 +374,7 @@ function Items({ schema, root, label, value, onChange, handles }: NodeProps) {
       {shown.map((item, index) => {
         const part = itemOf(schema, index, root);
         const title = index < fixed ? part.title : undefined;
-        const name = title ?? `${label} ${index + 1}`;
+        const name = title ? reveal(title) : `${label} ${index + 1}`;
         return (
           <div class="list-item" key={`${removals} ${index}`}>
             <div class="grow">

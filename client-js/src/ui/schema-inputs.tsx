@@ -1,7 +1,10 @@
 /** The schema form's inputs for text, numbers and fixed choices. An empty input is an unset value. */
 
-import { useRef } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
+import { exactNumber, inexact, isNumber, toJson } from "../core/numbers";
 import type { InputLinks } from "./controls";
+import { piecesOf, reveal, revealedJson, spelled, unspelled } from "./invisible";
+import { Literal } from "./literal";
 import { type Schema, same } from "./schema";
 
 interface InputProps {
@@ -15,7 +18,7 @@ interface InputProps {
 export function wordFor(value: unknown): string {
   if (typeof value === "boolean") return value ? "Yes" : "No";
   if (value === null) return "None";
-  return typeof value === "string" ? value : JSON.stringify(value);
+  return typeof value === "string" ? reveal(value) : revealedJson(value);
 }
 
 function attributes({ links, schema, required }: InputProps) {
@@ -25,32 +28,64 @@ function attributes({ links, schema, required }: InputProps) {
 
 export function TextInput(props: InputProps) {
   const { schema, required, value, onChange } = props;
-  const text = value === undefined || value === null ? "" : wordFor(value);
+  const text = value === undefined || value === null ? "" : typeof value === "string" ? value : wordFor(value);
   // An <input> would drop line breaks. The choice is made once, since changing the element would lose the caret.
   const long = useRef(text.length > 60 || schema.format === "textarea");
   long.current ||= /[\r\n]/.test(text);
-  const onInput = (event: { currentTarget: { value: string } }) =>
-    onChange(event.currentTarget.value || (required ? "" : undefined));
-  const shared = { ...attributes(props), value: text, onInput };
-  if (long.current) return <textarea {...shared} />;
-  return schema.format === "password" ? <input type="password" {...shared} /> : <input type="text" {...shared} />;
+  // What is being typed is left as it is, since rewriting it would move the caret.
+  const [typed, setTyped] = useState<string>();
+  const typing = typed !== undefined && unspelled(typed) === text;
+  const shown = typing ? typed : spelled(text);
+  const onInput = ({ currentTarget }: { currentTarget: { value: string } }) => {
+    setTyped(currentTarget.value);
+    onChange(unspelled(currentTarget.value) || (required ? "" : undefined));
+  };
+  const shared = { ...attributes(props), value: shown, onInput };
+  if (schema.format === "password" && !long.current) return <input type="password" {...shared} />;
+  // A box cannot show a run of blank lines, or what was just pasted into it.
+  const hides = piecesOf(typing ? shown.trimEnd() : shown).length > 1;
+  return (
+    <>
+      {long.current ? <textarea {...shared} /> : <input type="text" {...shared} />}
+      {hides && (
+        <p class="hint">
+          In full: <Literal text={text} />
+        </p>
+      )}
+    </>
+  );
 }
 
 export function NumberInput(props: InputProps) {
   const { value, onChange } = props;
-  const number = typeof value === "number" ? value : undefined;
+  const number = isNumber(value) ? value : undefined;
+  const [problem, setProblem] = useState("");
+  const read = ({ value: text }: HTMLInputElement) => (text === "" ? undefined : exactNumber(text));
   // Writing the number back on each key would turn "1.0" into "1" on the way to "1.05", and wipe a lone "-".
   const sync = (input: HTMLInputElement | null) => {
-    if (input && !Object.is(input.valueAsNumber, number ?? Number.NaN)) input.value = String(number ?? "");
+    if (!input || read(input) === number) return;
+    input.value = number === undefined ? "" : toJson(number);
+    check(input);
+  };
+  const check = (input: HTMLInputElement) => {
+    const found = input.value && read(input) === undefined ? inexact(input.value) : "";
+    input.setCustomValidity(found);
+    setProblem(found);
   };
   return (
-    <input
-      {...attributes(props)}
-      ref={sync}
-      type="number"
-      step="any"
-      onInput={({ currentTarget }) => onChange(currentTarget.value === "" ? undefined : currentTarget.valueAsNumber)}
-    />
+    <>
+      <input
+        {...attributes(props)}
+        ref={sync}
+        type="number"
+        step="any"
+        onInput={({ currentTarget }) => {
+          check(currentTarget);
+          onChange(read(currentTarget));
+        }}
+      />
+      {problem && <p class="field-error">{problem}</p>}
+    </>
   );
 }
 

@@ -1,5 +1,8 @@
 /** Reads JSON Schema for display: what kind of input a value needs. The hub does the validating. */
 
+import { isNumber, toJson } from "../core/numbers";
+import { reveal } from "./invisible";
+
 export interface Schema {
   type?: string | string[];
   title?: string;
@@ -35,10 +38,11 @@ export function own<Value>(record: Record<string, Value> | undefined, key: strin
 }
 
 export function same(one: unknown, other: unknown): boolean {
-  return JSON.stringify(one) === JSON.stringify(other);
+  return toJson(one) === toJson(other);
 }
 
 export function typeOf(value: unknown): string {
+  if (isNumber(value)) return "number";
   return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
 }
 
@@ -101,7 +105,7 @@ export function variantsOf(schema: Schema, root: unknown, depth = 0): Schema[] {
 function fit(variant: Schema, value: unknown, root: unknown): number {
   const choices = choicesOf(variant);
   if (choices) return choices.some((choice) => same(choice, value)) ? 1 : -1;
-  if (variant.type === "integer") return typeof value === "number" ? 0 : -1;
+  if (variant.type === "integer") return isNumber(value) ? 0 : -1;
   if (variant.type !== typeOf(value)) return -1;
   if (Array.isArray(value))
     return value.length && variantFor(variantsOf(itemOf(variant, 0, root), root), value[0], root) >= 0 ? 1 : 0;
@@ -156,7 +160,7 @@ export function labelsOf(schema: Schema, keys: string[], root: unknown): Map<str
   const uses = new Map<string, number>();
   for (const [, label] of wanted) uses.set(label, (uses.get(label) ?? 0) + 1);
   return new Map(
-    wanted.map(([key, label]) => [key, uses.get(label) === 1 || label === key ? label : `${label} (${key})`]),
+    wanted.map(([key, label]) => [key, reveal(uses.get(label) === 1 || label === key ? label : `${label} (${key})`)]),
   );
 }
 
@@ -172,7 +176,7 @@ export function startingValue(given: unknown, root: unknown = given, depth = 0):
   if (variant.type === "null") return null;
   if (depth > 6) return undefined;
   if (variant.type === "array") {
-    const length = Math.min(Math.max(variant.minItems ?? 0, tupleOf(variant).length), 20);
+    const length = Math.min(Math.max(Number(variant.minItems ?? 0), tupleOf(variant).length), 20);
     return Array.from({ length }, (_, index) => startingValue(itemOf(variant, index, root), root, depth + 1));
   }
   if (variant.type !== "object") return undefined;

@@ -1,8 +1,10 @@
 /** Tables that scroll inside their own frame. */
 
 import type { ComponentChildren } from "preact";
+import { isNumber } from "../core/numbers";
 import type { Table } from "../protocol";
 import { SCROLLS } from "./controls";
+import { reveal } from "./invisible";
 import { wordFor } from "./schema-inputs";
 import { useFirst } from "./values";
 
@@ -43,11 +45,15 @@ export function Grid({ columns, rows, align = [] }: GridProps) {
 
 export function TableView({ table }: { table: Pick<Table, "title" | "columns" | "rows"> }) {
   const [rows, more] = useFirst(table.rows, 50);
-  const align = table.columns.map((_, at) => (rows.some((row) => typeof row[at] === "number") ? "right" : null));
+  const align = table.columns.map((_, at) => (rows.some((row) => isNumber(row[at])) ? "right" : null));
   return (
     <figure class="field">
-      {table.title && <figcaption class="field-label">{table.title}</figcaption>}
-      <Grid columns={table.columns} rows={rows.map((row) => row.map((cell) => wordFor(cell ?? "")))} align={align} />
+      {table.title && <figcaption class="field-label">{reveal(table.title)}</figcaption>}
+      <Grid
+        columns={table.columns.map(reveal)}
+        rows={rows.map((row) => row.map((cell) => wordFor(cell ?? "")))}
+        align={align}
+      />
       {more}
     </figure>
   );

@@ -3,6 +3,8 @@
 import { type ComponentChildren, Fragment } from "preact";
 import { useState } from "preact/hooks";
 import { Badge, Button, Disclosure, SCROLLS } from "./controls";
+import { reveal, revealedJson } from "./invisible";
+import { Literal } from "./literal";
 import { isRecord, itemOf, labelsOf, own, propertyOf, resolve, type Schema, variantFor, variantsOf } from "./schema";
 import { wordFor } from "./schema-inputs";
 
@@ -41,12 +43,12 @@ const isInline = (value: unknown) =>
 export function Value(props: ValueProps) {
   const { value, schema = {}, root, handles, showHandle } = props;
   const summary = typeof value === "string" && own(handles, value);
-  if (summary) return <>{showHandle?.(value as string, summary) ?? <Badge>{summary}</Badge>}</>;
+  if (summary) return <>{showHandle?.(value as string, summary) ?? <Badge>{reveal(summary)}</Badge>}</>;
   if (value === "" || (!isScalar(value) && !Object.keys(value as object).length))
     return <span class="muted">Empty</span>;
-  if (isScalar(value)) return <bdi class="literal">{wordFor(value)}</bdi>;
+  if (isScalar(value)) return <Literal text={typeof value === "string" ? value : wordFor(value)} />;
   if (Array.isArray(value) && isInline(value) && !value.some((item) => own(handles, String(item)))) {
-    return <bdi class="literal">{value.map(wordFor).join(", ")}</bdi>;
+    return <span>{value.map((item, index) => [index > 0 && ", ", <Value key={index} value={item} />])}</span>;
   }
   const variants = variantsOf(schema, root);
   const shape = variants[variantFor(variants, value, root)] ?? {};
@@ -80,7 +82,9 @@ function Labelled({ value, schema = {}, ...rest }: ValueProps) {
           const wide = isRecord(part) || (Array.isArray(part) && part.some(isRecord)) ? "wide" : undefined;
           return (
             <Fragment key={key}>
-              <dt class={wide}>{labels.get(key)}</dt>
+              <dt class={wide}>
+                <bdi>{labels.get(key)}</bdi>
+              </dt>
               <dd class={wide}>
                 <Value {...rest} value={part} schema={property} />
               </dd>
@@ -113,7 +117,7 @@ export function Values({ schema, ...rest }: Omit<ValueProps, "schema" | "root"> 
         <Value {...rest} schema={resolve(schema, schema)} root={schema} />
       </div>
       <Disclosure class="hint" summary="Raw JSON">
-        {() => <Code text={JSON.stringify(rest.value, null, 2)} />}
+        {() => <Code text={revealedJson(rest.value, 2)} />}
       </Disclosure>
     </div>
   );

@@ -3,6 +3,7 @@
 import { type App, type AppOptions, connect } from "../app/app";
 import type { Command, JsonSchema } from "../app/command";
 import type { Unsubscribe } from "../core/listeners";
+import { fromJson } from "../core/numbers";
 import { watchContexts } from "./contexts";
 import { watchForms } from "./forms";
 import { unwrap } from "./results";
@@ -25,9 +26,9 @@ export interface BridgeOptions extends Partial<Pick<AppOptions, "name" | "hub" |
   wanted?(tools: number): boolean;
 }
 
-function parsed(text: string | null | undefined): unknown {
+function parsed(text: string | null | undefined, otherwise: (number: string) => unknown): unknown {
   try {
-    return JSON.parse(text ?? "");
+    return fromJson(text ?? "", otherwise);
   } catch {
     return undefined;
   }
@@ -40,7 +41,7 @@ function commandOf(tool: PageTool): Command {
     title: title || annotations?.title || undefined,
     description: attended ? `${description} ${ATTENDED_NOTE}`.trim() : description,
     // Text that is no JSON goes on as it is, for the hub to say what is wrong with it.
-    input: ((typeof inputSchema === "string" && parsed(inputSchema)) || inputSchema || undefined) as JsonSchema,
+    input: ((typeof inputSchema === "string" && parsed(inputSchema, Number)) || inputSchema || undefined) as JsonSchema,
     readOnly: String(annotations?.readOnlyHint) === "true",
     timeout: attended ? ATTENDED_MS : undefined,
     preview: attended ? () => "Fills in the form. You then submit it in the page." : undefined,
@@ -54,7 +55,7 @@ function commandOf(tool: PageTool): Command {
 
 /** Where the tab is. After a form has navigated, the next page's JSON-LD is WebMCP's answer to the call. */
 function describePage(app: App): void {
-  const data = parsed(document.querySelector('script[type="application/ld+json"]')?.textContent);
+  const data = parsed(document.querySelector('script[type="application/ld+json"]')?.textContent, String);
   app.state("page", { path: location.pathname, title: document.title, data });
 }
 

@@ -5,6 +5,7 @@
  */
 
 import type { Unsubscribe } from "../core/listeners";
+import { fromJson } from "../core/numbers";
 import { eitherForm, type Host, type ModelContext, type Tool, type ToolInfo } from "./spec";
 import { StandIn } from "./stand-in";
 import type { PageTools } from "./tools";
@@ -61,7 +62,7 @@ function revived(result: unknown): unknown {
     return result === "undefined"
       ? null
       : typeof result === "string" && /^[[{]/.test(result)
-        ? JSON.parse(result)
+        ? fromJson(result, String)
         : result;
   } catch {
     return result;

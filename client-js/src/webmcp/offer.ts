@@ -18,7 +18,9 @@ const RESULT_BYTES = 2 ** 24;
 async function execute(command: Command, input: Untyped, agent?: Agent): Promise<unknown> {
   try {
     const call = { id: randomId(), signal: agent?.signal ?? new AbortController().signal, undo() {} };
-    return serialise(await command.run(await argumentsFor(command, input), call), RESULT_BYTES).value;
+    const { value } = serialise(await command.run(await argumentsFor(command, input), call), RESULT_BYTES);
+    // The browser writes the result as JSON, which has no place for a bigint.
+    return JSON.parse(JSON.stringify(value, (_, part) => (typeof part === "bigint" ? String(part) : part)));
   } catch (error) {
     // The browser would hide a thrown message from its agent.
     return { isError: true, content: [{ type: "text", text: messageOf(error) }] };

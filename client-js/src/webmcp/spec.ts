@@ -1,5 +1,7 @@
 /** WebMCP as pages use it: today's draft, and the older shapes that browsers and polyfills have shipped. */
 
+import { toJson } from "../core/numbers";
+
 export interface ToolInfo {
   name: string;
   title?: string;
@@ -36,7 +38,7 @@ export type Host = { modelContext?: ModelContext; modelContextTesting?: ModelCon
 
 /** Some generations pass an object where others pass JSON text, and trying both could run a tool twice. This is both. */
 export function eitherForm(value: object): object {
-  return Object.defineProperty({ ...value }, Symbol.toPrimitive, { value: () => JSON.stringify(value) });
+  return Object.defineProperty({ ...value }, Symbol.toPrimitive, { value: () => toJson(value) });
 }
 
 export const currentContext = () => (document as Host).modelContext ?? (navigator as Host).modelContext;

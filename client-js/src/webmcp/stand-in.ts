@@ -4,6 +4,7 @@
  * It keeps nothing itself: like any other context it is tapped, and the tap fills the page's table of tools.
  */
 
+import { fromJson, toJson } from "../core/numbers";
 import { agentFor, eitherForm, type ModelContext, type ToolInfo } from "./spec";
 import type { PageTools } from "./tools";
 
@@ -51,8 +52,8 @@ export class StandIn extends EventTarget implements ModelContext {
   }
 
   async executeTool({ name }: ToolInfo, input: unknown, options?: { signal?: AbortSignal }): Promise<string> {
-    const given = typeof input === "string" ? JSON.parse(input) : input;
+    const given = typeof input === "string" ? fromJson(input) : input;
     const result = await this.callTool({ name, arguments: given }, options?.signal);
-    return typeof result === "string" ? result : JSON.stringify(result ?? null);
+    return typeof result === "string" ? result : toJson(result ?? null);
   }
 }

@@ -1,6 +1,7 @@
 /** Calls that a page makes with no model, and their cards when the page has no chat to show them. */
 
 import type { Connection } from "../core/connection";
+import { fromJson } from "../core/numbers";
 import type { Call } from "../protocol";
 import { STATUSES } from "../ui/chat/call";
 import { InboxCards } from "../ui/chat/card";
@@ -10,10 +11,10 @@ import { usePageChat } from "./page-chat";
 
 export function argumentsFrom(json: string | undefined): Fields {
   try {
-    const value = JSON.parse(json ?? "{}");
+    const value = fromJson(json ?? "{}");
     if (isRecord(value)) return value;
-  } catch {
-    // One message serves both faults.
+  } catch (error) {
+    if (error instanceof RangeError) throw error;
   }
   throw new TypeError(`The arguments must be a JSON object, like {"n": 5}, but they are: ${json}`);
 }

@@ -3,6 +3,7 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { callCommand } from "../core/calls";
 import type { Connection } from "../core/connection";
+import { toJson } from "../core/numbers";
 import { observe } from "../core/observe";
 import { useDiscovered } from "../ui/chat/context";
 import { IconButton } from "../ui/controls";
@@ -59,7 +60,7 @@ function Metric({
   const ready = online && open && command && (!stateKey || observed.online);
   const result = useLoaded(
     () => (ready ? read(open.id, command) : undefined),
-    [!!ready, open?.load, open?.commands, command, json, bot, refreshes, command && JSON.stringify(observed.value)],
+    [!!ready, open?.load, open?.commands, command, json, bot, refreshes, command && toJson(observed.value)],
   );
 
   const whole = command ? result.value : observed.value;

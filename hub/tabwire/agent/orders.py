@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import orjson
-
 from tabwire.agent.offers import Offers
 from tabwire.commands.toolset import origins_of
 from tabwire.errors import Invalid, TabwireError
@@ -14,16 +12,16 @@ from tabwire.spec.bot import Bot
 from tabwire.tools.gate import Gate
 from tabwire.tools.groups import members
 from tabwire.tools.tool import INSTANCE, Bound, Order
-from tabwire.values import JsonObject, checked
+from tabwire.values import JsonObject, NotJson, loads
 
 _TOOLS_NAMED = 100
 
 
 def parse_arguments(bound: Bound, text: str) -> JsonObject:
     try:
-        arguments = checked(orjson.loads(text))
-    except orjson.JSONDecodeError as error:
-        raise Invalid(f"The arguments are not valid JSON: {error.msg}.") from None
+        arguments = loads(text)
+    except NotJson as error:
+        raise Invalid(f"The arguments are not valid JSON: {error.reason}.") from None
     if not isinstance(arguments, dict):
         raise Invalid("The arguments must be a JSON object.")
     restored: JsonObject = bound.model_schema.restore(arguments)

@@ -3,13 +3,14 @@
 import importlib
 import pkgutil
 
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from tabwire.api import routes
 from tabwire.errors import Elsewhere, Invalid, TabwireError
 from tabwire.services.hub import Hub
+from tabwire.values import refuse_inexact_body
 
 
 async def _refuse(request: Request, error: Exception) -> JSONResponse:
@@ -25,11 +26,21 @@ async def _refuse(request: Request, error: Exception) -> JSONResponse:
     return JSONResponse({"code": error.code, "message": str(error), **extra}, error.status, headers)
 
 
+async def _exact_numbers(request: Request) -> None:
+    """FastAPI rounds the numbers of a JSON body as it parses them."""
+    if (
+        request.scope["route"].body_field
+        and "json" in request.headers.get("content-type", "json").partition(";")[0].lower()
+    ):
+        await refuse_inexact_body(await request.body())
+
+
 def create_api(hub: Hub | None) -> FastAPI:
     """Without a hub it serves only to give its OpenAPI document."""
     api = FastAPI(
         title="Tabwire",
         version="1",
+        dependencies=[Depends(_exact_numbers)],
         openapi_url=None,  # FastAPI's own pages load their scripts from another site.
         exception_handlers={TabwireError: _refuse, RequestValidationError: _refuse},
         generate_unique_id_function=lambda route: route.name,

@@ -1,6 +1,7 @@
 """What a sender is told of a conversation's events."""
 
 from tabwire.channels.wire import Outgoing
+from tabwire.invisible import reveal
 from tabwire.objects.names import title_of
 from tabwire.protocol.shapes import Approval, Call, Question
 from tabwire.services.senders import NOTICE
@@ -23,23 +24,39 @@ def worded(event: JsonObject, texts: Texts) -> tuple[str, Outgoing] | None:
 
 
 def _card(call: Call, texts: Texts) -> Outgoing | None:
-    card = call.interrupt
+    card, title = call.interrupt, _line(call.title)
     if isinstance(card, Question):
         choices = [(at, choice.strip()) for at, choice in enumerate(card.choices) if choice.strip()]
-        buttons = [ReplyButton(id=f"{card.id}:{at}", title=choice) for at, choice in choices]
-        return Outgoing(card.text.strip() or call.title, buttons)
+        buttons = [ReplyButton(id=f"{card.id}:{at}", title=reveal(choice)) for at, choice in choices]
+        return Outgoing(reveal(card.text.strip()) or title, buttons)
     if not isinstance(card, Approval):
         return None
     if card.role:
-        return Outgoing(f"{call.title}: {texts.with_staff}")
+        return Outgoing(f"{title}: {texts.with_staff}")
     labels = [title_of(name, "") for name in call.arguments]
     if len(set(labels)) < len(labels):  # Nobody should approve one value for another.
         labels = list(call.arguments)
-    lines = [f"{label}: {_shown(call, value)}" for label, value in zip(labels, call.arguments.values(), strict=True)]
+    lines = [
+        f"{_line(label)}: {_shown(call, value)}" for label, value in zip(labels, call.arguments.values(), strict=True)
+    ]
     buttons = [ReplyButton(id=f"{card.id}:{action}", title=getattr(texts, action)) for action in ("approve", "reject")]
-    return Outgoing("\n".join([f"{call.title}?", *lines]), buttons)
+    return Outgoing("\n".join([f"{title}?", *lines]), buttons)
 
 
 def _shown(call: Call, value: Json) -> str:
+    return _line(call.handles.get(value, value)) if isinstance(value, str) else _json(value)
+
+
+def _line(text: str) -> str:
     """Text with a line break is quoted, so that it cannot pose as another argument."""
-    return call.handles.get(value, value) if isinstance(value, str) and value.isprintable() else dumps(value)
+    text = reveal(text)
+    return dumps(text) if not text or "\n" in text or "\t" in text else text
+
+
+def _json(value: Json) -> str:
+    """Each string is revealed by itself, since JSON would write its blank lines as escapes."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_json(key)}:{_json(part)}" for key, part in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_json, value)) + "]"
+    return dumps(reveal(value) if isinstance(value, str) else value)

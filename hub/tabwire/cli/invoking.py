@@ -16,12 +16,13 @@ from tabwire.cli.running import data_option, note_if_new, with_hub
 from tabwire.errors import Conflict, Invalid
 from tabwire.flows.launch import RunOptions
 from tabwire.flows.report import RUN, RunReport
+from tabwire.invisible import reveal
 from tabwire.limits import MIB
 from tabwire.net import Http
 from tabwire.person import EVERY_SCOPE, OWNER, Person
 from tabwire.services.hub import Hub
 from tabwire.services.launches import Launches
-from tabwire.values import Json
+from tabwire.values import Json, NotJson, loads
 
 _NAME = "tabwire run"
 _SCOPES = tuple(scope for scope in EVERY_SCOPE if scope != "approve")
@@ -29,9 +30,9 @@ _SCOPES = tuple(scope for scope in EVERY_SCOPE if scope != "approve")
 
 def _json(context: click.Context, option: click.Parameter, text: str) -> Json:
     try:
-        return orjson.loads(sys.stdin.read() if text == "-" else text)
-    except orjson.JSONDecodeError as error:
-        raise click.BadParameter(f"""It is not JSON ({error.msg}). Write it like '{{"name": "value"}}'.""") from None
+        return loads(sys.stdin.read() if text == "-" else text)
+    except NotJson as error:
+        raise click.BadParameter(f"""It is not JSON ({error.reason}). Write it like '{{"name": "value"}}'.""") from None
 
 
 def _step(context: click.Context, option: click.Parameter, text: str | None) -> str | int | None:
@@ -69,7 +70,8 @@ def run_by_name(name: str, data: Path | None, as_json: bool, **given: Any) -> No
     elif report.status == "done":
         _print({"output": report.output, "edits": report.model_dump()["edits"]} if options.test else report.output)
     if report.status == "waiting":
-        raise Conflict(f"{report.waiting[0].title} needs a person. Start the hub: the run goes on from its inbox.")
+        title = reveal(report.waiting[0].title)
+        raise Conflict(f"{title} needs a person. Start the hub: the run goes on from its inbox.")
     if report.status != "done":
         raise Invalid(f"{report.error or 'It was stopped.'} (run {report.id})")
 
@@ -109,7 +111,7 @@ async def _there(hub: Hub, url: str, name: str, options: RunOptions) -> RunRepor
         try:
             while report.status in ("running", "waiting"):
                 for call in (call for call in report.waiting if call.id not in told):
-                    click.echo(f"{call.title} is waiting for you at {url}/", err=True)
+                    click.echo(f"{reveal(call.title)} is waiting for you at {url}/", err=True)
                     told.add(call.id)
                 report = await ask("GET", f"/runs/{report.id}?wait=2")
         except asyncio.CancelledError:

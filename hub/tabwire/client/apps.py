@@ -13,7 +13,7 @@ import msgpack
 from pydantic_core import to_jsonable_python
 
 from tabwire.client.link import Link
-from tabwire.values import Json, JsonObject
+from tabwire.values import Json, JsonObject, quote_long_integers
 
 logger = logging.getLogger(__name__)
 
@@ -148,7 +148,7 @@ class App:
 def _sendable(value: object, most_bytes: int) -> Json:
     """A handler that ran is never reported as failed for what it returned."""
     with suppress(ValueError, OverflowError):
-        plain = to_jsonable_python(value, fallback=repr, bytes_mode="base64")
+        plain = quote_long_integers(to_jsonable_python(value, fallback=repr, bytes_mode="base64"))
         if len(msgpack.packb(plain)) <= most_bytes - _ENVELOPE_BYTES:
             return plain
     return "It ran, but its result is too large or too odd to be sent."

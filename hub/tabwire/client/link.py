@@ -15,7 +15,7 @@ from websockets.typing import Origin
 
 from tabwire.errors import Invalid, NotFound, TabwireError, Unauthenticated
 from tabwire.protocol.frames import VERSION, CloseCode
-from tabwire.values import Json, JsonObject, new_id
+from tabwire.values import Json, JsonObject, checked, new_id
 
 logger = logging.getLogger(__name__)
 
@@ -56,6 +56,7 @@ class Link:
         """Sent again on each new socket until it is answered, so whatever has an effect must carry an id."""
         if self._failure:
             raise self._failure
+        body = checked(body)
         ref, reply = next(self._refs), asyncio.get_running_loop().create_future()
         self._asked[ref] = {"type": type, **body}, reply
         try:

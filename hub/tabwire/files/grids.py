@@ -10,12 +10,10 @@ from datetime import date, datetime, time
 from itertools import dropwhile, islice
 from typing import Any
 
-import orjson
-
 from tabwire.errors import Invalid, TooLarge
 from tabwire.files.formats import CELLS, archive_of, parsing, text_of
 from tabwire.files.options import TableOptions
-from tabwire.values import Json, checked, dumps
+from tabwire.values import Json, NotJson, checked, dumps, loads_result
 
 Cell = str | int | float | bool
 """Text is trimmed, and an empty cell is "". A spreadsheet's dates are ISO text."""
@@ -170,15 +168,15 @@ def _records(name: str, text: str) -> Grid:
 def _json(name: str, text: str) -> Json:
     """One value, or one on each line."""
     try:
-        return checked(orjson.loads(text))
-    except orjson.JSONDecodeError as error:
-        line, problem = error.lineno, error.msg
+        return loads_result(text)
+    except NotJson as error:
+        line, problem = error.line, error.reason
     values = []
     for at, part in enumerate(text.split("\n"), 1):
         try:
-            values += [orjson.loads(part)] if part.strip() else []
-        except orjson.JSONDecodeError as error:
-            line, problem = (at, error.msg) if values else (line, problem)
+            values += [loads_result(part)] if part.strip() else []
+        except NotJson as error:
+            line, problem = (at, error.reason) if values else (line, problem)
             raise Invalid(f"{name}, line {line}: this is not JSON ({problem}).") from None
     return checked(values)
 

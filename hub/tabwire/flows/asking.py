@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-import orjson
-
 from tabwire.agent.loop import Dialogue
 from tabwire.agent.offers import Offers
 from tabwire.agent.turn import Agent
@@ -22,7 +20,7 @@ from tabwire.spec.datatypes import Type, conform, schema_of
 from tabwire.spec.function import UseLlm
 from tabwire.tools.builtins import READ_RESULT
 from tabwire.tools.tool import Bound
-from tabwire.values import Json, JsonObject, checked, dumps
+from tabwire.values import Json, JsonObject, NotJson, dumps, loads
 
 _SYSTEM = (
     "You are one step of an automated function, and nobody can answer a question. Do what the prompt says, with the "
@@ -127,8 +125,8 @@ class Asking:
 
 async def _read(type: Type, text: str, desk: Desk) -> Json:
     try:
-        answer = checked(orjson.loads(text.strip().removeprefix("```json").strip("`")))
-    except orjson.JSONDecodeError:
+        answer = loads(text.strip().removeprefix("```json").strip("`"))
+    except NotJson:
         raise Invalid("The answer is not JSON.") from None
     if not type.fields and isinstance(answer, dict) and "value" in answer:
         answer = answer["value"]

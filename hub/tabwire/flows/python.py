@@ -17,7 +17,7 @@ from tabwire.schema import compile_schema
 from tabwire.spec.binding import Binding
 from tabwire.spec.bot import Bot
 from tabwire.tools.tool import Invocation, Outcome, Tool, Toolset
-from tabwire.values import checked
+from tabwire.values import checked, quote_long_integers
 
 logger = logging.getLogger(__name__)
 
@@ -97,4 +97,4 @@ class PythonFunctions(Toolset):
         except Exception as error:
             logger.exception("The Python function %s failed.", tool.name)
             raise Invalid(f"{tool.name} raised {type(error).__name__}. The hub's log has more.") from None
-        return Outcome("ok", checked(to_jsonable_python(result)))
+        return Outcome("ok", checked(quote_long_integers(to_jsonable_python(result))))

@@ -1,9 +1,12 @@
 """MCP over stdio, passed on to a hub's `/mcp`. It outlives the hub, which may start later and restart at any time."""
 
 import asyncio
+import io
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
+import anyio
 import httpx2
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
@@ -16,7 +19,7 @@ from tabwire.mcp.answers import failure
 from tabwire.mcp.fixed import FIXED
 from tabwire.mcp.server import Context, Notify, TabwireServer
 from tabwire.spec.origins import is_loopback
-from tabwire.values import JsonObject, digest
+from tabwire.values import InexactNumber, JsonObject, digest, loads_result, refuse_inexact
 
 Locate = Callable[[], Awaitable[tuple[str, str]]]
 """Gives the hub's URL and a token for it, or raises with what the person should do."""
@@ -25,10 +28,31 @@ _RETRY_SECONDS = 2
 _TIMEOUT = httpx2.Timeout(10, read=None)
 
 
+class _Input(anyio.AsyncFile[str]):
+    """Standard input, checked for numbers that the library would round before the hub could refuse them."""
+
+    def __init__(self) -> None:
+        super().__init__(io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8", errors="replace"))
+        self.refusals: dict[object, str] = {}
+        """By the id of the call."""
+
+    async def readline(self) -> str:
+        line: str = await super().readline()
+        try:
+            refuse_inexact(line)
+        except InexactNumber as error:
+            with suppress(TabwireError):
+                match loads_result(line):
+                    case {"method": "tools/call", "id": str() | int() as id}:
+                        self.refusals[id] = str(error)
+        return line
+
+
 class Bridge(TabwireServer):
     def __init__(self, locate: Locate) -> None:
         super().__init__()
         self._locate = locate
+        self._input = _Input()
         self._tls = httpx2.create_ssl_context()
         self._known = digest(FIXED)
         """The tools that the client last had."""
@@ -36,7 +60,7 @@ class Bridge(TabwireServer):
 
     async def serve(self) -> None:
         try:
-            async with stdio_server() as (reading, writing):
+            async with stdio_server(self._input) as (reading, writing):
                 await self.run(reading, writing, self.create_initialization_options())
         finally:
             if self._following:
@@ -51,6 +75,8 @@ class Bridge(TabwireServer):
 
     async def answer(self, context: Context, name: str, arguments: JsonObject) -> JsonObject:
         """Being cancelled closes the request, which is how the hub learns of it."""
+        if refusal := self._input.refusals.pop(context.request_id, None):
+            return failure(refusal)
         try:
             async with self._client() as client:
                 result = await client.call_tool(name, arguments)

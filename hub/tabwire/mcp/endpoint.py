@@ -21,7 +21,7 @@ from tabwire.mcp.server import Context, Notify, TabwireServer
 from tabwire.mcp.sessions import MOST_SESSIONS, Sessions
 from tabwire.person import Person
 from tabwire.services.hub import Hub
-from tabwire.values import JsonObject, digest
+from tabwire.values import InexactNumber, JsonObject, digest, refuse_inexact_body
 
 _SETTLING_SECONDS = 0.1
 """A page that loads declares its commands in a burst."""
@@ -81,11 +81,14 @@ class Endpoint(TabwireServer):
         return tools
 
     async def answer(self, context: Context, name: str, arguments: JsonObject) -> JsonObject:
+        assert context.request
         stateless = self._session(context) is None
         try:
+            await refuse_inexact_body(await context.request.body())  # The library has rounded `arguments`.
             return await self._answers.answer(_person(context), name, arguments, cancels_by_closing=stateless)
+        except InexactNumber as error:
+            return failure(str(error))
         except Elsewhere as held:  # The request itself cannot be passed on, since its session is here.
-            assert context.request
             status, answer = await context.request.scope[ASK](held.node, [name, arguments, stateless])
             return dict(answer) if status == 200 else failure(answer["message"])
 

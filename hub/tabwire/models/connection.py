@@ -17,7 +17,7 @@ import orjson
 
 from tabwire.errors import ModelError
 from tabwire.models.failures import Refusal
-from tabwire.values import Json, JsonObject
+from tabwire.values import Json, JsonObject, quote_inexact
 
 CONNECT_SECONDS = 10
 SILENCE_SECONDS = 300
@@ -139,9 +139,14 @@ def broken_off(title: str) -> ModelError:
     return ModelError(f"The reply from {title} broke off before its end. Try again.", transient=True)
 
 
+_HAS_ARGUMENTS = re.compile(rb'"(?:input|arguments)": ?\{')
+
+
 def _parsed(lines: list[bytes]) -> list[JsonObject]:
     # Every provider puts an event's JSON on one line, and names its type there too.
-    return [orjson.loads(line[5:]) for line in lines if line.startswith((b"data: {", b"data:{"))]
+    events = [line[5:] for line in lines if line.startswith((b"data: {", b"data:{"))]
+    # Some servers send a call's arguments as an object and not as text, and their numbers must not be rounded.
+    return [orjson.loads(quote_inexact(each.decode()) if _HAS_ARGUMENTS.search(each) else each) for each in events]
 
 
 def _encoded(body: JsonObject) -> bytes:

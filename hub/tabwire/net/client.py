@@ -17,7 +17,7 @@ import orjson
 from tabwire.errors import Invalid, TabwireError
 from tabwire.limits import MIB
 from tabwire.net.addresses import Policy, Resolver, is_public, resolve
-from tabwire.values import Json, checked
+from tabwire.values import Json, NotJson, checked, loads_result
 
 if TYPE_CHECKING:
     import httpx2
@@ -82,8 +82,8 @@ class Reply:
 
     def json(self) -> Json:
         try:
-            return checked(orjson.loads(self.text))
-        except orjson.JSONDecodeError:
+            return loads_result(self.text)
+        except NotJson:
             raise Invalid(f"The reply ({self.status}, {self.media_type or 'no content type'}) is not JSON.") from None
 
 

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import cast, get_args
 
-import orjson
-
 from tabwire.errors import Invalid
 from tabwire.files.cells import CellType
 from tabwire.files.layout import folded
@@ -14,7 +12,7 @@ from tabwire.objects.names import name_for
 from tabwire.objects.store import KEY_CHARS
 from tabwire.spec.datatypes import conform
 from tabwire.spec.objects import ObjectType, Property
-from tabwire.values import Json, JsonObject
+from tabwire.values import Json, JsonObject, NotJson, loads
 
 _CELLS = get_args(CellType)
 
@@ -94,8 +92,8 @@ def _values(name: str, table: Table, header: str, property: Property) -> list[Js
 
 def _nested(text: str) -> Json:
     try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:
+        return loads(text)
+    except NotJson:
         raise Invalid(f'"{text[:80]}" is not JSON. Write a list like ["a", "b"].') from None
 
 

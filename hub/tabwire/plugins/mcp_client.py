@@ -1,5 +1,7 @@
 """One session with an outside MCP server, through the official client. Import this lazily: that client is heavy."""
 
+import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -14,12 +16,13 @@ from tabwire.plugins.endpoint import IMAGE_TYPES, Unanswered
 from tabwire.plugins.keys import Keys
 from tabwire.spec.mcp_server import MOST_TOOLS, McpServer
 from tabwire.tools.tool import Outcome
-from tabwire.values import Json, JsonObject, checked
+from tabwire.values import Json, JsonObject, checked, quote_inexact
 
 T = TypeVar("T")
 
 _REFUSALS = {types.INVALID_REQUEST, types.METHOD_NOT_FOUND, types.INVALID_PARAMS}
 _GOODBYE_SECONDS = 1
+_EVENT_DATA = re.compile(r"^data:.*", re.MULTILINE)
 
 
 class Session(httpx2.AsyncBaseTransport):
@@ -121,8 +124,17 @@ class Session(httpx2.AsyncBaseTransport):
             self._trouble = f"The MCP server answered {reply.status}. {fix if reply.status < 500 else ''}".strip()
         kept = ("content-type", "location", "mcp-session-id")
         said = {name: self._keys.hide(reply.headers[name]) for name in kept if name in reply.headers}
-        # The client logs what it cannot read.
-        return httpx2.Response(reply.status, headers=said, content=self._keys.hide(reply.text).encode())
+        text = self._keys.hide(reply.text)  # The client logs what it cannot read.
+        if is_call:
+            text = await asyncio.to_thread(_without_rounding, text, reply.media_type)
+        return httpx2.Response(reply.status, headers=said, content=text.encode())
+
+
+def _without_rounding(text: str, media_type: str) -> str:
+    """The client would round a number that a double cannot hold, so it is given such a number as a string."""
+    if media_type != "text/event-stream":
+        return quote_inexact(text)
+    return _EVENT_DATA.sub(lambda line: quote_inexact(line[0]), text)
 
 
 def _listed(tool: types.Tool) -> JsonObject:

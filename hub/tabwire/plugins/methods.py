@@ -2,12 +2,11 @@
 
 from contextlib import suppress
 
-import orjson
-
+from tabwire.errors import Invalid
 from tabwire.schema import Schema, compile_schema
 from tabwire.spec.plugin import ExampleTurn, Plugin, PluginMethod, PluginParameter
 from tabwire.tools.tool import Tool
-from tabwire.values import Json, JsonObject, dumps
+from tabwire.values import Json, JsonObject, dumps, loads
 
 _ASK = "If the person has not given a required value, ask for it, over as many turns as it takes. Never guess one."
 
@@ -65,8 +64,8 @@ def _typed(choice: Json, parameter: PluginParameter) -> Json:
     if parameter.type == "string":
         return str(choice)
     if parameter.type in ("integer", "number", "boolean") and isinstance(choice, str):
-        with suppress(orjson.JSONDecodeError):
-            return orjson.loads(choice)
+        with suppress(Invalid):
+            return loads(choice)
     return choice
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
+from decimal import Decimal
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -137,10 +138,12 @@ def _conform(type: Type, value: Json, what: str) -> Json:
         case name, int() | float() if name in WHOLE and value == int(value):
             if not -WHOLE[name] <= value < WHOLE[name]:
                 raise Invalid(f"{what} is outside the range of the type {name}, {-WHOLE[name]} to {WHOLE[name] - 1}.")
-            return int(value)
+            return int(Decimal(str(value)))  # Past 2**53, int() of a float has other digits than those shown.
         case name, int() | float() if name in FRACTIONAL:
             if not abs(value) <= FRACTIONAL[name]:
                 raise Invalid(f"{what} is outside the range of the type {name}, ±{FRACTIONAL[name]:.2g}.")
+            if Decimal(str(float(value))) != Decimal(str(value)):
+                raise Invalid(f"{what} has more digits than the type {name} holds. Use the type long or string.")
             return float(value)
         case "date", str() | date():  # YAML reads a date that has no quotation marks as one.
             return date.fromisoformat(str(value)).isoformat()

@@ -2,6 +2,7 @@
 
 import { Copy, Wrench } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { toJson } from "../../core/numbers";
 import { Badge, Button, Failure, IconButton } from "../../ui/controls";
 import { Icon } from "../../ui/icon";
 import { api } from "../api";
@@ -45,9 +46,9 @@ export function Bindings({ value, onChange, hint, ...surroundings }: Props) {
   const reviews = useQuery(
     async () => {
       const found = await api("POST /tools/review", { body });
-      return new Map(bindings.map((binding, at) => [JSON.stringify(binding), found[at]]));
+      return new Map(bindings.map((binding, at) => [toJson(binding), found[at]]));
     },
-    [JSON.stringify(body)],
+    [toJson(body)],
     bindings.length ? 4000 : undefined,
   );
   const { at = -1, again } = typeof open === "object" ? open : {};
@@ -64,7 +65,7 @@ export function Bindings({ value, onChange, hint, ...surroundings }: Props) {
       {bindings.length ? (
         <ul class="rows" aria-label="Tools">
           {bindings.map((binding, at) => {
-            const review = reviews.value?.get(JSON.stringify(binding));
+            const review = reviews.value?.get(toJson(binding));
             const title = review?.tool?.title ?? binding.declared?.title ?? binding.tool;
             const overrides = Object.entries(binding.parameters ?? {}).map((entry) => summaryOf(...entry));
             return (

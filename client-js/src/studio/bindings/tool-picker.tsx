@@ -2,6 +2,7 @@
 
 import { SearchX } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { toJson } from "../../core/numbers";
 import { Badge } from "../../ui/controls";
 import { useFirst } from "../../ui/values";
 import { api } from "../api";
@@ -35,7 +36,7 @@ interface PickerProps {
 export function ToolPicker({ onPick, onClose, single, bound = [] }: PickerProps) {
   // The commands of an app that is opened meanwhile appear by themselves.
   const known = useQuery(() => api("GET /catalog"), [], 2000).value;
-  const tools = useQuery(() => api("GET /tools"), [JSON.stringify(known)]);
+  const tools = useQuery(() => api("GET /tools"), [toJson(known)]);
   const [toolset, setToolset] = useState("command");
   const [sought, setSought] = useState("");
   const [chosen, setChosen] = useState<ToolInfo[]>([]);

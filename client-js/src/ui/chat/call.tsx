@@ -4,6 +4,8 @@ import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { Call } from "../../protocol";
 import { Disclosure, type Tone } from "../controls";
 import { Icon, type IconName } from "../icon";
+import { reveal } from "../invisible";
+import { Literal } from "../literal";
 import { isRich, ResultView } from "../result";
 import { own } from "../schema";
 import { nameIn } from "./apps";
@@ -54,8 +56,8 @@ export function CallRow({ call }: { call: Call }) {
     <>
       <Icon name={icon} />
       <span class="grow clip">
-        <span class="app-name">{call.title}</span>
-        {call.app && <span class="muted"> · {nameIn(log.members, call.app)}</span>}
+        <span class="app-name">{reveal(call.title)}</span>
+        {call.app && <span class="muted"> · {reveal(nameIn(log.members, call.app))}</span>}
       </span>
       <span class="call-status">{words}</span>
     </>
@@ -66,7 +68,7 @@ export function CallRow({ call }: { call: Call }) {
         {() => (
           <div class="call-body stack">
             <p class="hint">
-              <code>{call.name}</code>
+              <code>{reveal(call.name)}</code>
               {call.app && ` at ${call.app.origin}`}
               {call.decided_by && ` · decided by ${call.decided_by}`}
             </p>
@@ -88,7 +90,7 @@ export function CallRow({ call }: { call: Call }) {
       </Disclosure>
       {(call.message || call.status === "unknown") && (
         <p class="call-note hint literal">
-          {call.message}
+          {call.message && <Literal text={call.message.trim()} />}
           {call.status === "unknown" && " Check the app before you try again."}
         </p>
       )}

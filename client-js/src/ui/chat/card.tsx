@@ -6,6 +6,8 @@ import type { Approval, Call, Card, Decision, Member, Pairing, Question } from "
 import { Badge, Button, Disclosure, Failure, Notice } from "../controls";
 import { useAction, useLoaded } from "../hooks";
 import { Icon } from "../icon";
+import { reveal } from "../invisible";
+import { Literal } from "../literal";
 import { ResultView } from "../result";
 import { type Fields, same } from "../schema";
 import { SchemaForm } from "../schema-form";
@@ -32,7 +34,8 @@ interface Draft {
   reason?: string;
 }
 
-export function HandleValue({ connection, conversation, handle }: Place & { handle: string }) {
+/** An argument is shown `plain`: drawn as an image or a chart, some of its fields would be left out. */
+export function HandleValue({ connection, conversation, handle, plain }: Place & { handle: string; plain?: boolean }) {
   const { value, error } = useLoaded(() => connection.request({ type: "read_handle", conversation, handle }), [handle]);
   return value === undefined ? (
     error ? (
@@ -40,6 +43,8 @@ export function HandleValue({ connection, conversation, handle }: Place & { hand
     ) : (
       <p class="hint">Loading…</p>
     )
+  ) : plain ? (
+    <Values value={value} />
   ) : (
     <ResultView value={value} />
   );
@@ -48,7 +53,9 @@ export function HandleValue({ connection, conversation, handle }: Place & { hand
 export function Arguments({ place, call, schema }: { place: Place; call: Call; schema?: unknown }) {
   if (!Object.keys(call.arguments).length) return <p class="hint">No arguments.</p>;
   const showHandle = (handle: string, summary: string) => (
-    <Disclosure summary={<Badge>{summary}</Badge>}>{() => <HandleValue {...place} handle={handle} />}</Disclosure>
+    <Disclosure summary={<Badge>{reveal(summary)}</Badge>}>
+      {() => <HandleValue {...place} handle={handle} plain />}
+    </Disclosure>
   );
   return (
     <Values
@@ -114,7 +121,12 @@ export function DecisionCard({ calls, requestedBy, ...place }: Place & { calls: 
         <span class="dot tone-accent" />
         <span class="grow">
           {heading}
-          {requestedBy && <span class="muted"> · asked by {requestedBy}</span>}
+          {requestedBy && (
+            <span class="muted">
+              {" "}
+              · asked by <Literal text={requestedBy} />
+            </span>
+          )}
         </span>
       </div>
       {calls.map((call) => {
@@ -185,13 +197,15 @@ function ApprovalPart({ place, call, interrupt, alone, draft, onDraft, onVerdict
     <>
       <div>
         <div class="row wrap">
-          <h3 class="card-title">{call.title}</h3>
-          {call.title !== call.name && <code class="hint">{call.name}</code>}
+          <h3 class="card-title">
+            <Literal text={call.title} />
+          </h3>
+          {call.title !== call.name && <code class="hint">{reveal(call.name)}</code>}
         </div>
         <div class="row wrap">
           {app && (
             <p class="hint card-origin">
-              {nameIn(place.members ?? [], app)} · {app.origin}
+              <Literal text={nameIn(place.members ?? [], app)} /> · {app.origin}
             </p>
           )}
           {call.read_only ? (
@@ -213,7 +227,7 @@ function ApprovalPart({ place, call, interrupt, alone, draft, onDraft, onVerdict
           <p class="strong">The app changed since you were asked</p>
           {interrupt.changes.map(({ key, before, after }) => (
             <p key={key}>
-              <code>{key}</code> was {before}, and is now {after}.
+              <code>{reveal(key)}</code> was <Literal text={before} />, and is now <Literal text={after} />.
             </p>
           ))}
         </Notice>
@@ -236,7 +250,7 @@ function ApprovalPart({ place, call, interrupt, alone, draft, onDraft, onVerdict
       {interrupt.preview && (
         <Notice tone="accent" icon="eye">
           {edited && !same(edited, call.arguments) && <span class="muted">Before your changes: </span>}
-          {interrupt.preview}
+          <Literal text={interrupt.preview.trim()} />
         </Notice>
       )}
       <div class="row wrap">
@@ -283,7 +297,7 @@ function PairingPart({ place, call, interrupt, decide, repeated }: PartProps<Pai
   if (repeated)
     return (
       <p class="hint">
-        {call.title} also waits for {app}.
+        <Literal text={call.title} /> also waits for {reveal(app)}.
       </p>
     );
   const why = {
@@ -296,7 +310,7 @@ function PairingPart({ place, call, interrupt, decide, repeated }: PartProps<Pai
       <div>
         <h3 class="card-title">Choose an app to pair with</h3>
         <p class="hint">
-          {call.title} {why[reason]}
+          <Literal text={call.title} /> {reveal(why[reason])}
         </p>
       </div>
       {choices.length ? (
@@ -304,7 +318,7 @@ function PairingPart({ place, call, interrupt, decide, repeated }: PartProps<Pai
       ) : (
         <>
           <Notice icon="app">
-            Open {app}
+            Open {reveal(app)}
             {origins.length > 0 && ` at ${origins.join(" or ")}`} in another tab, and it will appear here.
           </Notice>
           <LinkSites connection={place.connection} />
@@ -323,13 +337,15 @@ function QuestionPart({ interrupt, decide }: PartProps<Question>) {
     <>
       <p class="row">
         <Icon name="question" />
-        <span class="literal grow">{interrupt.text}</span>
+        <span class="grow">
+          <Literal text={interrupt.text.trim()} />
+        </span>
       </p>
       {interrupt.choices.length > 0 && (
         <div class="row wrap">
           {interrupt.choices.map((choice) => (
             <Button key={choice} onClick={() => decide({ action: "answer", text: choice })}>
-              {choice}
+              <Literal text={choice} />
             </Button>
           ))}
         </div>

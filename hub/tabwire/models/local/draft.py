@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from tabwire.models.local.child import Token
 from tabwire.models.local.grammar import ARGUMENTS
-from tabwire.values import Json
+from tabwire.values import Json, is_exact
 
-_DECODER = json.JSONDecoder()
+_DECODER = json.JSONDecoder(parse_float=lambda text: float(text) if is_exact(text) else text)
 _STUCK = 24
 
 

@@ -34,7 +34,7 @@ const decisionOf = (row: AuditRow) => (row.decided_by ? `${row.decided_by}${row.
 
 function argumentsOf({ call }: AuditRow): string {
   if (!call) return "Expired";
-  const words = Object.entries(call.arguments ?? {}).map(([name, value]) => `${name}: ${wordFor(value)}`);
+  const words = Object.entries(call.arguments ?? {}).map(([name, value]) => `${wordFor(name)}: ${wordFor(value)}`);
   return words.join(", ").slice(0, 200) || "No arguments";
 }
 

@@ -2,6 +2,7 @@
 
 import { AppWindow } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { toJson } from "../../../core/numbers";
 import { useFirst } from "../../../ui/values";
 import type { AppInside, Connected, KnownApp } from "../../api-types";
 import {
@@ -57,7 +58,7 @@ function Inside({ declarations, problems, state }: AppInside) {
                       </>
                     }
                   >
-                    {() => <Code text={JSON.stringify(input ?? {}, null, 2)} />}
+                    {() => <Code text={toJson(input ?? {}, 2)} />}
                   </Disclosure>
                   <p class="hint">{description}</p>
                 </div>

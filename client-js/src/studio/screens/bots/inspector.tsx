@@ -2,6 +2,7 @@
 
 import { ScanSearch } from "lucide-preact";
 import type { ComponentChildren } from "preact";
+import { toJson } from "../../../core/numbers";
 import type { RequestStep } from "../../api-types";
 import {
   api,
@@ -52,7 +53,7 @@ function Sent({ conversation, step }: { conversation: string; step: RequestStep 
           <Captioned caption={counted(request.tools.length, "tool")}>
             {request.tools.map(({ name, description, input }) => (
               <Disclosure key={name} summary={<code>{name}</code>}>
-                {() => <Code text={`${description}\n\n${JSON.stringify(input, null, 2)}`} />}
+                {() => <Code text={`${description}\n\n${toJson(input, 2)}`} />}
               </Disclosure>
             ))}
           </Captioned>
@@ -65,7 +66,7 @@ function Sent({ conversation, step }: { conversation: string; step: RequestStep 
             <Code text={wordsOf({ blocks: step.reply })} />
           </Captioned>
           <Disclosure class="hint" summary="The request as JSON">
-            {() => <Code text={JSON.stringify(request, null, 2)} />}
+            {() => <Code text={toJson(request, 2)} />}
           </Disclosure>
         </div>
       )}

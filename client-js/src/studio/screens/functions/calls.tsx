@@ -1,6 +1,7 @@
 /** The fields of a block or a step that calls a tool. */
 
 import { useState } from "preact/hooks";
+import { toJson } from "../../../core/numbers";
 import type { Execute } from "../../api-types";
 import { api, Button, Diff, Disclosure, Notice, SelectField, TextField, ToolPicker, useQuery } from "../../kit";
 import { below } from "../objects/datatypes";
@@ -58,7 +59,7 @@ export function CallFields({ item, set, fault, place, tool }: Slot<Call> & { too
 /** What the app has done to a command since it was chosen. */
 function CommandNews({ item: { tool = "", declared, origins }, set }: Slot<Call>) {
   const body = { bindings: [{ tool, declared, origins }] };
-  const [review] = useQuery(() => api("POST /tools/review", { body }), [JSON.stringify(body)], 4000).value ?? [];
+  const [review] = useQuery(() => api("POST /tools/review", { body }), [toJson(body)], 4000).value ?? [];
   if (review?.withdrawn) return <Notice tone="warning">{review.withdrawn}</Notice>;
   const latest = review?.latest;
   if (!latest) return null;

@@ -2,6 +2,7 @@
 
 import { Boxes, Funnel } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { toJson } from "../../../core/numbers";
 import type { Filter, ObjectType, Property } from "../../api-types";
 import {
   api,
@@ -116,10 +117,7 @@ function Objects({ type, version }: { type: ObjectType; version: number }) {
   const [open, setOpen] = useState<{ before?: Row }>();
   const where = filters.filter((filter) => !needsValue(filter) || filter.value);
   const body = { where, offset, limit: PAGE, order_by: order.slice(1) || null, descending: order.startsWith("-") };
-  const found = useQuery(
-    () => api("POST /objects/{type}/query", { type: name, body }),
-    [JSON.stringify(body), version],
-  );
+  const found = useQuery(() => api("POST /objects/{type}/query", { type: name, body }), [toJson(body), version]);
   const total = found.value?.total ?? 0;
   function filter(next: Filter[]) {
     setFilters(next);

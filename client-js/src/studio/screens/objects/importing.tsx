@@ -2,6 +2,7 @@
 
 import { Upload } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { toJson } from "../../../core/numbers";
 import type { ImportPreview } from "../../api-types";
 import {
   api,
@@ -51,7 +52,7 @@ const OPTIONS: [name: string, label: string, choices?: [string, string][]][] = [
 ];
 
 export const cellText = (value: unknown) =>
-  value == null ? "" : typeof value === "object" ? JSON.stringify(value) : String(value);
+  value == null ? "" : typeof value === "object" ? toJson(value) : String(value);
 
 function Preview({ preview, onSettle }: { preview: ImportPreview; onSettle: (options: Options) => void }) {
   const { problem, columns = [], rows = [], notes = [], total = 0 } = preview;

@@ -2,6 +2,7 @@
 
 import { createContext } from "preact";
 import { useContext, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { fromJson, plainNumber } from "../../../core/numbers";
 import type { Reference } from "../../api-types";
 import { api, Button, type Editor, Field, SchemaField, useQuery } from "../../kit";
 import type { Faults } from "./datatypes";
@@ -137,9 +138,8 @@ export function ValueField({ schema = {}, root, value, onChange, ...field }: Val
   const fixed = !templated && (wantsFixed || (typeof value === "object" && value !== null));
   function type(text: string) {
     // Where text is not what is wanted, a plain number or truth value is meant as one.
-    const plain =
-      !textual && ((Number.isFinite(+text) && text === String(+text)) || text === "true" || text === "false");
-    onChange(plain ? JSON.parse(text) : text || undefined);
+    const plain = !textual && (plainNumber(text) !== undefined || text === "true" || text === "false");
+    onChange(plain ? fromJson(text) : text || undefined);
   }
   function flip() {
     setWantsFixed(!fixed);

@@ -2,6 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { messageOf } from "../../../core/errors";
+import { fromJson, plainNumber } from "../../../core/numbers";
 import { isRecord } from "../../../ui/schema";
 import type { Display, DisplayColumn } from "../../api-types";
 import { Button, Dialog, SelectField, TextField, Values } from "../../kit";
@@ -21,13 +22,13 @@ const isFlat = (sample: unknown): sample is Record<string, string | number> =>
 const mapped = <From, To>(record: Record<string, From>, change: (value: From) => To) =>
   Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(value)]));
 /** Only what reads back the same is a number, so 007 and 1.50 stay as they were typed. */
-const typed = (text: string) => (Number.isFinite(Number(text)) && String(Number(text)) === text ? Number(text) : text);
+const typed = (text: string) => plainNumber(text) ?? text;
 
 function PasteDialog({ onPaste, onClose }: { onPaste: (sample: unknown) => void; onClose: () => void }) {
   const [text, setText] = useState("");
   function read() {
     try {
-      onPaste(JSON.parse(text));
+      onPaste(fromJson(text, String));
     } catch (error) {
       throw new Error(`That is not JSON. ${messageOf(error)}`);
     }

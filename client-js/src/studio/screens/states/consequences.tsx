@@ -1,6 +1,7 @@
 /** What a tool does to the conversation when it succeeds, and who may run it. */
 
 import { useState } from "preact/hooks";
+import { toJson } from "../../../core/numbers";
 import type { Binding } from "../../api-types";
 import { Dialog, ListField, TextField } from "../../kit";
 
@@ -19,8 +20,7 @@ export function ConsequencesDialog({ title, value, variables, onChange, onClose 
     const { [name]: _, ...others } = sets;
     setBinding({ ...binding, sets: template ? { ...sets, [name]: template } : others });
   }
-  const shown = (each: unknown) =>
-    typeof each === "string" || each === undefined ? each : `{{ ${JSON.stringify(each)} }}`;
+  const shown = (each: unknown) => (typeof each === "string" || each === undefined ? each : `{{ ${toJson(each)} }}`);
   return (
     <Dialog title={title} submit="Done" onSubmit={() => onChange(binding)} onClose={onClose}>
       <p class="muted">

@@ -1,6 +1,7 @@
 /** Editing a case: what the person says, and the calls that should follow. */
 
 import { useState } from "preact/hooks";
+import { fromJson, isNumber, toJson } from "../../../core/numbers";
 import type { Case, Expected } from "../../api-types";
 import { Button, Checkbox, counted, Dialog, IconButton, removed, replaced, SelectField, TextField } from "../../kit";
 
@@ -32,7 +33,7 @@ function ruleOf([name, value]: [string, unknown]): Rule {
   if (typeof value === "string") return { name, check: "text", text: value };
   const [only, more] = Object.entries(value ?? {});
   const check = !more && CHECKS.find(([each]) => each.startsWith("$") && each === only?.[0])?.[0];
-  return check ? { name, check, text: String(only?.[1]) } : { name, check: "value", text: JSON.stringify(value) };
+  return check ? { name, check, text: String(only?.[1]) } : { name, check: "value", text: toJson(value) };
 }
 
 function expectation({ name, check, text }: Rule): unknown {
@@ -40,10 +41,11 @@ function expectation({ name, check, text }: Rule): unknown {
   if (check === "$any") return { $any: true };
   if (check === "$contains" || check === "$pattern") return { [check]: text };
   try {
-    const value = JSON.parse(text);
+    const value = fromJson(text);
     if (check === "value") return value;
-    if (typeof value === "number") return { [check]: value };
-  } catch {
+    if (isNumber(value)) return { [check]: value };
+  } catch (error) {
+    if (error instanceof RangeError) throw error;
     // Told below, as for a value of the wrong type.
   }
   throw new Error(`${name} needs a number${check === "value" ? ', true, false or a list such as ["a", "b"]' : ""}.`);

@@ -2,6 +2,7 @@
 
 import { FlaskConical, Play } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { toJson } from "../../../core/numbers";
 import type { Bot, Case, CaseResult, Expected, Suite } from "../../api-types";
 import {
   api,
@@ -38,7 +39,7 @@ const namesIn = (calls: Expected[] | null | undefined): string[] =>
   (calls ?? []).flatMap((call) => call.functionName ?? namesIn(call.ordered ?? call.unordered));
 
 function Happened({ reason, calls = [], reply }: CaseResult) {
-  const lines = [...calls.map((call) => `${call.name}(${JSON.stringify(call.arguments)})`), reply].filter(Boolean);
+  const lines = [...calls.map((call) => `${call.name}(${toJson(call.arguments)})`), reply].filter(Boolean);
   return (
     <>
       {reason && <p class="field-error">{reason}</p>}

@@ -1,0 +1,35 @@
+"""What cannot be seen is made visible in a card's text."""
+
+import json
+
+import pytest
+
+from tabwire.channels.wording import worded
+from tabwire.invisible import reveal
+from tabwire.spec.channel import Texts
+from tests.manual import ROOT
+
+
+@pytest.mark.parametrize(("text", "shown"), json.loads((ROOT / "tests/invisible.json").read_text()), ids=ascii)
+def test_what_is_hidden_is_named_and_ordinary_writing_is_left_alone(text, shown):
+    assert reveal(text) == shown
+
+
+def card_text(**fields):
+    call = dict.fromkeys(["id", "run", "batch", "tool", "name", "title"], "Send") | {"status": "waiting"}
+    call["interrupt"] = {"kind": "approval", "id": "card", "input": {}} | fields.pop("interrupt", {})
+    return worded({"type": "call", "call": call | fields}, Texts())[1].text.split("\n")
+
+
+def test_a_channels_card_hides_nothing_in_its_title_keys_or_values():
+    arguments = {
+        "file": "invoice\u202efdp.exe",
+        "to\nAmount": "می\u200cخواهم",
+        "more": {"k\u200b": ["a" + "\n" * 300 + "b", 725653563933458431]},
+    }
+    assert card_text(title="Se\u2067nd", arguments=arguments) == [
+        "Se⟨U+2067⟩nd?",
+        "File: invoice⟨U+202E⟩fdp.exe",
+        '"To\\namount": می\u200cخواهم',
+        'More: {"k⟨U+200B⟩":["a⟨300 line breaks⟩b",725653563933458431]}',
+    ]
