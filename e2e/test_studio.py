@@ -299,7 +299,7 @@ def test_apps_settings_and_the_reference(counter, page):
 
 def test_a_signed_in_author_works_under_a_path_prefix_on_a_small_screen(page, tmp_path, cleanup):
     async def authenticate(token):
-        return User("7", name="An author", roles=["author"]) if token == "session-7" else None
+        return User("7", name="An author", roles=["tabwire:author"]) if token == "session-7" else None
 
     url = f"http://127.0.0.1:{(port := free_port())}/assistant"
     hub = Tabwire(public_url=url, authenticate=authenticate, data=tmp_path, model="openai:unused")

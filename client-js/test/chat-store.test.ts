@@ -20,6 +20,9 @@ class ScriptedLink {
   statuses = new Listeners<Status>();
   on = (type: string, listener: (frame: HubFrame) => void) => this.frames.add(type, listener);
   onStatus = (listener: (status: Status) => void) => this.statuses.add(listener);
+  certainty = "confirmed";
+  onCertainty = () => () => {};
+  onUserChange = () => () => {};
   request = (body: RequestBody) =>
     new Promise((resolve, reject) =>
       this.status === "online" ? this.asked.push({ body, resolve, reject }) : reject(new HubError("offline", "Away.")),

@@ -95,7 +95,16 @@ test("two tabs that open at once end up with one secret, whichever way they cros
   await settled();
   hub.wires[0]?.open();
   hub.storage.browser.set("visitor", "first");
-  await hub.say({ type: "welcome", instance: "i", tab: "t", role: "visitor", now: 0, frame_bytes: 9e9, token: "mine" });
+  await hub.say({
+    type: "welcome",
+    instance: "i",
+    tab: "t",
+    role: "visitor",
+    user: "v",
+    now: 0,
+    frame_bytes: 9e9,
+    token: "mine",
+  });
   assert.equal(hub.connection.status, "connecting");
   await hub.accept();
   hub.storage.browser.set("visitor", "last");
@@ -124,7 +133,7 @@ test("a token that comes late takes over, and a token function is asked for each
 test("an expiring token is renewed on the same socket, and a failure to renew is only a warning", async (t) => {
   const tokens = ["first", "second"];
   const hub = fakeHub(t, { token: async () => tokens.shift() ?? Promise.reject(new Error("Signed out.")) });
-  await hub.accept();
+  await hub.accept({ role: "user" });
   await hub.say({ type: "expiring" }, { type: "expiring" });
   assert.deepEqual(hub.sent("renew"), [{ type: "renew", token: "second" }]);
   assert.deepEqual([hub.wires.length, hub.connection.status], [1, "online"]);

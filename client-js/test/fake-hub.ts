@@ -47,7 +47,14 @@ export function fakeHub(t: TestContext, options: Partial<ClientOptions> = {}) {
       await settled();
       wires.at(-1)?.open();
       const instance = hub.sent("hello").at(-1)?.instance ?? "";
-      const usual = { instance, tab: "tab", role: "visitor", now: Date.now(), frame_bytes: 2 ** 24 } as const;
+      const usual = {
+        instance,
+        tab: "tab",
+        role: "visitor",
+        user: "someone",
+        now: Date.now(),
+        frame_bytes: 2 ** 24,
+      } as const;
       await hub.say({ type: "welcome", ...usual, ...welcome });
     },
     async close(code = 1006, reason = "") {

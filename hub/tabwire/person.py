@@ -15,6 +15,8 @@ CHANNEL = "channel:"
 Scope = Literal["call", "chat", "approve", "author", "admin"]
 EVERY_SCOPE: tuple[Scope, ...] = ("call", "chat", "approve", "author", "admin")
 IN_A_BROWSER: tuple[Scope, ...] = ("call", "chat", "approve")
+STUDIO_ROLES: dict[str, tuple[Scope, ...]] = {"tabwire:author": ("author",), "tabwire:admin": ("author", "admin")}
+"""The scopes that a signed-in user's roles add. The prefix keeps a host's own "admin" role from opening the Studio."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,5 +54,13 @@ class Person:
         return self.kind == "owner" or role in self.roles
 
     def require(self, scope: Scope) -> None:
-        if scope not in self.scopes:
-            raise Forbidden(f'This credential lacks the "{scope}" scope.')
+        if scope in self.scopes:
+            return
+        problem = f'This credential lacks the "{scope}" scope.'
+        for role, scopes in STUDIO_ROLES.items():
+            if scope in scopes and (plain := role.removeprefix("tabwire:")) in self.roles:
+                raise Forbidden(
+                    f'{problem} Since 0.2.0 the role "{plain}" does not open the Studio: '
+                    f'put "{role}" in the tokens of your own staff (see CHANGELOG.md).'
+                )
+        raise Forbidden(problem)

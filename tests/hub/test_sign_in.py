@@ -105,7 +105,50 @@ def test_a_jwks_url_that_is_down_or_slow_signs_nobody_out(start_hub, open_tab):
 
 
 def test_a_role_with_a_space_is_one_role(hub):
-    assert "admin" not in hub.client(token(roles="store admin")).get("/session").json()["scopes"]
+    assert "admin" not in hub.client(token(roles="store tabwire:admin")).get("/session").json()["scopes"]
+
+
+@pytest.mark.parametrize("role", ["admin", "author"])
+def test_a_hosts_own_role_does_not_open_the_studio_and_the_refusal_names_the_new_one(hub, role):
+    client = hub.client(token(roles=[role]))
+    assert not {"author", "admin"} & set(client.get("/session").json()["scopes"])
+    refused = client.get("/tools")
+    assert (refused.status_code, f"tabwire:{role}" in refused.text) == (403, True)
+
+
+@pytest.mark.parametrize(
+    ("path", "holding"),
+    [
+        ("org", lambda value: {"org": value}),
+        ("app_metadata.org", lambda value: {"app_metadata": {"org": value}}),
+        ("https://app.example.com/org", lambda value: {"https://app.example.com/org": value}),
+        ("https://app.example.com/meta.org.id", lambda value: {"https://app.example.com/meta": {"org": {"id": value}}}),
+        ("access.my.app.org", lambda value: {"access": {"my": 1, "my.app": {"org": value}}}),
+    ],
+)
+def test_the_tenant_and_roles_are_read_from_a_name_or_a_path(start_hub, open_tab, path, holding):
+    hub = start_hub(jwt={"secret": SECRET, "tenant_claim": path, "roles_claim": path}, allow_origin=[ORIGIN])
+    users = [open_tab(hub, token=token(**holding(tenant))).welcome["user"] for tenant in ("acme", "acme", "globex", 0)]
+    assert (users[0] == users[1], len(set(users))) == (True, 3)
+    assert "author" in hub.client(token(**holding("tabwire:author"))).get("/session").json()["scopes"]
+    for lacking in ({}, holding(None), holding(""), holding({}), {"app_metadata": "text"}):
+        code, reason = open_tab(hub, token=token(**lacking)).closed
+        assert (code, f'no "{path}" claim' in reason) == (4401, True)
+
+
+def test_a_token_needs_a_tenant_only_where_the_claim_was_set(hub, start_hub, open_tab, tmp_path):
+    assert open_tab(hub, token=token(tenant=None)).welcome["role"] == "user"
+    strict = start_hub(
+        jwt={"secret": SECRET, "tenant_claim": "tenant"}, allow_origin=[ORIGIN], data=tmp_path / "strict"
+    )
+    assert open_tab(strict, token=token(tenant=None)).closed[0] == 4401
+
+
+def test_a_socket_ends_with_a_new_token_that_is_unfit_or_for_another_tenant(hub, open_tab):
+    for offered in ("Unauthorized", token(tenant="globex")):
+        tab = open_tab(hub, token=token())
+        tab.send(type="renew", token=offered)
+        assert eventually(lambda tab=tab: tab.closed)[0] == 4401
 
 
 def test_users_and_tenants_see_nothing_of_each_other(hub, shop, open_tab):
@@ -149,7 +192,8 @@ def test_only_the_tenants_own_staff_approve_and_only_authors_reach_the_studio(hu
     chat.card()
     staff, foreign = (hub.client(token("sam", roles=["staff"], tenant=tenant)) for tenant in ("acme", "globex"))
     assert [len(each.get("/inbox").json()) for each in (staff, foreign)] == [1, 0]
-    scopes = [hub.client(token(roles=role)).get("/session").json()["scopes"] for role in ("staff", "author", "admin")]
+    roles = ("staff", "tabwire:author", "tabwire:admin")
+    scopes = [hub.client(token(roles=role)).get("/session").json()["scopes"] for role in roles]
     assert [{"author", "admin"} & set(each) for each in scopes] == [set(), {"author"}, {"author", "admin"}]
 
 
@@ -157,6 +201,7 @@ def test_a_token_is_renewed_on_the_live_socket_or_closes_it(hub, open_tab):
     renewing, idle, switching = (open_tab(hub, token=token(seconds=4)) for _ in range(3))
     renewing.wait("expiring")
     renewing.send(type="renew", token=token())
+    renewing.wait("renewed")
     switching.send(type="renew", token=token("bob"))
     assert eventually(lambda: idle.closed) == (4401, "The token has expired.")
     assert eventually(lambda: switching.closed) == (4401, "The new token is another user's.")

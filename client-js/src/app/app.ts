@@ -4,6 +4,7 @@ import { callCommand } from "../core/calls";
 import { type Connection, type ConnectionOptions, connectionTo, HubError, type Unsubscribe } from "../core/connection";
 import { redeemTickets } from "../core/iframes";
 import { observe } from "../core/observe";
+import { TokenSource } from "../core/token-source";
 import { offerToBrowser } from "../webmcp/offer";
 import type { Command, Untyped } from "./command";
 import { registryOf } from "./page";
@@ -77,7 +78,7 @@ export function prepare(options: AppOptions): Prepared {
 
   function connected(): Connection | undefined {
     if (closed) return undefined;
-    if (globalThis.document) connection ??= connectionTo(options);
+    if (globalThis.document) connection ??= connectionTo({ hub: options.hub });
     return connection;
   }
 
@@ -149,6 +150,16 @@ export function prepare(options: AppOptions): Prepared {
 /** Makes this page an app. It returns at once, and works as well with the hub down, which it keeps trying. */
 export function connect(options: AppOptions): App {
   const { app, open } = prepare(options);
+  const connection = !options.connection && app.connection;
+  if (connection) {
+    const source = new TokenSource(connection, `app ${app.name}`);
+    const { close } = app;
+    source.mount(options.token);
+    app.close = () => {
+      source.unmount();
+      close();
+    };
+  }
   open();
   return app;
 }

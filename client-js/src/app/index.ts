@@ -1,6 +1,7 @@
 /** The SDK: /sdk/tabwire.js, and the npm package's main entry. */
 
 export { Connection, type Status, type Token } from "../core/client";
+export { signOut } from "../core/connection";
 export { HubError } from "../core/errors";
 export { type IdentityStorage, memoryShelf } from "../core/identity";
 export { type Transport, webSocket } from "../core/transport";

@@ -58,6 +58,7 @@ export class Runner {
     connection.on("cancel", (cancel) => this.cancel(cancel));
     connection.on("ack", (ack) => this.acknowledge(ack));
     connection.onLeave(() => this.leave());
+    connection.onUserChange(() => this.forget());
   }
 
   resend(): void {
@@ -116,6 +117,12 @@ export class Runner {
     }
   }
 
+  /** The last user's calls are aborted, and their results and undo steps are dropped. */
+  private forget(): void {
+    this.leave();
+    for (const kept of [this.entries, this.unacknowledged, this.undos]) kept.clear();
+  }
+
   private advance(app: Registry): void {
     const [job] = this.queues.get(app) ?? [];
     if (!job) return;
@@ -138,11 +145,13 @@ export class Runner {
     } catch (error) {
       return this.end(entry, { status: "error", message: messageOf(error) });
     }
+    await this.connection.userSettled();
     if (entry.outcome) return;
     // Nothing is awaited between these checks and the handler.
     const refusal = this.refusal(job);
     if (refusal) return this.end(entry, refusal);
     entry.started = true;
+    const { userChanges } = this.connection;
     const watch = new AbortController();
     const navigating = watchNavigation(watch.signal);
     let outcome: Outcome;
@@ -156,6 +165,7 @@ export class Runner {
     }
     await Promise.allSettled([...app.settlers].map(async ({ wait }) => wait()));
     watch.abort();
+    if (this.connection.userChanges !== userChanges) return;
     if (takeBacks.length) this.undos.set(invoke.call, takeBacks);
     trim(this.undos, UNDOS_KEPT);
     this.end(entry, { ...outcome, undo: takeBacks.length > 0, navigating: navigating() });

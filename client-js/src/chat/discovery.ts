@@ -5,7 +5,21 @@ import type { AppInfo, Call, Card } from "../protocol";
 import { Observable } from "./observable";
 
 /** The part of a connection that the chat uses. */
-export type HubLink = Pick<Connection, "hub" | "status" | "problem" | "welcome" | "on" | "onStatus" | "request">;
+export type HubLink = Pick<
+  Connection,
+  | "hub"
+  | "status"
+  | "problem"
+  | "welcome"
+  | "on"
+  | "onStatus"
+  | "request"
+  | "signedOut"
+  | "certainty"
+  | "onCertainty"
+  | "userChanges"
+  | "onUserChange"
+>;
 
 export interface Discovered {
   status: Status;
@@ -27,6 +41,7 @@ export class Discovery extends Observable<Discovered> {
     connection.on("apps", ({ apps }) => this.update({ apps }));
     connection.on("inbox", ({ cards }) => this.update({ cards }));
     connection.onStatus(follow);
+    connection.onUserChange(() => this.update({ apps: undefined, cards: [] }));
     follow();
   }
 }

@@ -1,7 +1,7 @@
 /** One chat with no DOM: it follows a conversation's log across reconnects and reloads, and speaks for the person. */
 
 import { HubError, messageOf } from "../core/errors";
-import { randomId, type Shelf, webStorage } from "../core/identity";
+import { chatKey, randomId, type Shelf, webStorage } from "../core/identity";
 import { Listeners, type Unsubscribe } from "../core/listeners";
 import { toJson } from "../core/numbers";
 import type { BotInfo, Choices, ConversationInfo, Event, Events, Options, Replies, RequestBody } from "../protocol";
@@ -58,6 +58,10 @@ export class ChatStore extends Observable<ChatState> {
   private flushing = false;
   private variables: Record<string, unknown> = {};
   private variablesOwed = false;
+  /** What the tab had saved has been read. That waits until it is known to be this user's. */
+  private restored = false;
+  /** The connection's count when this state began. If the two differ, the state is an earlier user's. */
+  private userChanges: number;
 
   constructor(
     readonly connection: HubLink,
@@ -65,15 +69,18 @@ export class ChatStore extends Observable<ChatState> {
   ) {
     super({ ...BLANK, botName: options.bot ?? "", outbox: [] });
     this.shelf = options.shelf ?? webStorage(connection.hub).tab;
-    const botName = (options.botMenu ? this.shelf.get(this.key("menu")) : undefined) ?? this.state.botName;
-    this.state = { ...this.state, botName, ...load(this.shelf, this.key("chat", botName)) };
+    this.userChanges = connection.userChanges;
+    this.restore();
   }
 
   /** Follows the hub until the returned function is called. */
   start(): Unsubscribe {
     const { connection } = this;
     const ours = (frame: { conversation: string }) => frame.conversation === this.state.conversation;
+    this.followUser();
     this.subscriptions = [
+      connection.onUserChange(() => this.followUser()),
+      connection.onCertainty(() => this.restore() && void this.open()),
       connection.onStatus(() => {
         // The hub tells a new socket of any wait that still holds.
         this.update({ live: { drafts: this.state.live.drafts } });
@@ -106,6 +113,11 @@ export class ChatStore extends Observable<ChatState> {
   /** `options` hold for this message alone, in place of those that the person has chosen. */
   send(text: string, options = this.state.options): void {
     if (!text.trim()) return;
+    if (this.connection.signedOut && this.connection.certainty === "confirmed") {
+      // In the outbox it would be sent as whoever signs in next.
+      this.update({ error: "Not sent. Sign in first." });
+      return;
+    }
     const { outbox, conversation } = this.state;
     this.keep({ outbox: [...outbox, { id: randomId(), text, options, conversation, writtenAt: Date.now() }] });
     void this.flush();
@@ -160,7 +172,7 @@ export class ChatStore extends Observable<ChatState> {
       choices: undefined,
       options: undefined,
       conversation: undefined,
-      ...load(this.shelf, this.key("chat", botName)),
+      ...(this.restored && load(this.shelf, this.key("chat", botName))),
     });
     void this.open();
   }
@@ -175,7 +187,7 @@ export class ChatStore extends Observable<ChatState> {
   async open(): Promise<void> {
     const attempt = ++this.attempt;
     this.head = undefined;
-    if (this.connection.status !== "online" || !this.subscriptions.length) return;
+    if (this.connection.status !== "online" || !this.subscriptions.length || !this.restored) return;
     const { conversation, botName, log } = this.state;
     try {
       const body = { conversation, after: log.seq, bot: botName, draft: this.options.draft };
@@ -197,6 +209,38 @@ export class ChatStore extends Observable<ChatState> {
       else if (botName !== (this.options.bot ?? "")) this.chooseBot(this.options.bot ?? "");
       else this.update({ error: messageOf(error) });
     }
+  }
+
+  /** Starts afresh if the page has changed hands. */
+  private followUser(): void {
+    if (this.userChanges !== this.connection.userChanges) {
+      this.userChanges = this.connection.userChanges;
+      this.head = undefined;
+      this.attempt++;
+      this.variables = {};
+      this.variablesOwed = false;
+      this.restored = true;
+      this.options.shelf?.clearChats?.();
+      this.state = { ...BLANK, botName: this.options.bot ?? "", outbox: [] };
+      this.update({});
+    }
+    this.restore();
+  }
+
+  /** Reads what the tab had saved, once, and keeps what was typed meanwhile. True if it did so now. */
+  private restore(): boolean {
+    if (this.restored || this.connection.certainty !== "confirmed") return false;
+    this.restored = true;
+    const { outbox, options, conversation } = this.state;
+    const botName = (this.options.botMenu ? this.shelf.get(this.key("menu")) : undefined) ?? this.state.botName;
+    const saved = load(this.shelf, this.key("chat", botName));
+    this.update({
+      botName,
+      conversation: conversation ?? saved.conversation,
+      options: options ?? saved.options,
+      outbox: [...saved.outbox, ...outbox],
+    });
+    return true;
   }
 
   private hear(frame: Events): void {
@@ -258,10 +302,12 @@ export class ChatStore extends Observable<ChatState> {
     options,
     conversation = this.state.conversation as string,
   }: Outgoing): Promise<void> {
-    const { attempt } = this;
+    const { attempt, userChanges } = this;
     this.amend(id, { conversation });
     try {
-      await this.connection.request({ type: "send", conversation, id, text, options, tab: await this.options.tab?.() });
+      const tab = await this.options.tab?.();
+      if (userChanges !== this.connection.userChanges) return;
+      await this.connection.request({ type: "send", conversation, id, text, options, tab });
       this.amend(id, undefined);
     } catch (error) {
       if (codeOf(error) === "offline" && attempt !== this.attempt) return;
@@ -288,11 +334,14 @@ export class ChatStore extends Observable<ChatState> {
 
   private keep(changes: Partial<ChatState>): void {
     const { conversation, outbox, options, botName } = { ...this.state, ...changes };
-    this.shelf.set(this.key("chat", botName), toJson({ conversation, outbox, options }));
+    // A request of the last user's that ends late must not write their messages back.
+    if (this.restored && this.userChanges === this.connection.userChanges) {
+      this.shelf.set(this.key("chat", botName), toJson({ conversation, outbox, options }));
+    }
     this.update(changes);
   }
 
   private key(kind: "chat" | "menu", bot = this.options.bot ?? ""): string {
-    return JSON.stringify([kind, this.options.name ?? "", bot, !!this.options.draft]);
+    return chatKey(kind, this.options.name ?? "", bot, !!this.options.draft);
   }
 }

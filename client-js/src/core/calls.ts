@@ -8,18 +8,27 @@ import { randomId } from "./identity";
 /** How long a call waits for the hub. A click must not take effect long after it was made. */
 const REACH_MS = 10_000;
 
+/** Resolves once the hub is connected and it is known who the user is. */
 function reach(connection: Connection): Promise<void> {
   return new Promise((resolve, reject) => {
     const finish = () => {
       clearTimeout(timer);
-      stop();
-      if (connection.status === "online" && Date.now() <= deadline) resolve();
+      for (const stop of stops) stop();
+      if (settled && connection.status === "online" && Date.now() <= deadline) resolve();
       else reject(new HubError("offline", connection.problem ?? "The hub did not answer in time."));
     };
     const deadline = Date.now() + REACH_MS;
     const timer = setTimeout(finish, REACH_MS);
-    const check = () => ["online", "refused"].includes(connection.status) && finish();
-    const stop = connection.onStatus(check);
+    let settled = false;
+    const check = () => {
+      const { status, certainty } = connection;
+      if (status === "refused" ? certainty !== "checking" : status === "online" && settled) finish();
+    };
+    const stops = [connection.onStatus(check), connection.onCertainty(check)];
+    void connection.userSettled().then(() => {
+      settled = true;
+      check();
+    });
     check();
   });
 }
@@ -27,7 +36,12 @@ function reach(connection: Connection): Promise<void> {
 /** Resolves with the call once it has ended. After a dropped socket it asks again by the same id, so it runs once. */
 export async function callCommand(connection: Connection, call: Omit<CallCommand, "type" | "id">): Promise<Call> {
   const id = randomId();
+  const sameUser = connection.watchUser();
   await reach(connection);
+  if (!sameUser()) throw new HubError("not_run", `The user changed before ${call.command} was sent.`);
+  const { userChanges } = connection;
+  const unknown = (why: string) =>
+    new HubError("unknown", `${why} during ${call.command}, which may or may not have run.`);
   for (;;) {
     try {
       return await connection.request({ ...call, type: "call", id });
@@ -37,7 +51,8 @@ export async function callCommand(connection: Connection, call: Omit<CallCommand
     // A closing socket still counts as online, until its close event.
     if (connection.status === "online") connection.reconnect();
     await reach(connection).catch(() => {
-      throw new HubError("unknown", `The hub was lost during ${call.command}, which may or may not have run.`);
+      if (connection.userChanges === userChanges) throw unknown("The hub was lost");
     });
+    if (connection.userChanges !== userChanges) throw unknown("The user changed");
   }
 }

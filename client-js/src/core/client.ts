@@ -1,4 +1,4 @@
-/** One page's connection to one hub: hello, requests, heartbeats and reconnecting. It touches no DOM. */
+/** One page's connection to one hub: signing in, requests, heartbeats and reconnecting. It touches no DOM. */
 
 import {
   type ClientFrame,
@@ -16,11 +16,19 @@ import { explainClose } from "./explain";
 import { type IdentityStorage, randomId } from "./identity";
 import { serialise } from "./json";
 import { Listeners, Topics, type Unsubscribe } from "./listeners";
+import { compareUsers, type Token } from "./tokens";
 import type { Transport, Wire } from "./transport";
+import { type Certainty, UserCheck } from "./user-check";
 
-/** `connecting` is the first try. `offline` mends by itself. `refused` needs a person to change something. */
+export type { Token };
+
+/**
+ * `connecting` is the first try. `offline` recovers by itself. `refused` needs a change, such as signing in.
+ *
+ * @example
+ * app.connection?.onStatus((status: Status) => (banner.hidden = status === "online"));
+ */
 export type Status = "connecting" | "online" | "offline" | "refused";
-export type Token = string | (() => string | Promise<string>);
 export type FrameOf<Type extends HubFrame["type"]> = Extract<HubFrame, { type: Type }>;
 
 export interface ClientOptions {
@@ -28,7 +36,7 @@ export interface ClientOptions {
   transport: Transport;
   storage: IdentityStorage;
   token?: Token;
-  /** The tab that an extension's connection stands for. */
+  /** For the browser extension: the origin of the tab that it connects for. */
   origin?: string;
 }
 
@@ -44,32 +52,61 @@ const CLOCK_DOUBT_MS = 5_000;
 const DEFAULT_FRAME_BYTES = 16 * 2 ** 20;
 /** Room in a frame for its own fields, and for the notes that stand for what was cut. */
 const ENVELOPE_BYTES = 8192;
+const RECONNECTING = "Connecting to the hub again.";
+const SIGNED_OUT = "Nobody is signed in.";
+/** Frames that keep the socket alive and say nothing for the user, so they need not wait for a check of who that is. */
+const HEARTBEATS = ["pong", "probe"];
 
+/**
+ * A socket to a hub that reconnects by itself. In a page, `connect` makes one for you.
+ *
+ * @example
+ * const storage = { browser: memoryShelf(), tab: memoryShelf() };
+ * const connection = new Connection({ hub: "http://127.0.0.1:8765", token, transport: webSocket, storage });
+ * const app = connect({ name: "worker", connection });
+ */
 export class Connection {
   readonly hub: string;
-  /** Identifies this page load. */
-  readonly load = randomId();
+  /** Identifies this page load and its user. The hub delivers a call only to the load that it was started for. */
+  load = randomId();
   readonly clock = new HubClock();
   status: Status = "connecting";
   /** Why the status is `offline` or `refused`. */
   problem: string | undefined;
-  /** The latest welcome. It stays while offline. */
+  /** The latest welcome. It stays while offline, and goes when the user does. */
   welcome: Welcome | undefined;
   /** From `leave` until `reconnect`. */
   away = false;
+  /** What the page last gave to `signIn`. */
+  token: Token | undefined;
+  /** From a logout until there is a token again. Such a page does not turn into a visitor. */
+  signedOut = false;
+  /** How often the page has changed hands. Whatever was kept under an earlier count is another user's. */
+  userChanges = 0;
 
   private readonly frames = new Topics<HubFrame>();
   private readonly statuses = new Listeners<Status>();
   private readonly leaving = new Listeners();
+  private readonly departures = new Listeners<string | undefined>();
+  private readonly certainties = new Listeners();
+  private readonly check: UserCheck;
   private readonly waiting = new Map<number, (reply: Pick<Reply, "result" | "error">) => void>();
-  private token: Token | undefined;
+  /** The token in the latest hello, and the latest that the hub accepted. */
+  private offered: string | undefined;
+  private accepted: string | undefined;
+  /** A token that was fetched a moment ago. The next socket uses it, since the token function may be slow. */
+  private fetched: string | undefined;
+  /** What to do on the answer to each `renew` that was sent, oldest first. */
+  private renewals: (() => void)[] = [];
   /** The visitor secret in use, if there is no token. */
   private secret: string | undefined;
   private instance: string;
   private reloaded = false;
   private wire: Wire | undefined;
-  /** Grows when a wire is given up, so that whatever it still says is ignored. */
+  /** Grows when a socket is given up, so that its late events are ignored. */
   private generation = 0;
+  /** Grows with each check of the user, so that the late answer to an earlier one is ignored. */
+  private checks = 0;
   private refs = 0;
   private failures = 0;
   private helloAt = 0;
@@ -82,7 +119,18 @@ export class Connection {
     this.hub = options.hub;
     this.token = options.token;
     this.instance = options.storage.tab.get("instance") ?? randomId();
+    this.check = new UserCheck(
+      // After a reload, what the tab has stored may be another user's.
+      options.storage.tab.get("user") ? "checking" : "confirmed",
+      () => (this.status === "online" ? void this.verify() : this.away || this.reconnect()),
+      () => this.certainties.tell(),
+    );
     this.reconnect();
+  }
+
+  /** Whether the data that the page holds is known to belong to whoever is signed in now. */
+  get certainty(): Certainty {
+    return this.check.certainty;
   }
 
   /** The most that one value in a frame may take. */
@@ -104,9 +152,44 @@ export class Connection {
     return this.leaving.add(listener);
   }
 
-  /** Sends now or not at all: an old approval must not arrive later as a new one. */
+  /** Called when the page has changed hands, with the user who left. Drop all that you keep of them. */
+  onUserChange(listener: (user: string | undefined) => void): Unsubscribe {
+    return this.departures.add(listener);
+  }
+
+  /** Called when `certainty` changes. */
+  onCertainty(listener: () => void): Unsubscribe {
+    return this.certainties.add(listener);
+  }
+
+  /**
+   * Sends on this socket or not at all: an old approval must not arrive later as a new one.
+   * While the user is being checked the frame waits, and it is dropped if they turn out to be someone else.
+   */
   send(frame: ClientFrame): boolean {
-    return this.status === "online" && !!this.wire?.send(frame);
+    const { wire } = this;
+    if (this.status !== "online" || !wire) return false;
+    if (HEARTBEATS.includes(frame.type)) return wire.send(frame);
+    let sent = true;
+    this.check.after(() => {
+      sent = wire === this.wire && wire.send(frame);
+    }, frame.type === "request");
+    return sent;
+  }
+
+  /** Resolves once no question about the user is open. By then the page may have changed hands. */
+  userSettled(): Promise<void> {
+    return new Promise((resolve) => this.check.after(resolve, true));
+  }
+
+  /**
+   * For work that must wait. The returned function says whether the user who asked for it is still the page's.
+   * Work that is asked for after a new token was given, but before the hub has answered, is the new user's.
+   */
+  watchUser(): () => boolean {
+    const { userChanges } = this;
+    const allowed = this.check.pending && this.certainty !== "doubtful" && this.welcome ? 1 : 0;
+    return () => this.userChanges <= userChanges + (this.signedOut ? 0 : allowed);
   }
 
   /** Rejects with a HubError. After `offline`, the hub may or may not have acted. */
@@ -135,32 +218,56 @@ export class Connection {
     });
   }
 
-  /** Speak as this token from now on. One function in place of another is taken for the same person. */
-  signIn(token: Token): void {
-    const same = token === this.token || (typeof token === "function" && typeof this.token === "function");
+  /**
+   * Uses this token from now on. If it is another user's, everything of the last user goes.
+   * With `urgent` false, one function in place of another is checked within a second, or before the next action.
+   */
+  signIn(token: Token, urgent = true): void {
+    const before = this.token;
     this.token = token;
-    if (!same && !this.away) this.reconnect();
+    if (token === before && typeof token === "string") return;
+    const rerendered = !urgent && typeof token === "function" && typeof before === "function";
+    this.check.ask(!rerendered);
+    // A check that is still waiting for the last token function must not delay this token.
+    if (!rerendered && token !== before && this.check.due) this.check.finish();
+  }
+
+  /** Asks the token function, if there is one, who the user is now. */
+  checkUser(urgent = true): void {
+    if (typeof this.token === "function") this.check.ask(urgent);
+  }
+
+  /** Drops everything of the user, at once and without the hub. The page is nobody until the next `signIn`. */
+  signOut(): void {
+    this.token = undefined;
+    this.loseUser();
+  }
+
+  /** Drops everything of the user, and connects again with the same token. */
+  startOver(): void {
+    this.changeUser("offline", RECONNECTING);
+    if (!this.away) this.reconnect();
   }
 
   /** Another tab wrote the visitor secret. Following it makes tabs that opened at once end up as one visitor. */
   followSecret(): void {
     const stored = this.options.storage.browser.get("visitor");
-    if (!this.token && this.status === "online" && stored && stored !== this.secret) this.reconnect();
+    if (!this.accepted && this.status === "online" && stored && stored !== this.secret) this.reconnect();
   }
 
-  /** Give up the wire, which may be dead though it reads as open, and open another. */
+  /** Gives up the socket, which may be dead though it looks open, and opens another. */
   reconnect(): void {
     const { tab } = this.options.storage;
     this.away = false;
-    // The mark is taken away at once, so that a duplicate of this tab does not inherit it.
+    // "left" marks a reload. It is removed at once, so that a duplicate of this tab does not inherit it.
     this.reloaded ||= !!tab.get("left");
     tab.set("left", undefined);
     this.hangUp();
     void this.dial(this.generation);
-    if (this.status === "online") this.become("offline", "Connecting to the hub again.");
+    if (this.status === "online") this.become("offline", RECONNECTING);
   }
 
-  /** Learn soon whether the wire is alive, or try now if there is none. */
+  /** Tests whether the socket is alive, or connects now if there is none. */
   probe(): void {
     if (this.away) return;
     if (this.send({ type: "probe" })) {
@@ -182,14 +289,18 @@ export class Connection {
     const current = () => generation === this.generation;
     const { transport, storage, origin } = this.options;
     this.wait(HELLO_MS, () => this.closed(0, ""));
-    let token: string | undefined;
+    let token = this.check.due ? undefined : this.fetched;
+    this.fetched = undefined;
+    this.check.begin();
     try {
-      token = await (typeof this.token === "function" ? this.token() : this.token);
+      token = await (token ?? this.fetchToken());
     } catch (error) {
       if (current()) this.fail("offline", `The token function failed: ${messageOf(error)}`, this.backoff());
       return;
     }
-    if (!current()) return;
+    if (!current() || this.changesHands(token)) return;
+    if (this.welcome && compareUsers(token, this.accepted) === "same") this.check.confirm();
+    this.offered = token;
     try {
       this.wire = transport(this.hub, {
         open: () => {
@@ -223,21 +334,129 @@ export class Connection {
       console.warn(`Tabwire: ${frame.error.message}`);
     } else if (frame.type === "expiring") {
       void this.renew();
+    } else if (frame.type === "renewed") {
+      this.renewals.shift()?.();
     } else if (frame.type === "ping") {
       this.send({ type: "pong" });
       this.clock.hear(frame.now);
-      // An old frame, or a clock that was set forward? Only a new welcome can tell.
+      // Either this frame was delayed or our clock was set forward. A new welcome gives the true time.
       if (this.clock.now() - frame.now > CLOCK_DOUBT_MS) this.reconnect();
     }
     this.frames.tell(frame.type, frame);
   }
 
-  private async renew(): Promise<void> {
-    const { generation } = this;
-    if (typeof this.token !== "function") return;
+  private async fetchToken(): Promise<string | undefined> {
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const tooSlow = new Promise<never>((_, reject) => {
+      timer = setTimeout(() => reject(new Error(`It gave no answer in ${HELLO_MS / 1000} s.`)), HELLO_MS);
+    });
     try {
-      const token = await this.token();
-      if (generation === this.generation) this.send({ type: "renew", token });
+      return (await Promise.race([typeof this.token === "function" ? this.token() : this.token, tooSlow])) || undefined;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Checks who the user is, keeping the open socket if they are the same. */
+  private async verify(): Promise<void> {
+    this.checks++;
+    const current = this.unlessOvertaken();
+    this.check.begin();
+    try {
+      const token = await this.fetchToken();
+      if (current()) this.present(token);
+    } catch (error) {
+      if (current()) this.fail("offline", `The token function failed: ${messageOf(error)}`, this.backoff());
+    }
+  }
+
+  /** The returned function is true until the socket is given up or another check begins. */
+  private unlessOvertaken(): () => boolean {
+    const { generation, checks } = this;
+    return () => generation === this.generation && checks === this.checks;
+  }
+
+  /** Shows a token to the hub on the open socket. The hub closes that if the token is not the same user's. */
+  private present(token: string | undefined): void {
+    if (this.changesHands(token)) return;
+    const current = this.unlessOvertaken();
+    const same = compareUsers(token, this.accepted) === "same";
+    const confirm = () => {
+      this.fetched = undefined;
+      this.check.confirm();
+      this.check.finish();
+    };
+    if (token && token !== this.accepted) {
+      this.fetched = token;
+      if (!same) this.check.suspend();
+      this.renewals.push(() => {
+        this.accepted = token;
+        if (!same && current()) confirm();
+      });
+      // Only a signed-in user's socket can take a new token.
+      if (this.welcome?.role === "user") this.wire?.send({ type: "renew", token });
+      else this.reconnect();
+    }
+    if (same && current()) confirm();
+  }
+
+  /** Acts on what a token shows without the hub: that the user has left, or is someone else. True if it did. */
+  private changesHands(token: string | undefined): boolean {
+    if (token) {
+      this.signedOut = false;
+      if (compareUsers(token, this.accepted) !== "other") return false;
+      this.fetched = token;
+      this.startOver();
+      return true;
+    }
+    if (!this.accepted && !this.signedOut) {
+      // The user logged out in an earlier page of this tab.
+      if (this.token && this.options.storage.tab.get("user")?.startsWith("user:")) this.clearStorage();
+      return false;
+    }
+    if (!this.signedOut) this.loseUser();
+    this.fail("refused", SIGNED_OUT, this.token ? REFUSED_RETRY_MS : undefined, false);
+    return true;
+  }
+
+  private loseUser(): void {
+    this.signedOut = true;
+    this.fetched = this.secret = undefined;
+    this.options.storage.browser.set("visitor", undefined);
+    this.changeUser("refused", SIGNED_OUT);
+    this.check.finish();
+  }
+
+  private changeUser(status: Status, problem: string): void {
+    const user = this.welcome?.user;
+    this.hangUp();
+    this.clearStorage();
+    this.welcome = this.accepted = undefined;
+    this.load = randomId();
+    this.userChanges++;
+    this.become(status, problem);
+    this.departures.tell(user);
+    // Held frames belong to the closed socket, so releasing them drops them.
+    this.check.confirm();
+  }
+
+  /** Pairings name the instance, so a new instance ends them. */
+  private clearStorage(): void {
+    const { tab } = this.options.storage;
+    this.instance = randomId();
+    tab.set("instance", undefined);
+    tab.set("user", undefined);
+    tab.clearChats?.();
+  }
+
+  /** The hub has said that the token is about to expire. */
+  private async renew(): Promise<void> {
+    const current = this.unlessOvertaken();
+    // A check that is under way brings a new token anyway.
+    if (typeof this.token !== "function" || (this.certainty !== "confirmed" && !this.renewals.length)) return;
+    try {
+      const token = await this.fetchToken();
+      if (current()) this.present(token);
     } catch (error) {
       console.warn(`Tabwire: the token could not be renewed. ${messageOf(error)}`);
     }
@@ -254,16 +473,29 @@ export class Connection {
       this.secret = welcome.token;
       browser.set("visitor", welcome.token);
     }
+    const last = this.welcome?.user ?? tab.get("user");
+    if (last && last !== welcome.user) {
+      // The hello carried the last user's instance and load, so this socket cannot be kept.
+      this.fetched = this.offered;
+      if (this.welcome) this.changeUser("offline", RECONNECTING);
+      else this.clearStorage();
+      this.reconnect();
+      return false;
+    }
+    this.accepted = this.offered;
+    tab.set("user", welcome.user);
     this.instance = welcome.instance;
     this.reloaded = false;
     tab.set("instance", welcome.instance);
     const age = Math.max(Date.now() - this.helloAt, 0);
     this.clock.hear(welcome.now, age);
-    // A welcome that was long on its way gives a poor time. The ping will come before any call does.
+    // A slow welcome gives a poor estimate of the hub's time, so ask for a ping. It arrives before any call.
     if (age > STEADY_MS) this.wire?.send({ type: "probe" });
     this.welcome = welcome;
     this.watch();
     this.become("online", undefined);
+    this.check.confirm();
+    this.check.finish();
     return true;
   }
 
@@ -277,11 +509,16 @@ export class Connection {
       // The hub has forgotten this visitor, so become a new one.
       if (browser.get("visitor") === this.secret) browser.set("visitor", undefined);
       this.secret = undefined;
-      this.fail("offline", "Connecting to the hub again.", this.backoff(), false);
+      this.fail("offline", RECONNECTING, this.backoff(), false);
       return;
     }
     const problem = explainClose(this.hub, code, reason, globalThis.location);
-    const renewable = code === CloseCode.UNAUTHENTICATED && typeof this.token === "function";
+    const unauthenticated = code === CloseCode.UNAUTHENTICATED;
+    const renewable = unauthenticated && (typeof this.token === "function" || this.renewals.length > 0);
+    // The hub turned down a token that may not be the last user's, such as the error page of a host after logout.
+    if (unauthenticated && this.status !== "online" && compareUsers(this.offered, this.accepted) !== "same") {
+      this.check.suspend();
+    }
     if (code < 4400 || (renewable && this.status === "online")) {
       // A dropped socket is not worth a warning unless the next try fails too.
       this.fail("offline", problem, this.backoff(), this.status !== "online");
@@ -292,6 +529,8 @@ export class Connection {
 
   private fail(status: Status, problem: string, retryMs: number | undefined, warn = true): void {
     this.hangUp();
+    if (this.signedOut) this.check.confirm();
+    else if (this.certainty === "checking") this.check.doubt();
     if (retryMs === 0) void this.dial(this.generation);
     else if (retryMs) this.wait(retryMs, () => this.reconnect());
     if (warn && problem !== this.warned) {
@@ -299,9 +538,10 @@ export class Connection {
       console.warn(`Tabwire: ${problem}`);
     }
     this.become(status, problem);
+    if (retryMs !== 0) this.check.finish();
   }
 
-  /** The first retry needs no timer, which a hidden tab would hold back. */
+  /** The first retry is immediate, because a hidden tab would delay a timer. */
   private backoff(): number {
     return this.failures++ && Math.min(50 * 2 ** this.failures, LONGEST_RETRY_MS) * (0.5 + Math.random() / 2);
   }
@@ -321,6 +561,7 @@ export class Connection {
     clearTimeout(this.timer);
     this.wire?.close();
     this.wire = undefined;
+    this.renewals = [];
   }
 
   private abandon(ref: number): void {

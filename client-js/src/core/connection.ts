@@ -1,8 +1,8 @@
 /** The one connection that a page has to each hub, driven by the page's life cycle. */
 
 import { Connection, type Token } from "./client";
-import { webStorage } from "./identity";
-import { issueTickets } from "./iframes";
+import { clearSavedChats, webStorage } from "./identity";
+import { followParentUser, issueTickets, tellIframesOfUser } from "./iframes";
 import { webSocket } from "./transport";
 
 export type { ClientOptions, FrameOf, Status, Token } from "./client";
@@ -14,8 +14,8 @@ export { Connection };
 export interface ConnectionOptions {
   /** The hub's address. By default, where this script came from. */
   hub?: string;
-  /** Without one, the page is a visitor. */
-  token?: Token;
+  /** Who is signed in. It serves the whole page, which without one is a visitor. `null` signs the page out. */
+  token?: Token | null;
 }
 
 const LOCAL_HUB = "http://127.0.0.1:8765";
@@ -36,24 +36,49 @@ export function followPage(connection: Connection): void {
   addEventListener("online", () => connection.probe());
   addEventListener("storage", () => connection.followSecret());
   document.addEventListener("resume", () => connection.away || connection.reconnect());
-  document.addEventListener("visibilitychange", () => document.hidden || connection.probe());
+  document.addEventListener("visibilitychange", () => {
+    if (document.hidden) return;
+    connection.probe();
+    // The user may have logged out in another tab.
+    connection.checkUser(false);
+  });
 }
 
-function open(hub: string, token: Token | undefined): Connection {
-  const connection = new Connection({ hub, token, transport: webSocket, storage: webStorage(hub) });
+function open(hub: string): Connection {
+  const connection = new Connection({ hub, transport: webSocket, storage: webStorage(hub) });
   followPage(connection);
   issueTickets(connection);
+  tellIframesOfUser(connection);
+  followParentUser(connection);
   return connection;
 }
 
-export function connectionTo({ hub, token }: ConnectionOptions = {}): Connection {
+function pageConnections(): Map<string, Connection> {
   const page = globalThis as { [CONNECTIONS]?: Map<string, Connection> };
   page[CONNECTIONS] ??= new Map();
-  const connections = page[CONNECTIONS];
+  return page[CONNECTIONS];
+}
+
+/**
+ * Signs the page out of every hub, at once, even while offline. The user's transcript, cards, unsent messages,
+ * pairings and undo offers go, and the page is nobody until it gives a token again.
+ *
+ * @example
+ * await fetch("/logout", { method: "POST" }).finally(signOut);
+ */
+export function signOut(): void {
+  for (const connection of pageConnections().values()) connection.signOut();
+  // A logout page may have no connection of its own.
+  clearSavedChats();
+}
+
+/** The page's connection to a hub, which is opened on first use. */
+export function connectionTo({ hub, token }: ConnectionOptions = {}): Connection {
+  const connections = pageConnections();
   // A copy from npm was not served by a hub, so it joins the connection that the page already has.
   const served = /^(http.+)\/sdk\/[^/]+$/.exec(import.meta.url)?.[1];
   const address = hubAddress(hub || served || connections.keys().next().value || LOCAL_HUB);
-  const connection = connections.get(address) ?? open(address, token);
+  const connection = connections.get(address) ?? open(address);
   connections.set(address, connection);
   if (token) connection.signIn(token);
   return connection;

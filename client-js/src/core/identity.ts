@@ -1,11 +1,23 @@
-/** What a page remembers of who it is: the browser's visitor secret, and this tab's instance. */
+/** What a page keeps in web storage: the browser's visitor secret, and this tab's instance id, user and chats. */
 
 /** A few named strings. Writing `undefined` removes one. */
 export interface Shelf {
   get(key: string): string | undefined;
   set(key: string, value: string | undefined): void;
+  /** Removes every key that `chatKey` made. */
+  clearChats?(): void;
 }
 
+/** The key for something that a chat saves. All such keys are removed when the page changes hands. */
+export const chatKey = (...parts: unknown[]): string => JSON.stringify(parts);
+const isChatKey = (key: string) => key.startsWith("[");
+
+/**
+ * Where a `Connection` keeps what must outlast it.
+ *
+ * @example
+ * const storage: IdentityStorage = { browser: memoryShelf(), tab: memoryShelf() };
+ */
 export interface IdentityStorage {
   /** Shared by all tabs of the origin. */
   browser: Shelf;
@@ -18,13 +30,39 @@ export function randomId(): string {
   return Array.from(crypto.getRandomValues(new Uint8Array(12)), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
+/**
+ * Storage that lasts as long as the program, for a `Connection` outside a page.
+ *
+ * @example
+ * const storage = { browser: memoryShelf(), tab: memoryShelf() };
+ */
 export function memoryShelf(): Shelf {
   const values = new Map<string, string | undefined>();
-  return { get: (key) => values.get(key), set: (key, value) => void values.set(key, value) };
+  return {
+    get: (key) => values.get(key),
+    set: (key, value) => void values.set(key, value),
+    clearChats() {
+      for (const key of values.keys()) if (isChatKey(key)) values.delete(key);
+    },
+  };
+}
+
+/** Removes the chats that this page and its iframes have saved, for one hub or for all. */
+export function clearSavedChats(hub?: string): void {
+  try {
+    const here = placeOf(window);
+    for (const stored of Object.keys(sessionStorage)) {
+      const [, itsHub, place, key = ""] = /^tabwire (\S+) (\S*) (.*)/s.exec(stored) ?? [];
+      const ours = (!hub || hub === itsHub) && `${place}/`.startsWith(`${here}/`);
+      if (ours && isChatKey(key)) sessionStorage.removeItem(stored);
+    }
+  } catch {
+    // There is no page, or its storage is blocked, so nothing was saved.
+  }
 }
 
 /** Web storage, until it turns out to be blocked or full. From then on, memory. */
-function webShelf(area: "localStorage" | "sessionStorage", prefix: string): Shelf {
+function webShelf(area: "localStorage" | "sessionStorage", prefix: string, clear?: () => void): Shelf {
   const memory = memoryShelf();
   let usable = true;
   return {
@@ -45,6 +83,10 @@ function webShelf(area: "localStorage" | "sessionStorage", prefix: string): Shel
         usable = false;
       }
     },
+    clearChats() {
+      memory.clearChats?.();
+      clear?.();
+    },
   };
 }
 
@@ -61,6 +103,6 @@ function placeOf(frame: Window): string {
 export function webStorage(hub: string): IdentityStorage {
   return {
     browser: webShelf("localStorage", `tabwire ${hub} `),
-    tab: webShelf("sessionStorage", `tabwire ${hub} ${placeOf(window)} `),
+    tab: webShelf("sessionStorage", `tabwire ${hub} ${placeOf(window)} `, () => clearSavedChats(hub)),
   };
 }

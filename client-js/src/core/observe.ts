@@ -29,6 +29,11 @@ export function observe(
   const stops = [
     connection.on("observed", (frame) => frame.app === app && frame.key === key && tell(frame.value, frame.online)),
     connection.onStatus(follow),
+    connection.onUserChange(() => {
+      if (last?.value === undefined) return;
+      last = undefined;
+      tell(undefined, false);
+    }),
   ];
   follow();
   return () => {

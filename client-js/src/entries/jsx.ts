@@ -6,4 +6,4 @@ import type { Token } from "../core/client";
 type Events = { [event: `ontabwire-${string}`]: (event: CustomEvent) => void };
 
 export type ElementProps<Element, Attribute extends string> = DetailedHTMLProps<HTMLAttributes<Element>, Element> &
-  Events & { [name in Attribute | "hub"]?: string } & { theme?: "light" | "dark"; token?: Token };
+  Events & { [name in Attribute | "hub"]?: string } & { theme?: "light" | "dark"; token?: Token | null };

@@ -51,6 +51,7 @@ export type HubFrame =
   | Welcome
   | Ping
   | Expiring
+  | Renewed
   | Declared
   | Invoke
   | Cancel
@@ -393,7 +394,7 @@ export interface RedeemTicket {
   ticket: string;
 }
 /**
- * A fresh token for the same user, in answer to `expiring`.
+ * A new token. The hub answers `renewed` if it is the same user's, and otherwise closes the socket.
  */
 export interface Renew {
   type: "renew";
@@ -910,6 +911,12 @@ export interface Refused {
   error: Failure;
 }
 /**
+ * The token in a `renew` is the same user's, and the socket now lasts as long as it does.
+ */
+export interface Renewed {
+  type: "renewed";
+}
+/**
  * The conversation has moved to another node. Open it again to go on following it.
  */
 export interface Reopen {
@@ -947,6 +954,10 @@ export interface Welcome {
    */
   token?: string;
   role: "owner" | "visitor" | "user" | "token" | "extension";
+  /**
+   * Who the token stands for. It differs between users, and between one user's tenants.
+   */
+  user: string;
   now: number;
   frame_bytes: number;
 }

@@ -1,7 +1,18 @@
 /** Gives a React tree its app, and holds back each result until React has shown the handler's effect. */
 
-import { createContext, createElement, type ReactNode, useContext, useEffect, useMemo, useRef, useState } from "react";
+import {
+  createContext,
+  createElement,
+  type ReactNode,
+  useContext,
+  useEffect,
+  useLayoutEffect,
+  useMemo,
+  useRef,
+  useState,
+} from "react";
 import { type App, type AppOptions, prepare } from "../app/app";
+import { TokenSource } from "../core/token-source";
 import { useLatest } from "./latest";
 
 /** A tree that is suspended commits nothing, and must not keep a result from the hub. */
@@ -46,19 +57,41 @@ function Settle({ app }: { app: App }): null {
   return null;
 }
 
+/** Runs before the browser paints, so no click or call falls between a new user and their token. */
+const useBeforePaint = globalThis.document ? useLayoutEffect : useEffect;
+
+/** Gives the page its token on mounting, and again whenever the prop changes. */
+function useToken(app: App, token: AppOptions["token"]): void {
+  const latest = useLatest(token);
+  const given = useRef<{ source: TokenSource; token: AppOptions["token"] }>(undefined);
+  useBeforePaint(() => {
+    const { connection } = app;
+    if (!connection) return;
+    const before = given.current;
+    const source = new TokenSource(connection, `provider ${app.name}`);
+    given.current = { source, token: latest.current };
+    // The token was cleared in the same render that made a new app.
+    if (before?.token && !latest.current) before.source.set(undefined);
+    source.mount(latest.current);
+    return () => source.unmount();
+  }, [app, latest]);
+  useBeforePaint(() => {
+    if (!given.current || given.current.token === token) return;
+    given.current.token = token;
+    given.current.source.set(token);
+  }, [token]);
+}
+
 export function TabwireProvider(props: TabwireProviderProps): ReactNode {
   const given = "app" in props ? props.app : undefined;
   const { name, title, hub, token, allow, webmcp, connection } = props as AppOptions;
-  const latestToken = useLatest(token);
-  // Arrays and functions written inline are new at each render, which must not make a new app.
+  // An array written inline is new at each render, which must not make a new app.
   const origins = allow?.join(" ");
-  const fixedToken = typeof token === "function" ? true : token;
   const { app, open } = useMemo(() => {
     if (given) return { app: given, open: undefined };
-    const freshToken = () => (typeof latestToken.current === "function" ? latestToken.current() : "");
-    const token = fixedToken === true ? freshToken : fixedToken;
-    return prepare({ name, title, hub, webmcp, connection, token, allow: origins ? origins.split(" ") : [] });
-  }, [given, name, title, hub, webmcp, connection, origins, fixedToken, latestToken]);
+    return prepare({ name, title, hub, webmcp, connection, allow: origins ? origins.split(" ") : [] });
+  }, [given, name, title, hub, webmcp, connection, origins]);
+  useToken(app, connection ? undefined : token);
   useEffect(() => open?.(), [open]);
   return createElement(AppContext.Provider, { value: app }, props.children, createElement(Settle, { app }));
 }

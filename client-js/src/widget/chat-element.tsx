@@ -44,7 +44,8 @@ export class ChatElement extends TabwireElement {
   declare renderers: Renderers | undefined;
   /** The headless chat, while the element is in a page. */
   store: ChatStore | undefined;
-  private unsaid: [string, Options?][] = [];
+  /** Messages from `send` that wait until the element is in a page and it is known who the user is. */
+  private unsaid: { text: string; options?: Options; sameUser?: () => boolean }[] = [];
   private shown: boolean | undefined;
 
   get conversation(): string | undefined {
@@ -53,7 +54,7 @@ export class ChatElement extends TabwireElement {
 
   /** Says something as the person. */
   send(text: string, options?: Options): void {
-    this.unsaid.push([String(text), options]);
+    this.unsaid.push({ text: String(text), options });
     this.draw();
   }
 
@@ -87,6 +88,20 @@ export class ChatElement extends TabwireElement {
     if (name === "variables" && this.variables) this.store?.setVariables(this.variables);
   }
 
+  protected override drawn(connection: Connection): void {
+    for (const message of this.unsaid) message.sameUser ??= connection.watchUser();
+    if (!this.unsaid.length) return;
+    const { userChanges } = connection;
+    const say = () => {
+      const { store } = this;
+      // After a change of user, the next drawing brings a new store.
+      if (!store || connection.userChanges !== userChanges) return;
+      for (const { text, options, sameUser } of this.unsaid.splice(0)) if (sameUser?.()) store.send(text, options);
+    };
+    if (connection.welcome) void connection.userSettled().then(say);
+    else say();
+  }
+
   protected override linkKey(): unknown[] {
     return [this.attribute("bot"), this.isPanel];
   }
@@ -115,7 +130,6 @@ export class ChatElement extends TabwireElement {
 
   protected view(connection: Connection) {
     const store = this.store as ChatStore;
-    for (const said of this.unsaid.splice(0)) store.send(...said);
     const chat = (
       <ChatView
         store={store}

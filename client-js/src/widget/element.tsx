@@ -2,8 +2,9 @@
 
 import { type ComponentChildren, render } from "preact";
 import { type Connection, connectionTo, messageOf, type Token, type Unsubscribe } from "../core/connection";
+import { TokenSource } from "../core/token-source";
 import chatCss from "../ui/chat/chat.css";
-import { Failure } from "../ui/controls";
+import { Failure, Notice } from "../ui/controls";
 import { adoptStyles } from "../ui/styles";
 import css from "./widget.css";
 
@@ -15,7 +16,13 @@ export abstract class TabwireElement extends Base {
   private readonly properties: Record<string, unknown> = {};
   private scheduled = false;
   private linked: { key: string; release: Unsubscribe } | undefined;
-  declare token: Token | undefined;
+  private source: TokenSource | undefined;
+  private readonly subscriptions: Unsubscribe[] = [];
+  /** Since the last drawing, the element was put into a page, or its token was set. */
+  private mounted = false;
+  private tokenSet = false;
+  /** Who is signed in, as for `connect`. Clearing it signs the page out. */
+  declare token: Token | null | undefined;
 
   /** Properties that draw the element again when they are set. */
   static readonly reactive: string[] = ["token"];
@@ -29,6 +36,7 @@ export abstract class TabwireElement extends Base {
         get: () => this.properties[name],
         set: (value) => {
           this.properties[name] = value;
+          this.tokenSet ||= name === "token";
           this.propertyChanged(name);
           this.refresh();
         },
@@ -38,6 +46,7 @@ export abstract class TabwireElement extends Base {
 
   connectedCallback(): void {
     adoptStyles(this.root, chatCss, css);
+    this.mounted = true;
     this.refresh();
   }
 
@@ -50,6 +59,8 @@ export abstract class TabwireElement extends Base {
   }
 
   protected abstract view(connection: Connection): ComponentChildren;
+
+  protected drawn(_connection: Connection): void {}
 
   protected propertyChanged(_name: string): void {}
 
@@ -80,32 +91,80 @@ export abstract class TabwireElement extends Base {
 
   protected draw(): void {
     this.scheduled = false;
-    const { token } = this;
-    const hub = this.attribute("hub");
-    const key = JSON.stringify([hub, this.linkKey()]);
-    if (!this.isConnected || this.linked?.key !== key) {
-      this.linked?.release();
-      this.linked = undefined;
-    }
+    let connection: Connection | undefined;
     let content: ComponentChildren;
+    let concealed = false;
     try {
-      if (this.isConnected) {
-        const connection = connectionTo({ hub, token });
-        this.linked ??= { key, release: this.link(connection) };
-        content = this.view(connection);
+      connection = this.isConnected ? connectionTo({ hub: this.attribute("hub") }) : undefined;
+      this.giveToken(connection);
+      this.follow(connection);
+      const key = JSON.stringify([connection?.hub, connection?.userChanges, this.linkKey()]);
+      if (this.linked?.key !== key) this.unlink();
+      if (connection) {
+        // What the page holds may be the last user's. An element that is already showing waits for bad news.
+        const { welcome, certainty } = connection;
+        concealed = !!welcome && (certainty === "doubtful" || (certainty === "checking" && !this.linked));
+        if (!concealed) this.linked ??= { key, release: this.link(connection) };
+        if (this.linked) content = this.view(connection);
       }
     } catch (error) {
+      if (!connection) this.unlink();
       content = <Failure error={messageOf(error)} />;
     }
+    const theme = this.attribute("theme");
     render(
-      content ? (
-        <div class="shield">
-          <div class="tabwire" data-theme={this.attribute("theme")}>
+      content || concealed ? (
+        // With a new key, drafts and open forms go with the user.
+        <div class="shield" key={connection?.userChanges}>
+          <div class="tabwire" data-theme={theme} style={concealed ? { display: "none" } : undefined}>
             {content}
           </div>
+          {concealed && connection?.problem && (
+            <div class="tabwire" data-theme={theme} role="status">
+              <Notice tone="warning">{connection.problem}</Notice>
+            </div>
+          )}
         </div>
       ) : null,
       this.root,
+    );
+    if (connection) this.drawn(connection);
+  }
+
+  private unlink(): void {
+    this.linked?.release();
+    this.linked = undefined;
+  }
+
+  /** Passes on a token that was set, and on mounting asks who the user is. */
+  private giveToken(connection: Connection | undefined): void {
+    const { token, mounted, tokenSet } = this;
+    if (tokenSet && !token) this.source?.set(token);
+    if (!connection) {
+      this.source?.unmount();
+      return;
+    }
+    this.mounted = this.tokenSet = false;
+    if (this.source?.connection !== connection) {
+      this.source?.unmount();
+      this.source = new TokenSource(connection, this.localName);
+      this.source.mount(token);
+    } else if (mounted) {
+      // Moving an element must not bring back a fixed token that a logout or a newer token has replaced.
+      const live = tokenSet || typeof token === "function" || token === connection.token;
+      this.source.mount(live ? token : undefined);
+    } else if (tokenSet && token) this.source.set(token);
+  }
+
+  /** Draws again whenever the user changes, or what is known about them does. */
+  private follow(connection: Connection | undefined): void {
+    for (const stop of this.subscriptions.splice(0)) stop();
+    if (!connection) return;
+    const refresh = () => this.refresh();
+    this.subscriptions.push(
+      connection.onUserChange(refresh),
+      connection.onCertainty(refresh),
+      connection.onStatus(() => connection.certainty === "confirmed" || refresh()),
     );
   }
 }

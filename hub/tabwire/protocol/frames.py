@@ -113,7 +113,7 @@ class Probe(Shape):
 
 
 class Renew(Shape):
-    """A fresh token for the same user, in answer to `expiring`."""
+    """A new token. The hub answers `renewed` if it is the same user's, and otherwise closes the socket."""
 
     type: Literal["renew"] = "renew"
     token: str = Field(max_length=16_000)
@@ -141,6 +141,8 @@ class Welcome(Shape):
     token: str | None = None
     """A new visitor's secret. Keep it in localStorage."""
     role: Literal["owner", "visitor", "user", "token", "extension"]
+    user: str
+    """Who the token stands for. It differs between users, and between one user's tenants."""
     now: int
     frame_bytes: int
 
@@ -150,6 +152,12 @@ class Ping(Shape):
 
     type: Literal["ping"] = "ping"
     now: int
+
+
+class Renewed(Shape):
+    """The token in a `renew` is the same user's, and the socket now lasts as long as it does."""
+
+    type: Literal["renewed"] = "renewed"
 
 
 class Expiring(Shape):
@@ -324,6 +332,7 @@ HubFrame = Annotated[
     Welcome
     | Ping
     | Expiring
+    | Renewed
     | Declared
     | Invoke
     | Cancel

@@ -13,7 +13,7 @@ from tabwire.clock import Clock
 from tabwire.documented import Documented
 from tabwire.errors import Invalid, Unauthenticated
 from tabwire.net import Http
-from tabwire.person import IN_A_BROWSER, Person, Scope
+from tabwire.person import IN_A_BROWSER, STUDIO_ROLES, Person
 from tabwire.services.origins import Arrival
 from tabwire.services.signing_keys import SigningKeys
 from tabwire.values import Json, checked, digest
@@ -24,8 +24,7 @@ _SHORTEST_SECRET = 32
 _LONGEST_LIFE_SECONDS = 24 * 3600
 _CALLBACK_LIFE_SECONDS = 300
 _SKEW_SECONDS = 30
-_SCOPES_OF_ROLE: dict[str, tuple[Scope, ...]] = {"author": ("author",), "admin": ("author", "admin")}
-_SPACED_CLAIMS = ("scope", "scp")  # OAuth's. In any other, "store admin" is one role, and is not "admin".
+_SPACED_CLAIMS = ("scope", "scp")  # OAuth separates these by spaces. In any other claim, a space is part of a name.
 _ABOUT_THE_TOKEN = frozenset({"exp", "iat", "nbf", "jti"})
 
 
@@ -51,8 +50,10 @@ class JwtSettings(Documented):
     jwks_url: str | None = None
     issuer: str | None = None
     audience: str = "tabwire"
-    tenant_claim: str = "tenant"
+    tenant_claim: str | None = None
+    """A claim's name or dotted path, which every token must then have. Unset, the claim `tenant` is read if present."""
     roles_claim: str = "roles"
+    """A claim's name or dotted path. A token without it has no roles."""
 
     @model_validator(mode="after")
     def _one_kind_of_key(self) -> Self:
@@ -76,7 +77,7 @@ class SignIn:
         else:
             assert self._jwt
             user, until = await self._verify(self._jwt, token, arrival)
-        scopes = {*IN_A_BROWSER, *(scope for role in user.roles for scope in _SCOPES_OF_ROLE.get(role, ()))}
+        scopes = {*IN_A_BROWSER, *(scope for role in user.roles for scope in STUDIO_ROLES.get(role, ()))}
         try:
             claims = checked([user.name, list(user.roles), {"sub": user.id, "tenant": user.tenant, **user.claims}])[2]
         except Invalid as error:
@@ -130,12 +131,28 @@ class SignIn:
             raise Unauthenticated("The token lasts too long. Set its exp within 24 hours, best within minutes.")
         if "origin" in claims and arrival.origin not in _as_list(claims["origin"], spaced=True):
             raise Unauthenticated(f"The token is not for {arrival.origin}.")
-        tenant = claims.get(settings.tenant_claim)
-        roles = _as_list(claims.get(settings.roles_claim), spaced=settings.roles_claim in _SPACED_CLAIMS)
+        tenant = _claim_at(claims, settings.tenant_claim or "tenant")
+        if settings.tenant_claim and tenant in (None, "", [], {}):
+            raise Unauthenticated(
+                f'The token has no "{settings.tenant_claim}" claim. Add it, or unset jwt.tenant_claim.'
+            )
+        roles = _as_list(_claim_at(claims, settings.roles_claim), spaced=settings.roles_claim in _SPACED_CLAIMS)
         own = {name: value for name, value in claims.items() if name not in _ABOUT_THE_TOKEN}
         return User(
             claims["sub"], str(claims.get("name") or ""), "" if tenant is None else str(tenant), roles, own
         ), until
+
+
+def _claim_at(claims: Json, path: str) -> Json:
+    """The value at a dotted path, or None. A name may itself hold dots, as a URL does, so longer names go first."""
+    if not isinstance(claims, dict):
+        return None
+    if path in claims:
+        return claims[path]
+    for name in sorted((name for name in claims if path.startswith(f"{name}.")), key=len, reverse=True):
+        if (found := _claim_at(claims[name], path[len(name) + 1 :])) is not None:
+            return found
+    return None
 
 
 def _as_list(claim: Json, *, spaced: bool) -> list[str]:

@@ -49,6 +49,11 @@ async def _next(receive: Receive) -> bytes:
     return message.get("bytes") or b""
 
 
+def _close_code(error: Exception) -> f.CloseCode:
+    """For a token that could not be checked. A page tries again at once unless the token itself is at fault."""
+    return f.CloseCode.UNAUTHENTICATED if isinstance(error, Unauthenticated) else f.CloseCode.BAD_FRAME
+
+
 async def greet(hub: Hub, arrival: Arrival, receive: Receive, outbox: Outbox) -> Tab | None:
     """Read the hello. The tab that comes back is present and has been welcomed."""
     try:
@@ -62,14 +67,17 @@ async def greet(hub: Hub, arrival: Arrival, receive: Receive, outbox: Outbox) ->
         minted = new_visitor() if hello.token is None and arrival.visitors else None
         person = await hub.credentials.identify(hello.token or minted, arrival)
     except (TabwireError, TimeoutError) as error:
-        code = f.CloseCode.UNAUTHENTICATED if isinstance(error, Unauthenticated) else f.CloseCode.BAD_FRAME
-        outbox.close(code, str(error) or "No hello arrived.")
+        outbox.close(_close_code(error), str(error) or "No hello arrived.")
         return None
     if person.kind == "extension" and hello.origin:
         person = _bridged(person, hello.origin)
     tab, instance = await hub.apps.arrive(person, hello, outbox)
     now, most = hub.clock(), hub.limits.frame_bytes
-    tab.send(f.Welcome(instance=instance, tab=tab.id, token=minted, role=person.kind, now=now, frame_bytes=most))
+    tab.send(
+        f.Welcome(
+            instance=instance, tab=tab.id, token=minted, role=person.kind, user=person.user, now=now, frame_bytes=most
+        )
+    )
     hub.presence.add(tab)
     return tab
 
@@ -155,14 +163,20 @@ class Session:
                 tab.send(f.Ping(now=hub.clock()))
 
     async def _renew(self, token: str) -> None:
+        """A page that offers a token may have changed hands, so the socket stays only for the same user."""
         assert self._arrival
-        person = await self._hub.credentials.identify(token, self._arrival)
+        try:
+            person = await self._hub.credentials.identify(token, self._arrival)
+        except TabwireError as error:
+            self.tab.wire.close(_close_code(error), str(error))
+            return
         if person.kind != "user" or person.user != self.tab.person.user:
             self.tab.wire.close(f.CloseCode.UNAUTHENTICATED, "The new token is another user's.")
             return
         self.tab.person = person
         self._peers.arrived(self.tab)
         self.watch_expiry()
+        self.tab.send(f.Renewed())
 
     def watch_expiry(self) -> None:
         """The hub asks for a new token, since a hidden tab's own timer would come too late."""
