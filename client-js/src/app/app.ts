@@ -10,6 +10,12 @@ import type { Command, Untyped } from "./command";
 import { registryOf } from "./page";
 import type { Registry } from "./registry";
 
+/**
+ * The options of `connect`.
+ *
+ * @example
+ * const options: AppOptions = { name: "map", title: "World map", allow: ["https://portal.example.com"] };
+ */
 export interface AppOptions extends ConnectionOptions {
   /** What bots and other pages call this app. */
   name: string;
@@ -19,11 +25,19 @@ export interface AppOptions extends ConnectionOptions {
   allow?: readonly string[];
   /** Offer the commands to the browser's own WebMCP too. Those calls bypass the hub, and so its checks and approval. */
   webmcp?: boolean;
-  /** In place of the page's own connection, where there is no page or no WebSocket. */
+  /** Your own connection, for use outside a page. It brings its own hub and token. */
   connection?: Connection;
 }
 
-/** Its methods are plain functions, safe to pass around. On a server, and after `close`, they do nothing. */
+/**
+ * What `connect` returns. Its methods need no `this`, so you can pass them around. On a server, and after `close`,
+ * they do nothing.
+ *
+ * @example
+ * const app: App = connect({ name: "counter" });
+ * app.state("count", 0);
+ * app.command({ name: "reset", description: "Set the count to zero.", run: () => app.state("count", 0) });
+ */
 export interface App {
   readonly name: string;
   /** For its `status`, `problem` and `onStatus`. */
@@ -53,7 +67,7 @@ export interface Prepared {
   open(): Unsubscribe;
 }
 
-/** Where the browser extension, on a site that the person has enabled, leaves its way to serve the page's apps too. */
+/** A global that the browser extension sets on enabled sites, so that it can serve the page's apps to its own hub. */
 export const EXTENSION = Symbol.for("tabwire.extension");
 export type Adopt = (prepared: Prepared, options: AppOptions) => Prepared;
 
@@ -65,7 +79,7 @@ function originOf(address: string): string {
   throw new TypeError(`allow takes whole origins such as "https://example.com", not "${address}".`);
 }
 
-/** Makes an app with no side effect, as a React render must. It shows at the hub from `open` until that is undone. */
+/** Makes an app with no side effects, so React may call it in a render. The hub learns of the app on `open`. */
 export function prepare(options: AppOptions): Prepared {
   const name = options?.name;
   if (typeof name !== "string" || !/^[^/\p{Cc}\p{Cs}]{1,100}$/u.test(name)) {
@@ -147,7 +161,13 @@ export function prepare(options: AppOptions): Prepared {
   return adopt?.({ app, open }, options) ?? { app, open };
 }
 
-/** Makes this page an app. It returns at once, and works as well with the hub down, which it keeps trying. */
+/**
+ * Makes this page an app. It returns at once, and if the hub is down it keeps trying in the background.
+ *
+ * @example
+ * const app = connect({ name: "shop", token: () => session.tabwireToken() });
+ * app.command({ name: "empty_cart", description: "Remove everything from the cart.", run: () => cart.clear() });
+ */
 export function connect(options: AppOptions): App {
   const { app, open } = prepare(options);
   const connection = !options.connection && app.connection;

@@ -5,8 +5,23 @@ import type { Declaration } from "../protocol";
 
 // biome-ignore lint/suspicious/noExplicitAny: JSON Schema gives TypeScript no types, and the hub has checked the values.
 export type Untyped = Record<string, any>;
+/**
+ * A command's `input`, written as JSON Schema.
+ *
+ * @example
+ * const input: JsonSchema = { type: "object", properties: { n: { type: "integer" } }, required: ["n"] };
+ */
 export type JsonSchema = Untyped & { "~standard"?: undefined };
 
+/**
+ * The second argument of a command's `run`.
+ *
+ * @example
+ * async function run({ id }: { id: string }, call: CallContext) {
+ *   await fetch(`/archive/${id}`, { method: "PUT", signal: call.signal, headers: { "Idempotency-Key": call.id } });
+ *   call.undo(() => fetch(`/archive/${id}`, { method: "DELETE" }));
+ * }
+ */
 export interface CallContext {
   /** The same however often the call is delivered, so it can serve as an idempotency key. */
   readonly id: string;
@@ -16,6 +31,17 @@ export interface CallContext {
   undo(takeBack: () => unknown): void;
 }
 
+/**
+ * Something that a bot may do in your app.
+ *
+ * @example
+ * const add: Command<{ n: number }> = {
+ *   name: "add",
+ *   description: "Add a number to the counter.",
+ *   input: z.object({ n: z.int() }),
+ *   run: ({ n }) => ({ count: (count += n) }),
+ * };
+ */
 export interface Command<Args = Untyped> {
   name: string;
   /** For people. */

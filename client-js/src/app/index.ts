@@ -5,6 +5,6 @@ export { signOut } from "../core/connection";
 export { HubError } from "../core/errors";
 export { type IdentityStorage, memoryShelf } from "../core/identity";
 export { type Transport, webSocket } from "../core/transport";
-export type { Chart, Image, Table } from "../protocol";
 export { type App, type AppOptions, connect } from "./app";
 export type { CallContext, Command, JsonSchema } from "./command";
+export type { Chart, Image, Table } from "./result";

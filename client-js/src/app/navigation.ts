@@ -5,7 +5,7 @@ interface Navigate extends Event {
   downloadRequest: string | null;
 }
 
-/** Watches until the signal aborts. The function that it returns says whether the page is on its way out. */
+/** Watches until the signal aborts. The function that it returns says whether the page is being left. */
 export function watchNavigation(signal: AbortSignal): () => boolean {
   const { navigation } = globalThis as { navigation?: EventTarget & { transition: unknown } };
   const signs: Event[] = [];

@@ -1,4 +1,4 @@
-/** The apps on one connection, and which of them each frame is for. */
+/** Routes the hub's frames to the apps on one connection. */
 
 import type { Connection } from "../core/client";
 import { flash } from "./flash";
@@ -19,7 +19,7 @@ function serve(connection: Connection): (name: string) => Registry {
   const runner = new Runner(connection, appNamed);
   servePreviews(connection, appNamed);
   connection.on("welcome", () => {
-    // State goes before the results that follow from it.
+    // Send state first, so that the hub has it when it reads the results.
     for (const app of apps.values()) app.flush();
     runner.resend();
   });

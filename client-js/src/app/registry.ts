@@ -1,4 +1,4 @@
-/** All that is registered under one app name in a page, and keeping the hub told of it. */
+/** The commands and state of one app in a page. It sends each change to the hub. */
 
 import type { Connection } from "../core/client";
 import { messageOf } from "../core/errors";
@@ -9,7 +9,7 @@ import { type Command, declarationOf, slipIn } from "./command";
 import { pageTitle } from "./flash";
 import { State, same } from "./state";
 
-/** The first declaration carries the state too, so the two divide one frame. */
+/** The fraction of a frame that state may take. An app's first frame holds both its state and its commands. */
 const STATE_SHARE = 0.75;
 const TITLE_CHARS = 500;
 
@@ -28,16 +28,16 @@ export class Registry {
   readonly state = new State((problem) => this.warn(problem));
   /** Waited for after each handler, so that a framework can render first. */
   readonly settlers = new Set<{ wait: () => unknown }>();
-  /** The app is open while some `connect` holds it. */
+  /** One for each `connect` with this name. The app is open while there is at least one. */
   private readonly holders = new Set<Holder>();
   private readonly registrations = new Set<Registration>();
   private readonly shares = new Set<{ key: string; onChange: (value: unknown) => void }>();
   private readonly warned = new Set<string>();
-  /** What this socket has been told. */
+  /** The last declaration that was sent on the present socket. */
   private declared: Declare | undefined;
   private redeclare = false;
   private scheduled = false;
-  /** The shared key whose listeners are running. What they write back to it is an echo. */
+  /** The shared key whose listeners are running. Their writes to that key are ignored, to avoid a loop. */
   private receiving: string | undefined;
 
   constructor(
@@ -62,7 +62,7 @@ export class Registry {
     return this.keep(this.holders, holder);
   }
 
-  /** A command that cannot be declared is set aside alone, and never breaks the host. */
+  /** An invalid command is skipped with a warning. It never throws into the host page. */
   register(command: Command): Unsubscribe {
     try {
       const { value, bytes } = serialise(declarationOf(command), this.connection.valueBytes);

@@ -1,8 +1,32 @@
-/** What a handler returned, as a result that the hub accepts. It cannot fail: the model would repeat a failed call. */
+/** Turns a handler's return value into a result. This never throws, or the model would repeat a call that has run. */
 
 import { messageOf } from "../core/errors";
 import { serialise } from "../core/json";
-import type { Image, Result } from "../protocol";
+import type { Chart as ChartShape, Image as ImageShape, Result, Table as TableShape } from "../protocol";
+
+/**
+ * A command's result that the chat draws as a chart.
+ *
+ * @example
+ * const sales: Chart = { type: "chart", mark: "bar", labels: ["May"], series: [{ name: "Sales", values: [12] }] };
+ */
+export type Chart = ChartShape;
+
+/**
+ * A command's result that the chat shows as an image. A canvas, a `Blob` or a data URL becomes one by itself.
+ *
+ * @example
+ * const logo: Image = { type: "image", media_type: "image/png", data: base64 };
+ */
+export type Image = ImageShape;
+
+/**
+ * A command's result that the chat draws as a table.
+ *
+ * @example
+ * const stock: Table = { type: "table", columns: ["Item", "Left"], rows: [["Tea", 4]] };
+ */
+export type Table = TableShape;
 
 const IMAGE_TYPE = /^image\/(png|jpeg|webp|gif)$/;
 const DATA_URL = /^data:([\w/]+);base64,/;
@@ -10,7 +34,7 @@ const DATA_URL = /^data:([\w/]+);base64,/;
 async function base64(blob: Blob): Promise<string> {
   const bytes = new Uint8Array(await blob.arrayBuffer());
   let binary = "";
-  // A function takes only so many arguments.
+  // In pieces, because the number of arguments in one call is limited.
   for (let at = 0; at < bytes.length; at += 8192) binary += String.fromCharCode(...bytes.subarray(at, at + 8192));
   return btoa(binary);
 }
@@ -19,7 +43,7 @@ function image(type: string | undefined, data: string): Image | undefined {
   if (IMAGE_TYPE.test(type ?? "")) return { type: "image", media_type: type as Image["media_type"], data };
 }
 
-/** Canvases are known by their methods, since one from an iframe is of another class. */
+/** A canvas is recognised by its methods, because `instanceof` fails for one from an iframe. */
 async function imageOf(returned: unknown): Promise<Image | undefined> {
   const canvas = returned as Partial<HTMLCanvasElement & OffscreenCanvas> | undefined;
   const source = canvas?.toDataURL?.() ?? (await canvas?.convertToBlob?.()) ?? returned;
@@ -39,7 +63,7 @@ export async function resultOf(returned: unknown, limit: number): Promise<Pick<R
   const { value, cut } = serialise(picture ?? returned, limit);
   if (!cut) return { value, message };
   const tooLarge = `The command ran, but its result is over ${limit} bytes`;
-  // Part of an image is no image.
+  // A truncated image could not be decoded.
   if ((value as Image).type === "image") return { value: `${tooLarge}, so the image is left out.` };
   return { value, message: `${tooLarge}, so its end is cut off.` };
 }

@@ -10,9 +10,9 @@ interface Entry {
   /** Undefined once removed. */
   value: unknown;
   bytes: number;
-  /** When this app last changed it. */
+  /** The value of `State.rev` when this app last changed it. */
   rev: number;
-  /** When another app last changed it, by the count of such changes. */
+  /** The value of `State.taken` when another app last changed it. */
   taken: number;
 }
 
@@ -28,7 +28,9 @@ export function same(a: unknown, b: unknown): boolean {
 }
 
 export class State {
+  /** Counts this app's own changes. */
   rev = 0;
+  /** Counts the changes to shared keys that came from other apps. */
   taken = 0;
   private readonly entries = new Map<string, Entry>();
   private readonly pending = new Map<string, unknown>();
@@ -49,7 +51,7 @@ export class State {
     return Object.fromEntries(this.held().map(([key, { value }]) => [key, value]));
   }
 
-  /** Takes in what was set, keeping all values together within `budget` bytes, and returns what changed. */
+  /** Applies what was set, keeping all values together within `budget` bytes, and returns what changed. */
   commit(budget: number): Pick<Publish, "rev" | "values" | "removed"> | undefined {
     // State set before the first welcome was fitted to a guess at the hub's limit.
     if (this.bytes() > budget) {
@@ -71,7 +73,7 @@ export class State {
       entry.bytes = 0;
       let value: unknown;
       if (raw !== undefined) {
-        // One huge value leaves room for the keys that come after it.
+        // A value gets at most three quarters of the room that is left, so that later keys still fit.
         const fitted = serialise(raw, Math.floor((budget - this.bytes()) * 0.75));
         if (fitted.cut) this.warn(`State "${key}" is too large, so its end is cut off. Publish less.`);
         value = fitted.value;
@@ -86,7 +88,7 @@ export class State {
     if (changed.length || removed.length) return { rev: ++this.rev, values: Object.fromEntries(changed), removed };
   }
 
-  /** Takes another app's value for a shared key. False if that changes nothing, or this app's own is the later. */
+  /** Takes another app's value for a shared key. False if that changes nothing, or this app's value is newer. */
   take({ key, value = null, seen }: Shared): boolean {
     const entry = this.entry(key);
     if (entry.rev > seen || same(value, entry.value)) return false;

@@ -24,7 +24,7 @@ export type HubLink = Pick<
 export interface Discovered {
   status: Status;
   problem?: string;
-  /** Unknown until the hub first tells. */
+  /** Undefined until the hub has sent the list. */
   apps?: AppInfo[];
   cards: Card[];
 }
@@ -54,7 +54,7 @@ export function discoveryOf(connection: HubLink): Discovery {
   return discovery;
 }
 
-/** An undo lives in its page's memory, so it is on offer only while every such page is the one that ran the call. */
+/** Undo steps are kept in a page's memory, so undo is offered only while each page that ran a call is still loaded. */
 export function canUndo(calls: Call[], apps: AppInfo[] = []): boolean {
   const offered = calls.filter(({ undo }) => undo === "offered");
   const isThere = ({ app, load }: Call) => !app || apps.some((open) => open.id === app.id && open.load === load);

@@ -10,7 +10,7 @@ export interface Live {
 
 export const NOTHING_LIVE: Live = { drafts: [] };
 
-/** Deltas and events travel apart, so a delta can trail the message or the end of the run that it belongs to. */
+/** Adds streamed text. A delta can arrive after its finished message or the end of its run, and is then ignored. */
 export function withDelta(live: Live, log: Log, { run, message, text, reset }: Delta): Live {
   const last = lastSection(log);
   if (last?.run === run && (last.ended || last.entries.some(({ id }) => id === message))) return live;

@@ -81,7 +81,7 @@ function change(
   return { ...log, pages };
 }
 
-/** The list with `item` in the place of its namesake, or at the end. */
+/** The list with `item` in place of the one with the same id, or else at the end. */
 function put<Item extends { id: string }>(items: Item[], item: Item): Item[] {
   return items.some(({ id }) => id === item.id)
     ? items.map((old) => (old.id === item.id ? item : old))
@@ -125,7 +125,7 @@ export function apply(log: Log, event: Event): Log {
   }
 }
 
-/** The log after a frame: the same one if the frame is a repeat, and none if events are missing before it. */
+/** The log after a frame: the same one if the frame is a repeat, and undefined if events are missing. */
 export function advance(log: Log, frame: { after: number; seq: number; events: Event[] }): Log | undefined {
   if (frame.seq <= log.seq) return log;
   if (frame.after !== log.seq && frame.after !== 0) return undefined;

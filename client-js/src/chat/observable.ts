@@ -1,4 +1,4 @@
-/** A state that is replaced, never changed, and those who follow it. */
+/** An immutable state, with listeners that are called each time it is replaced. */
 
 import { Listeners, type Unsubscribe } from "../core/listeners";
 

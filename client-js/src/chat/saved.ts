@@ -18,7 +18,7 @@ export interface Outgoing {
 export interface Saved {
   conversation?: string;
   outbox: Outgoing[];
-  /** Those that the person has changed. They go with each message. */
+  /** The options that the person has changed. They go with each message. */
   options?: Options;
 }
 
@@ -32,7 +32,7 @@ export function load(shelf: Shelf, key: string): Saved {
   return { outbox: [] };
 }
 
-/** Past this age, words meant for a conversation that has gone are not said in a new one without asking. */
+/** If a message's conversation has gone, it is sent in the new one only while it is younger than this. */
 const FRESH_MS = 60_000;
 
 export function orphaned(outbox: Outgoing[], conversation: string, now: number): Outgoing[] {

@@ -1,4 +1,4 @@
-/** One chat with no DOM: it follows a conversation's log across reconnects and reloads, and speaks for the person. */
+/** One chat with no DOM: it follows a conversation's log across reconnects and reloads, and sends messages. */
 
 import { HubError, messageOf } from "../core/errors";
 import { chatKey, randomId, type Shelf, webStorage } from "../core/identity";
@@ -135,14 +135,14 @@ export class ChatStore extends Observable<ChatState> {
     void this.flush();
   }
 
-  /** They hold for this conversation and each later one. */
+  /** Sets variables for this conversation and for each later one of the same user. */
   setVariables(values: Record<string, unknown>): void {
     this.variables = { ...this.variables, ...values };
     this.variablesOwed = true;
     void this.flush();
   }
 
-  /** A request about the open conversation. It is made now or it fails: nothing but a message waits for the hub. */
+  /** A request about the open conversation. While offline it fails: only messages are queued. */
   async ask<Body extends Ask>(body: Body): Promise<Replies[Body["type"]]> {
     const { conversation } = this.state;
     if (!conversation) throw new HubError("offline", this.connection.problem ?? "The chat is still connecting.");
@@ -194,7 +194,7 @@ export class ChatStore extends Observable<ChatState> {
       const opened = await this.connection.request({ type: "open", ...body });
       const { conversation: info, bot, seq, choices, has_macros: hasMacros } = opened;
       if (attempt !== this.attempt) return;
-      // The hub's data was put back to an earlier time, so what we hold never happened.
+      // The hub was restored from a backup and has fewer events than we do, so load the history again.
       if (seq < log.seq) return this.show(conversation);
       this.head = seq;
       this.variablesOwed ||= !this.state.info && Object.keys(this.variables).length > 0;
@@ -266,14 +266,14 @@ export class ChatStore extends Observable<ChatState> {
 
   private leave(): void {
     const { conversation } = this.state;
-    // If this fails there is nothing left to leave.
+    // A failure means that the socket or the conversation has gone, which ends the subscription too.
     if (conversation && this.head !== undefined)
       this.connection.request({ type: "leave", conversation }).catch(() => {});
     this.head = undefined;
     this.attempt++;
   }
 
-  /** Sends what is owed, one at a time so that it arrives in order. */
+  /** Sends changed variables and the outbox, one at a time so that they arrive in order. */
   private async flush(): Promise<void> {
     if (this.flushing) return;
     this.flushing = true;

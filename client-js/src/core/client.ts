@@ -41,12 +41,12 @@ export interface ClientOptions {
 }
 
 const HELLO_MS = 15_000;
-/** A little over the hub's heartbeat. */
+/** Silence for this long leads to a probe. It is a little over the hub's heartbeat interval. */
 const QUIET_MS = 25_000;
 const PROBE_MS = 5_000;
 const LONGEST_RETRY_MS = 4_000;
 const REFUSED_RETRY_MS = 15_000;
-/** A connection that lasted this long was a good one, so the next try need not wait. */
+/** After a connection that lasted this long, the retry delay starts again from zero. */
 const STEADY_MS = 2_000;
 const CLOCK_DOUBT_MS = 5_000;
 const DEFAULT_FRAME_BYTES = 16 * 2 ** 20;
@@ -112,7 +112,7 @@ export class Connection {
   private helloAt = 0;
   private heardAt = 0;
   private warned: string | undefined;
-  /** At any time there is one thing to wait for: a retry, a welcome, or a sign of life. */
+  /** One timer serves the next retry, the wait for a welcome, and the wait for a heartbeat. */
   private timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(private readonly options: ClientOptions) {
@@ -133,7 +133,7 @@ export class Connection {
     return this.check.certainty;
   }
 
-  /** The most that one value in a frame may take. */
+  /** The largest size, in bytes, of one value in a frame. */
   get valueBytes(): number {
     return (this.welcome?.frame_bytes ?? DEFAULT_FRAME_BYTES) - ENVELOPE_BYTES;
   }
@@ -142,7 +142,7 @@ export class Connection {
     return this.frames.add(type, listener as (frame: HubFrame) => void);
   }
 
-  /** Called when `status` or `problem` changes. Each `online` is a new socket, of which the hub knows nothing yet. */
+  /** Called when `status` or `problem` changes. Each `online` is a new socket, so subscribe again then. */
   onStatus(listener: (status: Status) => void): Unsubscribe {
     return this.statuses.add(listener);
   }
@@ -249,7 +249,7 @@ export class Connection {
     if (!this.away) this.reconnect();
   }
 
-  /** Another tab wrote the visitor secret. Following it makes tabs that opened at once end up as one visitor. */
+  /** Another tab wrote the visitor secret. Using it makes tabs that opened together end up as one visitor. */
   followSecret(): void {
     const stored = this.options.storage.browser.get("visitor");
     if (!this.accepted && this.status === "online" && stored && stored !== this.secret) this.reconnect();

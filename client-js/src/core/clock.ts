@@ -1,4 +1,4 @@
-/** An estimate of the hub's time. A frame that sat in a queue cannot set it back, so old calls stay expired. */
+/** An estimate of the hub's time. A delayed frame cannot set it back, so old calls stay expired. */
 
 export class HubClock {
   private hub = 0;

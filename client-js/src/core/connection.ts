@@ -22,7 +22,7 @@ const LOCAL_HUB = "http://127.0.0.1:8765";
 /** A global, because tabwire.js and chat.js each carry a copy of this module. */
 const CONNECTIONS = Symbol.for("tabwire.connections");
 
-/** One spelling for a hub's address: http or https, with its path prefix and no last slash. */
+/** Normalises a hub's address: http or https, with its path prefix and no trailing slash. */
 export function hubAddress(hub: string): string {
   const { origin, pathname } = new URL(hub.replace(/^ws(s?:)/, "http$1"), globalThis.location?.href);
   if (!origin.startsWith("http")) throw new TypeError(`"${hub}" is no hub address. Write it like ${LOCAL_HUB}.`);

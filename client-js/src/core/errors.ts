@@ -1,6 +1,16 @@
 /** The one error that the SDK throws on purpose. */
 
-/** `code` is the hub's (`not_found`, `forbidden`, ...), or `offline` if the hub's answer is not known. */
+/**
+ * A request or a call that did not succeed. `code` is the hub's refusal (such as `not_found`), a call's outcome (such
+ * as `rejected`), or `offline` if the hub did not answer.
+ *
+ * @example
+ * try {
+ *   await app.call("counter", "add", { n: 1 });
+ * } catch (error) {
+ *   if (!(error instanceof HubError && error.code === "rejected")) throw error;
+ * }
+ */
 export class HubError extends Error {
   override readonly name = "HubError";
 
@@ -17,7 +27,7 @@ export class HubError extends Error {
   }
 }
 
-/** The words of anything that can be thrown. */
+/** A message for any thrown value. */
 export function messageOf(error: unknown): string {
   try {
     const message = (error as Error | null)?.message;

@@ -61,7 +61,7 @@ export function clearSavedChats(hub?: string): void {
   }
 }
 
-/** Web storage, until it turns out to be blocked or full. From then on, memory. */
+/** Web storage, which falls back to memory if it is blocked or full. */
 function webShelf(area: "localStorage" | "sessionStorage", prefix: string, clear?: () => void): Shelf {
   const memory = memoryShelf();
   let usable = true;
@@ -90,7 +90,7 @@ function webShelf(area: "localStorage" | "sessionStorage", prefix: string, clear
   };
 }
 
-/** Where a frame stands in its tab. Frames of one origin share sessionStorage, so each needs its own keys. */
+/** A frame's position in its tab, such as `/0/2`. Frames of one origin share sessionStorage, so each needs its own keys. */
 function placeOf(frame: Window): string {
   const { parent } = frame;
   if (!parent || parent === frame) return "";

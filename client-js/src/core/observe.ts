@@ -14,7 +14,7 @@ export function observe(
   let last: { value: unknown; online: boolean } | undefined;
   const tell = (value: unknown, online: boolean) => {
     const next = { value: online ? (value ?? null) : last?.value, online };
-    // Each observer's request is answered to the whole page.
+    // The hub answers each observer's request to the whole page, so skip repeats.
     if (toJson(next) === toJson(last)) return;
     last = next;
     listener(next.value, online);

@@ -1,4 +1,4 @@
-/** How frames travel. The WebSocket is one way; an extension's port or a test's hub is another. */
+/** How frames reach the hub: over a WebSocket, or through the extension or a test's fake hub. */
 
 import type { ClientFrame, HubFrame } from "../protocol";
 import { decode, encode } from "./msgpack";
@@ -15,9 +15,23 @@ export interface Wire {
   close(): void;
 }
 
-/** Opens a wire to a hub's address. It fires no event before it returns. */
+/**
+ * Opens a socket to a hub's address. It must not fire an event before it returns.
+ *
+ * @example
+ * const logged: Transport = (hub, events) => {
+ *   console.log(`Connecting to ${hub}`);
+ *   return webSocket(hub, events);
+ * };
+ */
 export type Transport = (hub: string, events: WireEvents) => Wire;
 
+/**
+ * The usual transport: MessagePack frames over the platform's WebSocket.
+ *
+ * @example
+ * const connection = new Connection({ hub, token, transport: webSocket, storage });
+ */
 export const webSocket: Transport = (hub, events) => {
   const socket = new WebSocket(`${hub.replace(/^http/, "ws")}/ws`);
   socket.binaryType = "arraybuffer";

@@ -6,7 +6,7 @@ import { toJson } from "../core/numbers";
 import { useLatest } from "./latest";
 import { useApp } from "./provider";
 
-/** What the hub is told of a command. A schema written inline is a new object at each render, but the same text. */
+/** A command's declaration as text. An inline schema is a new object at each render, but gives the same text. */
 function useSignature<Args>(command: Command<Args>): string {
   const known = useRef<{ input: unknown; text: string }>(undefined);
   const { input } = command;
@@ -25,7 +25,17 @@ function signatureOf<Args>(command: Command<Args>): string {
   }
 }
 
-/** Offers a command while the component is mounted. It needs no dependency list: `run` is always the latest. */
+/**
+ * Offers a command while the component is mounted. It needs no dependency list: `run` is always the latest.
+ *
+ * @example
+ * useCommand({
+ *   name: "add",
+ *   description: "Add a number to the counter.",
+ *   input: z.object({ n: z.int() }),
+ *   run: ({ n }) => setCount(count + n),
+ * });
+ */
 export function useCommand<Args = Untyped>(command: Command<Args>): void {
   const app = useApp();
   const latest = useLatest(command);
@@ -37,7 +47,12 @@ export function useCommand<Args = Untyped>(command: Command<Args>): void {
   }, [app, latest, signature]);
 }
 
-/** Publishes a value while the component is mounted. */
+/**
+ * Publishes a value, which the model may see, while the component is mounted.
+ *
+ * @example
+ * useAppState("selection", selectedIds);
+ */
 export function useAppState(key: string, value: unknown): void {
   const app = useApp();
   // Removing the key and setting it again in one go sends nothing but a change, if there is one.
@@ -47,7 +62,12 @@ export function useAppState(key: string, value: unknown): void {
   }, [app, key, value]);
 }
 
-/** Like `useState`, but the value is published, and kept the same across paired apps that share the key. */
+/**
+ * Like `useState`, but the value is published, and kept the same across paired apps that share the key.
+ *
+ * @example
+ * const [region, setRegion] = useSharedState("region", "North");
+ */
 export function useSharedState<Value>(
   key: string,
   initial: Value | (() => Value),
@@ -69,7 +89,7 @@ export function useSharedState<Value>(
       app.state(key, undefined);
     };
   }, [app, key, latest]);
-  // Another app's value is never published again, nor is one of ours that another's is about to replace.
+  // Publish only values that were set here, and only if no newer one has arrived from another app.
   useEffect(() => {
     if (held.own && held.after === heard.current) app.state(key, held.value);
   }, [app, key, held]);

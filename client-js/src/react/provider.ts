@@ -15,12 +15,17 @@ import { type App, type AppOptions, prepare } from "../app/app";
 import { TokenSource } from "../core/token-source";
 import { useLatest } from "./latest";
 
-/** A tree that is suspended commits nothing, and must not keep a result from the hub. */
+/** The longest that a result waits for React. A suspended tree commits nothing, and must not block the result. */
 const PATIENCE_MS = 1_000;
 
 const AppContext = createContext<App | undefined>(undefined);
 
-/** The options of `connect`, or an app that was connected outside React. */
+/**
+ * The options of `connect`, or an app that was connected outside React.
+ *
+ * @example
+ * const ShopProvider = (props: TabwireProviderProps) => <TabwireProvider {...props} />;
+ */
 export type TabwireProviderProps = (AppOptions | { app: App }) & { children?: ReactNode };
 
 /**
@@ -82,6 +87,15 @@ function useToken(app: App, token: AppOptions["token"]): void {
   }, [token]);
 }
 
+/**
+ * Makes the tree below it an app. When `token` stands for another user, or is cleared, all of the last user's data
+ * goes.
+ *
+ * @example
+ * <TabwireProvider name="shop" token={user ? () => fetchToken(user) : null}>
+ *   <Shop />
+ * </TabwireProvider>
+ */
 export function TabwireProvider(props: TabwireProviderProps): ReactNode {
   const given = "app" in props ? props.app : undefined;
   const { name, title, hub, token, allow, webmcp, connection } = props as AppOptions;
@@ -96,6 +110,13 @@ export function TabwireProvider(props: TabwireProviderProps): ReactNode {
   return createElement(AppContext.Provider, { value: app }, props.children, createElement(Settle, { app }));
 }
 
+/**
+ * The app of the nearest `<TabwireProvider>`. Use it in effects and event handlers.
+ *
+ * @example
+ * const app = useApp();
+ * return <button onClick={() => app.call("map", "zoom_out")}>Zoom out</button>;
+ */
 export function useApp(): App {
   const app = useContext(AppContext);
   if (!app) throw new Error('Tabwire\'s hooks need a provider above them: <TabwireProvider name="my-app">.');

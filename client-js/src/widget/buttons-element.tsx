@@ -84,6 +84,14 @@ function Buttons({ connection, buttons, app: groupApp, bot, onEnded }: Props) {
   );
 }
 
+/**
+ * `<tabwire-buttons>`: each child button runs a command or a macro, with the same checks and approval as a bot's call.
+ *
+ * @example
+ * <tabwire-buttons app="counter">
+ *   <button data-command="add" data-arguments='{"n": 5}'>Add five</button>
+ * </tabwire-buttons>
+ */
 export class ButtonsElement extends TabwireElement {
   static readonly observedAttributes = ["app", "bot", "hub", "theme"];
 

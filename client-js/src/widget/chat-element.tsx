@@ -35,6 +35,15 @@ function Launcher({ store, hidden, onOpen }: { store: ChatStore; hidden: boolean
   );
 }
 
+/**
+ * `<tabwire-chat>`: the chat, inline or as a side panel.
+ *
+ * @example
+ * const chat = document.createElement("tabwire-chat");
+ * chat.setAttribute("mode", "panel");
+ * document.body.append(chat);
+ * chat.send("What can you do?");
+ */
 export class ChatElement extends TabwireElement {
   static readonly observedAttributes = ["bot", "hub", "mode", "theme"];
   static override readonly reactive = ["token", "prompts", "variables", "renderers"];

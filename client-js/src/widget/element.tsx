@@ -1,4 +1,4 @@
-/** What the custom elements share: a shadow root that the host page cannot disturb, and the way to the hub. */
+/** What the custom elements share: a shadow root that the host page cannot disturb, the connection and the token. */
 
 import { type ComponentChildren, render } from "preact";
 import { type Connection, connectionTo, messageOf, type Token, type Unsubscribe } from "../core/connection";
@@ -82,7 +82,7 @@ export abstract class TabwireElement extends Base {
     this.dispatchEvent(new CustomEvent(`tabwire-${name}`, { detail, bubbles: true, composed: true }));
   }
 
-  /** Waits for the rest of this task, so that a move within the page, or several settings, cost one drawing. */
+  /** Waits for the rest of this task, so that a move within the page, or several changes, cause one drawing. */
   protected refresh(): void {
     if (this.scheduled) return;
     this.scheduled = true;
@@ -101,7 +101,7 @@ export abstract class TabwireElement extends Base {
       const key = JSON.stringify([connection?.hub, connection?.userChanges, this.linkKey()]);
       if (this.linked?.key !== key) this.unlink();
       if (connection) {
-        // What the page holds may be the last user's. An element that is already showing waits for bad news.
+        // What the page holds may be the last user's. An element that is already showing hides only if the check fails.
         const { welcome, certainty } = connection;
         concealed = !!welcome && (certainty === "doubtful" || (certainty === "checking" && !this.linked));
         if (!concealed) this.linked ??= { key, release: this.link(connection) };

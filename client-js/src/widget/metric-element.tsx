@@ -91,6 +91,12 @@ function Metric({
   );
 }
 
+/**
+ * `<tabwire-metric>`: shows one figure from another app's state, or from one of its read-only commands.
+ *
+ * @example
+ * <tabwire-metric app="counter" state="count" label="Count"></tabwire-metric>
+ */
 export class MetricElement extends TabwireElement {
   static readonly observedAttributes = [
     "label",

@@ -26,6 +26,13 @@ function Pairing({ connection, chat, bot }: { connection: Connection; chat?: str
   );
 }
 
+/**
+ * `<tabwire-pairing>`: lets the person choose which apps a chat is paired with.
+ *
+ * @example
+ * <tabwire-chat id="help"></tabwire-chat>
+ * <tabwire-pairing for="help"></tabwire-pairing>
+ */
 export class PairingElement extends TabwireElement {
   static readonly observedAttributes = ["for", "bot", "hub", "theme"];
 

@@ -7,7 +7,13 @@ import type { ChatStore } from "../../chat/store";
 import type { Call } from "../../protocol";
 import { useStore } from "../hooks";
 
-/** Functions that draw a result, by `command` or `app/command`. */
+/**
+ * Functions that draw a result, by `command` or `app/command`.
+ *
+ * @example
+ * const renderers: Renderers = { "shop/total": (result) => `Total: ${result}` };
+ * chat.renderers = renderers;
+ */
 export type Renderers = Record<string, (result: unknown, call: Call) => Node | string | null | undefined>;
 
 export const ChatContext = createContext<{ store: ChatStore; renderers?: Renderers }>(undefined as never);
