@@ -30,6 +30,10 @@ LOADS = {
     load.__name__: load
     for load in (
         heavy.slow_pattern,
+        heavy.slow_schema,
+        heavy.junk_commands,
+        heavy.sorted_queries,
+        heavy.file_bombs,
         # One visitor against everyone: see bystander.py.
     )
 }

@@ -22,6 +22,10 @@ class TabwireError(Exception):
     code = "internal"
     status = 500
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Errors come back from worker processes by pickle, which would call a subclass's `__init__` wrongly."""
+        return type(self).__new__, (type(self), *self.args), vars(self)
+
 
 class Invalid(TabwireError):
     code = "invalid"

@@ -25,6 +25,9 @@ class Limits:
     open_requests: int = 512
     open_conversations: int = 64
     new_conversations_per_minute: int = 600
+    cpu_seconds_per_minute: float = 30
+    visitor_cpu_seconds_per_minute: float = 5
+    declared_bytes: int = 64 * MIB
     steps_per_turn: int = 25
     calls_per_step: int = 100
     model_attempts: int = 3

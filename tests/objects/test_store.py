@@ -86,7 +86,12 @@ def test_tenants_have_their_own_objects(start_hub):
     hub = start_hub(load=SHOP)
     hub.api.delete("/objects/item")
     objects = hub.inner.feature(Objects)
-    assert hub.run(lambda _: answer(objects, "acme", objects.type("item"), Query()))["total"] == 3
+    assert (
+        hub.run(lambda _: answer(objects, Person("user", "u", "U", tenant="acme"), objects.type("item"), Query()))[
+            "total"
+        ]
+        == 3
+    )
     assert stock(hub) == {}
 
 

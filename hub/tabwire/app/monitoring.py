@@ -2,13 +2,13 @@
 
 import asyncio
 import logging
+import time
 import traceback
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from sqlalchemy import literal, select
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger("tabwire.activity")
 
 _READY_SECONDS = 2
+_PROBE_EVERY_SECONDS = 0.2
 _CALL_SECONDS = (0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, float("inf"))
 
 
@@ -64,6 +65,10 @@ class Monitor(Observer):
         self._runs: Counter[str] = Counter()
         self._durations: Counter[float] = Counter()
         self._seconds = 0.0
+        self._probe: asyncio.Task[bool] | None = None
+        """The next one, while it waits to begin."""
+        self._last_probe: asyncio.Task[bool] | None = None
+        self._probed_at = 0.0
         hub.conversations.observers.append(self)
 
     def changed(self, conversation: Conversation, events: list[Event]) -> None:
@@ -88,12 +93,23 @@ class Monitor(Observer):
         return JSONResponse({"status": "ok"})
 
     async def readiness(self, request: Request) -> Response:
-        parts = {"database": True, "redis": self._node.connected if self._node else None}
-        try:
-            await asyncio.wait_for(self._hub.database.scalar(select(literal(1))), _READY_SECONDS)
-        except (TabwireError, TimeoutError):
-            parts["database"] = False
+        """Anyone may ask and a probe writes, so requests share probes. Each gets one that began after it came."""
+        if self._probe is None:
+            self._probe = asyncio.create_task(self._can_store(self._last_probe))
+        done, _ = await asyncio.wait([probe := self._probe], timeout=_READY_SECONDS)
+        parts = {"database": bool(done) and probe.result(), "redis": self._node.connected if self._node else None}
         return JSONResponse(parts, 503 if False in parts.values() else 200)
+
+    async def _can_store(self, previous: asyncio.Task[bool] | None) -> bool:
+        if previous:
+            await previous
+        await asyncio.sleep(self._probed_at + _PROBE_EVERY_SECONDS - time.monotonic())
+        self._last_probe, self._probe, self._probed_at = self._probe, None, time.monotonic()
+        try:
+            await self._hub.database.probe()
+        except (TabwireError, OSError):
+            return False
+        return True
 
     async def metrics(self, request: Request) -> Response:
         from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest

@@ -49,6 +49,7 @@ from tabwire.tools.groups import Groups
 from tabwire.tools.tool import Toolsets
 from tabwire.tools.variables import Variables
 from tabwire.values import new_id
+from tabwire.workers.pool import Workers
 
 
 @asynccontextmanager
@@ -64,10 +65,12 @@ async def open_hub(
     async with AsyncExitStack() as stack:
         database = Database(settings.database)
         stack.push_async_callback(database.close)
+        workers = Workers(settings.limits)
+        stack.push_async_callback(workers.close)
         http = Http()
         stack.push_async_callback(http.aclose)
         sign_in = SignIn(settings.jwt, authenticate, http, clock) if settings.jwt or authenticate else None
-        hub = _assemble(settings, database, clock, demo_url, sign_in, mounted)
+        hub = _assemble(settings, database, workers, clock, demo_url, sign_in, mounted)
         stack.push_async_callback(hub.models.close)
         for part in (hub.library, hub.catalog, hub.origins, hub.links):
             await part.load()
@@ -80,7 +83,13 @@ async def open_hub(
 
 
 def _assemble(
-    settings: Settings, database: Database, clock: Clock, demo_url: str | None, sign_in: SignIn | None, mounted: bool
+    settings: Settings,
+    database: Database,
+    workers: Workers,
+    clock: Clock,
+    demo_url: str | None,
+    sign_in: SignIn | None,
+    mounted: bool,
 ) -> Hub:
     limits, node = settings.limits, new_id()
     library = Library(database, clock)
@@ -114,7 +123,7 @@ def _assemble(
         mounted=mounted,
         anonymous=settings.allow_visitors if sign_in else None,
     )
-    apps = Apps(presence, catalog, clock, limits)
+    apps = Apps(presence, catalog, workers, clock, limits)
     views = Views(presence, agent.bots, groups, variables, clock)
     discovery, sharing, previews, inbox = (
         Discovery(presence, views),
@@ -141,6 +150,7 @@ def _assemble(
         clock=clock,
         limits=limits,
         database=database,
+        workers=workers,
         library=library,
         secrets=secrets,
         models=models,

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import signal
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -72,4 +73,6 @@ async def _serve(settings: Settings, load: Sequence[Path], examples: list[Defini
         # Calls make many short-lived objects, which the default would walk too often. A middle generation that was
         # left to grow would hold up the loop for a tenth of a second.
         gc.set_threshold(20_000, 1, 100)
+        # Beside a busy worker thread, the event loop waits this long for the interpreter after each system call.
+        sys.setswitchinterval(0.0005)
         await stop.wait()

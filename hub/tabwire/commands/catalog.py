@@ -1,10 +1,18 @@
-"""Every command that the hub has seen, so that an author can bind one while its app is closed."""
+"""The commands that authors bind from, kept while their apps are closed.
 
+It takes what an author's own tab declares, what an author accepts, and on a local hub what this machine's pages
+declare.
+"""
+
+import asyncio
+from collections import Counter
 from dataclasses import dataclass
 
 from sqlalchemy import delete, select
 
 from tabwire.clock import Clock
+from tabwire.errors import TooLarge
+from tabwire.limits import MIB
 from tabwire.pairing.tabs import App
 from tabwire.protocol.shapes import Declaration
 from tabwire.store.database import Database
@@ -13,8 +21,22 @@ from tabwire.store.tables.definitions import catalog
 from tabwire.values import dumps
 
 _UPSERT = Insert(catalog, update=("app_title", "declaration", "seen_at"))
-_MOST_FROM_AN_ORIGIN = 10_000
 _REFRESH_SECONDS = 3600
+_ORIGINS_WORTH = 4
+"""All origins together may take as much room as this many."""
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    """How far one origin's part of the catalog may be filled."""
+
+    commands: int
+    bytes: int
+
+
+AUTHORS = Room(20_000, 16 * MIB)
+LOCAL_PAGES = Room(4_000, 4 * MIB)
+"""Less, so that no page can leave authors without room."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +46,7 @@ class Seen:
     app_title: str
     declaration: Declaration
     seen_at: int
+    bytes: int
 
 
 class Catalog:
@@ -31,12 +54,14 @@ class Catalog:
         self._database = database
         self._clock = clock
         self._by_app: dict[tuple[str, str], dict[str, Seen]] = {}
-        self._counts: dict[str, int] = {}
+        self._counts: Counter[str] = Counter()
+        self._bytes: Counter[str] = Counter()
 
     async def load(self) -> None:
         for row in await self._database.rows(select(catalog)):
             declaration = Declaration.model_validate(row["declaration"])
-            self._put(Seen(row["origin"], row["app"], row["app_title"], declaration, row["seen_at"]))
+            size = len(_text(declaration))
+            self._put(Seen(row["origin"], row["app"], row["app_title"], declaration, row["seen_at"], size))
 
     def all(self) -> list[Seen]:
         return [seen for _, origins in sorted(self._by_app.items()) for seen in origins.values()]
@@ -46,30 +71,72 @@ class Catalog:
         sightings = self._by_app.get((app, command), {}).values()
         return max((s for s in sightings if not origins or s.origin in origins), key=lambda s: s.seen_at, default=None)
 
-    def record(self, app: App) -> None:
-        origin, now = app.ref.origin, self._clock()
-        writes: list[Write] = []
-        for name, command in app.commands.items():
-            known = self._by_app.get((app.ref.name, name), {}).get(origin)
-            if known is None and self._counts.get(origin, 0) >= _MOST_FROM_AN_ORIGIN:
-                continue
-            if known and known.declaration == command.declaration and now - known.seen_at < _REFRESH_SECONDS * 1000:
-                continue
-            self._put(Seen(origin, app.ref.name, app.ref.title, command.declaration, now))
-            text = dumps(command.declaration.model_dump(exclude_defaults=True))
-            writes.append((_UPSERT, (origin, app.ref.name, name, app.ref.title, text, now)))
-        if writes:  # If this fails, nothing is lost that the app will not say again.
-            self._database.insert(writes).add_done_callback(lambda write: write.exception())
+    def lacks(self, app: App) -> int:
+        """How many of an open app's commands are not here as it declares them."""
+        known = ((self._known(app, name), command) for name, command in app.commands.items())
+        return sum(seen is None or seen.declaration != command.declaration for seen, command in known)
+
+    def record(self, app: App, room: Room) -> None:
+        """Take as many of the app's commands as fit."""
+        if taken := self._fitting(app, room):
+            for seen, _ in taken:
+                self._put(seen)
+            # If this fails, nothing is lost that the app will not say again.
+            self._store(taken).add_done_callback(lambda write: write.exception())
+
+    async def accept(self, app: App) -> None:
+        """Take all of the app's commands, or none."""
+        taken = self._fitting(app, AUTHORS, whole=True)
+        await self._store(taken)
+        for seen, _ in taken:
+            self._put(seen)
 
     async def forget(self, origin: str, app: str) -> None:
         await self._database.execute(delete(catalog).where(catalog.c.origin == origin, catalog.c.app == app))
-        for (name, _), origins in self._by_app.items():
-            if name == app and origin in origins:
-                del origins[origin]
-                self._counts[origin] -= 1
+        for key in [key for key, origins in self._by_app.items() if key[0] == app and origin in origins]:
+            self._counts[origin] -= 1
+            self._bytes[origin] -= self._by_app[key].pop(origin).bytes
+            if not self._by_app[key]:
+                del self._by_app[key]
+
+    def _known(self, app: App, command: str) -> Seen | None:
+        return self._by_app.get((app.ref.name, command), {}).get(app.ref.origin)
+
+    def _fitting(self, app: App, room: Room, *, whole: bool = False) -> list[tuple[Seen, str]]:
+        """The commands that are new, changed or last seen long ago, each with its text."""
+        origin, now, taken = app.ref.origin, self._clock(), []
+        places = min(room.commands - self._counts[origin], room.commands * _ORIGINS_WORTH - self._counts.total())
+        space = min(room.bytes - self._bytes[origin], room.bytes * _ORIGINS_WORTH - self._bytes.total())
+        for name, command in app.commands.items():
+            known = self._known(app, name)
+            if known and known.declaration == command.declaration and now - known.seen_at < _REFRESH_SECONDS * 1000:
+                continue
+            text = _text(command.declaration)
+            growth = len(text) - (known.bytes if known else 0)
+            if (known or places > 0) and growth <= max(space, 0):
+                places, space = places - (known is None), space - growth
+                taken.append((Seen(origin, app.ref.name, app.ref.title, command.declaration, now, len(text)), text))
+            elif whole:
+                raise TooLarge(
+                    f"The catalog holds {room.commands:,} commands and {room.bytes // MIB} MiB from one origin, and "
+                    f"{_ORIGINS_WORTH} times that in all. Forget the apps that are no longer used."
+                )
+        return taken
+
+    def _store(self, taken: list[tuple[Seen, str]]) -> asyncio.Future[None]:
+        writes: list[Write] = [
+            (_UPSERT, (seen.origin, seen.app, seen.declaration.name, seen.app_title, text, seen.seen_at))
+            for seen, text in taken
+        ]
+        return self._database.insert(writes)
 
     def _put(self, seen: Seen) -> None:
         origins = self._by_app.setdefault((seen.app, seen.declaration.name), {})
-        if seen.origin not in origins:
-            self._counts[seen.origin] = self._counts.get(seen.origin, 0) + 1
+        old = origins.get(seen.origin)
+        self._counts[seen.origin] += old is None
+        self._bytes[seen.origin] += seen.bytes - (old.bytes if old else 0)
         origins[seen.origin] = seen
+
+
+def _text(declaration: Declaration) -> str:
+    return dumps(declaration.model_dump(exclude_defaults=True))

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from pathlib import PurePath
 
 from tabwire.errors import Invalid, TooLarge
-from tabwire.files.formats import check_content, kind_of, parsing, text_of
+from tabwire.files.formats import CHARACTERS, check_content, kind_of, parsing, text_of
 from tabwire.files.grids import Grid, read_grids, shown
 from tabwire.files.layout import filled, find_header, is_label
 from tabwire.files.markup import from_html, from_markdown
@@ -16,7 +16,6 @@ from tabwire.files.options import TableOptions
 from tabwire.files.sections import Document, Section, tidied
 
 PAGES = 5000
-CHARACTERS = 20_000_000
 _ROWS_CHARACTERS = 700  # Rows are cited in groups that fit in one chunk.
 _MEDIA_TYPES = {
     "": "html",
@@ -47,6 +46,11 @@ def read_page(url: str, data: bytes, media_type: str = "text/html", charset: str
     if charset and kind not in ("pdf", "docx", "xlsx"):
         data = data.decode(charset, "replace").encode()  # A stray byte should not cost a page that nobody can mend.
     return _read(url, data, kind, charset and "utf-8", url, url)
+
+
+def read_lesson(text: str) -> Document:
+    """Read Markdown that an author typed."""
+    return from_markdown(tidied(text))
 
 
 def _read(name: str, data: bytes, kind: str, encoding: str | None, title: str, url: str | None) -> Document:

@@ -13,6 +13,7 @@ from tabwire.limits import MIB
 FILE_BYTES = 50 * MIB
 UNPACKED_BYTES = 200 * MIB
 CELLS = 10_000_000
+CHARACTERS = 20_000_000
 
 _ALIASES = {"htm": "html", "markdown": "md", "tsv": "csv", "xlsm": "xlsx", "jsonl": "json", "ndjson": "json", "": "txt"}
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # Also the wrapper of a new Office file that has a password.
@@ -60,7 +61,7 @@ def parsing(name: str, what: str) -> Iterator[None]:
     """Parsers raise all sorts of things at a damaged file."""
     try:
         yield
-    except TabwireError:
+    except (TabwireError, MemoryError):
         raise
     except Exception as error:
         raise Invalid(f"{name} is damaged, or is not {what}. Open it and save it again.") from error
@@ -70,7 +71,7 @@ def archive_of(name: str, data: bytes, limit: int = UNPACKED_BYTES) -> zipfile.Z
     """`limit` bounds the XML, which is the part that gets parsed."""
     archive = zipfile.ZipFile(io.BytesIO(data))
     members = archive.infolist()
-    markup = sum(member.file_size for member in members if member.filename.endswith(".xml"))
+    markup = sum(member.file_size for member in members if member.filename.endswith((".xml", ".rels")))
     if markup > limit or sum(member.file_size for member in members) > UNPACKED_BYTES:
         raise TooLarge(f"{name} unpacks to more than {limit // MIB} MiB. Split it.")
     # The sizes are the file's own claim. Python holds it to them and checks the sums; other unzippers do not.

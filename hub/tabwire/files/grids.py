@@ -11,9 +11,14 @@ from itertools import dropwhile, islice
 from typing import Any
 
 from tabwire.errors import Invalid, TooLarge
-from tabwire.files.formats import CELLS, archive_of, parsing, text_of
+from tabwire.files.formats import CELLS, CHARACTERS, archive_of, parsing, text_of
 from tabwire.files.options import TableOptions
 from tabwire.values import Json, NotJson, checked, dumps, loads_result
+
+_CHARACTERS_A_BYTE = 20
+_SHARED_STRING = re.compile(rb"<(?:\w+:)?si[\s/>]")
+_SHARED_CELL = re.compile(rb""" t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
+_TAG = re.compile(rb"<[^<>]*>")
 
 Cell = str | int | float | bool
 """Text is trimmed, and an empty cell is "". A spreadsheet's dates are ISO text."""
@@ -61,6 +66,12 @@ def _check_size(name: str, height: int, width: int) -> None:
         raise TooLarge(f"{name} spans {height:,} rows and {width:,} columns, over {CELLS:,} cells. Trim or split it.")
 
 
+def _check_text(name: str, characters: int, data: bytes) -> None:
+    """A workbook stores a text once, however many cells show it."""
+    if characters > (most := CHARACTERS + _CHARACTERS_A_BYTE * len(data)):
+        raise TooLarge(f"{name} has more than {most:,} characters in its cells, the limit for its size. Split it.")
+
+
 def _delimited(name: str, text: str, separator: str | None) -> Grid:
     if hint := re.match(r'"?sep=(.)"?[^\w\r\n]*(?=[\r\n])', text, re.IGNORECASE):
         separator, text = separator or hint[1], text[hint.end() :]
@@ -100,9 +111,10 @@ def _sheets(name: str, data: bytes) -> list[Grid]:
             return value.isoformat()
         return value.value if isinstance(value, CellError) else value if isinstance(value, int) else str(value)
 
-    _inspect(name, archive_of(name, data))
+    _inspect(name, archive := archive_of(name, data))
+    _check_text(name, _shared_characters(archive), data)
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    grids = []
+    grids, characters = [], 0
     for about in book.sheets_metadata:
         if about.typ != SheetTypeEnum.WorkSheet:
             continue
@@ -117,9 +129,21 @@ def _sheets(name: str, data: bytes) -> list[Grid]:
             if top < len(rows) and left < len(rows[top]):
                 for row in rows[top + 1 : bottom + 1]:
                     row[left] = rows[top][left]
+        characters += sum(len(cell) for row in rows for cell in row if type(cell) is str)
+        _check_text(name, characters, data)
         hidden = about.visible != SheetVisibleEnum.Visible
         grids.append(Grid([rows[line - 1] for line in lines], lines, "row", about.name, hidden))
     return grids
+
+
+def _shared_characters(archive: zipfile.ZipFile) -> int:
+    """The text that calamine would copy from the table of shared strings into cells, counted before it does."""
+    members = archive.namelist()
+    table = b"".join(archive.read(member) for member in members if member.lower().endswith("sharedstrings.xml"))
+    lengths = [len(_TAG.sub(b"", part).decode(errors="replace")) for part in _SHARED_STRING.split(table)[1:]]
+    sheets = (archive.read(member) for member in members if "sheets/" in member and member.endswith(".xml"))
+    used = (int(cell[1]) for xml in sheets for cell in _SHARED_CELL.finditer(xml))
+    return sum(lengths[index] for index in used if index < len(lengths))
 
 
 def _inspect(name: str, archive: zipfile.ZipFile) -> None:

@@ -9,12 +9,14 @@ from xml.etree import ElementTree
 
 import mammoth
 
+from tabwire.errors import TooLarge
 from tabwire.files.formats import archive_of
 from tabwire.files.markup import from_html
 from tabwire.files.sections import Document, Section
 from tabwire.limits import MIB
 
 _MARKUP_BYTES = 30 * MIB  # mammoth holds many times this in memory.
+_ELEMENTS = 1_500_000
 _STYLES = "p[style-name='Title'] => h1:fresh\nhighlight[color='hidden'] => !"
 # mammoth drops what it does not know, with the text inside. These are respelled as things that it does know.
 _RESPELLINGS = [
@@ -34,10 +36,13 @@ _MARGIN = re.compile(r"word/(header|footer)\d*\.xml")
 
 def from_word(name: str, data: bytes) -> Document:
     archive, plainer, left_out = archive_of(name, data, _MARKUP_BYTES), io.BytesIO(), set[str]()
+    elements = 0
     with zipfile.ZipFile(plainer, "w") as copy:
         for member in dict.fromkeys(archive.namelist()):
             if member.endswith((".xml", ".rels")):
                 xml = archive.read(member)
+                if (elements := elements + xml.count(b"<") - xml.count(b"</")) > _ELEMENTS:
+                    raise TooLarge(f"{name} has more than {_ELEMENTS:,} paragraphs and other elements. Split it.")
                 left_out |= {what for sign, what in _LEFT_OUT.items() if sign in xml}
                 for pattern, respelled in _RESPELLINGS:
                     xml = pattern.sub(respelled, xml)

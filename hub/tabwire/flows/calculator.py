@@ -57,6 +57,7 @@ def _decimal(number: Fraction, context: Context) -> Decimal:
 class _Calculation:
     def __init__(self, text: str) -> None:
         self.text = " ".join(text.replace("^", "**").replace("×", "*").replace("÷", "/").replace("−", "-").split())
+        self._source = self.text.encode(errors="replace")  # One line, in which a node's offsets count bytes.
         self.exact = True
 
     def value(self, node: ast.expr) -> Fraction:
@@ -68,7 +69,7 @@ class _Calculation:
     def _work_out(self, node: ast.expr) -> Any:
         match node:
             case ast.Constant(value=int() | float()):
-                written = Decimal(ast.get_source_segment(self.text, node) or "")  # Not Python's binary reading of it.
+                written = Decimal(self._source[node.col_offset : node.end_col_offset].decode())  # Not the float.
                 if abs(written.adjusted()) > _DIGITS:
                     raise OverflowError
                 return written

@@ -11,6 +11,7 @@ from tabwire.memory.archive import Archive, Learned, Passage, Scope
 from tabwire.memory.learning import Learning, plain
 from tabwire.memory.recall import Recall
 from tabwire.memory.web import Result, Web, links_in
+from tabwire.person import Person
 from tabwire.runs.run import Run
 from tabwire.search import Entry, Index
 from tabwire.spec.bot import Bot
@@ -29,6 +30,7 @@ _TITLE_CHARS = 80
 class _Reading:
     """The pages that one message leads to."""
 
+    person: Person
     scope: Scope
     model: str | None
     tried: set[str] = field(default_factory=set)
@@ -54,7 +56,7 @@ class Briefing:
 
     async def gather(self, run: Run, bot: Bot, chosen: Chosen, text: str) -> tuple[list[int], list[str]]:
         """The numbers of the passages that bear on the text, and what could not be read."""
-        reading = _Reading(Scope.of(run.person, bot.name, 0, run.conversation.id), bot.embedding_model)
+        reading = _Reading(run.person, Scope.of(run.person, bot.name, 0, run.conversation.id), bot.embedding_model)
         passages: list[Passage] = []
         if chosen.browse and (links := links_in(text)):
             run.conversation.audience.wait(run.id, "Reading the links")
@@ -109,7 +111,7 @@ class Briefing:
         reading.tried.add(url)
         try:
             try:
-                _, document = await self._web.read(url)
+                _, document = await self._web.read(url, reading.person)
             except TabwireError:
                 if listing is None:
                     raise

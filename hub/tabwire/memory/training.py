@@ -11,6 +11,7 @@ from sqlalchemy import delete, select
 
 from tabwire.clock import Clock
 from tabwire.errors import NotFound, RateLimited, TabwireError
+from tabwire.files.jobs import reading
 from tabwire.files.sections import Document, tidied
 from tabwire.limits import MIB
 from tabwire.memory.archive import Archive, Scope, within
@@ -25,6 +26,8 @@ from tabwire.store.rows import Insert
 from tabwire.store.tables.memory import memory_sources as sources
 from tabwire.store.tables.memory import memory_trainings as trainings
 from tabwire.values import digest
+from tabwire.workers.pool import Workers
+from tabwire.workers.processes import Job
 
 logger = logging.getLogger(__name__)
 
@@ -68,32 +71,36 @@ _Work = Callable[[Training], Awaitable[list[str]]]
 
 class Trainer:
     def __init__(
-        self, database: Database, archive: Archive, recall: Recall, learning: Learning, web: Web, clock: Clock
+        self,
+        database: Database,
+        archive: Archive,
+        recall: Recall,
+        learning: Learning,
+        web: Web,
+        workers: Workers,
+        clock: Clock,
     ) -> None:
         self._database = database
         self._archive = archive
         self._recall = recall
         self._learning = learning
         self._web = web
+        self._workers = workers
         self._clock = clock
         self._jobs: dict[str, _Job] = {}
         self._slots = asyncio.Semaphore(_AT_ONCE)
 
     async def file(self, bot: Bot, collection: int, name: str, data: bytes, encoding: str | None) -> Training:
-        def read() -> Document:
-            from tabwire.files.documents import read_document
+        from tabwire.files.documents import read_document
 
-            # A PDF's own title is often its template's. People know a file by its name.
-            return replace(read_document(name, data, encoding=encoding), title=name)
-
+        read = reading(name, data, partial(read_document, name, data, encoding=encoding))
         return await self._start(bot, collection, name, len(data), partial(self._document, bot, read))
 
     async def lesson(self, bot: Bot, collection: int, lesson: Lesson, standing: str | None = None) -> Training:
-        def read() -> Document:
-            from tabwire.files.markup import from_markdown
+        from tabwire.files.documents import read_lesson
 
-            return replace(from_markdown(tidied(lesson.text or "")), title=lesson.name)
-
+        text = lesson.text or ""
+        read = reading(lesson.name, text.encode(errors="replace"), partial(read_lesson, text))
         work = partial(self._site, bot, lesson.depth) if lesson.url else partial(self._document, bot, read)
         return await self._start(bot, collection, lesson.name, len(lesson.text or ""), work, standing)
 
@@ -167,12 +174,13 @@ class Trainer:
             if (job := self._jobs.get(training.id)) and job.training is training:
                 del self._jobs[training.id]
 
-    async def _document(self, bot: Bot, read: Callable[[], Document], training: Training) -> list[str]:
+    async def _document(self, bot: Bot, read: Job[Document], training: Training) -> list[str]:
         def progress(done: int, total: int) -> None:
             training.done, training.total = done, total
 
         scope, name = Scope(bot.name, training.collection), training.name
-        document = await asyncio.to_thread(read)
+        # A PDF's own title is often its template's. People know a file by its name.
+        document = replace(await self._workers.in_process(None, read), title=name)
         learned = await self._learning.learn(scope, name, document, bot.embedding_model, lesson=name, progress=progress)
         progress(learned.chunks, learned.chunks)
         return learned.notes

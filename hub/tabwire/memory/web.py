@@ -1,16 +1,19 @@
 """Reading web pages, and asking a search provider."""
 
-import asyncio
 import html
 import re
 from dataclasses import dataclass
+from functools import partial
 
 from tabwire.errors import Invalid, NotFound
+from tabwire.files.jobs import reading
 from tabwire.files.sections import Document
 from tabwire.limits import MIB
 from tabwire.net import Http, Reply
+from tabwire.person import Person
 from tabwire.spec.options import WebSearch
 from tabwire.store.secrets import Secrets
+from tabwire.workers.pool import Workers
 
 _BRAVE = "https://api.search.brave.com"
 _QUERY_WORDS, _QUERY_CHARS = 50, 400  # Brave refuses more.
@@ -40,12 +43,13 @@ def links_in(text: str) -> list[str]:
 
 
 class Web:
-    def __init__(self, http: Http, secrets: Secrets) -> None:
+    def __init__(self, http: Http, secrets: Secrets, workers: Workers) -> None:
         self._http = http
         self._secrets = secrets
+        self._workers = workers
 
-    async def read(self, url: str, *, public_only: bool = True) -> tuple[str, Document]:
-        """The page's address after redirects, and its text."""
+    async def read(self, url: str, person: Person | None = None, *, public_only: bool = True) -> tuple[str, Document]:
+        """The page's address after redirects, and its text. `person` is whose message led to it, if anyone's."""
         from tabwire.files.documents import read_page
 
         if len(url) > _LONGEST_URL:
@@ -53,7 +57,9 @@ class Web:
         reply = await self._http.request("GET", url, public_only=public_only, seconds=_SECONDS, max_bytes=10 * MIB)
         if not reply.ok:
             raise (NotFound if reply.status in (404, 410) else Invalid)(f"{url} answered {reply.status}.")
-        return reply.url, await asyncio.to_thread(read_page, reply.url, reply.body, reply.media_type, reply.charset)
+        work = partial(read_page, reply.url, reply.body, reply.media_type, reply.charset)
+        job = reading(reply.url, reply.body, work, linked=person is not None)
+        return reply.url, await self._workers.in_process(person, job)
 
     async def search(self, settings: WebSearch | None, text: str) -> list[Result]:
         query = " ".join(text.split()[:_QUERY_WORDS])[:_QUERY_CHARS]

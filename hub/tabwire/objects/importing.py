@@ -1,12 +1,15 @@
-"""A CSV, xlsx or JSON file as objects of a type. These functions take time: call them in a thread."""
+"""A CSV, xlsx or JSON file as objects of a type. These functions take time: run them in a worker process."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import cast, get_args
+
+from pydantic import BaseModel
 
 from tabwire.errors import Invalid
 from tabwire.files.cells import CellType
 from tabwire.files.layout import folded
-from tabwire.files.options import TableOptions
+from tabwire.files.options import Ambiguous, TableOptions
 from tabwire.files.tables import Table, read_table
 from tabwire.objects.names import name_for
 from tabwire.objects.store import KEY_CHARS
@@ -15,6 +18,7 @@ from tabwire.spec.objects import ObjectType, Property
 from tabwire.values import Json, JsonObject, NotJson, loads
 
 _CELLS = get_args(CellType)
+_PREVIEWED = 10
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,26 @@ class Imported:
     blank: JsonObject
     """The properties that the file lacks, with a new object's values."""
     table: Table
+
+
+class ImportProblem(BaseModel):
+    """With `option`, one of its `choices` settles it."""
+
+    message: str
+    option: str | None = None
+    choices: list[str] = []
+
+
+class ImportPreview(BaseModel):
+    columns: list[str] = []
+    rows: list[JsonObject] = []
+    total: int = 0
+    sheets: list[str] = []
+    notes: list[str] = []
+    problem: ImportProblem | None = None
+    key: str | None = None
+    properties: list[JsonObject] = []
+    """With `key`: a type that fits the file, when none was named."""
 
 
 def _headers(type: ObjectType) -> dict[str, Property]:
@@ -112,3 +136,20 @@ def suggest_type(name: str, data: bytes, options: TableOptions) -> tuple[str, li
     if not keys:
         raise Invalid(f"No column of {name} has a different value in every row, so none can be the key. Add one.")
     return "id" if "id" in keys else keys[0], list(properties.values())
+
+
+def preview(type: ObjectType | None, name: str, data: bytes, options: TableOptions) -> ImportPreview:
+    file, shown = (name, data, options), ImportPreview()
+    try:
+        if type is None:
+            shown.key, properties = suggest_type(*file)
+            type = ObjectType(name="object", key=shown.key, properties=properties)
+            shown.properties = [each.model_dump(exclude_defaults=True) for each in properties]
+        read = read_objects(type, *file)
+        table, shown.rows = read.table, list(islice(read.objects.values(), _PREVIEWED))
+    except Invalid as error:
+        asked = {"option": error.option, "choices": error.choices} if isinstance(error, Ambiguous) else {}
+        shown.problem, table = ImportProblem(message=str(error), **asked), Table()
+    shown.columns = list(shown.rows[0]) if shown.rows else []
+    shown.total, shown.sheets, shown.notes = table.total, table.sheets, table.notes
+    return shown

@@ -98,12 +98,14 @@ def split_read(ref: str) -> tuple[str, str]:
     return type, read
 
 
-async def answer(objects: Objects, tenant: str, type: ObjectType, query: Query, desk: Desk | None = None) -> JsonObject:
+async def answer(
+    objects: Objects, person: Person, type: ObjectType, query: Query, desk: Desk | None = None
+) -> JsonObject:
     """`total` and `objects` or, for a query with aggregates, `groups`."""
     scope = (desk.overlay(type) if desk else None, query.properties)
     if query.aggregates or query.group_by:
-        return {"groups": await objects.read(tenant, type, lambda view, c: view.groups(c, query), *scope)}
-    view, (total, found) = await objects.read(tenant, type, lambda view, c: (view, view.page(c, query)), *scope)
+        return {"groups": await objects.read(person, type, lambda view, c: view.groups(c, query), *scope)}
+    view, (total, found) = await objects.read(person, type, lambda view, c: (view, view.page(c, query)), *scope)
     if desk:
         desk.note_read(type, found)
     return {"total": total, "objects": list(map(view.narrowed, found))}
@@ -141,7 +143,7 @@ class Reading(Toolset):
             first = error.errors()[0]
             raise Invalid(f"{first['loc'][0]}: {first['msg']}.") from None
         if read == "query":
-            return Outcome("ok", await answer(self._objects, desk.tenant, type, query, desk))
+            return Outcome("ok", await answer(self._objects, run.person, type, query, desk))
 
         def progress(done: int, total: int) -> None:
             run.conversation.audience.wait(run.id, f"Indexing {type.name} for search: {done:,} of {total:,}")

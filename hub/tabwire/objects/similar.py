@@ -64,7 +64,7 @@ class Similar:
         """The keys, best first, and a note if only words could count."""
         names, note = _searched(type, allowed), None
         texts, keys = await desk.objects.read(
-            desk.tenant, type, partial(_texts, names, where), desk.overlay(type), allowed
+            desk.person, type, partial(_texts, names, where), desk.overlay(type), allowed
         )
         embedder: Embedder | None = self._embedders.get(type.embedding_model)
         try:

@@ -48,6 +48,7 @@ class Desk:
 
     def __init__(self, objects: Objects, run: Run, path: str) -> None:
         self.objects = objects
+        self.person = run.person
         self.tenant = run.person.tenant
         self._run = run
         self._path = path

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select
 from tabwire.errors import Conflict, Invalid
 from tabwire.limits import MIB
 from tabwire.objects.queries import Overlay, View, shaped
+from tabwire.person import Person
 from tabwire.spec.datatypes import STRING, WHOLE, conform, conform_all
 from tabwire.spec.objects import ObjectType
 from tabwire.store.database import Database
@@ -15,6 +16,7 @@ from tabwire.store.library import Library
 from tabwire.store.rows import Insert
 from tabwire.store.tables.objects import applied_edits, object_vectors, objects
 from tabwire.values import Json, JsonObject, dumps
+from tabwire.workers.pool import Workers
 
 T = TypeVar("T")
 
@@ -69,9 +71,10 @@ def changed_meanwhile(type: str, key: str) -> Conflict:
 
 
 class Objects:
-    def __init__(self, database: Database, library: Library) -> None:
+    def __init__(self, database: Database, library: Library, workers: Workers) -> None:
         self._database = database
         self._library = library
+        self._workers = workers
         self._begun: set[tuple[str, str]] = set()
         self._populated: set[str] = set()
 
@@ -89,15 +92,20 @@ class Objects:
 
     async def read(
         self,
-        tenant: str,
+        person: Person,
         type: ObjectType,
         work: Callable[[View, Connection], T],
         staged: Overlay | None = None,
         properties: Sequence[str] = (),
     ) -> T:
-        await self._begin(tenant, type)
-        staged = dict(staged or {})
-        return await self._database.read(lambda c: work(View(type, tenant, staged, list(properties)), c))
+        """A query may scan every object, so it takes a turn among the workers and leaves the readers to chats."""
+        await self._begin(person.tenant, type)
+        staged, seconds = dict(staged or {}), self._workers.longest_job(person)
+
+        def query(connection: Connection) -> T:
+            return work(View(type, person.tenant, staged, list(properties)), connection)
+
+        return await self._workers.in_thread(person, lambda: self._database.read_here(query, seconds))
 
     async def get(self, tenant: str, type: ObjectType, key: str) -> JsonObject | None:
         await self._begin(tenant, type)

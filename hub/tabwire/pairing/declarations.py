@@ -1,11 +1,15 @@
 """Turning what an app declares into commands, and setting aside those that cannot be used."""
 
+import math
+import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
 
-from tabwire.errors import TabwireError
+from tabwire.errors import TabwireError, TooLarge
+from tabwire.limits import KIB, MIB
 from tabwire.protocol.shapes import Declaration, Problem
 from tabwire.schema import Schema, compile_schema
 from tabwire.values import Json, checked, dumps
@@ -18,35 +22,98 @@ class Command:
     raw: Json
     declaration: Declaration
     schema: Schema
+    memory_bytes: int
+    """An estimate."""
 
 
 _commands: WeakValueDictionary[str, Command] = WeakValueDictionary()
 
 
-def command_of(raw: Json) -> Command:
+def memory_in_use() -> int:
+    """Of all the commands that something holds."""
+    return sum(command.memory_bytes for held in _commands.valuerefs() if (command := held()))
+
+
+def command_of(raw: Json, *, keep: bool = True) -> Command:
+    """`keep` is as for `compile_schema`."""
     key = dumps(raw)
     if (command := _commands.get(key)) is None:
         declaration = Declaration.model_validate(raw)
-        command = _commands[key] = Command(raw, declaration, compile_schema(declaration.input))
+        schema = compile_schema(declaration.input, keep=keep)
+        command = _commands[key] = Command(raw, declaration, schema, _memory_bytes(key) + schema.pattern_bytes)
     return command
 
 
-def read_declarations(declarations: list[Json], most: int) -> tuple[dict[str, Command], list[Problem]]:
+def _memory_bytes(text: str) -> int:
+    """A declaration is held as text, as objects in several forms, and compiled."""
+    return 4 * KIB + 6 * len(text) + 800 * (text.count("{") + text.count("[")) + 150 * text.count(",")
+
+
+class Allowance:
+    """The memory and the CPU that one person's declarations may take. A command that they hold already is free."""
+
+    def __init__(self, memory_bytes: float, seconds: float = math.inf, held: Iterable[Command] = ()) -> None:
+        self._most_bytes = memory_bytes
+        self._seconds = seconds
+        self._deadline = time.thread_time() + seconds
+        self._held = set(held)
+        self._bytes = sum(command.memory_bytes for command in self._held)
+
+    def check(self, raw: Json) -> None:
+        """Before the work of compiling it."""
+        if time.thread_time() > self._deadline:
+            raise TooLarge(f"An app's declarations may take {self._seconds:g} s of CPU to read.")
+        if _commands.get(text := dumps(raw)) not in self._held:
+            self._check_room(_memory_bytes(text))
+
+    def take(self, command: Command) -> None:
+        if command not in self._held:
+            self._check_room(command.memory_bytes)
+            self._held.add(command)
+            self._bytes += command.memory_bytes
+
+    def _check_room(self, more: int) -> None:
+        if self._bytes + more > self._most_bytes:
+            raise TooLarge(f"The commands of your open apps may take {self._most_bytes / MIB:.3g} MiB of memory.")
+
+
+def read_declarations(
+    declarations: list[Json], most: int, allowance: Allowance | None = None
+) -> tuple[dict[str, Command], list[Problem]]:
+    allowance = allowance or Allowance(math.inf)
     commands: dict[str, Command] = {}
     problems: list[Problem] = []
-    for raw in declarations[:most]:
+    for at, raw in enumerate(declarations):
         try:
-            command = command_of(checked(raw))
-            commands[command.declaration.name] = command
-        except ValidationError as error:
-            first = error.errors()[0]
-            problems.append(_problem(raw, f"{'.'.join(map(str, first['loc'])) or 'The command'}: {first['msg']}."))
-        except TabwireError as error:
-            problems.append(_problem(raw, str(error)))
-    if len(declarations) > most:
-        reason = f"An app may declare {most:,} commands. This and {len(declarations) - most - 1:,} more are past that."
-        problems.append(_problem(declarations[most], reason))
+            if at == most:
+                raise TooLarge(f"An app may declare {most:,} commands.")
+            found = _read(raw, allowance)
+        except TooLarge as limit:
+            problems.append(_problem(raw, f"{limit} This and {len(declarations) - at - 1:,} more are past that."))
+            break
+        if isinstance(found, Command):
+            commands[found.declaration.name] = found
+        else:
+            problems.append(_problem(raw, found))
     return commands, problems
+
+
+def _read(raw: Json, allowance: Allowance) -> Command | str:
+    """The command, or why it cannot be used. Raises TooLarge once the allowance is spent."""
+    try:
+        raw = checked(raw)
+    except TabwireError as error:
+        return str(error)
+    allowance.check(raw)
+    try:
+        command = command_of(raw, keep=False)
+    except ValidationError as error:
+        first = error.errors()[0]
+        return f"{'.'.join(map(str, first['loc'])) or 'The command'}: {first['msg']}."
+    except TabwireError as error:
+        return str(error)
+    allowance.take(command)
+    return command
 
 
 def _problem(raw: Json, reason: str) -> Problem:

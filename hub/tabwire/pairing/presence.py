@@ -99,6 +99,9 @@ class Presence:
             near = sorted(own.union(*(self._frames.get(tab, ()) for tab in own)), key=lambda tab: tab.opened_at)
         return [app for tab in near for app in tab.apps.values() if self.may_pair(person, app)]
 
+    def own_tabs(self, person: Person) -> list[Tab]:
+        return list(self._by_circle.get(self.circle(person), ()))
+
     def named(self, person: Person, wanted: str) -> list[App]:
         """The visible apps with this id or name."""
         if app := self.find(person, wanted):

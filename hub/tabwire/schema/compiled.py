@@ -3,6 +3,7 @@
 import threading
 from collections import OrderedDict
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 import orjson
 
@@ -39,8 +40,19 @@ class Schema:
         self._variants: dict[frozenset[str] | str, Schema] = {}
 
     def problem(self, value: Json) -> str | None:
-        """What is wrong with `value`, if anything. It names fields and never quotes their values."""
+        """What is wrong with `value`, if anything. It names fields and never quotes their values.
+
+        This can take long. For a value or a schema from outside, use `checking.find_problem`.
+        """
         return self._validator.problem(value)
+
+    def quick_problem(self, value: Json) -> str | None:
+        """The same, but it raises TimeoutError rather than take more than a few milliseconds."""
+        return self._validator.problem(value, quick=True)
+
+    @property
+    def pattern_bytes(self) -> int:
+        return self._validator.pattern_bytes
 
     @property
     def parameters(self) -> dict[str, JsonObject]:
@@ -96,16 +108,21 @@ class _Cache:
 
     def __init__(self) -> None:
         self.entries: OrderedDict[bytes, Schema | str] = OrderedDict()
+        self.in_use: WeakValueDictionary[bytes, Schema] = WeakValueDictionary()
         self.size = 0
         self.lock = threading.Lock()
 
-    def get(self, text: bytes) -> Schema | str:
+    def get(self, text: bytes, *, keep: bool) -> Schema | str:
         with self.lock:
             if text in self.entries:
                 self.entries.move_to_end(text)
                 return self.entries[text]
-        entry = _compile(text)
+        entry = self.in_use.get(text) or _compile(text)
         with self.lock:
+            if isinstance(entry, Schema):
+                self.in_use[text] = entry
+                if not keep:
+                    return entry
             self.size += 0 if text in self.entries else len(text)
             self.entries[text] = entry
             while self.size > _CACHED_BYTES or len(self.entries) > _CACHED_SCHEMAS:
@@ -116,8 +133,11 @@ class _Cache:
 _cache = _Cache()
 
 
-def compile_schema(raw: Json) -> Schema:
-    """Check a declared schema, or raise `SchemaError` with the reason. `None` means no arguments."""
+def compile_schema(raw: Json, *, keep: bool = True) -> Schema:
+    """Check a declared schema, or raise `SchemaError` with the reason. `None` means no arguments.
+
+    Without `keep`, it stays in memory only for as long as the caller holds it.
+    """
     if raw is True:
         raw = {}
     elif raw is None:
@@ -130,7 +150,7 @@ def compile_schema(raw: Json) -> Schema:
         raise SchemaError(f"The schema is not JSON, or is nested too deeply: {error}.") from None
     if len(text) > LARGEST_SCHEMA:
         raise SchemaError(f"The schema is too large: over {LARGEST_SCHEMA // MIB} MiB as JSON.")
-    entry = _cache.get(text)
+    entry = _cache.get(text, keep=keep)
     if isinstance(entry, str):
         raise SchemaError(entry)
     return entry

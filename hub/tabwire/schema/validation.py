@@ -1,14 +1,17 @@
 """Validates values within a budget, and says what is wrong without quoting them.
 
 The validator cannot be interrupted, so each costly subschema is wrapped in a toll: a keyword of ours that fails, and so
-cuts off what lies behind it, once the budget is spent.
+cuts off what lies behind it, once the budget is spent. What lies between tolls grows with the sizes of the schema and
+the value, so the event loop checks only small ones. The rest go to a process that can be killed: see checking.py.
 """
 
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 import jsonschema_rs
 import orjson
@@ -19,8 +22,18 @@ from tabwire.schema.patterns import read_pattern
 from tabwire.schema.structure import mapped
 from tabwire.values import Json, JsonObject, dumps
 
-CPU_SECONDS = 0.5
+if TYPE_CHECKING:
+    import regex
 
+CPU_SECONDS = 0.5
+NOT_JSON = "The arguments are not plain JSON, or are nested too deeply."
+
+_QUICK_SECONDS = 0.004
+_QUICK_STEPS = 400_000
+"""The most subschemas times parts of the value that a quick check takes on."""
+_QUICK_KEY_SHARE = 50
+_BYTES_A_STEP = 64
+_BYTES_A_PATTERN_STEP = 200
 _FREE_WEIGHT = 32
 _EXPLAINED_BYTES = 20_000
 _EXPLAINED_WEIGHT = 2_000
@@ -29,7 +42,10 @@ _BACKTRACKING_KEY_CHARS = 2_000
 _KEY_STEPS = 50_000_000
 _COSTLY = {"$ref", "patternProperties", "uniqueItems", "multipleOf", "unevaluatedProperties", "unevaluatedItems"}
 _NO_FORM = "the value fits none of the allowed forms, or more than one where only one may fit"
-_TOO_COSTLY = "The arguments take too long to check against the schema. Send shorter or less deeply nested ones."
+_TOO_COSTLY = (
+    f"The arguments take too long to check against the schema: the limit is {CPU_SECONDS} s of CPU. "
+    "Send shorter or less deeply nested ones."
+)
 _PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=20_000, size_limit=16 << 20)
 
 
@@ -37,14 +53,19 @@ class _Budget(threading.local):
     deadline = 0.0
     weight = 0.0
     spent = False
+    quick = False
 
-    def start(self, weight: float = math.inf) -> None:
-        self.deadline, self.weight, self.spent = 0, weight, False
+    def start(self, weight: float = math.inf, *, quick: bool = False) -> None:
+        self.deadline, self.weight, self.spent, self.quick = 0, weight, False, quick
+
+    @property
+    def seconds(self) -> float:
+        return _QUICK_SECONDS if self.quick else CPU_SECONDS
 
     def overdue(self) -> bool:
         """The clock starts when it is first read, since most checks never need it."""
         now = time.thread_time()
-        self.deadline = self.deadline or now + CPU_SECONDS
+        self.deadline = self.deadline or now + self.seconds
         return now > self.deadline
 
     def pay(self, weight: int) -> None:
@@ -62,8 +83,9 @@ class _Toll:
         self.weight, self.most_key_chars = terms
 
     def validate(self, instance: Json) -> None:
-        if self.most_key_chars and isinstance(instance, dict) and sum(map(len, instance)) > self.most_key_chars:
-            _budget.spent = True
+        if self.most_key_chars and isinstance(instance, dict):
+            most = self.most_key_chars / _QUICK_KEY_SHARE if _budget.quick else self.most_key_chars
+            _budget.spent |= sum(map(len, instance)) > most
         _budget.pay(self.weight)
 
 
@@ -72,26 +94,31 @@ class _Pattern:
 
     def __init__(self, parent: JsonObject, source: str, path: list[str | int]) -> None:
         self.source = source
-        self.search = _searcher(source)
+        self.search = _regex(source).search
 
     def validate(self, instance: Json) -> None:
         if not isinstance(instance, str):
             return
         _budget.pay(0)
         try:
-            found = self.search(instance, timeout=CPU_SECONDS / 2)
+            found = self.search(instance, timeout=_budget.seconds / 2)
         except (TimeoutError, MemoryError):
             _budget.spent, found = True, None
         if not found:
             raise ValueError(f'the value does not match "{self.source}"')
 
 
-@lru_cache(maxsize=256)
-def _searcher(source: str) -> Callable[..., object]:
+_patterns: "WeakValueDictionary[str, regex.Pattern[str]]" = WeakValueDictionary()
+"""A compiled pattern can be large, so it is shared, and kept only while a validator uses it."""
+
+
+def _regex(source: str) -> "regex.Pattern[str]":
     import regex
 
     try:
-        return regex.compile(read_pattern(source).for_python, cache_pattern=False).search
+        return _patterns.get(source) or _patterns.setdefault(
+            source, regex.compile(read_pattern(source).for_python, cache_pattern=False)
+        )
     except (regex.error, RecursionError, OverflowError, ValueError) as error:
         raise SchemaError(f"The pattern {source[:200]} is not a regular expression: {error}.") from None
 
@@ -118,21 +145,31 @@ class Validator:
     def __init__(self, flat: JsonObject) -> None:
         self._flat = flat
         _budget.start()
-        self._terse = _Tolling(terse=True).compile(flat)
+        tolling, began = _Tolling(terse=True), time.thread_time()
+        self._terse = tolling.compile(flat)
+        self._slow_to_compile = time.thread_time() - began > _QUICK_SECONDS * 5
+        self._steps = tolling.steps
+        self.pattern_bytes = tolling.pattern_steps * _BYTES_A_PATTERN_STEP
+        """Roughly the memory that its compiled patterns take."""
 
     @cached_property
     def _thorough(self) -> jsonschema_rs.Validator:
         return _Tolling(terse=False).compile(self._flat)
 
-    def problem(self, value: Json) -> str | None:
-        _budget.start()
+    def problem(self, value: Json, *, quick: bool = False) -> str | None:
+        """A quick check raises TimeoutError rather than take more than a few milliseconds."""
+        if quick and _parts(value) * self._steps > _QUICK_STEPS:
+            raise TimeoutError
+        _budget.start(quick=quick)
         first = None
         try:
             self._terse.validate(value)
         except ValidationError as error:
             first = error
         except ValueError:
-            return "The arguments are not plain JSON, or are nested too deeply."
+            return NOT_JSON
+        if quick and (_budget.spent or (first and self._slow_to_compile)):
+            raise TimeoutError
         if _budget.spent:
             return _TOO_COSTLY
         if first is None:
@@ -149,9 +186,20 @@ class Validator:
         except orjson.JSONEncodeError:
             return []
         validator = self._thorough
-        _budget.start(_EXPLAINED_WEIGHT)
+        _budget.start(_EXPLAINED_WEIGHT, quick=_budget.quick)
         errors = list(validator.iter_errors(value))
+        if _budget.quick and _budget.spent and _budget.weight >= 0:
+            raise TimeoutError
         return [] if _budget.spent else errors
+
+
+def _parts(value: Json) -> int:
+    """Roughly how many steps one subschema can take over the value."""
+    try:
+        text = orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        raise TimeoutError from None
+    return 1 + text.count(b",") + text.count(b"[") + text.count(b"{") + len(text) // _BYTES_A_STEP
 
 
 class _Tolling:
@@ -163,6 +211,11 @@ class _Tolling:
     def __init__(self, *, terse: bool) -> None:
         self.terse = terse
         self.weight = 0
+        self.steps = 0
+        """The weight of the whole schema."""
+        self.pattern_steps = 0
+        self.patterns: list[object] = []
+        """Holds the compiled patterns until the validator does."""
 
     def compile(self, flat: JsonObject) -> jsonschema_rs.Validator:
         root = self.tolled({key: value for key, value in flat.items() if key != "$defs"})
@@ -175,10 +228,13 @@ class _Tolling:
     def tolled(self, original: JsonObject) -> JsonObject:
         before = self.weight
         node = mapped({key: value for key, value in original.items() if key not in _KEYWORDS}, self.tolled)
-        self.weight += 1 + (len(node.get("enum", ())) + len(node.get("required", ()))) // 8
+        own = 1 + (len(node.get("enum", ())) + len(node.get("required", ()))) // 8
+        self.weight += own
+        self.steps += own + sum(map(len, node.get("dependentRequired", {}).values()))
         if "pattern" in node:
             node["tabwire:pattern"] = source = node.pop("pattern")
-            _searcher(source)
+            self.patterns.append(_regex(source))
+            self.pattern_steps += read_pattern(source).size
             self.mind_the_time()
         most_key_chars = self.respell_key_patterns(node) if node.get("patternProperties") else 0
         for union in ("anyOf", "oneOf") if self.terse else ():
@@ -201,7 +257,9 @@ class _Tolling:
                 raise SchemaError(f"The pattern {source[:200]} is not a regular expression, or is too large.") from None
             self.mind_the_time()
         node["patternProperties"] = {patterns[key].for_rust: child for key, child in node["patternProperties"].items()}
-        most = 1 + _KEY_STEPS // (1 + sum(pattern.size for pattern in patterns.values()))
+        size = sum(pattern.size for pattern in patterns.values())
+        self.pattern_steps += size
+        most = 1 + _KEY_STEPS // (1 + size)
         return min(most, _BACKTRACKING_KEY_CHARS) if any(each.backtracks for each in patterns.values()) else most
 
     def mind_the_time(self) -> None:

@@ -1,28 +1,31 @@
 """Tabs arriving and leaving, and what their apps declare and publish."""
 
-import asyncio
 import time
 from collections.abc import Callable
 
 from tabwire.clock import Clock
-from tabwire.commands.catalog import Catalog
+from tabwire.commands.catalog import AUTHORS, LOCAL_PAGES, Catalog
 from tabwire.errors import NotFound, TooLarge
 from tabwire.limits import Limits
-from tabwire.pairing.declarations import read_declarations
+from tabwire.pairing.declarations import Allowance, Command, memory_in_use, read_declarations
 from tabwire.pairing.presence import Presence, app_id
 from tabwire.pairing.tabs import App, Tab, Wire
-from tabwire.person import Person
+from tabwire.person import OWNER, Person
 from tabwire.protocol.frames import CloseCode, Declare, Declared, Hello, Publish
-from tabwire.protocol.shapes import AppRef
+from tabwire.protocol.shapes import AppRef, Problem
 from tabwire.values import digest, new_id
+from tabwire.workers.pool import Workers
 
 _PROBE_SECONDS = 1
+_CROWDED_SHARE = 1 / 32
+"""What is left of a visitor's `declared_bytes` while all declarations together take more than twice that."""
 
 
 class Apps:
-    def __init__(self, presence: Presence, catalog: Catalog, clock: Clock, limits: Limits) -> None:
+    def __init__(self, presence: Presence, catalog: Catalog, workers: Workers, clock: Clock, limits: Limits) -> None:
         self._presence = presence
         self._catalog = catalog
+        self._workers = workers
         self._clock = clock
         self._limits = limits
         self.published: list[Callable[[App, list[str]], None]] = []
@@ -51,7 +54,7 @@ class Apps:
     async def declare(self, tab: Tab, frame: Declare) -> None:
         if frame.app not in tab.apps and len(tab.apps) >= self._limits.apps_per_tab:
             raise TooLarge(f"A page may hold {self._limits.apps_per_tab} apps.")
-        commands, problems = await asyncio.to_thread(read_declarations, frame.commands, self._limits.commands_per_app)
+        commands, problems = await self._workers.in_thread(tab.person, lambda: self._read(tab, frame))
         if not tab.open:
             return
         ref = AppRef(id=app_id(tab.id, frame.app), name=frame.app, title=frame.title, origin=tab.person.origin)
@@ -64,8 +67,26 @@ class Apps:
                 app.update(frame.state, list(app.state), self._limits)
         finally:
             self._presence.declare(app)
-            self._catalog.record(app)
+            if self._is_authors(tab.person):
+                self._catalog.record(app, AUTHORS)
+            elif tab.person.local:
+                self._catalog.record(app, LOCAL_PAGES)
             tab.send(Declared(app=frame.app, id=ref.id, problems=problems))
+
+    def _read(self, tab: Tab, frame: Declare) -> tuple[dict[str, Command], list[Problem]]:
+        """This runs in the person's turn, so that it counts what their other tabs declared while it waited."""
+        person, most = tab.person, float(self._limits.declared_bytes)
+        seconds = self._workers.longest_job(person)
+        apps = [app for each in self._presence.own_tabs(person) for app in list(each.apps.values())]
+        held = [each for app in apps if app is not tab.apps.get(frame.app) for each in app.commands.values()]
+        if person.kind == "visitor" and memory_in_use() > 2 * most:  # Anyone can become many visitors.
+            most *= _CROWDED_SHARE
+        return read_declarations(frame.commands, self._limits.commands_per_app, Allowance(most, seconds, held))
+
+    def _is_authors(self, person: Person) -> bool:
+        """An author's own tab, or a page in a browser that the owner has linked."""
+        linked = person.kind == "visitor" and self._presence.circle(person) == OWNER
+        return linked or "author" in person.scopes
 
     def retire(self, tab: Tab, name: str) -> None:
         if app := tab.apps.get(name):

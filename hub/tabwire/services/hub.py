@@ -33,6 +33,7 @@ from tabwire.tools.gate import Gate
 from tabwire.tools.groups import Groups
 from tabwire.tools.tool import Toolsets
 from tabwire.tools.variables import Variables
+from tabwire.workers.pool import Workers
 
 T = TypeVar("T")
 
@@ -49,6 +50,7 @@ class Hub:
     clock: Clock
     limits: Limits
     database: Database
+    workers: Workers
     library: Library
     secrets: Secrets
     models: Models

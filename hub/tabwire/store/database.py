@@ -1,22 +1,31 @@
 """The database: opening it, and running reads and writes off the event loop."""
 
 import asyncio
+import secrets
+import shutil
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Executable, RowMapping
+from sqlalchemy import Connection, Executable, RowMapping, delete, insert
 from sqlalchemy.exc import DBAPIError
 
-from tabwire.store.engines import explain, patiently
+from tabwire.errors import StorageError
+from tabwire.limits import KIB, MIB
+from tabwire.store.engines import explain, patiently, time_limit
 from tabwire.store.migrations import open_engine
 from tabwire.store.rows import Write
+from tabwire.store.tables.access import codes
 from tabwire.store.writer import Writer
+from tabwire.workers.pool import WORKERS
 
 T = TypeVar("T")
 
 _READERS = 4
+_PROBE_BYTES = 128 * KIB
+_LEAST_FREE_BYTES = 8 * MIB
 _SCRUB_ATTEMPTS = 50
 _SCRUB_PAUSE_SECONDS = 0.1
 
@@ -24,7 +33,8 @@ _SCRUB_PAUSE_SECONDS = 0.1
 class Database:
     def __init__(self, location: Path | str) -> None:
         """`location` is a SQLite file or a PostgreSQL URL."""
-        self._engine = open_engine(location, connections=_READERS + 1)
+        self._engine = open_engine(location, connections=_READERS + WORKERS + 1)
+        self._location = location
         self.is_file = isinstance(location, Path)
         self._writer = Writer(self._engine)
         self._readers = ThreadPoolExecutor(_READERS, "tabwire-reader")
@@ -42,12 +52,18 @@ class Database:
         return await self.transact(lambda connection: connection.execute(statement).rowcount)
 
     async def read(self, work: Callable[[Connection], T]) -> T:
+        """For quick reads. The few readers serve everyone, so one that may be slow belongs in `read_here`."""
+        return await asyncio.get_running_loop().run_in_executor(self._readers, self.read_here, work)
+
+    def read_here(self, work: Callable[[Connection], T], seconds: float | None = None) -> T:
+        """Read on the calling thread, which is one of the workers'. After `seconds` it raises TooLarge."""
+
         def run() -> T:
-            with self._engine.connect() as connection:
+            with self._engine.connect() as connection, time_limit(connection, seconds) if seconds else nullcontext():
                 return work(connection)
 
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._readers, patiently, self._engine, run)
+            return patiently(self._engine, run)
         except DBAPIError as error:
             raise explain(error) from None
 
@@ -56,6 +72,18 @@ class Database:
 
     async def scalar(self, statement: Executable) -> Any:
         return await self.read(lambda connection: connection.scalar(statement))
+
+    async def probe(self) -> None:
+        """Raise StorageError unless about a turn's worth of data can be stored. A full disk can still be read."""
+        if isinstance(self._location, Path) and shutil.disk_usage(self._location.parent).free < _LEAST_FREE_BYTES:
+            raise StorageError("The disk is full.")
+
+        def write(connection: Connection) -> None:
+            key, filler = secrets.token_hex(), secrets.token_hex(_PROBE_BYTES // 2)
+            connection.execute(insert(codes).values(hash=key, purpose="probe", value=filler, expires_at=0))
+            connection.execute(delete(codes).where(codes.c.hash == key))
+
+        await self.transact(write)
 
     async def scrub(self) -> bool:
         """Empty the write-ahead log, which still holds copies of deleted rows. False if a reader was in the way."""

@@ -2,7 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,7 +11,7 @@ import orjson
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, OperationalError
 
-from tabwire.errors import Conflict, Invalid, StorageError
+from tabwire.errors import Conflict, Invalid, StorageError, TooLarge
 from tabwire.values import dumps
 
 T = TypeVar("T")
@@ -18,6 +19,7 @@ T = TypeVar("T")
 _WRITERS_LOCK = 0x7461_6277
 _PATIENCE_SECONDS = 20
 _SILENCE_SECONDS = 5
+_STEPS_BETWEEN_CHECKS = 200_000
 _BUSY_TIMEOUT = "busy_timeout=10000"
 _PRAGMAS = (
     _BUSY_TIMEOUT,
@@ -93,6 +95,25 @@ def empty_wal(connection: Connection) -> bool:
         return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
     finally:
         connection.exec_driver_sql(f"PRAGMA {_BUSY_TIMEOUT}")
+
+
+@contextmanager
+def time_limit(connection: Connection, seconds: float) -> Iterator[None]:
+    """Have the database give up a query that runs longer, and raise TooLarge then."""
+    deadline, driver = time.monotonic() + seconds, connection.connection.driver_connection
+    if isinstance(driver, sqlite3.Connection):
+        driver.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CHECKS)
+    else:
+        connection.exec_driver_sql(f"SET LOCAL statement_timeout = {int(seconds * 1000) + 1}")
+    try:
+        yield
+    except OperationalError:
+        if time.monotonic() < deadline:
+            raise
+        raise TooLarge(f"A query may take {seconds:g} s. Use fewer filters, or filter by the key.") from None
+    finally:
+        if isinstance(driver, sqlite3.Connection):
+            driver.set_progress_handler(None, 0)
 
 
 def _is_outage(error: DBAPIError) -> bool:

@@ -109,7 +109,7 @@ export function ToolPicker({ onPick, onClose, single, bound = [] }: PickerProps)
               <Empty icon={SearchX} title={sought ? "Nothing matches" : "The hub has seen no commands yet"}>
                 {sought
                   ? "Try fewer words."
-                  : "Open an app in another tab. Its commands appear here, and stay after it closes."}
+                  : "Open an app in another tab. Its commands appear here, and stay after it closes. If they do not, accept them under Apps."}
               </Empty>
             )
           }

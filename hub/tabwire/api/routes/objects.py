@@ -1,19 +1,19 @@
 """Browsing, editing and importing objects."""
 
-import asyncio
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request
 from pydantic import BaseModel
 
 from tabwire.api.access import Anyone, Author, TheHub
-from tabwire.errors import Conflict, Forbidden, Invalid, NotFound
-from tabwire.files.options import Ambiguous, TableOptions
-from tabwire.files.tables import Table
+from tabwire.errors import Conflict, Forbidden, NotFound
+from tabwire.files.jobs import reading
+from tabwire.files.options import TableOptions
 from tabwire.objects import importing
 from tabwire.objects.access import require_browse
+from tabwire.objects.importing import ImportPreview
 from tabwire.objects.queries import Query
 from tabwire.objects.reading import answer
 from tabwire.objects.store import Edit, Objects, key_of, whole
@@ -22,7 +22,6 @@ from tabwire.values import JsonObject, checked
 
 router = APIRouter(tags=["Objects"])
 
-_PREVIEWED = 10
 _FILE = {
     "requestBody": {
         "required": True,
@@ -70,26 +69,6 @@ class ObjectChange(BaseModel):
     after: JsonObject | None = None
 
 
-class ImportProblem(BaseModel):
-    """With `option`, one of its `choices` settles it."""
-
-    message: str
-    option: str | None = None
-    choices: list[str] = []
-
-
-class ImportPreview(BaseModel):
-    columns: list[str] = []
-    rows: list[JsonObject] = []
-    total: int = 0
-    sheets: list[str] = []
-    notes: list[str] = []
-    problem: ImportProblem | None = None
-    key: str | None = None
-    properties: list[JsonObject] = []
-    """With `key`: a type that fits the file, when none was named."""
-
-
 class ImportResult(BaseModel):
     created: int
     updated: int
@@ -99,7 +78,7 @@ class ImportResult(BaseModel):
 @router.post("/objects/{type}/query", response_model_exclude_unset=True)
 async def query_objects(query: Query, kind: Usable, person: Anyone, hub: TheHub) -> QueryAnswer:
     checked(query.model_dump())
-    return QueryAnswer(**await answer(hub.feature(Objects), person.tenant, kind, query))
+    return QueryAnswer(**await answer(hub.feature(Objects), person, kind, query))
 
 
 @router.get("/objects/{type}/{key:path}")
@@ -131,7 +110,8 @@ async def clear_objects(person: Author, kind: Usable, hub: TheHub) -> None:
 @router.post("/objects/{type}/import", openapi_extra=_FILE)
 async def import_objects(person: Author, kind: Usable, upload: Uploaded, hub: TheHub) -> ImportResult:
     """Add or update objects by key from a CSV, xlsx or JSON file, which is the body: all of them or none."""
-    read = await asyncio.to_thread(importing.read_objects, kind, upload.name, upload.data, upload.options)
+    work = partial(importing.read_objects, kind, upload.name, upload.data, upload.options)
+    read = await hub.workers.in_process(person, reading(upload.name, upload.data, work))
     created = await hub.feature(Objects).merge(person.tenant, kind, read.objects, read.blank)
     return ImportResult(created=created, updated=len(read.objects) - created, notes=read.table.notes)
 
@@ -139,21 +119,6 @@ async def import_objects(person: Author, kind: Usable, upload: Uploaded, hub: Th
 @router.post("/object-previews", openapi_extra=_FILE, response_model_exclude_defaults=True)
 async def preview_objects(person: Author, upload: Uploaded, hub: TheHub, type: str | None = None) -> ImportPreview:
     """The first rows that an import would give, and what would stop it. Without a type, one is suggested."""
-    return await asyncio.to_thread(_preview, hub.feature(Objects).type(type) if type else None, upload)
-
-
-def _preview(type: ObjectType | None, upload: Upload) -> ImportPreview:
-    file, shown = (upload.name, upload.data, upload.options), ImportPreview()
-    try:
-        if type is None:
-            shown.key, properties = importing.suggest_type(*file)
-            type = ObjectType(name="object", key=shown.key, properties=properties)
-            shown.properties = [each.model_dump(exclude_defaults=True) for each in properties]
-        read = importing.read_objects(type, *file)
-        table, shown.rows = read.table, list(islice(read.objects.values(), _PREVIEWED))
-    except Invalid as error:
-        asked = {"option": error.option, "choices": error.choices} if isinstance(error, Ambiguous) else {}
-        shown.problem, table = ImportProblem(message=str(error), **asked), Table()
-    shown.columns = list(shown.rows[0]) if shown.rows else []
-    shown.total, shown.sheets, shown.notes = table.total, table.sheets, table.notes
-    return shown
+    kind = hub.feature(Objects).type(type) if type else None
+    work = partial(importing.preview, kind, upload.name, upload.data, upload.options)
+    return await hub.workers.in_process(person, reading(upload.name, upload.data, work))

@@ -6,12 +6,12 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from tabwire.api.access import Admin, Author, TheHub
-from tabwire.errors import NotFound
+from tabwire.errors import Conflict, NotFound
 from tabwire.pairing.tabs import App
 from tabwire.person import Person
 from tabwire.protocol.shapes import AppInfo, Declaration, Problem
 from tabwire.services.hub import Hub
-from tabwire.values import JsonObject
+from tabwire.values import JsonObject, digest
 
 router = APIRouter(tags=["Apps"])
 
@@ -20,12 +20,20 @@ class Connected(BaseModel):
     app: AppInfo
     person: str
     set_aside: int
+    not_in_catalog: int = Field(description="How many of its commands the catalog lacks, or has in other words.")
 
 
 class AppInside(BaseModel):
     declarations: list[Declaration]
     problems: list[Problem] = Field(description="Why each command that was set aside cannot be used.")
     state: JsonObject | None = Field(description="Null unless you may pair with the app.")
+    not_in_catalog: int
+    digest: str = Field(description="Stands for these declarations when you accept them.")
+
+
+class Acceptance(BaseModel):
+    id: str = Field(description="An open app, from `GET /connections`.")
+    digest: str = Field(description="From `GET /connections/{id}`, so that you accept only what you have read.")
 
 
 class KnownApp(BaseModel):
@@ -55,6 +63,16 @@ def _open_apps(hub: Hub, person: Person) -> dict[str, App]:
     return {id: app for id, app in apps if person.kind != "user" or app.tab.person.tenant == person.tenant}
 
 
+def _open_app(hub: Hub, person: Person, id: str) -> App:
+    if (app := _open_apps(hub, person).get(id)) is None:
+        raise NotFound("That app is not open any more.")
+    return app
+
+
+def _digest(app: App) -> str:
+    return digest([app.ref.title, [command.raw for command in app.commands.values()]])
+
+
 @router.get("/connections")
 async def list_connections(person: Author, hub: TheHub) -> list[Connected]:
     """Everyone's open apps. The page's title is given only for those that you may pair with."""
@@ -63,6 +81,7 @@ async def list_connections(person: Author, hub: TheHub) -> list[Connected]:
             app=app.info(None).model_copy(update={} if hub.presence.may_pair(person, app) else {"page_title": ""}),
             person=app.tab.person.name,
             set_aside=len(app.problems),
+            not_in_catalog=hub.catalog.lacks(app),
         )
         for app in _open_apps(hub, person).values()
     ]
@@ -70,11 +89,16 @@ async def list_connections(person: Author, hub: TheHub) -> list[Connected]:
 
 @router.get("/connections/{id:path}")
 async def read_connection(id: str, person: Author, hub: TheHub) -> AppInside:
-    if (app := _open_apps(hub, person).get(id)) is None:
-        raise NotFound("That app is not open any more.")
+    app = _open_app(hub, person, id)
     detail = app.detail(None)
     state = hub.views.apps(person).state(app) if hub.presence.may_pair(person, app) else None
-    return AppInside(declarations=detail.declarations, problems=detail.problems, state=state)
+    return AppInside(
+        declarations=detail.declarations,
+        problems=detail.problems,
+        state=state,
+        not_in_catalog=hub.catalog.lacks(app),
+        digest=_digest(app),
+    )
 
 
 @router.get("/catalog")
@@ -86,6 +110,15 @@ async def list_known_apps(_: Author, hub: TheHub) -> list[KnownApp]:
         app = apps.setdefault((seen.origin, seen.app), first)
         app.commands, app.seen_at = app.commands + 1, max(app.seen_at, seen.seen_at)
     return list(apps.values())
+
+
+@router.post("/catalog", status_code=204)
+async def accept_app(accepted: Acceptance, person: Author, hub: TheHub) -> None:
+    """Add the commands of someone else's open app to the catalog, so that authors can bind them."""
+    app = _open_app(hub, person, accepted.id)
+    if _digest(app) != accepted.digest:
+        raise Conflict("The app has changed its commands since you read them. Read them again.")
+    await hub.catalog.accept(app)
 
 
 @router.delete("/catalog", status_code=204)

@@ -20,11 +20,11 @@ _SWEEP_SECONDS = 600
 
 
 async def attach(hub: Hub, host: Host) -> None:
-    embedders, web = hub.feature(Embedders), Web(hub.feature(Http), hub.secrets)
+    embedders, web = hub.feature(Embedders), Web(hub.feature(Http), hub.secrets, hub.workers)
     archive = Archive(hub.database, hub.clock)
     recall = Recall(archive, embedders)
     learning = Learning(archive, recall, embedders, hub.clock)
-    trainer = Trainer(hub.database, archive, recall, learning, web, hub.clock)
+    trainer = Trainer(hub.database, archive, recall, learning, web, hub.workers, hub.clock)
     memories = hub.add(Memories(hub.library, archive, recall, trainer))
     retrieval = Retrieval(embedders)
     await archive.refresh()

@@ -74,11 +74,49 @@ function Inside({ declarations, problems, state }: AppInside) {
   );
 }
 
+/** What is accepted is what was on screen when the dialog opened, so a page cannot swap it under the pointer. */
+function Acceptance({ id, inside, onAccepted }: { id: string; inside: AppInside; onAccepted: () => void }) {
+  const [read, setRead] = useState(inside.digest);
+  if (!inside.not_in_catalog) return null;
+  if (read !== inside.digest) {
+    const reread = (
+      <Button small onClick={() => setRead(inside.digest)}>
+        Review again
+      </Button>
+    );
+    return (
+      <Notice tone="warning" action={reread}>
+        The app has changed its commands since you opened this.
+      </Notice>
+    );
+  }
+  const accept = () => attempt(() => api("POST /catalog", { body: { id, digest: read } }).then(onAccepted), "Accepted");
+  return (
+    <Notice
+      action={
+        <Button small onClick={accept}>
+          Accept commands
+        </Button>
+      }
+    >
+      Accept {counted(inside.not_in_catalog, "new or changed command")} to bind from this app. Read them first: a page
+      can declare anything.
+    </Notice>
+  );
+}
+
 function AppDialog({ app, onClose }: { app: Connected["app"]; onClose: () => void }) {
   const inside = useQuery(() => api("GET /connections/{id}", { id: app.id }), [app.id], 1000);
   return (
     <Dialog wide title={`${app.title} · ${app.origin}`} onClose={onClose}>
-      <Loaded query={inside}>{(found) => <Inside {...found} />}</Loaded>
+      <Loaded query={inside}>
+        {(found) => (
+          <>
+            <Acceptance id={app.id} inside={found} onAccepted={inside.reload} />
+            <Inside {...found} />
+          </>
+        )}
+      </Loaded>
     </Dialog>
   );
 }
@@ -98,9 +136,10 @@ function OpenApps({ apps }: { apps: Connected[] }) {
       </span>
     </button>
   );
-  const commands = ({ app, set_aside }: Connected) => (
+  const commands = ({ app, set_aside, not_in_catalog }: Connected) => (
     <span class="row">
       {app.commands} {set_aside > 0 && <Badge tone="warning">{set_aside} set aside</Badge>}
+      {not_in_catalog > 0 && <Badge>{not_in_catalog} to accept</Badge>}
     </span>
   );
   const tryDemo = demo && (
