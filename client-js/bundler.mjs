@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { build, transform } from "esbuild";
+import { minify } from "terser";
 
 /** Our components live in shadow roots, so they import their CSS as a string. */
 const cssAsText = {
@@ -32,8 +33,11 @@ export function bundlerInto(folder) {
 
   const copy = async (source, path) => emit(path, await readFile(resolve(import.meta.dirname, source)));
 
-  /** Takes esbuild's options. Sources are relative to client-js. `plugins: []` gives CSS files in place of text. */
-  async function bundle({ outdir, ...options }) {
+  /**
+   * Takes esbuild's options. Sources are relative to client-js. `plugins: []` gives CSS files in place of text.
+   * `smallest` adds a pass of terser, which is slower than esbuild and saves a further 3 to 4% after gzip.
+   */
+  async function bundle({ outdir, smallest, ...options }) {
     const result = await build({
       absWorkingDir: import.meta.dirname,
       bundle: true,
@@ -47,7 +51,9 @@ export function bundlerInto(folder) {
       outdir: resolve(folder, outdir),
       write: false,
     });
-    await Promise.all(result.outputFiles.map((file) => emit(file.path, file.contents)));
+    const finished = async ({ text, contents }) =>
+      smallest ? (await minify(text, { module: true, ecma: 2020, compress: { passes: 2 } })).code : contents;
+    await Promise.all(result.outputFiles.map(async (file) => emit(file.path, await finished(file))));
     return result;
   }
 

@@ -1,1 +1,1 @@
-export default ({ bundle }) => bundle({ entryPoints: { chat: "src/widget/index.ts" }, outdir: "sdk" });
+export default ({ bundle }) => bundle({ entryPoints: { chat: "src/widget/index.ts" }, outdir: "sdk", smallest: true });

@@ -1,1 +1,1 @@
-export default ({ bundle }) => bundle({ entryPoints: { tabwire: "src/app/index.ts" }, outdir: "sdk" });
+export default ({ bundle }) => bundle({ entryPoints: { tabwire: "src/app/index.ts" }, outdir: "sdk", smallest: true });

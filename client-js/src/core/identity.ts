@@ -90,7 +90,7 @@ function webShelf(area: "localStorage" | "sessionStorage", prefix: string, clear
   };
 }
 
-/** A frame's position in its tab, such as `/0/2`. Frames of one origin share sessionStorage, so each needs its own keys. */
+/** A frame's position in its tab, such as `/0/2`. It keeps apart frames that share one sessionStorage. */
 function placeOf(frame: Window): string {
   const { parent } = frame;
   if (!parent || parent === frame) return "";
