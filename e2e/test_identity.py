@@ -84,7 +84,8 @@ def run(page, script, given=None):
 
 @pytest.fixture
 def hub(start_hub, site):
-    return start_hub(jwt={"secret": SECRET}, allow_origin=[site.origin("one.test"), site.origin("two.test")])
+    origins = [site.origin(host) for host in ("one.test", "two.test", "guest.test")]
+    return start_hub(jwt={"secret": SECRET}, allow_origin=origins, allow_visitors=origins[2:])
 
 
 @pytest.fixture(scope="module")
@@ -235,15 +236,30 @@ def test_a_token_function_that_fails_hides_the_user_and_loses_nothing(page, hub,
     expect(box(page)).to_have_value("Private draft")
 
 
-def test_an_iframe_signs_out_with_its_parent_and_follows_the_next_user(page, hub, provider, ada, site):
-    again = ada("a new function on the element")
-    run(
-        page,
-        "document.body.append(Object.assign(document.createElement('iframe'), { src: token }))",
-        site.origin("two.test"),
-    )
+def embed(page, address):
+    run(page, f"document.body.append(Object.assign(document.createElement('iframe'), {{ src: '{address}' }}))")
     frame = page.wait_for_selector("iframe").content_frame()
     frame.wait_for_function("'start' in window")
+    return frame
+
+
+def test_an_iframe_with_no_token_drops_the_calls_of_its_parents_last_user(page, hub, ada, site):
+    again = ada("a new function on the element")
+    frame = embed(page, site.origin("guest.test"))
+    run(frame, "start(); window.load = app.connection.load")
+
+    def parents():
+        return hub.run(lambda inner: [tab.parent.person.name for tab in inner.presence.tabs.values() if tab.parent])
+
+    eventually(lambda: parents() == ["ada"])
+    run(page, again, token("bob"))
+    frame.wait_for_function("app.connection.load !== load")
+    eventually(lambda: parents() == ["bob"])
+
+
+def test_an_iframe_signs_out_with_its_parent_and_follows_the_next_user(page, hub, provider, ada, site):
+    again = ada("a new function on the element")
+    frame = embed(page, site.origin("two.test"))
     run(frame, "now = token; start(() => now); mount()", token())
     provider.script("Private in the frame")
     expect(frame.get_by_text("Connected to Bank")).to_be_visible()

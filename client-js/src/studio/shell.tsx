@@ -119,6 +119,8 @@ function Shell({ session, contributions }: { session: Session; contributions: Co
               <Page title="Not found">
                 <Empty icon={SearchX} title="There is no such screen">
                   Or your sign-in does not reach it. Choose one from the navigation.
+                  {session.kind === "user" &&
+                    " Editing needs the role tabwire:author, and Settings needs tabwire:admin."}
                 </Empty>
               </Page>
             )}
