@@ -32,6 +32,13 @@ def eventually(check, seconds=PATIENCE):
     return found
 
 
+def for_this_machine(body):
+    """A bot that does not say which origins it serves, listed for this machine's pages. Any other body as it is."""
+    if body.get("kind", "bot") != "bot":
+        return body
+    return body | {"usage": {"origins": ["http://localhost:*", "http://127.0.0.1:*"]} | body.get("usage", {})}
+
+
 class _Reachable:
     @property
     def port(self):
@@ -61,7 +68,7 @@ class HubThread(_Reachable):
 
     def __init__(self, data, *, load=(), demo=False, limits=None, **settings):
         self.data = data
-        self._load = [KINDS[body.get("kind", "bot")].model_validate(body) for body in load]
+        self._load = [KINDS[body.get("kind", "bot")].model_validate(for_this_machine(body)) for body in load]
         self._demo = demo
         self._settings = {"port": 0, "limits": Limits(**{"retry_seconds": 0.01} | (limits or {})), **settings}
         self._ahead = 0

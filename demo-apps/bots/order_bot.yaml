@@ -12,6 +12,8 @@ prompts:
   - Two bags of espresso, please
   - I want a refund, the bags were torn
 retention: 7d
+usage:
+  origins: ["http://localhost:*", "http://127.0.0.1:*"]
 states: [browsing, placed, paid, refunded, cancelled]
 state_on: { type: order, property: status, variable: order }
 variables:

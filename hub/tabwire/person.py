@@ -7,6 +7,8 @@ from tabwire.errors import Forbidden
 from tabwire.values import JsonObject
 
 OWNER = "owner"
+EVERYONE = "everyone"
+"""In a list of roles: anyone at all."""
 PROGRAM = "program"
 """The origin of a client that is no web page."""
 CHANNEL = "channel:"

@@ -66,7 +66,7 @@ def test_a_crash_just_after_the_edits_are_applied_does_not_apply_them_again(star
         if once not in crashes:
             crashes.append(once)
             conversation = await hub.inner.conversations.get(once[1])
-            conversation.active["run"].abandon()
+            hub.inner.engine.active(conversation)["run"].abandon()
             await hub.inner.database.scalar(select(1))
 
     monkeypatch.setattr(Objects, "apply", apply_and_crash)

@@ -124,7 +124,7 @@ def test_a_binding_is_offered_only_in_its_states_and_the_gate_checks_again(with_
     tab, chat = with_bot(
         {"alias": "pay", "states": ["new"], "next_state": "paid", "approval": False},
         {"alias": "refund", "states": ["paid"]},
-        {"alias": "audit", "model_may_call": False},
+        {"alias": "audit", "model_may_call": False, "roles": ["everyone"]},
         states=["new", "paid"],
     )
     provider.script([call("pay", place="a"), call("pay", place="b"), call("audit", place="c")])

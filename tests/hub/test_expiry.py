@@ -36,7 +36,7 @@ def test_an_expired_conversation_leaves_no_payload_in_any_file(hub, open_tab, pr
 
     tab.wait("gone", conversation=chat.id)
     assert b"-MARK" not in on_disk(hub)
-    assert (tab.request("list_conversations"), len(rows(hub, "audit"))) == ([], 1)
+    assert (tab.request("list_conversations"), len(rows(hub, "audit"))) == ([], 2)
     with pytest.raises(Refusal, match="expired"):
         chat.approve(card)
 

@@ -11,6 +11,7 @@ from alembic.migration import MigrationContext
 from tabwire.app.settings import Settings
 from tabwire.errors import StorageError
 from tabwire.spec import KINDS
+from tabwire.spec.bot import Bot
 from tabwire.store.copying import copy
 from tabwire.store.migrations import open_engine
 from tabwire.store.tables import complete
@@ -56,6 +57,8 @@ def test_a_stored_database_opens_whole(any_database, dump, start_hub, open_tab, 
     chat.approve()
     assert (chat.ended()["status"], tab.ran) == ("done", [("add", {"n": 2})])
     assert "Add one" in provider.requests[0].text
+    keeper = hub.inner.library.published(Bot, "keeper")[0].model_dump()
+    hub.run(lambda inner: inner.library.put([Bot(**keeper | {"usage": {"origins": [tab.origin]}})], "Upgrade step"))
     assert "Add one" in [offer["title"] for offer in chat.request("list_offers")]
 
     assert [order["status"] for order in query(hub, "order")["objects"]] == ["placed"]

@@ -229,7 +229,8 @@ def test_a_card_outlives_a_restart_that_its_tab_is_slow_to_follow(hub, shop, pro
     chat.send()
     chat.card()
     hub.restart()
-    eventually(lambda: not hub.run(lambda inner: inner.conversations.get(chat.id)).active)
+    conversation = hub.run(lambda inner: inner.conversations.get(chat.id))
+    eventually(lambda: not hub.inner.engine.active(conversation))
     shop.reconnect()
     assert chat.statuses == ["waiting"]
 

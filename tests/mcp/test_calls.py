@@ -137,7 +137,7 @@ def test_a_stream_that_breaks_in_mid_run_gets_that_runs_result_when_sent_again(h
     invoke = tab.wait("invoke")
     broken.cancel()
     conversation = hub.run(lambda inner: inner.conversations.get(card["conversation"]))
-    eventually(lambda: all(watcher.done() for watcher in conversation._watchers))
+    eventually(lambda: all(watcher.done() for watcher in conversation.buffer._watchers))
     tab.answer(invoke, "Added")
     tab.wait("ack")
     assert agent.call("call_command", **ADD)["result"] == "Added"

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from tabwire.spec import KINDS
 from tabwire.spec.yaml_text import read_yaml
+from tests.hubs import for_this_machine
 from tests.manual import example
 from tests.provider import call
 
@@ -64,7 +65,7 @@ def documented_definitions(containing="kind: plugin"):
 
 
 def publish(hub, *bodies):
-    definitions = [KINDS[body["kind"]].model_validate(body) for body in bodies]
+    definitions = [KINDS[body["kind"]].model_validate(for_this_machine(body)) for body in bodies]
     hub.run(lambda inner: inner.library.put(definitions, "test"))
 
 

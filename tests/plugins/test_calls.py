@@ -6,6 +6,7 @@ import logging
 import threading
 from urllib.parse import quote
 
+from tests.hubs import eventually
 from tests.manual import example
 from tests.plugins.apis import Api, approved, bot, called, documented_definitions, plugin, publish
 from tests.provider import call
@@ -125,7 +126,7 @@ def test_a_missing_secret_is_named_and_nothing_is_sent(chat_with, api, provider)
     assert api.seen == []
 
 
-def test_a_conversation_keeps_the_version_of_its_card(hub, chat_with, api, provider, open_tab):
+def test_a_plugin_that_is_published_again_asks_again_whatever_was_allowed(hub, chat_with, api, provider):
     chat = chat_with(ORDER)
     provider.script(call("order", item="tea"), "Done.")
     chat.send()
@@ -134,13 +135,15 @@ def test_a_conversation_keeps_the_version_of_its_card(hub, chat_with, api, provi
     hub.restart()
     chat.page.reconnect()
     chat.approve(card, always=True)
+    [change] = eventually(lambda: chat.card()["interrupt"]["changes"])
+    assert (change["of"], change["after"], api.seen) == ("tool", "version 2, which makes a change", [])
+    chat.approve(always=True)
     chat.ended()
-    called(provider, chat, "order", item="milk")
-    approved(provider, open_tab(hub).chat("clerk"), "order", item="jam")
-    assert [seen.path for seen in api.seen] == ["/orders", "/orders", "/refunds"]
+    assert called(provider, chat, "order", item="milk")["status"] == "ok"
 
-    publish(hub, plugin(FIND, base_url=api.url))
-    assert called(provider, chat, "order", item="salt")["status"] == "ok"
+    publish(hub, plugin(ORDER, base_url=api.url))
+    approved(provider, chat, "order", item="jam")
+    assert [seen.path for seen in api.seen] == ["/refunds", "/refunds", "/orders"]
     hub.api.delete("/definitions/plugin/shop")
     assert called(provider, chat, "order", item="rice")["status"] == "error"
 

@@ -556,7 +556,7 @@ export interface Approval {
   locked: string[];
   preview?: string;
   /**
-   * Not empty when the card asks again because state changed.
+   * Not empty when the card asks again because the call is no longer what was approved.
    */
   changes: Change[];
   /**
@@ -565,9 +565,13 @@ export interface Approval {
   role?: string;
 }
 /**
- * A state key that changed under an open card. Long values are shortened.
+ * Something that changed under an open card. Long values are shortened.
  */
 export interface Change {
+  /**
+   * Left out for a key of an app's state. With `tool`, the other three are words for people. Else values are JSON.
+   */
+  of?: "argument" | "tool";
   key: string;
   before: string;
   after: string;
@@ -612,6 +616,10 @@ export interface Call {
     [k: string]: string;
   };
   app?: AppRef;
+  /**
+   * For a tool that does not run in a tab: the plugin or server that the call goes to, and its host.
+   */
+  destination?: string;
   /**
    * The page load that it started in.
    */

@@ -1,23 +1,22 @@
 """Finding the bot that a person asks for, and the one that a conversation is with."""
 
-from urllib.parse import urlsplit
-
 from tabwire.agent.modes import Modes
-from tabwire.errors import Forbidden, NotFound
+from tabwire.errors import Forbidden
 from tabwire.models.registry import Models
-from tabwire.person import OWNER, Person
+from tabwire.person import Person
 from tabwire.protocol.shapes import BotInfo, ModelInfo
 from tabwire.runs.conversation import Conversation
 from tabwire.spec.bot import BUILT_IN, Bot
 from tabwire.spec.chain import Chain
 from tabwire.spec.durations import milliseconds
-from tabwire.spec.origins import is_loopback
 from tabwire.store.library import Library
+from tabwire.tools.authority import Authority
 
 
 class Bots:
-    def __init__(self, library: Library, models: Models) -> None:
+    def __init__(self, library: Library, authority: Authority, models: Models) -> None:
         self._library = library
+        self.authority = authority
         self.modes = Modes(library)
         self._models = models
 
@@ -31,13 +30,12 @@ class Bots:
             person.require("author")
             return self._library.draft(Bot, name), None
         bot, version = self._library.published(Bot, name)
-        if not self._admits(bot, person):
-            raise NotFound(f'The bot "{name}" is not published for {person.origin}. Add that origin under its Usage.')
+        self.authority.require_bot(person, bot)
         return bot, version
 
     def menu(self, person: Person) -> list[Bot]:
         published = self._library.all_published(Bot)
-        return [BUILT_IN, *(bot for bot in published if bot.usage.menu and self._admits(bot, person))]
+        return [BUILT_IN, *(bot for bot in published if bot.usage.menu and self.authority.serves(bot, person))]
 
     async def of(self, conversation: Conversation) -> Bot:
         header = conversation.header
@@ -45,7 +43,11 @@ class Bots:
             return BUILT_IN
         if header.version is None:
             return self._library.draft(Bot, header.bot)
-        return await self._library.at(Bot, header.bot, header.version)
+        live = self._library.live(Bot, header.bot, header.version)
+        if live and self._library.entry("bot", header.bot).version == header.version:
+            return live
+        pinned = await self._library.at(Bot, header.bot, header.version)
+        return pinned.guarded_as_in(live) if live else pinned
 
     def has_macros(self, conversation: Conversation) -> bool:
         macros = filter(None, (chain.macro for chain in self._library.all_published(Chain)))
@@ -64,11 +66,6 @@ class Bots:
             or any(binding.tool.startswith("command:") for binding in bot.bindings)
             or any(variable.app for variable in bot.variables),
         )
-
-    def _admits(self, bot: Bot, person: Person) -> bool:
-        if person.user == OWNER or person.origin in bot.usage.origins:
-            return True
-        return person.local and not bot.usage.origins and is_loopback(urlsplit(person.origin).hostname)
 
 
 def retention_of(bot: Bot) -> int | None:

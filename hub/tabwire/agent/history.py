@@ -1,10 +1,12 @@
 """The earlier turns of a conversation, as the model is sent them."""
 
 from tabwire.models.interface import AssistantMessage, Message, ToolCall
+from tabwire.runs.facts import Fact
 from tabwire.runs.run import Run
 from tabwire.values import dumps
 
-_FIRST_KEPT = "history:first"
+_CUT = Fact[int]("history")
+"""Under the key "first": the number of the first turn that the model is still sent."""
 _IMAGE_CHARS = 6_000
 """What an image costs a model, in the characters of text that would cost as much."""
 
@@ -20,6 +22,10 @@ def size(message: Message) -> int:
     return results + len(message.get("context", ""))
 
 
+def _first_kept(run: Run) -> int:
+    return _CUT.get(run.conversation, "first") or 0
+
+
 def earlier_turns(run: Run) -> list[list[Message]]:
     """Those that have not been cut, oldest first."""
     turns = []
@@ -30,7 +36,7 @@ def earlier_turns(run: Run) -> list[list[Message]]:
         if messages[-1]["role"] == "assistant" and calls_in(messages[-1]):
             messages.pop()  # Its run failed before the calls had results.
         turns.append(messages)
-    return turns[run.conversation.state.facts.get(_FIRST_KEPT, 0) :]
+    return turns[_first_kept(run) :]
 
 
 def latest(turns: list[list[Message]], exchanges: int) -> list[list[Message]]:
@@ -51,6 +57,6 @@ def cut(run: Run, chars: int) -> bool:
     while kept and (not turns[-kept] or turns[-kept][0]["role"] == "assistant"):
         kept -= 1
     if kept < len(turns):
-        first = run.conversation.state.facts.get(_FIRST_KEPT, 0) + len(turns) - kept
-        run.conversation.note("fact", _FIRST_KEPT, first)
+        first = _first_kept(run) + len(turns) - kept
+        _CUT.set(run.conversation, first, "first")
     return kept < len(turns)

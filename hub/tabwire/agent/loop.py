@@ -28,16 +28,20 @@ from tabwire.models.interface import (
 )
 from tabwire.protocol.events import MessageAdded, Source
 from tabwire.protocol.shapes import Call
+from tabwire.runs.facts import Fact
+from tabwire.runs.records import ModelRequested
 from tabwire.runs.run import Branches, Run, Stopped
 from tabwire.spec.bot import Bot
 from tabwire.store.logs import USAGE
 from tabwire.store.rows import Write
-from tabwire.tools.gate import Gate
+from tabwire.tools.dispatcher import Dispatcher
 from tabwire.tools.variables import Variables
 from tabwire.values import JsonObject, digest
 
 _LONGEST_WAIT_SECONDS = 10
 _CHARS_PER_TOKEN = 4
+_LISTED = Fact[list[str]]("listed")
+"""The tools that the model was last shown, where there are more than fit."""
 _CUT_SHORT = {
     "length": "The model's reply was cut off at its length limit, so no further call was run.",
     "refusal": "The model declined to go on with this request.",
@@ -110,7 +114,7 @@ def text_of(blocks: list[Block]) -> str:
 
 
 class Loop:
-    def __init__(self, gate: Gate, variables: Variables, limits: Limits) -> None:
+    def __init__(self, gate: Dispatcher, variables: Variables, limits: Limits) -> None:
         self._gate = gate
         self._variables = variables
         self._limits = limits
@@ -176,7 +180,9 @@ class Loop:
                         await check(run, dialogue.bot)
                     request = await self._request(run, dialogue, messages, offers)
                     attempt.prefix = request.prefix
-                    if conversation.failures or not conversation.commits:  # Its write may well fail: spend nothing.
+                    if (
+                        conversation.buffer.failures or not conversation.commits
+                    ):  # Its write may well fail: spend nothing.
                         await conversation.stored()
                     with _charged(run, dialogue, request, attempt):
                         await self._stream(run, dialogue, path, request, attempt, batch)
@@ -253,11 +259,9 @@ class Loop:
             return [(hit.key, round(hit.score, 3)) for hit in hits[: finder.most]]
 
         ranked = await run.step(f"{dialogue.path}/ranked/{digest([*offers.tools, *sorted(offers.unavailable)])}", rank)
-        fact = f"listed:{dialogue.listing or run.id_at(dialogue.path)}"
-        before = run.conversation.state.facts.get(fact, [])
-        aliases = choose(finder, ranked, history, before)
-        if aliases != before:
-            run.conversation.note("fact", fact, aliases)
+        listing = dialogue.listing or run.id_at(dialogue.path)
+        aliases = choose(finder, ranked, history, _LISTED.get(run.conversation, listing) or [])
+        _LISTED.set(run.conversation, aliases, listing)
         return aliases
 
 
@@ -283,7 +287,7 @@ def _charged(run: Run, dialogue: Dialogue, request: ModelRequest, attempt: _Atte
     conversation.attach(spent := usage(attempt.finished.input_tokens, attempt.finished.output_tokens))
     if conversation.is_draft:
         sent = {"system": request.system, "messages": request.messages, "tools": request.tools}
-        conversation.note("request", run.id, dialogue.model.name, sent, attempt.blocks, *spent[1][-3:])
+        conversation.record(ModelRequested(run.id, dialogue.model.name, sent, attempt.blocks, *spent[1][-3:]))  # type: ignore[arg-type]
 
 
 def _record(run: Run, dialogue: Dialogue, path: str, message: Message) -> None:

@@ -15,15 +15,19 @@ from tabwire.pairing.declarations import Command, command_of
 from tabwire.pairing.presence import Presence
 from tabwire.person import Person
 from tabwire.runs.conversation import Conversation
+from tabwire.runs.facts import Fact
 from tabwire.runs.state import State
 from tabwire.schema import portable_name
 from tabwire.spec.binding import Binding
 from tabwire.spec.bot import BUILT_IN, Bot
 from tabwire.tools.groups import Groups, has_had_several
 from tabwire.tools.tool import Bound, Toolsets, bind
+from tabwire.values import Json
 
 _Key = tuple[str, str, str]
 """A command's origin, app and name."""
+_OFFERED = Fact[list[Json]]("tool")
+"""The origin, app and declaration of each command that the built-in bot has offered, by its alias."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +80,9 @@ class Offering:
             toolset = self._toolsets.of(binding.tool)
             if toolset is None or (toolset.needs_browser and conversation.header.kind == "run"):
                 continue
-            if binding.admits(person) and (tool := await toolset.offered(conversation, binding, bot, person)):
+            if binding.refusal_for(person, "") is None and (
+                tool := await toolset.offered(conversation, binding, bot, person)
+            ):
                 alias = binding.alias or portable_name(tool.name, taken)
                 taken.add(alias)
                 several = tool.app is not None and has_had_several(conversation, tool.app)
@@ -101,7 +107,7 @@ class Offering:
                     alias = alias or portable_name(wanted, known.aliases)
                     known.commands[key] = alias, live[key]
                     known.aliases.add(alias)
-                    conversation.note("fact", f"tool:{alias}", [*key[:2], live[key].raw])
+                    _OFFERED.set(conversation, [*key[:2], live[key].raw], alias)
         several = {app for _, app, _ in known.commands if has_had_several(conversation, app)}
         tools = {
             alias: _bound_command(alias, origin, app, command, app in several)
@@ -113,9 +119,7 @@ class Offering:
         known = self._known.get(conversation)
         if known is None or known.state is not conversation.state:  # After a failed write the state is made anew.
             known = self._known[conversation] = _Known(conversation.state)
-            for fact, value in conversation.state.facts.items():
-                if fact.startswith("tool:"):
-                    origin, app, raw = value
-                    known.commands[origin, app, raw["name"]] = fact.removeprefix("tool:"), command_of(raw)
+            for alias, (origin, app, raw) in _OFFERED.all(conversation).items():
+                known.commands[origin, app, raw["name"]] = alias, command_of(raw)
             known.aliases = {alias for alias, _ in known.commands.values()}
         return known

@@ -3,13 +3,13 @@
 from functools import partial
 
 from tabwire.agent.offers import Offers
-from tabwire.commands.toolset import origins_of
+from tabwire.commands.toolset import app_lane, origins_of
 from tabwire.errors import Invalid, TabwireError
 from tabwire.models.interface import ToolCall
 from tabwire.protocol.shapes import Call
 from tabwire.runs.run import Branches, Run
 from tabwire.spec.bot import Bot
-from tabwire.tools.gate import Gate
+from tabwire.tools.dispatcher import Dispatcher
 from tabwire.tools.groups import members
 from tabwire.tools.tool import INSTANCE, Bound, Order
 from tabwire.values import JsonObject, NotJson, loads
@@ -30,7 +30,7 @@ def parse_arguments(bound: Bound, text: str) -> JsonObject:
 
 class Batch:
     def __init__(
-        self, run: Run, gate: Gate, branches: Branches[Call], bot: Bot, offers: Offers, path: str, most: int
+        self, run: Run, gate: Dispatcher, branches: Branches[Call], bot: Bot, offers: Offers, path: str, most: int
     ) -> None:
         self._run = run
         self._gate = gate
@@ -39,7 +39,8 @@ class Batch:
         self._tools = offers.tools
         self._path = path
         self._most = most
-        self._lanes: list[tuple[str, str]] = []
+        self._earlier: list[tuple[str, str, set[str]]] = []
+        """The path of each call so far, its lane, and the lanes whose state it takes arguments from."""
         self.refusal: str | None = None
         """Why every call is to end as an error."""
         self.paths: list[list[str]] = []
@@ -72,13 +73,24 @@ class Batch:
             refusal = str(error)
         instances = self._instances(path, bound, arguments) if bound else [None]
         self.paths.append([path if index == 0 else f"{path}.{index}" for index in range(len(instances))])
-        lane = bound.lane if bound else ""
+        lane, reads = (bound.lane, self._variable_lanes(bound)) if bound else ("", set())
         for each, instance in zip(self.paths[-1], instances, strict=True):
-            after = [earlier for earlier, other in self._lanes if "" in (lane, other) or lane == other]
-            order = Order(each, self._bot, bound or call["name"], arguments, self._path, after, instance, refusal)
+            after = [
+                earlier
+                for earlier, other, others_reads in self._earlier
+                if "" in (lane, other) or other in (lane, *reads) or lane in others_reads
+            ]
+            stale = any(reads and other in ("", *reads) for _, other, _ in self._earlier)
+            tool = bound or call["name"]
+            order = Order(each, self._bot, tool, arguments, "model", self._path, after, instance, refusal, stale)
             self._branches.start(partial(self._gate.call, self._run, order))
             if not refusal:
-                self._lanes.append((each, lane))
+                self._earlier.append((each, lane, reads))
+
+    def _variable_lanes(self, bound: Bound) -> set[str]:
+        """The lanes of the calls that can change a variable in this binding's overrides."""
+        names = {override.variable for override in bound.binding.parameters.values()}
+        return {app_lane(each.app) if each.app else "" for each in self._bot.variables if each.name in names}
 
     def _instances(self, path: str, bound: Bound, arguments: JsonObject) -> list[str | None]:
         wish = arguments.pop(INSTANCE, None) if bound.several else None

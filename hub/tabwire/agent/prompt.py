@@ -8,7 +8,7 @@ from tabwire.runs.conversation import Conversation
 from tabwire.spec.bot import Bot
 from tabwire.templates import render
 from tabwire.tools import handles
-from tabwire.tools.gate import current_state
+from tabwire.tools.authority import current_state
 from tabwire.tools.groups import Groups
 from tabwire.tools.variables import HIDDEN, Variables, redact
 from tabwire.values import Json, dumps

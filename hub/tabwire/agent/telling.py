@@ -11,7 +11,6 @@ from tabwire.protocol.results import Image
 from tabwire.protocol.shapes import Call
 from tabwire.runs.conversation import Conversation
 from tabwire.tools import handles
-from tabwire.tools.passage import passage_of
 from tabwire.tools.variables import redact
 from tabwire.values import Json, dumps
 
@@ -57,10 +56,11 @@ def _text(conversation: Conversation, call: Call, secrets: list[Json], *, pictur
         text = "Done." if value is None else value if isinstance(value, str) and value.strip() else dumps(value)
     if call.status == "ok" and call.message:
         text += f"\n{redact(call.message, secrets)}"
-    if handed := passage_of(conversation, call).get("handed"):
-        text += f"\n{redact(handed, secrets)}"
+    state = conversation.state.call_state(call)
+    if state.message_for_model:
+        text += f"\n{redact(state.message_for_model, secrets)}"
     if call.edited:
-        edited = redact(passage_of(conversation, call)["free"], secrets)
+        edited = redact(state.given, secrets)
         text = f"The person edited the arguments to {dumps(edited)} before approving.\n{text}"
     return text
 

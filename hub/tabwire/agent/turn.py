@@ -20,8 +20,9 @@ from tabwire.runs.run import Run, Stopped
 from tabwire.spec.binding import Binding
 from tabwire.spec.bot import Bot
 from tabwire.spec.options import Chosen
+from tabwire.tools import handles
+from tabwire.tools.authority import available
 from tabwire.tools.builtins import READ_RESULT
-from tabwire.tools.gate import available
 from tabwire.tools.tool import bind
 from tabwire.values import digest
 
@@ -57,7 +58,7 @@ class Agent:
             for alias, bound in offers.tools.items()
             if bound.binding.model_may_call and available(conversation, bot, bound.binding)
         }
-        if "handles" in conversation.state.facts:
+        if handles.any_stored(conversation):
             tools.setdefault(_READ_RESULT.alias, _READ_RESULT)
         return Offers(tools, offers.unavailable)
 
@@ -131,6 +132,11 @@ class Turn(Dialogue):
 
     async def offers(self) -> Offers:
         return await self._agent.offers(self._run.conversation, self.bot, self._run.person)
+
+    async def listed(self, offers: Offers, messages: list[Message]) -> list[str]:
+        # This comes before each request, so a turn that has lost its permission spends no more tokens.
+        self._agent.bots.authority.require_chat(self._run.conversation, self._run.person, in_page_only=True)
+        return await super().listed(offers, messages)
 
     async def news(self) -> str | None:
         run = self._run

@@ -75,7 +75,7 @@ async def started(
         periodic: list[Periodic] = [
             (sweep_seconds, hub.conversations.sweep),
             (hub.limits.heartbeat_seconds, sockets.beat),
-            (_WATCH_SECONDS, sockets.check_credentials),
+            (_WATCH_SECONDS, hub.credentials.reload),
             (_WATCH_SECONDS, hub.library.load),
             (min(sweep_seconds, _PURGE_SECONDS), hub.library.purge),
             *host.periodic,

@@ -43,8 +43,9 @@ from tabwire.store.database import Database
 from tabwire.store.library import Library
 from tabwire.store.logs import Logs
 from tabwire.store.secrets import Secrets
+from tabwire.tools.authority import Authority
 from tabwire.tools.builtins import Builtins
-from tabwire.tools.gate import Gate
+from tabwire.tools.dispatcher import Dispatcher
 from tabwire.tools.groups import Groups
 from tabwire.tools.tool import Toolsets
 from tabwire.tools.variables import Variables
@@ -74,6 +75,7 @@ async def open_hub(
         stack.push_async_callback(hub.models.close)
         for part in (hub.library, hub.catalog, hub.origins, hub.links):
             await part.load()
+        await hub.credentials.reload()
         hub.add(Embedders(hub.add(http)))
         host = Host(settings, stack)
         for feature in (studio, objects, plugins, memory, flows, mcp, channels):
@@ -102,7 +104,11 @@ def _assemble(
 
     groups = Groups(presence, limits)
     variables = Variables(groups)
-    gate = Gate(toolsets, presence, variables, limits)
+    credentials = Credentials(database, clock, sign_in)
+    authority = Authority(library, credentials)
+    gate = Dispatcher(toolsets, authority, variables, limits)
+    credentials.revoked.append(lambda _: conversations.recheck_waiting())
+    library.listeners.append(lambda kind, _: conversations.recheck_waiting() if kind == "bot" else None)
     catalog = Catalog(database, clock)
     relay = Relay(presence, groups, logs, limits)
     commands = Commands(presence, groups, catalog, relay, limits)
@@ -112,9 +118,8 @@ def _assemble(
 
     offering = Offering(toolsets, presence, groups)
     prompter = Prompter(groups, variables)
-    agent = Agent(Bots(library, models), models, offering, prompter, Loop(gate, variables, limits))
+    agent = Agent(Bots(library, authority, models), models, offering, prompter, Loop(gate, variables, limits))
 
-    credentials = Credentials(database, clock, sign_in)
     origins = Origins(
         database,
         [*settings.allow_origin, *settings.allow_visitors],
@@ -159,6 +164,7 @@ def _assemble(
         conversations=conversations,
         toolsets=toolsets,
         groups=groups,
+        authority=authority,
         gate=gate,
         catalog=catalog,
         relay=relay,

@@ -22,7 +22,7 @@ from tabwire.runs.conversation import Conversation
 from tabwire.runs.conversations import Observer
 from tabwire.services.hub import Hub
 from tabwire.services.lanes import AT_ONCE, Lanes
-from tabwire.services.senders import THREAD_FACT, channel_for
+from tabwire.services.senders import THREAD_OF, channel_for
 from tabwire.services.threads import Delivery, ReplyButton
 from tabwire.spec.channel import Channel
 from tabwire.store.tables.channels import channel_outbox as outbox
@@ -49,7 +49,7 @@ class Courier(Observer):
         """For each channel, so that one whose far end hangs does not hold up the others."""
 
     def changed(self, conversation: Conversation, events: list[Event]) -> None:
-        if THREAD_FACT in conversation.state.facts and events:
+        if events and THREAD_OF.get(conversation):
             self.lanes.wake(conversation.id)
 
     async def look(self) -> None:

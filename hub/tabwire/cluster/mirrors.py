@@ -28,14 +28,14 @@ class Mirror(Peers):
         self._key = key
         self._ended = False
         self._frames: asyncio.Queue[bytes] = asyncio.Queue()
-        self.tab = Tab(about["id"], about["load"], Person(**about["person"]), self)
+        self.tab = Tab(about["id"], about["load"], hub.credentials.presented(Person(**about["person"])), self)
         session = sockets.mirrors[self.tab] = Session(hub, self.tab, self)
         hub.apps.replace(self.tab.id)
         hub.presence.add(self.tab)
         self._serving = asyncio.create_task(self._serve(session))
 
     def renew(self, about: JsonObject) -> None:
-        self.tab.person = Person(**about["person"])
+        self.tab.person = self._hub.credentials.presented(Person(**about["person"]))
 
     def hear(self, data: bytes) -> None:
         self._frames.put_nowait(data)

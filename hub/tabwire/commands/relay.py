@@ -5,10 +5,12 @@ sent to another. Whatever cannot be learned from that load is reported as unknow
 """
 
 import asyncio
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from tabwire.limits import Limits
+from tabwire.pairing.declarations import Command
 from tabwire.pairing.presence import Presence, tab_of
 from tabwire.pairing.tabs import App, Tab
 from tabwire.protocol.frames import Ack, Cancel, Invoke, Result
@@ -26,6 +28,8 @@ class _Flight:
     tab: str
     load: str | None
     maybe_sent: bool
+    commands: Mapping[str, Command] = field(default_factory=dict)
+    """The app's commands, as they last were in the call's page load."""
     result: Result | None = None
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -98,7 +102,10 @@ class Relay:
                 begun = flight.result.status not in ("not_run", "stale")
                 return replace(self._reported(flight), status="unknown" if begun else "not_run", message=why)
         if flight.result is None or (flight.result.status == "unknown" and flight.result.navigating):
-            return Outcome("again" if call.read_only or not flight.maybe_sent else "unknown", message=why)
+            # The page runs whatever it has under that name, which it may have declared anew while the call was sent.
+            declared = flight.commands.get(frame.command)
+            only_read = call.read_only and (declared is None or declared.declaration.read_only)
+            return Outcome("again" if only_read or not flight.maybe_sent else "unknown", message=why)
         return self._reported(flight)
 
     async def _exchange(self, invocation: Invocation, flight: _Flight, frame: Invoke | Cancel) -> None:
@@ -110,6 +117,8 @@ class Relay:
             if tab and tab.load != flight.load:
                 return
             app: App | None = self._presence.apps.get(id)
+            if app:
+                flight.commands = app.commands
             if app and app.tab is not told:
                 told, flight.maybe_sent = app.tab, True
                 app.tab.send(frame)

@@ -11,13 +11,13 @@ from tabwire.pairing.declarations import Command, command_of
 from tabwire.pairing.presence import Presence
 from tabwire.pairing.tabs import App
 from tabwire.person import Person
-from tabwire.protocol.shapes import Declaration
+from tabwire.protocol.shapes import Call, Declaration
 from tabwire.runs.conversation import Conversation
+from tabwire.runs.facts import Fact
 from tabwire.runs.run import Run
 from tabwire.spec.binding import Binding
 from tabwire.spec.bot import Bot
 from tabwire.tools.groups import Groups, counts, members
-from tabwire.tools.passage import will_ask
 from tabwire.tools.tool import Bound, Invocation, NotRun, Order, Outcome, Target, Tool, Toolset
 from tabwire.values import JsonObject
 
@@ -25,6 +25,8 @@ _FRESH_SECONDS = 0.1
 """A tab that has been silent for longer is asked whether it is awake."""
 _LOADING_SECONDS = 2
 """How long after connecting a page may still be declaring its commands."""
+_DECLARED = Fact[JsonObject]("declared")
+"""The last declaration that the conversation has seen of each command that its bot binds."""
 
 
 def command_ref(app: str, command: str) -> str:
@@ -34,6 +36,10 @@ def command_ref(app: str, command: str) -> str:
 def split_ref(ref: str) -> tuple[str, str]:
     app, _, command = ref.partition(":")[2].partition("/")
     return app, command
+
+
+def app_lane(app: str) -> str:
+    return f"app {app}"
 
 
 def origins_of(binding: Binding, bot: Bot) -> list[str]:
@@ -51,7 +57,7 @@ def tool_of(app: str, command: Command) -> Tool:
         command.schema,
         source=app,
         app=app,
-        lane=f"app {app}",
+        lane=app_lane(app),
         read_only=declared.read_only,
         undoable=declared.undoable,
         timeout=declared.timeout / 1000 if declared.timeout else None,
@@ -103,11 +109,11 @@ class Commands(Toolset):
         """A command stays on offer while its tab is away: a run that is replayed meanwhile must still find it."""
         if person.is_sender or binding.declared:
             return await self.find(binding, bot, person)
-        fact = f"declared:{binding.tool} {' '.join(origins_of(binding, bot))}"
-        known = conversation.state.facts.get(fact)
+        key = f"{binding.tool} {' '.join(origins_of(binding, bot))}"
+        known = _DECLARED.get(conversation, key)
         live = self._live(binding, bot, person)
-        if live and live.raw != known:
-            conversation.note("fact", fact, live.raw)
+        if live:
+            _DECLARED.set(conversation, live.raw, key)
         if command := live or (command_of(known) if known else None):
             return tool_of(split_ref(binding.tool)[0], command)
         return await self.find(binding, bot, person)
@@ -117,18 +123,17 @@ class Commands(Toolset):
         apps = (app for app in self._presence.visible(person) if counts(app.ref, name, origins))
         return next((app.commands[command] for app in apps if command in app.commands), None)
 
-    async def locate(self, run: Run, order: Order, bound: Bound, passage: JsonObject) -> Target:
+    async def locate(self, run: Run, order: Order, bound: Bound, call: Call) -> Target:
         (name, command), origins = split_ref(bound.tool.ref), origins_of(bound.binding, order.bot)
-        if approved := passage.get("app"):
-            paired = any(member.id == approved for member in members(run.conversation, name, origins))
-            app = await self._groups.reach(run.person, approved) if paired else None
+        state = run.conversation.state.call_state(call)
+        if state.card and call.app:
+            paired = any(member.id == call.app.id for member in members(run.conversation, name, origins))
+            app = await self._groups.reach(run.person, call.app.id) if paired else None
             if app is None:
                 raise NotRun("The tab that it was approved for has been closed or unpaired.")
         else:
-            wish = passage.get("chosen", {}).get(name, order.instance)
+            wish = state.chosen.get(name, order.instance)
             app = await self._groups.choose(run.conversation, run.person, name, origins, wish)
-        if passage.get("approved") or not will_ask(run, bound, app.ref):
-            app = await self.awake(run, app)
         loading = _LOADING_SECONDS - (time.monotonic() - app.tab.opened_at)
         found = await self._presence.until(app.tab.id, lambda: app.commands.get(command), loading)
         if found is None:
@@ -136,16 +141,18 @@ class Commands(Toolset):
             raise Invalid(f'{app.ref.title} does not offer the command "{command}" at the moment. {reason}'.strip())
         return Target(tool_of(name, found), app)
 
-    async def awake(self, run: Run, app: App) -> App:
+    async def wake(self, run: Run, app: App) -> bool:
         """Once a call is sent to a frozen tab its outcome is unknown. Until then it can simply not be run."""
-        while time.monotonic() - app.tab.heard_at > _FRESH_SECONDS:
+        waited = False
+        while time.monotonic() - app.tab.heard_at > _FRESH_SECONDS or not app.tab.open:
+            waited = True
             if await app.tab.answers(run.conversation.clock(), self._limits.reach_seconds):
                 break
             back = None if app.tab.open else await self._groups.reach(run.person, app.ref.id)
             if back is None:
                 raise NotRun(f"{app.ref.title} is not answering. Its tab may be asleep: open it and try again.")
             app = back
-        return app
+        return waited
 
     async def execute(self, invocation: Invocation) -> Outcome:
         return await self._relay.invoke(invocation, invocation.call.name)

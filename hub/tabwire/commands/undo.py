@@ -5,6 +5,7 @@ from dataclasses import replace
 from tabwire.commands.relay import Relay
 from tabwire.commands.toolset import Commands
 from tabwire.pairing.presence import Presence
+from tabwire.pairing.tabs import App
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call
 from tabwire.runs import calls
@@ -13,9 +14,8 @@ from tabwire.runs.run import Run
 from tabwire.schema import compile_schema
 from tabwire.spec.binding import Binding
 from tabwire.spec.bot import BUILT_IN, Bot
-from tabwire.tools.gate import Gate
+from tabwire.tools.dispatcher import Dispatcher
 from tabwire.tools.tool import Bound, Invocation, NotRun, Order, Outcome, Target, Tool, Toolset
-from tabwire.values import JsonObject
 
 _UNDO = Tool("undo:", "undo", "Undo", "", compile_schema(None), approval=False)
 
@@ -31,7 +31,7 @@ class Undo(Toolset):
     recovers = True
     needs_browser = True
 
-    def __init__(self, presence: Presence, commands: Commands, relay: Relay, gate: Gate) -> None:
+    def __init__(self, presence: Presence, commands: Commands, relay: Relay, gate: Dispatcher) -> None:
         self._presence = presence
         self._commands = commands
         self._relay = relay
@@ -54,11 +54,14 @@ class Undo(Toolset):
     async def find(self, binding: Binding, bot: Bot, person: Person) -> Tool | None:
         return None  # No bot can bind it.
 
-    async def locate(self, run: Run, order: Order, bound: Bound, passage: JsonObject) -> Target:
+    async def locate(self, run: Run, order: Order, bound: Bound, call: Call) -> Target:
         done = run.conversation.state.calls[order.path]
         if done.app is None or done.undo != "offered" or not self._still_there(run.person, done):
             raise NotRun("Its app has been reloaded or closed since.")
-        return Target(bound.tool, await self._commands.awake(run, self._presence.apps[done.app.id]))
+        return Target(bound.tool, self._presence.apps[done.app.id])
+
+    async def wake(self, run: Run, app: App) -> bool:
+        return await self._commands.wake(run, app)
 
     async def execute(self, invocation: Invocation) -> Outcome:
         done = invocation.run.conversation.state.calls[invocation.order.path]

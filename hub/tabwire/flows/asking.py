@@ -18,6 +18,7 @@ from tabwire.spec.binding import Binding, Override
 from tabwire.spec.bot import Bot
 from tabwire.spec.datatypes import Type, conform, schema_of
 from tabwire.spec.function import UseLlm
+from tabwire.tools import handles
 from tabwire.tools.builtins import READ_RESULT
 from tabwire.tools.tool import Bound
 from tabwire.values import Json, JsonObject, NotJson, dumps, loads
@@ -47,7 +48,7 @@ class _Question(Dialogue):
         return self.messages
 
     async def offers(self) -> Offers:
-        if self.tools and "handles" in self.frame.run.conversation.state.facts:
+        if self.tools and handles.any_stored(self.frame.run.conversation):
             paging = Bound(READ_RESULT.name, Binding(tool=READ_RESULT.ref), READ_RESULT, several=False)
             return Offers({paging.alias: paging} | self.tools)
         return Offers(self.tools)

@@ -17,7 +17,7 @@ from tabwire.spec.function import ApplyAction, Execute, Runnable
 from tabwire.spec.objects import Action, ObjectType
 from tabwire.store.library import Library
 from tabwire.tools import handles
-from tabwire.tools.gate import Gate
+from tabwire.tools.dispatcher import Dispatcher
 from tabwire.tools.tool import Bound, Order, Tool, Toolsets
 from tabwire.values import Json, JsonObject
 
@@ -25,7 +25,7 @@ _ENDINGS = {"rejected": "It was rejected.", "not_run": "It was not run.", "unkno
 
 
 class Calling:
-    def __init__(self, gate: Gate, toolsets: Toolsets, library: Library, bots: Bots, reach: Reach) -> None:
+    def __init__(self, gate: Dispatcher, toolsets: Toolsets, library: Library, bots: Bots, reach: Reach) -> None:
         self._gate = gate
         self._toolsets = toolsets
         self._library = library

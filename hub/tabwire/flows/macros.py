@@ -24,7 +24,7 @@ def _made(conversation: Conversation, run: str) -> Iterator[tuple[str, Call]]:
     """The calls of the turn that succeeded, each with the name that the model used."""
     for path, message in conversation.state.transcript.get(run, {}).items():
         for index, asked in enumerate(calls_in(message) if message["role"] == "assistant" else []):
-            call = conversation.state.calls.get(id_at(conversation.life, run, f"{path.rpartition('/')[0]}/{index}"))
+            call = conversation.state.calls.get(id_at(conversation, run, f"{path.rpartition('/')[0]}/{index}"))
             if call and call.status == "ok" and not call.tool.startswith("builtin:"):
                 yield asked["name"], call
 

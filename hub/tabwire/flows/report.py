@@ -8,6 +8,7 @@ from tabwire.flows.frame import BODY
 from tabwire.flows.interpreter import shown
 from tabwire.protocol.shapes import Call
 from tabwire.runs.conversation import Conversation
+from tabwire.runs.records import StepDone
 from tabwire.values import Json, JsonObject
 
 RUN = "run"
@@ -51,9 +52,9 @@ class RunReport(Documented):
 
 
 def journal_of(conversation: Conversation) -> JsonObject:
-    """As stored. A run's state is dropped when it ends, and its notes are not."""
-    notes = (note for commit in conversation.commits for note in commit.notes)
-    return {note[2]: note[3] for note in notes if note[0] == "step" and note[1] == RUN}
+    """As stored. A run's state is dropped when it ends, and its records are not."""
+    records = (record for _, record in conversation.stored_records() if isinstance(record, StepDone))
+    return {step.path: step.value for step in records if step.run == RUN}
 
 
 def _blocks(journal: JsonObject) -> Iterator[BlockReport]:

@@ -79,4 +79,5 @@ class Flows(Toolset):
             MACROS if is_macro(definition) else f"{self.kind.title()}s",
             read_only=not reached.writes,
             approval=reached.unasked,
+            version=self._library.entry(self.kind, definition.name).version,
         )

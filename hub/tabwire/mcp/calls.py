@@ -10,29 +10,38 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
+from typing import TypedDict
 from weakref import WeakValueDictionary
 
 from sqlalchemy import Text, cast, select
 
-from tabwire.errors import Conflict, NotFound, TabwireError
+from tabwire.errors import NotFound, TabwireError
 from tabwire.pairing.tabs import App
 from tabwire.person import Person
 from tabwire.protocol.events import Event
 from tabwire.protocol.shapes import Call
 from tabwire.runs.conversation import Conversation
 from tabwire.runs.conversations import Observer
+from tabwire.runs.facts import Fact
 from tabwire.services.hub import Hub
 from tabwire.store.tables.conversations import conversations, log
 from tabwire.values import JsonObject, digest, new_id
 
 _RUN = "call"
-_FACT = "mcp"
 _CANCELLED = "The MCP client cancelled it."
 _DROPPED = "The MCP client cancelled it, or lost its connection."
 _REPEAT_SECONDS = 10
 
 Resolve = Callable[[], tuple[App, str]]
 """Finds the app, and the name that its command is called by."""
+
+
+class _Asked(TypedDict):
+    by: str
+    fingerprint: str
+
+
+_ASKED = Fact[_Asked]("mcp")
 
 
 class Calls(Observer):
@@ -46,14 +55,14 @@ class Calls(Observer):
         self._starting: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def changed(self, conversation: Conversation, events: list[Event]) -> None:
-        if asked := conversation.state.facts.get(_FACT):
+        if asked := _ASKED.get(conversation):
             if _RUN in conversation.state.runs:
                 self._pending.setdefault(asked["fingerprint"], conversation)  # As after a restart.
             else:
                 self.closed(conversation)
 
     def closed(self, conversation: Conversation) -> None:
-        asked = conversation.state.facts.get(_FACT)
+        asked = _ASKED.get(conversation)
         if asked and self._pending.get(asked["fingerprint"]) is conversation:
             del self._pending[asked["fingerprint"]]
 
@@ -95,7 +104,7 @@ class Calls(Observer):
     async def find(self, person: Person, id: str) -> Conversation:
         with suppress(NotFound):
             conversation = await self._hub.conversations.get(id)
-            if conversation.state.facts.get(_FACT, {}).get("by") == _caller(person):
+            if (asked := _ASKED.get(conversation)) and asked["by"] == _caller(person):
                 return conversation
         raise NotFound("There is no call with that call_id, or it has expired.")
 
@@ -107,7 +116,7 @@ class Calls(Observer):
         call = next(iter(conversation.state.calls.values()), None)
         if call is None or call.status in ("queued", "waiting") or self._may_be_queued_in_its_page(call):
             self.cancel(conversation, _DROPPED)
-        fingerprint = conversation.state.facts[_FACT]["fingerprint"]
+        fingerprint = _ASKED.all(conversation)[""]["fingerprint"]
         self._untold[fingerprint] = conversation
 
         def forget() -> None:
@@ -162,8 +171,6 @@ class Calls(Observer):
     ) -> Conversation:
         for attempt in count():
             conversation = await self._start(person, f"mcp {attempt} {request_id}", resolve, asked)
-            if conversation.state.facts[_FACT]["request"] != digest(asked):
-                raise Conflict(f'The request_id "{request_id}" belongs to another call. Give each call its own.')
             if await self._withdrawn(conversation) != _DROPPED:
                 break
         return conversation
@@ -177,16 +184,14 @@ class Calls(Observer):
             app, command = resolve()
         except TabwireError as unreachable:
             with suppress(NotFound):
-                known = await self._hub.calls.start(person, id, [], wanted, command, arguments, "")
-                if _FACT in known.state.facts:
+                known = await self._hub.calls.start(person, id, [], wanted, command, arguments, "", request=asked)
+                if _ASKED.get(known):
                     return known
             raise unreachable from None
-        conversation = await self._hub.calls.start(person, id, [app], wanted, command, arguments, "")
-        if _FACT not in conversation.state.facts:
+        conversation = await self._hub.calls.start(person, id, [app], wanted, command, arguments, "", request=asked)
+        if not _ASKED.get(conversation):
             fingerprint = _fingerprint(person, app, command, arguments)
-            conversation.note(
-                "fact", _FACT, {"by": _caller(person), "fingerprint": fingerprint, "request": digest(asked)}
-            )
+            _ASKED.set(conversation, _Asked(by=_caller(person), fingerprint=fingerprint))
             self.changed(conversation, [])
         return conversation
 

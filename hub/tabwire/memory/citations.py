@@ -6,33 +6,37 @@ from collections.abc import Iterable
 from tabwire.memory.archive import Passage
 from tabwire.protocol.events import Source
 from tabwire.runs.conversation import Conversation
+from tabwire.runs.facts import Fact
+from tabwire.values import JsonObject
 
-_COUNT = "sources"
+_NUMBERS = Fact[int]("passage")
+"""The number that each passage was given."""
+_SOURCES = Fact[JsonObject]("source")
+"""What each number stands for."""
 _CITATION = re.compile(r"\[(\d{1,6}(?:, ?\d{1,6})*)\]")
 
 
 def number(conversation: Conversation, passage: Passage) -> Source:
-    facts, key = conversation.state.facts, f"passage:{passage.source}:{passage.number}"
-    if key not in facts:
-        count = facts.get(_COUNT, 0) + 1
+    key = f"{passage.source}:{passage.number}"
+    if (given := _NUMBERS.get(conversation, key)) is None:
+        given = len(_SOURCES.all(conversation)) + 1
         # A page's first heading is often its title.
         location = " > ".join(part for part in passage.location.split(" > ") if part != passage.title)
         title = f"{passage.title}, {location}" if location else passage.title
-        source = Source(number=count, title=title, url=passage.url, excerpt=passage.text)
-        conversation.note("fact", _COUNT, count)
-        conversation.note("fact", key, count)
-        conversation.note("fact", f"source:{count}", source.model_dump())
-    return Source(**facts[f"source:{facts[key]}"])
+        source = Source(number=given, title=title, url=passage.url, excerpt=passage.text)
+        _NUMBERS.set(conversation, given, key)
+        _SOURCES.set(conversation, source.model_dump(), str(given))
+    return numbered(conversation, [given])[0]
 
 
 def numbered(conversation: Conversation, numbers: Iterable[int]) -> list[Source]:
     """A number that was never given out is passed over."""
-    found = (conversation.state.facts.get(f"source:{each}") for each in numbers)
+    found = (_SOURCES.get(conversation, str(each)) for each in numbers)
     return [Source(**source) for source in found if source]
 
 
 def cited(conversation: Conversation, text: str) -> list[Source]:
-    if _COUNT not in conversation.state.facts:
+    if not _SOURCES.all(conversation):
         return []
     return numbered(conversation, sorted({int(each) for group in _CITATION.findall(text) for each in group.split(",")}))
 

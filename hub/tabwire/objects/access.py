@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 
 from tabwire.errors import Forbidden, NotFound
-from tabwire.person import OWNER, Person
+from tabwire.person import EVERYONE, OWNER, Person
 from tabwire.spec.chain import Chain
 from tabwire.spec.function import Runnable
 from tabwire.spec.objects import Action, ObjectType
-
-EVERYONE = "everyone"
 
 
 def _admits(roles: Sequence[str], person: Person) -> bool:

@@ -22,10 +22,12 @@ from tabwire.tools.tool import Invocation, Outcome, Tool, Toolset
 from tabwire.values import JsonObject, new_id
 
 
-def _tool(action: Action) -> Tool:
+def _tool(action: Action, version: int) -> Tool:
     schema, title = compile_schema(schema_of_all(action.parameters)), title_of(action.name, action.title)
     ref = f"action:{action.name}"
-    return same_tool(ref, action.name, title, action.description, schema, "Actions", read_only=False, approval=True)
+    return same_tool(
+        ref, action.name, title, action.description, schema, "Actions", read_only=False, approval=True, version=version
+    )
 
 
 class Actions(Toolset):
@@ -39,12 +41,15 @@ class Actions(Toolset):
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def tools(self, person: Person) -> list[Tool]:
-        return [_tool(action) for action in self._library.all_published(Action) if may_use(person, action)]
+        return [self._tool(action) for action in self._library.all_published(Action) if may_use(person, action)]
 
     async def find(self, binding: Binding, bot: Bot, person: Person) -> Tool | None:
         entry = self._library.find("action", binding.tool.partition(":")[2])
         action = entry.published if entry else None
-        return _tool(action) if isinstance(action, Action) and may_use(person, action) else None
+        return self._tool(action) if isinstance(action, Action) and may_use(person, action) else None
+
+    def _tool(self, action: Action) -> Tool:
+        return _tool(*self._library.published(Action, action.name))
 
     async def execute(self, invocation: Invocation) -> Outcome:
         run, path = invocation.run, invocation.order.path
@@ -53,7 +58,9 @@ class Actions(Toolset):
             return Outcome("ok", run.journal[kept])
         if run.stopping:
             return Outcome("not_run", message=run.state.stop_reason)
-        action, _ = self._library.published(Action, invocation.call.tool.partition(":")[2])
+        action, version = self._library.published(Action, invocation.call.tool.partition(":")[2])
+        if version != invocation.version:
+            return Outcome("again", message="It kept being published anew.")
         require_use(run.person, action)
         if desk.root:
             edits = await self._plan(action, invocation, desk)

@@ -18,6 +18,18 @@ def same_tool(
     read_only: bool,
     approval: bool,
     timeout: float | None = None,
+    version: int | None = None,
 ) -> Tool:
     """The same object for as long as nothing about it changes, as a toolset must give."""
-    return Tool(ref, name, title, description, schema, source, read_only=read_only, approval=approval, timeout=timeout)
+    return Tool(
+        ref,
+        name,
+        title,
+        description,
+        schema,
+        source,
+        read_only=read_only,
+        approval=approval,
+        timeout=timeout,
+        version=version,
+    )

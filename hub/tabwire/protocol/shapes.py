@@ -79,8 +79,10 @@ class Member(AppRef):
 
 
 class Change(Shape):
-    """A state key that changed under an open card. Long values are shortened."""
+    """Something that changed under an open card. Long values are shortened."""
 
+    of: Literal["argument", "tool"] | None = None
+    """Left out for a key of an app's state. With `tool`, the other three are words for people. Else values are JSON."""
     key: str
     before: str
     after: str
@@ -95,7 +97,7 @@ class Approval(Shape):
     """Parameters that the bot sets, which cannot be edited."""
     preview: str | None = None
     changes: list[Change] = []
-    """Not empty when the card asks again because state changed."""
+    """Not empty when the card asks again because the call is no longer what was approved."""
     role: str | None = None
     """When set, only a person with this role may decide."""
 
@@ -140,6 +142,8 @@ class Call(Shape):
     handles: dict[str, str] = {}
     """A description of each handle, such as "5,000 items"."""
     app: AppRef | None = None
+    destination: str | None = None
+    """For a tool that does not run in a tab: the plugin or server that the call goes to, and its host."""
     load: str | None = None
     """The page load that it started in."""
     read_only: bool = False

@@ -1,12 +1,27 @@
 """Storing a call's changes of state, and its one outcome."""
 
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
+from tabwire.person import Person
 from tabwire.protocol.events import CallChanged
 from tabwire.protocol.shapes import Call, Ending
 from tabwire.runs.conversation import Conversation
-from tabwire.runs.state import OPEN
-from tabwire.store.logs import AUDIT
+from tabwire.runs.records import CallStateChanged
+from tabwire.runs.state import OPEN, CardBasis
+from tabwire.store.logs import AUDIT, Header
+from tabwire.store.rows import Write
+from tabwire.values import JsonObject
+
+
+class CallStateFields(TypedDict, total=False):
+    given: JsonObject
+    chosen: dict[str, str]
+    answer: str
+    card: CardBasis
+    approved: bool
+    attempt: int
+    state_object: list[str | None]
+    message_for_model: str
 
 
 def change(conversation: Conversation, call: Call, *, activity: bool = False, **fields: Any) -> Call:
@@ -15,15 +30,37 @@ def change(conversation: Conversation, call: Call, *, activity: bool = False, **
     return call
 
 
+def remember(conversation: Conversation, call: Call, **fields: Unpack[CallStateFields]) -> None:
+    """Change the call's `CallState`."""
+    conversation.record(CallStateChanged(call.run, call.id, dict(fields)))
+
+
 def end(conversation: Conversation, call: Call, status: Ending, message: str | None = None, **fields: Any) -> Call:
     assert call.status in OPEN, "A call has exactly one outcome."
     now = conversation.clock()
     call = change(
         conversation, call, activity=True, status=status, message=message, interrupt=None, ended_at=now, **fields
     )
-    where = (conversation.id, conversation.next_seq, conversation.header.bot)
     person = conversation.state.runs[call.run].person
+    conversation.attach(audit_row(conversation.header, conversation.buffer.next_seq, person, call, status, now))
+    return call
+
+
+def cut_off_status(call: Call) -> Ending:
+    """The outcome of an open call that nothing will follow any further."""
+    return "unknown" if call.status == "running" else "not_run"
+
+
+def audit_row(header: Header, seq: int, person: Person, call: Call, status: Ending, now: int) -> Write:
     what = (person.tenant, person.name, call.tool, call.app.origin if call.app else None)
     took = now - call.started_at if call.started_at else None
-    conversation.attach((AUDIT, (call.id, now, *where, *what, call.decided_by, call.edited, status, took)))
-    return call
+    return AUDIT, (call.id, now, header.id, seq, header.bot, *what, call.decided_by, call.edited, status, took)
+
+
+def in_inbox(conversation: Conversation, call: Call) -> bool:
+    """Whether a waiting call needs someone who is not following its conversation."""
+    return (
+        conversation.header.kind != "chat"
+        or getattr(call.interrupt, "role", None) is not None
+        or "approve" not in conversation.state.runs[call.run].person.scopes
+    )

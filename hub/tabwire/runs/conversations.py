@@ -12,10 +12,14 @@ from tabwire.clock import Clock
 from tabwire.errors import Conflict, Elsewhere, NotFound, StorageError
 from tabwire.protocol.events import CallChanged, Event, GroupChanged, RunEnded
 from tabwire.protocol.frames import Gone, Reopen
+from tabwire.runs import calls
 from tabwire.runs.audience import Follower
 from tabwire.runs.conversation import Conversation, gone
 from tabwire.runs.engine import Engine
-from tabwire.store.logs import Header, Logs
+from tabwire.runs.facts import INCARNATION
+from tabwire.runs.state import State
+from tabwire.store.logs import Commit, Header, Logs
+from tabwire.store.rows import Write
 from tabwire.values import new_id
 
 T = TypeVar("T")
@@ -62,7 +66,7 @@ class Conversations:
         if header.id not in self._live and header.id not in self._loading:
             conversation = self.create(header)
             # Its id may come again after it has expired. Its calls' ids must not: pages and the audit remember them.
-            conversation.note("fact", "life", new_id())
+            INCARNATION.set(conversation, new_id())
             begin(conversation)
             with suppress(Conflict):
                 await conversation.stored()
@@ -123,25 +127,37 @@ class Conversations:
         while (found := check()) is None:
             if conversation.closed:
                 raise conversation.closed
-            await conversation.written()
+            await conversation.buffer.next_write()
         await conversation.stored()
         return found
 
     async def ending(self, conversation: Conversation, run: str) -> RunEnded:
         return await self.until(conversation, lambda: conversation.state.endings.get(run))
 
+    def recheck_waiting(self) -> None:
+        """Have each waiting call ask again whether it may run, so that a card does not outlive its permission."""
+        for conversation in list(self._live.values()):
+            if conversation.state.waiting:
+                self._engine.resume(conversation)
+
+    def must_resume(self, conversation: Conversation) -> bool:
+        # A run that is only waiting for its own chat's person can stay on disk until that person comes back.
+        waiting = conversation.state.waiting.values()
+        return bool(self._engine.active(conversation)) or any(calls.in_inbox(conversation, call) for call in waiting)
+
     def stored(self, conversation: Conversation, events: list[Event]) -> None:
         for observer in self.observers:
             observer.changed(conversation, events)
 
     def failed(self, conversation: Conversation, error: BaseException) -> None:
+        self._engine.abandon(conversation)
         if isinstance(error, Conflict) or not conversation.commits:
             self._close(conversation, Reopen)
             return
         logger.error("%s", error)
         for run in conversation.state.runs:
             conversation.audience.wait(run, f"{error} The hub will try again.")
-        delay = min(2 ** (conversation.failures - 1), _LONGEST_RETRY_SECONDS)
+        delay = min(2 ** (conversation.buffer.failures - 1), _LONGEST_RETRY_SECONDS)
         asyncio.get_running_loop().call_later(delay, self._engine.resume, conversation)
 
     async def _load(self, id: str) -> None:
@@ -175,13 +191,21 @@ class Conversations:
         try:
             for conversation in filter(None, map(self._live.get, ids)):
                 self._close(conversation, Gone)
-            await self.logs.delete(ids)
+            await self.logs.delete(ids, self._audit_open_calls)
             await asyncio.gather(*filter(None, map(self._loading.get, ids)), return_exceptions=True)
         finally:
             self._doomed.difference_update(ids)
         self._unscrubbed = True
         for listener in self.deleted:
             listener(ids)
+
+    def _audit_open_calls(self, header: Header, commits: list[Commit]) -> list[Write]:
+        """Activity's rows for the calls that end with their conversation."""
+        state, now = State.of(commits), self.clock()
+        return [
+            calls.audit_row(header, len(commits), state.runs[call.run].person, call, calls.cut_off_status(call), now)
+            for call in state.open_calls()
+        ]
 
     async def _scrub(self) -> None:
         if self._unscrubbed:
@@ -190,6 +214,7 @@ class Conversations:
                 self._unscrubbed = True
 
     def _close(self, conversation: Conversation, notice: type[Gone | Reopen]) -> None:
+        self._engine.abandon(conversation)
         conversation.close(gone() if notice is Gone else StorageError("The hub was interrupted. Try again."))
         self._live.pop(conversation.id, None)
         self._recent.pop(conversation.id, None)

@@ -2,15 +2,15 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 
 from tabwire.errors import TabwireError
 from tabwire.person import Person
 from tabwire.protocol.events import RunEnded, RunStarted
 from tabwire.runs import calls
 from tabwire.runs.conversation import Conversation
+from tabwire.runs.records import RunCreated, StopRequested
 from tabwire.runs.run import Paused, Run, Stopped
-from tabwire.runs.state import OPEN
 from tabwire.values import Json, JsonObject, checked
 
 Program = Callable[[Run], Awaitable[Json]]
@@ -23,7 +23,9 @@ _DRAIN_SECONDS = 2
 class Engine:
     def __init__(self) -> None:
         self.programs: dict[str, Program] = {}
-        self._active: set[Run] = set()
+        self._active: dict[Conversation, dict[str, Run]] = {}
+        """The runs that hold a task."""
+        self._tasks: set[asyncio.Task[None]] = set()
         self._closing = False
 
     def start(
@@ -39,27 +41,35 @@ class Engine:
         """Begin a run, unless the conversation has had one with this id."""
         if id in conversation.state.runs or id in conversation.state.endings:
             return
-        conversation.note("run", id, program, input, person, exclusive)
+        conversation.record(RunCreated(id, program, input, person, exclusive))
         conversation.append(RunStarted(run=id, kind=program))
         self.wake(conversation, id)
 
     def stop(self, conversation: Conversation, id: str, reason: str) -> None:
         if conversation.state.runs[id].stop_reason is None:
-            conversation.note("stop", id, reason)
+            conversation.record(StopRequested(id, reason))
         self.wake(conversation, id)
 
     def wake(self, conversation: Conversation, id: str) -> None:
-        if run := conversation.active.get(id):
+        if run := self.active(conversation).get(id):
             run.wake()
             return
         state = conversation.state.runs[id]
         if state.exclusive and state is not next(run for run in conversation.state.runs.values() if run.exclusive):
             return
-        run = conversation.active[id] = Run(conversation, state)
+        run = self._active.setdefault(conversation, {})[id] = Run(conversation, state)
         if not self._closing:  # Being listed as active is what has the next hub resume it.
-            self._active.add(run)
             run.task = asyncio.create_task(self._drive(run))
-            run.task.add_done_callback(lambda _: self._active.discard(run))
+            self._tasks.add(run.task)
+            run.task.add_done_callback(self._tasks.discard)
+
+    def active(self, conversation: Conversation) -> Mapping[str, Run]:
+        return self._active.get(conversation, {})
+
+    def abandon(self, conversation: Conversation) -> None:
+        """Drop the conversation's work in progress, as a crash would."""
+        for run in self._active.pop(conversation, {}).values():
+            run.abandon()
 
     def resume(self, conversation: Conversation) -> None:
         if not conversation.closed:
@@ -69,8 +79,8 @@ class Engine:
     async def drain(self) -> None:
         """Give the runs in progress a moment to end. The rest go on when a hub next starts."""
         self._closing = True
-        runs = list(self._active)
-        if tasks := [run.task for run in runs if run.task]:
+        runs = [run for runs in self._active.values() for run in runs.values()]
+        if tasks := list(self._tasks):
             await asyncio.wait(tasks, timeout=_DRAIN_SECONDS)
             for run in runs:
                 run.abandon()
@@ -82,8 +92,7 @@ class Engine:
             output = await run.until_settled(lambda: self.programs[run.state.program](run))
             ending = RunEnded(run=run.id, status="done", output=checked(output))
         except Paused:
-            del conversation.active[run.id]
-            if conversation.header.resume:
+            if self._release(run) and conversation.header.resume:
                 conversation.touch()
             return
         except Stopped:
@@ -93,15 +102,25 @@ class Engine:
         except Exception:
             logger.exception("The run %s failed.", run.id)
             ending = RunEnded(run=run.id, status="failed", error="Something went wrong in the hub. Its log has more.")
-        if conversation.active.get(run.id) is run:
+        if self._release(run):
             self._end(run, ending)
+
+    def _release(self, run: Run) -> bool:
+        """Take the run off the active ones. False if it has been abandoned."""
+        runs = self._active.get(run.conversation, {})
+        if runs.get(run.id) is not run:
+            return False
+        del runs[run.id]
+        if not runs:
+            del self._active[run.conversation]
+        return True
 
     def _end(self, run: Run, ending: RunEnded) -> None:
         conversation = run.conversation
         why = ending.error or run.state.stop_reason or "What it was part of has ended."
-        for call in [c for c in conversation.state.calls.values() if c.status in OPEN and c.run == run.id]:
-            calls.end(conversation, call, "unknown" if call.status == "running" else "not_run", why)
-        del conversation.active[run.id]
+        for call in conversation.state.open_calls():
+            if call.run == run.id:
+                calls.end(conversation, call, calls.cut_off_status(call), why)
         conversation.append(ending)
         if run.state.exclusive and (
             waiting := next((r for r in conversation.state.runs.values() if r.exclusive), None)

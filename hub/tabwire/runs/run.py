@@ -14,15 +14,18 @@ from typing import Generic, Self, TypeVar, cast
 
 from tabwire.models.interface import Message
 from tabwire.runs.conversation import Conversation
+from tabwire.runs.facts import INCARNATION
+from tabwire.runs.records import HistoryAdded, StepDone
 from tabwire.runs.state import RunState
 from tabwire.values import Json
 
 T = TypeVar("T")
 
 
-def id_at(life: str, run: str, path: str) -> str:
-    """The id of the call or message at a place in a run of a conversation's `life`: the same on every replay."""
-    return hashlib.blake2b(f"{life} {run} {path}".encode(), digest_size=12).hexdigest()
+def id_at(conversation: Conversation, run: str, path: str) -> str:
+    """The id of the call or message at a place in a run: the same on every replay."""
+    incarnation = INCARNATION.get(conversation) or conversation.id
+    return hashlib.blake2b(f"{incarnation} {run} {path}".encode(), digest_size=12).hexdigest()
 
 
 class Paused(BaseException):
@@ -51,14 +54,14 @@ class Run:
         return self.state.stop_reason is not None
 
     def id_at(self, path: str) -> str:
-        return id_at(self.conversation.life, self.id, path)
+        return id_at(self.conversation, self.id, path)
 
     def record(self, path: str, value: Json) -> None:
-        self.conversation.note("step", self.id, path, value)
+        self.conversation.record(StepDone(self.id, path, value))
 
     def say(self, path: str, message: Message) -> None:
         """Record a message that later turns will send to the model too."""
-        self.conversation.note("said", self.id, path, message)
+        self.conversation.record(HistoryAdded(self.id, path, message))
 
     async def step(self, path: str, work: Callable[[], Awaitable[T]]) -> T:
         """The JSON that `work` gave when the run first got here. A crash may repeat it, so it must not write."""

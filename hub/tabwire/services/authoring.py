@@ -18,6 +18,7 @@ from tabwire.services.hub import Hub
 from tabwire.spec.base import Definition, Fault
 from tabwire.spec.binding import Binding, Override
 from tabwire.spec.bot import Bot
+from tabwire.spec.origins import ANY_PORT
 from tabwire.store.library import Entry
 from tabwire.templates import variables_in
 from tabwire.tools.groups import counts
@@ -132,8 +133,9 @@ async def publish(hub: Hub, person: Person, kind: str, name: str, revision: int)
     entry = await hub.library.publish(kind, name, revision, person.name)
     if isinstance(entry.published, Bot):
         earlier = before.usage.origins if isinstance(before, Bot) else []
+        any_port = (origin for origin in entry.published.usage.origins if origin.endswith(ANY_PORT))
         for origin in set(entry.published.usage.origins).difference(
-            earlier, hub.origins.configured, hub.origins.stored
+            earlier, hub.origins.configured, hub.origins.stored, any_port
         ):
             if "admin" in person.scopes:
                 await hub.origins.allow(origin)

@@ -10,6 +10,7 @@ from tabwire.models.interface import AssistantMessage, Message, Text, UserMessag
 from tabwire.person import Person
 from tabwire.protocol.events import MessageAdded
 from tabwire.runs.conversation import Conversation
+from tabwire.runs.records import RunCreated
 from tabwire.runs.run import Run
 from tabwire.services.hub import Hub
 
@@ -35,13 +36,8 @@ class LogEntry(Documented):
 
 def person_in(conversation: Conversation) -> Person | None:
     """Whose conversation it is, as they were when they last started anything in it."""
-    for commit in reversed(conversation.commits):
-        for note in reversed(commit.notes):
-            if note[0] == "run":
-                person = note[4] if isinstance(note[4], Person) else Person(**note[4])
-                if person.user == conversation.header.user:
-                    return person
-    return None
+    people = [record.person for _, record in conversation.stored_records() if isinstance(record, RunCreated)]
+    return next((person for person in reversed(people) if person.user == conversation.header.user), None)
 
 
 def _entries(message: Message) -> list[LogEntry]:

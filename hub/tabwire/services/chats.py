@@ -124,6 +124,7 @@ class Chats:
             raise Invalid("The message is empty.")
         if len(text) > self._limits.message_chars:
             raise TooLarge(f"A message may have {self._limits.message_chars:,} characters. This has {len(text):,}.")
+        self._agent.bots.authority.require_chat(conversation, person)
         for check in self.checks:
             check(person, conversation)
         self.admit_run(conversation, text)
@@ -154,6 +155,7 @@ class Chats:
         last = next((end for end in reversed(conversation.state.endings.values()) if end.run.startswith("turn:")), None)
         if last is None or last.status == "done":
             raise Conflict("There is nothing to try again.")
+        self._agent.bots.authority.require_chat(conversation, person)
         for check in self.checks:
             check(person, conversation)
         asked = next((m for m in reversed(conversation.state.messages.values()) if m.role == "user"), None)

@@ -3,7 +3,8 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Callable, Collection, Sequence
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -29,6 +30,7 @@ _PRESENTED_FROM = {
     "extension": ("extension",),
     "token": ("program", "hub", "host", "site"),
 }
+_USERS_KEPT = 50_000
 _LAUNCH_SECONDS = 24 * 3600
 _READABLE = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 
@@ -60,8 +62,41 @@ class Credentials:
         self._database = database
         self._clock = clock
         self.revoked: list[Callable[[str], None]] = []
+        self._live_tokens: set[str] = set()
+        self._revoked: set[str] = set()
+        """A read that began before a token was revoked must not bring it back."""
+        self._signed_in: OrderedDict[tuple[str, str], Person] = OrderedDict()
+        """Each signed-in user as their latest token has them, by user and origin."""
+
+    def present(self, person: Person) -> Person:
+        """A person who was identified earlier, as their credential stands now."""
+        if person.credential and person.credential not in self._live_tokens:
+            raise Unauthenticated("The token that asked for this has been revoked.")
+        return self._signed_in.get((person.user, person.origin), person) if person.kind == "user" else person
+
+    def presented(self, person: Person) -> Person:
+        """Take note of a credential that has just been verified, here or by another node."""
+        if person.credential and person.credential not in self._revoked:
+            self._live_tokens.add(person.credential)
+        elif person.kind == "user":
+            self._signed_in[person.user, person.origin] = person
+            self._signed_in.move_to_end((person.user, person.origin))
+            if len(self._signed_in) > _USERS_KEPT:
+                self._signed_in.popitem(last=False)
+        return person
+
+    async def reload(self) -> None:
+        """Notice the tokens that another process, such as `tabwire token revoke`, has made or revoked."""
+        known = set(self._live_tokens)
+        stored = {row["id"] for row in await self._database.rows(select(tokens.c.id))}
+        self._live_tokens |= stored - known - self._revoked
+        for id in known - stored:
+            self._announce(id)
 
     async def identify(self, secret: str | None, arrival: Arrival) -> Person:
+        return self.presented(await self._identify(secret, arrival))
+
+    async def _identify(self, secret: str | None, arrival: Arrival) -> Person:
         if not secret:
             how = "Pass the signed-in user's" if arrival.kind == "site" else "Make one with `tabwire token create`"
             raise Unauthenticated(f"This needs a token. {how}.")
@@ -98,12 +133,6 @@ class Credentials:
             raise NotFound(f'There is no token with the id "{id}". `tabwire token list` shows them.')
         self._announce(id)
 
-    async def check(self, in_use: Collection[str]) -> None:
-        """Notice tokens that another process, such as `tabwire token revoke`, has revoked."""
-        if in_use:
-            for id in set(in_use) - {row["id"] for row in await self._database.rows(select(tokens.c.id))}:
-                self._announce(id)
-
     async def issue_code(self, purpose: str, seconds: float, value: Json = None, length: int = 8) -> str:
         code, now = "".join(secrets.choice(_READABLE) for _ in range(length)), self._clock()
 
@@ -137,5 +166,7 @@ class Credentials:
         return (await self.create("owner", "A browser signed in by a launch link"))[1]
 
     def _announce(self, id: str) -> None:
+        self._live_tokens.discard(id)
+        self._revoked.add(id)
         for listener in self.revoked:
             listener(id)

@@ -1,5 +1,7 @@
 """Answering interrupts: approving, rejecting, editing, pairing, and replying to a question. The first answer wins."""
 
+from typing import NamedTuple
+
 from tabwire.errors import Forbidden, Invalid, NotFound
 from tabwire.limits import Limits
 from tabwire.pairing.presence import Presence
@@ -13,12 +15,22 @@ from tabwire.runs.engine import Engine
 from tabwire.schema import compile_schema
 from tabwire.services.inbox import Inbox, waiting_of
 from tabwire.tools import handles
-from tabwire.tools.gate import shown
+from tabwire.tools.authority import allow
 from tabwire.tools.groups import Groups, counts, members
-from tabwire.tools.passage import allow, passage_of, remember
+from tabwire.tools.prepared import validate
 from tabwire.values import Json, JsonObject
 
 _ANSWERS = {"approve": Approval, "pair": Pairing, "answer": Question}
+
+
+class _Edit(NamedTuple):
+    """A card's arguments as the person has edited them."""
+
+    own: JsonObject
+    """Without those that the bot sets."""
+    whole: JsonObject
+    resolved: JsonObject
+    handles: dict[str, str]
 
 
 class Decisions:
@@ -44,7 +56,7 @@ class Decisions:
         for decision in decisions:
             call = self._waiting(person, conversation, decision)
             if call and decision.action == "approve" and decision.arguments is not None:
-                edits[decision.interrupt] = await self._edited(conversation, call, decision.arguments)
+                edits[decision.interrupt] = await self._edited(person, conversation, call, decision.arguments)
         # Nothing is awaited from this check to the last change, so the decisions hold all together or not at all.
         for decision in decisions:
             self._waiting(person, conversation, decision)
@@ -61,13 +73,15 @@ class Decisions:
                 continue
             if not chosen:  # With a namesake still in the group, the call may be waiting for that one.
                 if asked.reason != "ambiguous" and len(members(conversation, asked.app, asked.origins)) == 1:
-                    self._resume(conversation, call, {})
+                    self._resume(conversation, call)
             else:
-                choices = passage_of(conversation, call).get("chosen", {}) | {asked.app: app.ref.id}
-                self._resume(conversation, call, {"chosen": choices})
+                choices = conversation.state.call_state(call).chosen | {asked.app: app.ref.id}
+                calls.remember(conversation, call, chosen=choices)
+                self._resume(conversation, call)
 
     def answer(self, conversation: Conversation, call: Call, text: str) -> None:
-        self._resume(conversation, call, {"answer": text})
+        calls.remember(conversation, call, answer=text)
+        self._resume(conversation, call)
 
     async def read_handle(self, person: Person, id: str, handle: str) -> Json:
         """Whoever decides on a call may read all of its arguments."""
@@ -107,8 +121,10 @@ class Decisions:
                 raise Invalid(f'This call needs the app "{asked.app}".')
         return call
 
-    async def _edited(self, conversation: Conversation, call: Call, arguments: JsonObject) -> tuple[Json, Json] | None:
-        """The person's own arguments and a description of their handles, unless nothing was changed."""
+    async def _edited(
+        self, person: Person, conversation: Conversation, call: Call, arguments: JsonObject
+    ) -> _Edit | None:
+        """None if nothing was changed."""
         card = call.interrupt
         assert isinstance(card, Approval)
         for name in card.locked:
@@ -119,12 +135,11 @@ class Decisions:
         if whole == call.arguments:
             return None
         resolved, described = await handles.resolve(conversation, whole)
-        if problem := compile_schema(card.input).problem(resolved):
-            raise Invalid(problem)
-        return free, described
+        await validate(compile_schema(card.input), resolved, person)
+        return _Edit(free, whole, resolved, described)
 
     def _apply(
-        self, person: Person, conversation: Conversation, call: Call, decision: Decision, edit: tuple[Json, Json] | None
+        self, person: Person, conversation: Conversation, call: Call, decision: Decision, edit: _Edit | None
     ) -> None:
         if decision.action == "reject":
             calls.end(conversation, call, "rejected", (decision.text or "").strip() or None, decided_by=person.name)
@@ -140,13 +155,14 @@ class Decisions:
             if decision.always:
                 allow(conversation, call)
             if edit:
-                free, more = shown(conversation, edit[0], self._limits.result_chars)
-                locked = {name: value for name, value in call.arguments.items() if name in call.interrupt.locked}
-                remember(conversation, call, free=free)
-                call = calls.change(conversation, call, arguments=free | locked, handles=edit[1] | more, edited=True)
-            self._resume(conversation, call, {"approved": True}, decided_by=person.name)
+                shown, described = handles.for_card(
+                    conversation, edit.whole, edit.resolved, edit.handles, edit.resolved, self._limits.result_chars
+                )
+                calls.remember(conversation, call, given=edit.own)
+                call = calls.change(conversation, call, arguments=shown, handles=described, edited=True)
+            calls.remember(conversation, call, approved=True)
+            self._resume(conversation, call, decided_by=person.name)
 
-    def _resume(self, conversation: Conversation, call: Call, passage: JsonObject, **fields: Json) -> None:
-        remember(conversation, call, **passage)
+    def _resume(self, conversation: Conversation, call: Call, **fields: Json) -> None:
         calls.change(conversation, call, activity=True, status="queued", interrupt=None, **fields)
         self._engine.wake(conversation, call.run)

@@ -1,9 +1,9 @@
 """Calls with no model: from `/` in a chat, a page's button, the REST API or MCP. They pass the same gate."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext, suppress
-from dataclasses import replace
 
 from tabwire.agent.bots import retention_of
 from tabwire.agent.offers import Offers
@@ -18,6 +18,7 @@ from tabwire.protocol.shapes import Call, Offer
 from tabwire.runs.conversation import Conversation
 from tabwire.runs.conversations import Conversations
 from tabwire.runs.engine import Engine
+from tabwire.runs.facts import use_idempotency_key
 from tabwire.runs.run import Run, id_at
 from tabwire.services.chats import Chats
 from tabwire.services.inbox import Inbox
@@ -25,11 +26,11 @@ from tabwire.spec.binding import Binding
 from tabwire.spec.bot import BUILT_IN, Bot
 from tabwire.store.logs import Header
 from tabwire.tools import handles
-from tabwire.tools.gate import Gate, available
+from tabwire.tools.dispatcher import Dispatcher
 from tabwire.tools.groups import Groups, counts
 from tabwire.tools.tool import Bound, Order, bind
 from tabwire.tools.variables import Variables, redact
-from tabwire.values import JsonObject, digest, dumps
+from tabwire.values import Json, JsonObject, digest, dumps
 
 _MOST_WAITING = 200
 _NOTED_CHARS = 2_000
@@ -49,13 +50,19 @@ def _binding(bot: Bot, app: App, command: str) -> int:
     return min(matches)[-1]
 
 
+def withheld(bot: Bot, person: Person, alias: str) -> str | None:
+    """Why the bot's tool of this name is not offered to this person, if it has one."""
+    named = (each for each in bot.bindings if alias == (each.alias or re.split("[:/]", each.tool)[-1]))
+    return next((binding.refusal_for(person, alias) for binding in named), None)
+
+
 class DirectCalls:
     def __init__(
         self,
         conversations: Conversations,
         engine: Engine,
         agent: Agent,
-        gate: Gate,
+        gate: Dispatcher,
         groups: Groups,
         variables: Variables,
         chats: Chats,
@@ -85,13 +92,14 @@ class DirectCalls:
             )
             for alias, bound in offers.tools.items()
             if alias not in offers.unavailable
-            and available(conversation, bot, bound.binding)
+            and self._agent.bots.authority.may_run(conversation, person, bot, bound, "person")
             and not bound.tool.ref.startswith("builtin:")
         ]
 
     def run_offer(self, person: Person, conversation: Conversation, id: str, alias: str, arguments: JsonObject) -> str:
         """Start one of the conversation's tools, and return the id of the run."""
         self._chats.admit_run(conversation, f"/{alias}")
+        use_idempotency_key(conversation, f"call:{id}", [alias, arguments])
         self._engine.start(conversation, f"call:{id}", "call", {"alias": alias, "arguments": arguments}, person)
         return f"call:{id}"
 
@@ -106,33 +114,41 @@ class DirectCalls:
         bot_name: str,
         *,
         ask: bool = False,
+        request: Json = None,
     ) -> Conversation:
         """Start a call outside any chat, in a conversation of its own. The same id gives the same call.
 
         `apps` are the open apps that `wanted`, a name or an id, may mean. With `ask`, the person picks one.
+        `request` is what the caller sent, where that differs from the app, command and arguments given here.
         """
         person.require("call")
-        key = digest([person.user, person.credential, id])
+        key = digest([person.user, id])
         bot, version = self._agent.bots.choose(person, bot_name)
+        request = [bot.name, request or [wanted, command, arguments]]
         try:
             input = self._input(person, bot, apps, wanted, command) | {"arguments": arguments}
         except (NotFound, Invalid, RateLimited):
             with suppress(NotFound):
-                return await self._conversations.get(key)  # It may have run before its app closed.
+                known = await self._conversations.get(key)  # It may have run before its app closed.
+                use_idempotency_key(known, "call", request)
+                return known
             raise
 
         def begin(conversation: Conversation) -> None:
+            use_idempotency_key(conversation, "call", request)
             if len(apps) == 1 and not ask:
                 self._groups.add(conversation, apps[0])
             self._engine.start(conversation, "call", "call", input, person)
 
         now = self._conversations.clock()
         header = Header(key, "call", person.user, bot.name, version, retention_of(bot), None, now)
-        return await self._conversations.once(header, begin)
+        conversation = await self._conversations.once(header, begin)
+        use_idempotency_key(conversation, "call", request)
+        return conversation
 
     async def outcome(self, conversation: Conversation, run: str = "call", seconds: float | None = None) -> Call:
         """The run's call when it has ended, with its whole result, or as it stands after `seconds`."""
-        id = id_at(conversation.life, run, "call")
+        id = id_at(conversation, run, "call")
         with suppress(TimeoutError):
             async with nullcontext() if seconds is None else asyncio.timeout(seconds):
                 await self._conversations.ending(conversation, run)
@@ -149,10 +165,10 @@ class DirectCalls:
         conversation = run.conversation
         bot = await self._agent.bots.of(conversation)
         bound = await self._bound(run, bot)
-        # A person who reads through a button or a form has no model's choice to approve.
-        if bound and bound.tool.read_only and bound.binding.approval is None and "approve" in run.person.scopes:
-            bound = replace(bound, binding=bound.binding.model_copy(update={"approval": False}))
-        call = await self._gate.call(run, Order("call", bot, bound or run.input["alias"], run.input["arguments"]))
+        alias = run.input["alias"]
+        refusal = None if bound else withheld(bot, run.person, alias)
+        order = Order("call", bot, bound or alias, run.input["arguments"], "person", refusal=refusal)
+        call = await self._gate.call(run, order)
         if conversation.header.kind == "chat":
             secrets = self._variables.secrets(conversation, bot, run.person)
             arguments = dumps(redact(run.input["arguments"], secrets))[:_NOTED_CHARS]

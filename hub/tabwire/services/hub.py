@@ -29,7 +29,8 @@ from tabwire.services.views import Views
 from tabwire.store.database import Database
 from tabwire.store.library import Library
 from tabwire.store.secrets import Secrets
-from tabwire.tools.gate import Gate
+from tabwire.tools.authority import Authority
+from tabwire.tools.dispatcher import Dispatcher
 from tabwire.tools.groups import Groups
 from tabwire.tools.tool import Toolsets
 from tabwire.tools.variables import Variables
@@ -59,7 +60,8 @@ class Hub:
     conversations: Conversations
     toolsets: Toolsets
     groups: Groups
-    gate: Gate
+    authority: Authority
+    gate: Dispatcher
     catalog: Catalog
     relay: Relay
     agent: Agent

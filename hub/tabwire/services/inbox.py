@@ -10,6 +10,7 @@ from tabwire.person import Person
 from tabwire.protocol import frames
 from tabwire.protocol.events import CallChanged, Event
 from tabwire.protocol.shapes import Approval, Call, Card, Shape
+from tabwire.runs.calls import in_inbox
 from tabwire.runs.conversation import Conversation
 from tabwire.runs.conversations import Observer
 
@@ -30,7 +31,7 @@ def waiting_of(conversation: Conversation, call: Call) -> Waiting:
         card=Card(conversation=conversation.id, requested_by=asker.name, call=call),
         user=conversation.header.user,
         tenant=asker.tenant,
-        in_inbox=conversation.in_inbox(call.id),
+        in_inbox=in_inbox(conversation, call),
         expires_at=conversation.logs.expires_at(conversation.header),
     )
 
@@ -80,7 +81,7 @@ class Inbox(Observer):
     def changed(self, conversation: Conversation, events: list[Event]) -> None:
         cards = dict(self._own.get(conversation.id, ()))
         for call in (event.call for event in events if isinstance(event, CallChanged)):
-            if call.interrupt and call.id in conversation.state.waiting and conversation.in_inbox(call.id):
+            if call.interrupt and call.id in conversation.state.waiting and in_inbox(conversation, call):
                 cards[call.id] = waiting_of(conversation, call)
             else:
                 cards.pop(call.id, None)

@@ -83,9 +83,9 @@ class Launches:
             async with asyncio.timeout(seconds):
                 await self._hub.conversations.ending(conversation, RUN)
         while True:  # What is reported must be what is stored.
-            seq = conversation.next_seq
+            seq = conversation.buffer.next_seq
             await conversation.stored()
-            if RUN not in conversation.state.endings or seq == conversation.next_seq:
+            if RUN not in conversation.state.endings or seq == conversation.buffer.next_seq:
                 return report(conversation)
 
     async def stop(self, conversation: Conversation) -> None:

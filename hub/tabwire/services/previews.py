@@ -40,7 +40,7 @@ class Previews(Observer):
             assert call.app
             card = call.interrupt if isinstance(call.interrupt, Approval) else None
             seen = call.id in conversation.state.waiting and (
-                conversation.audience.followers or conversation.in_inbox(call.id)
+                conversation.audience.followers or calls.in_inbox(conversation, call)
             )
             shown = self._by_call.get(call.id)
             if shown and not (card and seen and shown.interrupt == card.id):
@@ -77,7 +77,7 @@ class Previews(Observer):
 
     async def _send(self, shown: _Shown, tab: Tab, app: str) -> None:
         with suppress(TabwireError):
-            arguments, _ = await handles.resolve(shown.conversation, shown.call.arguments)
+            arguments = await handles.arguments_of(shown.conversation, shown.call)
             if self._by_call.get(shown.call.id) is shown:
                 tab.send(Preview(interrupt=shown.interrupt, app=app, command=shown.call.name, arguments=arguments))
 

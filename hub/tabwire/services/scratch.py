@@ -6,8 +6,11 @@ import sys
 import orjson
 
 from tabwire.clock import Clock
+from tabwire.person import Person
 from tabwire.protocol.events import Event
 from tabwire.runs.conversation import Conversation
+from tabwire.runs.records import RunCreated
+from tabwire.runs.run import Run
 from tabwire.spec.bot import Bot
 from tabwire.store.logs import HANDLE, Header
 from tabwire.store.rows import Write
@@ -32,6 +35,9 @@ class _Nowhere:
     async def handle(self, conversation: str, id: str) -> Json:
         return orjson.loads(self._handles.get(id, "null"))
 
+    def must_resume(self, conversation: Conversation) -> bool:
+        return False
+
     def stored(self, conversation: Conversation, events: list[Event]) -> None:
         pass
 
@@ -43,3 +49,9 @@ def scratch_conversation(user: str, bot: Bot, clock: Clock) -> Conversation:
     nowhere = _Nowhere()
     header = Header(new_id(), "chat", user, bot.name, None, None, None, clock())
     return Conversation(header, [], nowhere, clock, nowhere)
+
+
+def scratch_turn(conversation: Conversation, id: str, text: str, person: Person) -> Run:
+    """A turn that its caller drives, in place of the run engine."""
+    conversation.record(RunCreated(id, "turn", {"text": text}, person, exclusive=True))
+    return Run(conversation, conversation.state.runs[id])

@@ -13,6 +13,7 @@ from tabwire.person import CHANNEL, Person
 from tabwire.protocol.events import MessageAdded, VariablesSet
 from tabwire.protocol.shapes import Approval, Decision, Id, Question
 from tabwire.runs.conversation import Conversation
+from tabwire.runs.facts import Fact
 from tabwire.services.hub import Hub
 from tabwire.services.lanes import Lanes
 from tabwire.spec.bot import Bot
@@ -27,7 +28,8 @@ from tabwire.values import digest
 
 logger = logging.getLogger(__name__)
 
-THREAD_FACT = "channel"
+THREAD_OF = Fact[str]("channel")
+"""The channel that a conversation is a thread of."""
 NOTICE = "notice:"
 """How the id of a system message begins that is meant for the sender."""
 
@@ -141,7 +143,7 @@ class Senders:
 
         def begin(conversation: Conversation) -> None:
             sender, address = letter.message.sender, letter.message.address
-            conversation.note("fact", THREAD_FACT, letter.channel)
+            THREAD_OF.set(conversation, letter.channel)
             conversation.append(VariablesSet(values={"channel": letter.channel, "sender": sender}))
             conversation.attach((_THREAD, (id, letter.channel, sender, letter.name, address, letter.trial, 0)))
 

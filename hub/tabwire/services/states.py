@@ -13,6 +13,7 @@ from tabwire.objects.expressions import fill
 from tabwire.objects.store import Edit, Objects, whole
 from tabwire.person import Person
 from tabwire.protocol.events import StateEntered
+from tabwire.runs import calls
 from tabwire.runs.conversation import Conversation
 from tabwire.runs.run import Run
 from tabwire.services.chat_log import ChatLog
@@ -21,8 +22,7 @@ from tabwire.spec.bot import Bot
 from tabwire.store.tables.channels import state_holds as holds
 from tabwire.store.tables.conversations import audit
 from tabwire.templates import render
-from tabwire.tools.gate import current_state
-from tabwire.tools.passage import passage_of, remember
+from tabwire.tools.authority import current_state
 from tabwire.tools.states import StateKeeper
 from tabwire.tools.tool import Bound, Invocation, NotRun, Order, Outcome
 from tabwire.tools.variables import HIDDEN, check_type, redact
@@ -84,15 +84,15 @@ class States(StateKeeper):
         await self.refresh(conversation, order.bot, run.person)
         call, key = conversation.state.calls[run.id_at(order.path)], _key(order.bot, conversation.state.variables)
         # Otherwise a call that was approved for one object would be let through by the state of another.
-        if "subject" not in (passage := passage_of(conversation, call)):
-            remember(conversation, call, subject=key)
-        elif passage["subject"] != key:
+        if (checked := conversation.state.call_state(call).state_object) is None:
+            calls.remember(conversation, call, state_object=[key])
+        elif checked != [key]:
             raise NotRun(f"The conversation has moved on to another {on.type} since this was asked for.")
 
-    async def hold(self, run: Run, order: Order, bound: Bound) -> None:
+    async def hold(self, run: Run, order: Order, bound: Bound) -> bool:
         binding, conversation, on = bound.binding, run.conversation, order.bot.state_on
         if not binding.next_state and (not binding.states or bound.tool.read_only):
-            return
+            return False
         key = _key(order.bot, conversation.state.variables)
         subject = digest([run.person.tenant, on.type, key] if on and key else conversation.id)
         call, same = run.id_at(order.path), holds.c.subject == subject
@@ -115,6 +115,7 @@ class States(StateKeeper):
                 what = on.type if on and key else "conversation"
                 raise NotRun(f"Something else is changing this {what}. Try again later.")
             await asyncio.sleep(_AGAIN_SECONDS)
+        return True
 
     async def succeeded(self, invocation: Invocation, outcome: Outcome) -> Outcome:
         binding = invocation.binding
@@ -146,8 +147,8 @@ class States(StateKeeper):
         if not (message := render(binding.tell_model, known | values | hidden | about).strip()):
             return
         message = message[: self._hub.limits.result_chars]
-        if invocation.order.batch:  # The model made the call, and is about to be told its result.
-            remember(conversation, invocation.call, handed=message)
+        if invocation.order.caller == "model":  # It is about to be told its result.
+            calls.remember(conversation, invocation.call, message_for_model=message)
         elif conversation.header.kind == "chat":
             message = redact(message, self._hub.variables.secrets(conversation, bot, run.person))
             self._log.hand(run.person, conversation, invocation.call.id, "system", message, reply=True)

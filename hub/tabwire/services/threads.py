@@ -84,7 +84,7 @@ async def view(hub: Hub, channel: str, id: str) -> ThreadView:
     return ThreadView(
         conversation=id,
         lines=[lines[place] for place in sorted(lines)][-_LISTED:],
-        busy=bool(conversation.active),
+        busy=bool(hub.engine.active(conversation)),
         with_staff=any(getattr(card, "role", None) for card in cards),
         failure=last.error if last else None,
     )

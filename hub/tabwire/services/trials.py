@@ -19,11 +19,11 @@ from tabwire.runs.run import Run
 from tabwire.schema import portable_name
 from tabwire.search import Embedders, EmbeddingUnavailable, ToolIndex
 from tabwire.services.hub import Hub
-from tabwire.services.scratch import scratch_conversation
+from tabwire.services.scratch import scratch_conversation, scratch_turn
 from tabwire.spec.binding import Binding
 from tabwire.spec.bot import Bot
 from tabwire.spec.plugin import Plugin
-from tabwire.tools.gate import Gate
+from tabwire.tools.dispatcher import Dispatcher
 from tabwire.tools.tool import Bound, Invocation, Outcome, Tool, Toolset, Toolsets
 
 _RUN = "trial"
@@ -90,11 +90,10 @@ async def converse(hub: Hub, person: Person, plugin: Plugin, trial: Trial) -> Tr
         raise Invalid("The first and the last message must be the user's.")
     bot = Bot(name=_RUN, instructions="You are a helpful assistant.", model=trial.model)
     conversation = scratch_conversation(person.user, bot, hub.clock)
-    conversation.note("run", _RUN, "turn", {"text": trial.messages[-1].text}, person, True)
-    run = conversation.active[_RUN] = Run(conversation, conversation.state.runs[_RUN])
+    run = scratch_turn(conversation, _RUN, trial.messages[-1].text, person)
     offers, toolsets = _offers(plugin), Toolsets()
     toolsets.add(_Draft(hub.feature(Plugins), plugin, offers, trial.live))
-    loop = Loop(Gate(toolsets, hub.presence, hub.variables, hub.limits), hub.variables, hub.limits)
+    loop = Loop(Dispatcher(toolsets, hub.authority, hub.variables, hub.limits), hub.variables, hub.limits)
     loop.retrieval = hub.agent.loop.retrieval
     toolsets.add(loop.retrieval)
     dialogue, reply, error = _Talk(hub, run, bot, offers, trial.messages), "", None

@@ -27,7 +27,6 @@ class Sockets:
         self.mirrors: dict[Tab, Session] = {}
         """The sessions of tabs whose sockets are on other nodes."""
         self.peers = Peers()
-        self._credentials: dict[Tab, str] = {}
         hub.presence.listeners.append(self._tab_changed)
         hub.credentials.revoked.append(self._revoked)
         hub.origins.withdrawn.append(self._withdrawn)
@@ -45,13 +44,10 @@ class Sockets:
                         session = self._sessions[tab] = Session(self._hub, tab, self.peers, scope[ARRIVAL])
                         session.watch_expiry()
                         self.peers.arrived(tab)
-                        if tab.person.credential:
-                            self._credentials[tab] = tab.person.credential
                         await session.serve(receive)
         finally:
             if tab:
                 self._sessions.pop(tab, None)
-                self._credentials.pop(tab, None)
                 self._hub.presence.remove(tab)
                 self.peers.left(tab)
             await outbox.finish()
@@ -69,9 +65,6 @@ class Sockets:
                 tab.send(Ping(now=self._hub.clock()))
             if number % _PINGED_AT_ONCE == 0:
                 await asyncio.sleep(0.02)
-
-    async def check_credentials(self) -> None:
-        await self._hub.credentials.check(set(self._credentials.values()))
 
     def _tab_changed(self, tab: Tab) -> None:
         for page in filter(None, (tab, tab.parent)):

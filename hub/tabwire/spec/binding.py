@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tabwire.person import OWNER, Person
+from tabwire.person import EVERYONE, OWNER, Person
 from tabwire.protocol.shapes import Declaration
 from tabwire.spec.base import Name, Spec, VariableName
 from tabwire.spec.origins import Origin
@@ -50,7 +50,7 @@ class Binding(Spec):
     states: list[Name] = []
     """The bot's states in which it is available. Empty means all."""
     model_may_call: bool = True
-    """When false, only a person or the API can run it."""
+    """When false, only a person or the API can run it: those in `roles` or, with none, the owner and authors."""
     next_state: Name | None = None
     """The state that the conversation moves to when the call succeeds."""
     sets: dict[VariableName, Json] = {}
@@ -58,10 +58,21 @@ class Binding(Spec):
     tell_model: str = Field("", max_length=20_000)
     """A message for the model when the call succeeds, as such a template. The model then answers."""
     roles: list[str] = []
-    """Who may run it, besides the owner and the owner's tokens. Empty means anyone who may talk to the bot."""
+    """Who may run it, besides the owner and the owner's tokens. `everyone` is anyone who may talk to the bot, and
+    so is an empty list while the model may call it."""
 
-    def admits(self, person: Person) -> bool:
-        return not self.roles or person.user == OWNER or any(map(person.has_role, self.roles))
+    def refusal_for(self, person: Person, title: str) -> str | None:
+        """Why this person may not run it. `title` is the tool's."""
+        if person.user == OWNER or any(role == EVERYONE or person.has_role(role) for role in self.roles):
+            return None
+        if self.roles:
+            return f"{title} is only for the role {' or '.join(self.roles)}."
+        if self.model_may_call or "author" in person.scopes:
+            return None
+        return (
+            f"{title} is only for the owner and authors, since its binding has model_may_call: false and no roles. "
+            f"To let others run it, list their roles there, or {EVERYONE}."
+        )
 
     def __hash__(self) -> int:
         """What is derived from a binding is cached under it. A bot's versions are kept apart, as comparing is slow."""

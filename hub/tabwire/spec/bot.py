@@ -10,7 +10,7 @@ from tabwire.spec.base import Definition, Name, Spec, VariableName
 from tabwire.spec.binding import Binding
 from tabwire.spec.durations import Duration
 from tabwire.spec.options import Allow, MemorySettings, WebSearch
-from tabwire.spec.origins import Origin
+from tabwire.spec.origins import Origin, OriginOrAnyPort
 from tabwire.spec.states import StateOn
 from tabwire.values import Json
 
@@ -41,8 +41,9 @@ class Usage(Spec):
 
     menu: bool = False
     """List it in the side panel's menu."""
-    origins: list[Origin] = []
-    """The sites that may embed it. On a local hub, an empty list means pages on this machine."""
+    origins: list[OriginOrAnyPort] = []
+    """The sites that may embed it. On a local hub, `http://localhost:*` is any port of this machine, and an empty list
+    means this machine's pages, unless the bot has tools on the hub or a memory."""
     function: bool = False
     """Let REST and `tabwire run` call it. It has no browser there, so its commands are ignored."""
 
@@ -83,6 +84,17 @@ class Bot(Definition):
         names = {variable.name for variable in self.variables if variable.locked}
         names.update(*(binding.sets for binding in self.bindings))
         return names | {self.state_on.variable} if self.state_on else names
+
+    def guarded_as_in(self, live: "Bot") -> Self:
+        """This version, with each variable hidden or locked that is so in the live one."""
+        hidden, locked = {each.name for each in live.variables if each.hidden}, live.locked_variables()
+        own = {variable.name: variable for variable in self.variables}
+        variables = [
+            each.model_copy(update={"hidden": each.hidden or name in hidden, "locked": each.locked or name in locked})
+            for name, each in (own | {v.name: v for v in live.variables if v.name not in own}).items()
+            if name in own or name in hidden or name in locked
+        ]
+        return self if variables == self.variables else self.model_copy(update={"variables": variables})
 
     @model_validator(mode="after")
     def _references_hold(self) -> Self:

@@ -1,12 +1,15 @@
 """Origins, as browsers write them."""
 
 import ipaddress
+import re
+from collections.abc import Collection
 from functools import lru_cache
 from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator
 
+ANY_PORT = ":*"
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -28,4 +31,19 @@ def is_loopback(host: str | None) -> bool:
         return host is not None and (host == "localhost" or host.endswith(".localhost"))
 
 
+def _origin_or_any_port(text: str) -> str:
+    if not (text := text.strip().rstrip("/")).endswith(ANY_PORT):
+        return origin_of(text)
+    origin = origin_of(text.removesuffix(ANY_PORT))
+    if not is_loopback(urlsplit(origin).hostname) or urlsplit(origin).port:
+        raise ValueError(f'"{text}" is not an origin. Only this machine can have any port, as in http://localhost:*')
+    return origin + ANY_PORT
+
+
+def is_listed(origin: str, listed: Collection[str], *, local: bool) -> bool:
+    """`http://localhost:*` counts only for a `local` request: on any other, localhost is the visitor's own machine."""
+    return origin in listed or (local and re.sub(r":\d+$", "", origin) + ANY_PORT in listed)
+
+
 Origin = Annotated[str, AfterValidator(origin_of)]
+OriginOrAnyPort = Annotated[str, AfterValidator(_origin_or_any_port)]

@@ -1,7 +1,7 @@
 """The queries on conversations and their logs."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -13,7 +13,7 @@ from tabwire.store.rows import Insert, Write
 from tabwire.store.tables.conversations import audit, conversations, handles, log, usage
 from tabwire.values import Json, JsonObject, dumps
 
-HEADER = Insert(conversations, update=("title", "active_at", "resume"))
+HEADER = Insert(conversations, update=("title", "active_at", "resume", "unfinished"))
 COMMIT = Insert(log)
 HANDLE = Insert(handles, update=())
 AUDIT = Insert(audit)
@@ -39,10 +39,12 @@ class Header:
     resume: bool = False
     """Whether a hub that starts must load it without being asked."""
     node: str | None = None
+    unfinished: bool = False
+    """Whether it has a run that has not ended."""
 
     def write(self) -> Write:
         fixed = (self.id, self.kind, self.user, self.bot, self.version, self.retention)
-        return HEADER, (*fixed, self.title, self.active_at, self.resume, self.node)
+        return HEADER, (*fixed, self.title, self.active_at, self.resume, self.node, self.unfinished)
 
 
 class Commit(NamedTuple):
@@ -53,6 +55,13 @@ class Commit(NamedTuple):
 
     def write(self, conversation: str, note_texts: list[str]) -> Write:
         return COMMIT, (conversation, self.seq, self.at, dumps(self.events), f"[{','.join(note_texts)}]")
+
+
+def _read(connection: Connection, id: str) -> tuple[Header, list[Commit]] | None:
+    header = connection.execute(select(conversations).where(conversations.c.id == id)).first()
+    query = select(log.c.seq, log.c.at, log.c.events, log.c.notes).where(log.c.conversation == id)
+    commits = connection.execute(query.order_by(log.c.seq))
+    return (Header(*header), [Commit(*row) for row in commits]) if header else None
 
 
 class Logs:
@@ -75,14 +84,7 @@ class Logs:
         """With several nodes this takes the conversation over, or raises `Elsewhere`."""
         if self.leases:
             await self.leases.claim(id)
-
-        def read(connection: Connection) -> tuple[Header, list[Commit]] | None:
-            header = connection.execute(select(conversations).where(conversations.c.id == id)).first()
-            query = select(log.c.seq, log.c.at, log.c.events, log.c.notes).where(log.c.conversation == id)
-            commits = connection.execute(query.order_by(log.c.seq))
-            return (Header(*header), [Commit(*row) for row in commits]) if header else None
-
-        return await self.database.read(read)
+        return await self.database.read(lambda connection: _read(connection, id))
 
     async def listed(self, user: str, bot: str | None, now: int) -> list[Header]:
         query = select(conversations).where(
@@ -101,8 +103,18 @@ class Logs:
         ids = await self._ids(self.expired(now))
         return [ids[start : start + _DELETED_AT_ONCE] for start in range(0, len(ids), _DELETED_AT_ONCE)]
 
-    async def delete(self, ids: Sequence[str]) -> None:
-        await self.database.execute(delete(conversations).where(conversations.c.id.in_(ids)))
+    async def delete(self, ids: Sequence[str], last_rows: Callable[[Header, list[Commit]], list[Write]]) -> None:
+        """`last_rows` gives what is to be stored, in the same transaction, of each one that is unfinished."""
+        chosen = conversations.c.id.in_(ids)
+
+        def work(connection: Connection) -> None:
+            for id in connection.scalars(select(conversations.c.id).where(chosen, conversations.c.unfinished)).all():
+                found = _read(connection, id)
+                for insert, row in last_rows(*found) if found else ():
+                    insert.execute(connection, [row])
+            connection.execute(delete(conversations).where(chosen))
+
+        await self.database.transact(work)
 
     async def handle(self, conversation: str, id: str) -> Json:
         wanted = (handles.c.conversation == conversation) & (handles.c.id == id)

@@ -4,12 +4,11 @@ from tabwire.errors import Invalid
 from tabwire.limits import Limits
 from tabwire.person import Person
 from tabwire.protocol.events import VariablesSet
-from tabwire.protocol.shapes import Question
+from tabwire.protocol.shapes import Call, Question
 from tabwire.runs.run import Run
 from tabwire.schema import compile_schema
 from tabwire.spec.binding import Binding
 from tabwire.spec.bot import Bot
-from tabwire.tools.passage import passage_of
 from tabwire.tools.tool import Bound, Interrupted, Invocation, Order, Outcome, Target, Tool, Toolset
 from tabwire.tools.variables import Variables, check_type, redact
 from tabwire.values import Json, JsonObject, dumps, new_id
@@ -65,8 +64,8 @@ class Builtins(Toolset):
     async def find(self, binding: Binding, bot: Bot, person: Person) -> Tool | None:
         return next((tool for tool in (ASK, SET_VARIABLE, READ_RESULT) if tool.ref == binding.tool), None)
 
-    async def locate(self, run: Run, order: Order, bound: Bound, passage: JsonObject) -> Target:
-        if bound.tool is ASK and "answer" not in passage:
+    async def locate(self, run: Run, order: Order, bound: Bound, call: Call) -> Target:
+        if bound.tool is ASK and run.conversation.state.call_state(call).answer is None:
             if run.conversation.header.kind != "chat":
                 raise Invalid("Nobody is here to answer. Go on with what you know.")
             text, choices = str(order.arguments.get("question", "")), order.arguments.get("choices", [])
@@ -76,7 +75,7 @@ class Builtins(Toolset):
     async def execute(self, invocation: Invocation) -> Outcome:
         conversation, arguments = invocation.run.conversation, invocation.arguments
         if invocation.call.tool == ASK.ref:
-            return Outcome("ok", {"answer": passage_of(conversation, invocation.call)["answer"]})
+            return Outcome("ok", {"answer": conversation.state.call_state(invocation.call).answer})
         if invocation.call.tool == SET_VARIABLE.ref:
             return Outcome("ok", self._set(invocation, arguments["name"], arguments["value"]))
         value = arguments["handle"]  # The gate has resolved it, as it does in any argument.

@@ -11,8 +11,14 @@ from tabwire.person import Person
 from tabwire.protocol.events import GroupChanged
 from tabwire.protocol.shapes import AppRef, Member, Pairing
 from tabwire.runs.conversation import Conversation
+from tabwire.runs.facts import Fact
 from tabwire.tools.tool import Interrupted
 from tabwire.values import new_id
+
+_UNPAIRED = Fact[bool]("removed")
+"""The apps that the person has taken out of the group, which therefore do not pair by themselves again."""
+_SEVERAL = Fact[bool]("several")
+"""The names of apps of which the group has had more than one tab."""
 
 
 def counts(app: AppRef, name: str, origins: Sequence[str]) -> bool:
@@ -24,7 +30,7 @@ def members(conversation: Conversation, name: str, origins: Sequence[str]) -> li
 
 
 def has_had_several(conversation: Conversation, name: str) -> bool:
-    return f"several:{name}" in conversation.state.facts
+    return bool(_SEVERAL.get(conversation, name))
 
 
 class Groups:
@@ -38,14 +44,14 @@ class Groups:
 
     def add(self, conversation: Conversation, app: App) -> None:
         """A person chose this app. It takes the place of any closed tab of the same app."""
-        if conversation.state.facts.get(f"removed:{app.ref.id}"):
-            conversation.note("fact", f"removed:{app.ref.id}", False)
+        if _UNPAIRED.get(conversation, app.ref.id):
+            _UNPAIRED.set(conversation, False, app.ref.id)
         kept = [m for m in conversation.state.members if m.name != app.ref.name or m.id in self._presence.apps]
         self._set(conversation, self._with(kept, app, automatic=False))
 
     def remove(self, conversation: Conversation, id: str) -> None:
         if any(member.id == id for member in conversation.state.members):
-            conversation.note("fact", f"removed:{id}", True)
+            _UNPAIRED.set(conversation, True, id)
             self._set(conversation, [member for member in conversation.state.members if member.id != id])
 
     def adopt(self, conversation: Conversation, apps: list[App], *, take_over: bool) -> list[App]:
@@ -56,7 +62,7 @@ class Groups:
         """
         group, own = conversation.state.members, {app.ref.id for app in apps}
         for app in apps:
-            if conversation.state.facts.get(f"removed:{app.ref.id}"):
+            if _UNPAIRED.get(conversation, app.ref.id):
                 continue
             rivals = [m for m in group if counts(m, app.ref.name, [app.ref.origin]) and m.id not in own]
             if take_over:
@@ -105,5 +111,5 @@ class Groups:
             return
         conversation.append(GroupChanged(members=group))
         for name in {member.name for member in group}:
-            if len(members(conversation, name, ())) > 1 and not has_had_several(conversation, name):
-                conversation.note("fact", f"several:{name}", True)
+            if len(members(conversation, name, ())) > 1:
+                _SEVERAL.set(conversation, True, name)

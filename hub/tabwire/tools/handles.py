@@ -8,15 +8,20 @@ from itertools import islice
 
 from tabwire.errors import Invalid, TooLarge
 from tabwire.limits import MIB
+from tabwire.protocol.shapes import Call
 from tabwire.runs.conversation import Conversation
+from tabwire.runs.facts import Fact
 from tabwire.store.logs import HANDLE
-from tabwire.values import Json, dumps
+from tabwire.values import Json, JsonObject, dumps, new_id
 
 _HANDLE = re.compile(r"(handle:[0-9a-f]{12})(/.*)?")
 _SAMPLES = ((10, 4000), (5, 500), (3, 200), (1, 80))
 """Items of each list and characters of each text, from the fullest sample to the barest."""
 _LONG_LIST = 10
 _MOST_RESOLVED = 64 * MIB
+_SHORT_TEXT_CHARS = 200
+_HASH_KEY = Fact[str]("handles")
+"""Secret, so that nobody can work out two values with one handle, and have a card show the one and run the other."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,12 +38,49 @@ def abridge(conversation: Conversation, value: Json, chars: int) -> Abridged:
     text = dumps(value)
     if len(text) <= chars:
         return Abridged(value)
-    handle = "handle:" + hashlib.blake2b(text.encode(), key=conversation.id.encode()[:64], digest_size=6).hexdigest()
+    _HASH_KEY.set(conversation, key := _HASH_KEY.get(conversation) or new_id())
+    handle = "handle:" + hashlib.blake2b(text.encode(), key=key.encode(), digest_size=6).hexdigest()
     conversation.attach((HANDLE, (conversation.id, handle, text)))
-    if "handles" not in conversation.state.facts:
-        conversation.note("fact", "handles", True)
     parts = {handle + pointer: describe(part) for pointer, part in islice(_long_lists(value, "", 3), 10)}
     return Abridged(sample(value, chars // 4), handle, {handle: describe(value)} | parts)
+
+
+def any_stored(conversation: Conversation) -> bool:
+    return _HASH_KEY.get(conversation) is not None
+
+
+def for_card(
+    conversation: Conversation,
+    given: JsonObject,
+    resolved: JsonObject,
+    described: dict[str, str],
+    final: JsonObject,
+    chars: int,
+) -> tuple[JsonObject, dict[str, str]]:
+    """The `final` arguments as a call's public record holds them, and a description of each handle among them.
+
+    An argument that is still as it was `given` keeps its handles, which `resolved` and `described` explain. Any other
+    that is longer than `chars` is stored whole under a handle of its own, so no handle ever holds another.
+    """
+    shown, described = dict(final), dict(described)
+    for name, value in final.items():
+        as_given = name in given and (value is resolved[name] or dumps(value) == dumps(resolved[name]))
+        if as_given and len(dumps(given[name])) <= chars:
+            shown[name] = given[name]
+        elif (short := abridge(conversation, value, chars)).handle:
+            shown[name], described[short.handle] = short.handle, short.parts[short.handle]
+    return shown, described
+
+
+async def arguments_of(conversation: Conversation, call: Call) -> JsonObject:
+    """The arguments that the call's public record stands for."""
+    arguments: JsonObject = _replace(call.arguments, {each: await read(conversation, each) for each in call.handles})
+    return arguments
+
+
+def short_text(value: Json) -> str:
+    text = dumps(value)
+    return text if len(text) <= _SHORT_TEXT_CHARS else f"{describe(value)}: {text[:_SHORT_TEXT_CHARS]}…"
 
 
 def sample(value: Json, chars: int) -> Json:

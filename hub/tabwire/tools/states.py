@@ -10,8 +10,9 @@ class StateKeeper:
     async def check(self, run: Run, order: Order, bound: Bound) -> None:
         """Bring the conversation's state up to date, before the gate reads it."""
 
-    async def hold(self, run: Run, order: Order, bound: Bound) -> None:
-        """Keep other runs from acting on the same state until this call has ended."""
+    async def hold(self, run: Run, order: Order, bound: Bound) -> bool:
+        """Keep other runs from acting on the same state until this call has ended. False if there is no need."""
+        return False
 
     async def succeeded(self, invocation: Invocation, outcome: Outcome) -> Outcome:
         """Whatever this appends after its last await is stored with the outcome. It must not raise."""

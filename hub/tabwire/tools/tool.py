@@ -21,6 +21,9 @@ from tabwire.values import Json, JsonObject, digest
 INSTANCE = "app_instance"
 """The parameter by which the model picks one of several tabs of an app."""
 
+Caller = Literal["model", "person", "program"]
+"""Who chose a call's arguments. `person` is a button, a form or an API client. `program` is a function or a chain."""
+
 
 @dataclass(frozen=True, eq=False)
 class Tool:
@@ -51,6 +54,16 @@ class Tool:
     """What the model is told after the description, and retrieval does not read."""
     embedding_model: str | None = None
     """For retrieval in a bot that names none."""
+    version: int | None = None
+    """Of the published definition that it comes from."""
+    destination: str | None = None
+    """Where its calls go, if they leave the hub: "Stripe at api.stripe.com"."""
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that a person's approval rests on."""
+        about = [self.title, self.description, self.schema.raw, self.destination, self.version]
+        return digest([*about, self.read_only, self.undoable, list(self.depends_on)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +126,7 @@ class Order:
     bound: Bound | str
     """The tool or, if there is none, the name that was asked for."""
     arguments: JsonObject
+    caller: Caller = "program"
     batch: str | None = None
     """The path that the calls on one card share."""
     after: Sequence[str] = ()
@@ -121,6 +135,8 @@ class Order:
     """The label or id of the app to run in."""
     refusal: str | None = None
     """Why it must end as an error at once."""
+    reads_earlier_effects: bool = False
+    """Whether one of the calls in `after` may change a variable that this one takes an argument from."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,6 +155,8 @@ class Invocation:
     call: Call
     arguments: JsonObject
     """Validated, with the handles resolved."""
+    version: int | None
+    """The version of the tool's definition that the gate let through."""
     seconds: float
     attempt: int
     resumed: bool
@@ -192,12 +210,20 @@ class Toolset(ABC):
         """The bound tool as this conversation has it, which may be an earlier version."""
         return await self.find(binding, bot, person)
 
-    async def locate(self, run: Run, order: Order, bound: Bound, passage: JsonObject) -> Target:
-        """Find where the call would run. Called again just before it starts, when `passage` has its `app`."""
+    async def locate(self, run: Run, order: Order, bound: Bound, call: Call) -> Target:
+        """Find the tool as it is declared now, and where the call would run. Called each time that it is prepared."""
         tool = await self.find(bound.binding, order.bot, run.person)
         if tool is None:
             raise NotRun(f"{bound.tool.title} is no longer available.")
         return Target(tool)
+
+    def with_defaults(self, target: Target, arguments: JsonObject) -> JsonObject:
+        """The arguments with the values that the tool would fill in by itself, so that the card shows those too."""
+        return arguments
+
+    async def wake(self, run: Run, app: App) -> bool:
+        """Make sure that the app can take a call now. True if that took any waiting."""
+        return False
 
     @abstractmethod
     async def execute(self, invocation: Invocation) -> Outcome:

@@ -1,11 +1,12 @@
 """A bot's variables, the overrides that draw on them, and keeping hidden values from the model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from tabwire.errors import Forbidden, Invalid
 from tabwire.pairing.tabs import App
 from tabwire.person import Person
 from tabwire.runs.conversation import Conversation
+from tabwire.runs.facts import Fact
 from tabwire.runs.run import Run
 from tabwire.spec.binding import Override
 from tabwire.spec.bot import Bot, Variable
@@ -15,6 +16,8 @@ from tabwire.values import Json, JsonObject, digest
 HIDDEN = "[hidden]"
 _SHORTEST_SOUGHT = 4
 """A shorter text is hidden only where it stands alone: inside others it would blank out ordinary words."""
+_GIVEN_TO_TOOLS = Fact[Json]("hidden")
+"""Hidden values that calls have been given. They stay hidden after the variable has changed, or its tab has closed."""
 
 
 def check_type(variable: Variable, value: Json) -> None:
@@ -85,27 +88,31 @@ class Variables:
         if hidden := [variable.name for variable in bot.variables if variable.hidden]:
             values = self.current(conversation, bot, person)
             secrets += [values[name] for name in hidden]
-            secrets += [value for fact, value in conversation.state.facts.items() if fact.startswith("hidden:")]
+            secrets += _GIVEN_TO_TOOLS.all(conversation).values()
         items = [item for secret in secrets if isinstance(secret, list) for item in secret[:100]]
         items += [str(secret) for secret in secrets + items if type(secret) is int]
         return [secret for secret in secrets + items if secret and not isinstance(secret, bool)]
 
     async def for_call(
-        self, run: Run, bot: Bot, overrides: Mapping[str, Override], chosen: Mapping[str, str]
+        self, run: Run, bots: Sequence[Bot], overrides: Mapping[str, Override], chosen: Mapping[str, str]
     ) -> tuple[JsonObject, list[tuple[App, str]]]:
-        """The variables that the overrides need, and the state keys that they came from. It may ask for a pairing."""
-        needed = {override.variable for override in overrides.values()}
-        values: JsonObject = {}
-        keys: list[tuple[App, str]] = []
-        for variable in (variable for variable in bot.variables if variable.name in needed):
-            value = run.conversation.state.variables.get(variable.name)
+        """The variables that the overrides need, and the state keys that they came from. It may ask for a pairing.
+
+        `bots` are versions of one bot. The last that defines a variable counts.
+        """
+        names = {override.variable for override in overrides.values()}
+        needed = {each.name: (bot, each) for bot in bots for each in bot.variables if each.name in names}
+        sources: dict[str, tuple[App, str]] = {}
+        for bot, variable in needed.values():
             if variable.app and variable.key:
                 wish = chosen.get(variable.app)
                 app = await self._groups.choose(run.conversation, run.person, variable.app, bot.app_origins, wish)
-                value = app.state.get(variable.key)
-                keys.append((app, variable.key))
-            value = values[variable.name] = variable.default if value is None else value
-            # What a tool was given stays hidden after the variable has changed, or its tab has closed.
-            if variable.hidden and (fact := f"hidden:{digest(value)}") not in run.conversation.state.facts:
-                run.conversation.note("fact", fact, value)
-        return values, keys
+                sources[variable.name] = app, variable.key
+        values: JsonObject = {}
+        for name, (_, variable) in needed.items():
+            source = sources.get(name)
+            value = source[0].state.get(source[1]) if source else run.conversation.state.variables.get(name)
+            value = values[name] = variable.default if value is None else value
+            if variable.hidden:
+                _GIVEN_TO_TOOLS.set(run.conversation, value, digest(value))
+        return values, list(sources.values())

@@ -11,7 +11,8 @@ from tabwire.api.routes.conversations import Own
 from tabwire.errors import NotFound
 from tabwire.protocol.shapes import Call
 from tabwire.runs.conversation import Conversation
-from tabwire.values import Json, JsonObject
+from tabwire.runs.records import ModelRequested
+from tabwire.values import JsonObject
 
 router = APIRouter(prefix="/conversations/{conversation}", tags=["Conversations"])
 
@@ -43,8 +44,8 @@ class SentRequest(BaseModel):
     tools: list[SentTool] = Field(description="With the parameters that are left to the model.")
 
 
-def _requests(conversation: Conversation) -> list[tuple[int, list[Json]]]:
-    return [(commit.at, note) for commit in conversation.commits for note in commit.notes if note[0] == "request"]
+def _requests(conversation: Conversation) -> list[tuple[int, ModelRequested]]:
+    return [(at, record) for at, record in conversation.stored_records() if isinstance(record, ModelRequested)]
 
 
 @router.get("/steps", response_model_exclude_none=True)
@@ -54,7 +55,7 @@ async def list_steps(_: Author, own: Own) -> list[RequestStep | CallStep]:
         RequestStep(
             number=number, at=at - ms, model=model, reply=reply, input_tokens=read, output_tokens=wrote, milliseconds=ms
         )
-        for number, (at, (_kind, _run, model, _request, reply, read, wrote, ms)) in enumerate(_requests(own), 1)
+        for number, (at, (_run, model, _request, reply, read, wrote, ms)) in enumerate(_requests(own), 1)
     ]
     calls: dict[str, CallStep] = {}
     for commit in own.commits:
@@ -67,7 +68,7 @@ async def list_steps(_: Author, own: Own) -> list[RequestStep | CallStep]:
 @router.get("/requests/{number}")
 async def read_request(number: Annotated[int, Path(ge=1)], _: Author, own: Own) -> SentRequest:
     """The system prompt, messages and tools of one request, before they are put into the provider's format."""
-    for _at, note in _requests(own)[number - 1 : number]:
+    for _at, record in _requests(own)[number - 1 : number]:
         # Its tools are dataclasses until the conversation has been loaded again.
-        return SentRequest.model_validate_json(orjson.dumps(note[3]))
+        return SentRequest.model_validate_json(orjson.dumps(record.request))
     raise NotFound(f"This conversation has no request {number}. They are kept only for drafts.")

@@ -15,9 +15,10 @@ from tabwire.person import OWNER, Person
 from tabwire.protocol.shapes import Id, Offer
 from tabwire.runs.conversation import Conversation, gone
 from tabwire.services.chat_log import ChatLog, LogEntry, Role, person_in
+from tabwire.services.direct import withheld
 from tabwire.services.hub import Hub
 from tabwire.services.states import States
-from tabwire.tools.gate import current_state
+from tabwire.tools.authority import current_state
 from tabwire.values import JsonObject, checked, new_id
 
 router = APIRouter(prefix="/conversations/{conversation}", tags=["States"])
@@ -114,10 +115,11 @@ async def run_action(alias: str, action: NewAction, visit: Visit, hub: TheHub, w
     """Run one of the bot's tools with no model. If it still waits for approval after `wait`, post it again."""
     person, conversation = visit.person, visit.conversation
     bot, run = await hub.agent.bots.of(conversation), f"call:{action.id}"
-    if run not in conversation.state.runs and run not in conversation.state.endings:
-        if alias not in (await hub.agent.offering.offers(conversation, bot, person)).tools:
-            raise NotFound(f'This conversation has no action "{alias}" that you may run.')
-        hub.calls.run_offer(person, conversation, action.id, alias, checked(action.arguments))
+    repeated = run in conversation.state.runs or run in conversation.state.endings
+    if not repeated and alias not in (await hub.agent.offering.offers(conversation, bot, person)).tools:
+        why = withheld(bot, person, alias) or ""
+        raise NotFound(f'This conversation has no action "{alias}" that you may run. {why}'.strip())
+    hub.calls.run_offer(person, conversation, action.id, alias, checked(action.arguments))
     call = (await hub.views.conversation(person, conversation)).call(await hub.calls.outcome(conversation, run, wait))
     return Called(id=action.id, conversation=conversation.id, call=call)
 

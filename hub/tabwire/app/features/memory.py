@@ -29,6 +29,7 @@ async def attach(hub: Hub, host: Host) -> None:
     retrieval = Retrieval(embedders)
     await archive.refresh()
 
+    hub.authority.has_memory = lambda bot: bool(bot.memory.lessons) or bot.name in archive.bots
     hub.agent.briefing = Briefing(archive, recall, learning, web)
     hub.agent.loop.retrieval = retrieval
     hub.toolsets.add(retrieval)

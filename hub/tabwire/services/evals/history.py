@@ -109,7 +109,7 @@ def _expected(conversation: Conversation, run: str, tools: Mapping[str, Bound]) 
             continue
         for number, (asked, result) in enumerate(zip(calls_in(message), told["results"], strict=True)):
             call, bound = (
-                conversation.state.calls[id_at(conversation.life, run, f"{step}/{number}")],
+                conversation.state.calls[id_at(conversation, run, f"{step}/{number}")],
                 tools.get(asked["name"]),
             )
             if bound is None:  # Such as read_result, which is no binding.

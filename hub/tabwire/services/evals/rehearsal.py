@@ -20,10 +20,11 @@ from tabwire.services.evals.history import model_history
 from tabwire.services.evals.matching import Verdict, difference, judge
 from tabwire.services.evals.results import CaseResult, MadeCall
 from tabwire.services.evals.subject import Subject, alias_for
+from tabwire.services.scratch import scratch_turn
 from tabwire.spec.suite import Case, Expected, calls_of, is_operator
 from tabwire.tools import handles
 from tabwire.tools.builtins import READ_RESULT, SET_VARIABLE
-from tabwire.tools.gate import Gate
+from tabwire.tools.dispatcher import Dispatcher
 from tabwire.tools.tool import Bound, Order
 from tabwire.values import Json, dumps
 
@@ -41,8 +42,7 @@ async def play(subject: Subject, case: Case, model: Model, follower: Follower | 
     began, conversation = time.monotonic(), subject.conversation(case)
     if follower:
         conversation.audience.join(follower, 0)
-    conversation.note("run", _RUN, "turn", {"text": case.question}, subject.person, True)
-    run = conversation.active[_RUN] = Run(conversation, conversation.state.runs[_RUN])
+    run = scratch_turn(conversation, _RUN, case.question, subject.person)
     gate = _Understudy(subject, case)
     result = CaseResult(name=case.title, status="passed")
     try:
@@ -134,7 +134,7 @@ class _CaseTurn(Turn):
         return await super().listed(offers, messages)
 
 
-class _Understudy(Gate):
+class _Understudy(Dispatcher):
     """Notes each call. Only a live page's commands, and tools that touch just the conversation, reach the real gate."""
 
     def __init__(self, subject: Subject, case: Case) -> None:

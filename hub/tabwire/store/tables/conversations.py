@@ -1,6 +1,6 @@
 """Conversations, what expires with them, and the two records that outlive them."""
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, Index, Integer, Table, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, Index, Integer, Table, Text, false
 
 from tabwire.store.tables import metadata, partial_index
 
@@ -24,6 +24,7 @@ conversations = Table(
     Column("active_at", BigInteger, nullable=False),
     Column("resume", Boolean, nullable=False),
     Column("node", Text),
+    Column("unfinished", Boolean, nullable=False, server_default=false()),
     partial_index("conversations_to_resume", "resume", where="resume"),
     partial_index("conversations_listed", "user", "active_at", where="title IS NOT NULL"),
 )

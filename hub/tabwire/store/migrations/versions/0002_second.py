@@ -1,12 +1,13 @@
 """The storage format of 0.2.0. Each change is a function of its own."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
 
-from tabwire.values import digest
+from tabwire.values import digest, new_id
 
 revision = "0002"
 down_revision = "0001"
@@ -15,6 +16,7 @@ down_revision = "0001"
 def upgrade() -> None:
     _mark_deleted_versions()
     _record_pins()
+    _type_call_states()
 
 
 def _notes_with(text: str) -> Iterator[tuple[str, list[Any]]]:
@@ -60,3 +62,70 @@ def _record_pins() -> None:
             key = {"conversation": conversation, "run": note[1], "kind": kind.lower(), "name": name}
             rows.append(key | {"version": note[3]})
     op.bulk_insert(pins, rows)
+
+
+def _type_call_states() -> None:
+    """A call's private state was a journal entry under the call's id. It becomes a `call` record."""
+    op.add_column("conversations", sa.Column("unfinished", sa.Boolean(), nullable=False, server_default=sa.false()))
+    connection = op.get_bind()
+    conversations = sa.table("conversations", sa.column("id"), sa.column("unfinished"))
+    json = sa.JSON()
+    log = sa.table(
+        "log", sa.column("conversation"), sa.column("seq"), sa.column("events", json), sa.column("notes", json)
+    )
+    published = sa.text("SELECT kind, name, published FROM definitions WHERE kind IN ('action', 'function', 'chain')")
+    versions = {f"{kind}:{name}": version for kind, name, version in connection.execute(published)}
+    for id in connection.scalars(sa.select(conversations.c.id)).all():
+        upgrade, own = _LogUpgrade(versions), log.c.conversation == id
+        for _, seq, events, notes in connection.execute(sa.select(log).where(own).order_by(log.c.seq)).all():
+            if (upgraded := upgrade.commit(events, notes)) != notes:
+                connection.execute(sa.update(log).where(own, log.c.seq == seq).values(notes=upgraded))
+        if upgrade.open_runs:
+            connection.execute(sa.update(conversations).where(conversations.c.id == id).values(unfinished=True))
+
+
+class _LogUpgrade:
+    """Rewrites the notes of one conversation's commits, in order."""
+
+    def __init__(self, versions: dict[str, int]) -> None:
+        self._versions = dict(versions)
+        """Of each tool's definition. Format 0001 stored only a plugin's, and otherwise ran the one published last."""
+        self._calls: dict[str, dict[str, Any]] = {}
+        self._approvers: dict[str, str | None] = {}
+        self.open_runs = 0
+
+    def commit(self, events: list[dict[str, Any]], notes: list[list[Any]]) -> list[list[Any]]:
+        for event in events:
+            self.open_runs += (event["type"] == "run_started") - (event["type"] == "run_ended")
+            if call := event.get("call"):
+                self._calls[call["id"]] = call
+                if call.get("interrupt", {}).get("kind") == "approval":
+                    self._approvers[call["id"]] = call["interrupt"].get("role")
+        return [self._note(note) for note in notes]
+
+    def _note(self, note: list[Any]) -> list[Any]:
+        match note:
+            case ["step", run, path, dict(old)] if re.fullmatch("[0-9a-f]{24}", path) and path in self._calls:
+                return ["call", run, path, self._call_state(self._calls[path], old)]
+            case ["fact", "handles", _]:
+                return ["fact", "handles", new_id()]
+            case ["fact", key, True] if key.startswith("allowed:"):
+                tool = key.partition(" ")[2]
+                call = next(each for each in reversed(self._calls.values()) if each["tool"] == tool)
+                effect = "read" if call["read_only"] else "undoable" if call["undoable"] else "write"
+                return ["fact", key, f"{self._versions.get(tool) or 0} {effect}"]
+        return note
+
+    def _call_state(self, call: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:
+        names = {"free": "given", "handed": "message_for_model"}
+        names |= {name: name for name in ("chosen", "answer", "approved", "attempt")}
+        state = {names[name]: value for name, value in old.items() if name in names}
+        if "version" in old:
+            self._versions[call["tool"]] = old["version"]
+        if "subject" in old:
+            state["state_object"] = [old["subject"]]
+        if "watched" in old:
+            reads = [dict(zip(("app", "key", "digest", "text"), read, strict=True)) for read in old["watched"]]
+            approver, version = self._approvers.get(call["id"]), self._versions.get(call["tool"])
+            state["card"] = {"tool": None, "version": version, "approver": approver, "reads": reads}
+        return state
