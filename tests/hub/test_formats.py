@@ -49,7 +49,7 @@ def test_a_stored_database_opens_whole(any_database, dump, start_hub, open_tab, 
     copy(restored(dump, tmp_path / "old.db"), Settings(data=tmp_path / "data").database)
     hub = start_hub(retention="36500d", secret_key="format 0001")
     tab = open_tab(hub, token="twv_" + "v" * 43, instance="stored")
-    tab.declare("counter", command("add"))
+    tab.declare("counter", command("add", undoable=True))
     [listed] = tab.request("list_conversations")
     chat = tab.chat(conversation=listed["id"])
     assert chat.texts == ["Add one", "Looking.", "Added.", "Add two"]
