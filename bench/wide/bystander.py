@@ -94,7 +94,10 @@ class Scene(Rig):
         try:
             assert await bystander.stdout.readline(), "The bystander could not chat."
             began = time.perf_counter()
-            yield
+            async with asyncio.TaskGroup() as tasks:  # A client would wait for a dead hub without end.
+                guard = tasks.create_task(self._fail_if_dead(what))
+                yield
+                guard.cancel()
             seconds = time.perf_counter() - began
             worst, growth, failure = json.loads((await bystander.communicate(b"\n"))[0])
         finally:
@@ -104,6 +107,11 @@ class Scene(Rig):
         met = not failure and worst < _MOST_TURN_MS and growth < _MOST_GROWTH_MIB
         self.rows.append([what, refusal.replace("|", "\\|"), seconds, failure or worst, growth, "yes" if met else "no"])
         print(" ", *self.rows[-1], file=sys.stderr)
+
+    async def _fail_if_dead(self, what):
+        while self.hub.processes[0].status() != psutil.STATUS_ZOMBIE:
+            await asyncio.sleep(0.2)
+        raise AssertionError(f"The hub died under this: {what}")
 
 
 def _resident(hub):
