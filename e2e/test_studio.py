@@ -338,3 +338,20 @@ def test_a_signed_in_author_works_under_a_path_prefix_on_a_small_screen(page, tm
     page.reload()
     expect(page.get_by_text("staff approves")).to_be_visible()
     assert_accessible(page, "half")
+
+
+def test_an_author_accepts_a_strangers_commands_before_they_can_be_bound(start_hub, open_tab, page):
+    hub = start_hub(allow_origin=["https://shop.example"])
+    tab = open_tab(hub, origin="https://shop.example", headers={"x-forwarded-for": "203.0.113.9"})
+    tab.declare("shop", command("buy"))
+    sign_in(page, hub, "apps")
+    expect(page.get_by_role("row", name="Shop")).to_contain_text("1 to accept")
+    page.get_by_role("button", name="Shop").click()
+    expect(button(page, "Accept commands")).to_be_visible()
+    tab.declare("shop", command("buy"), command("refund"))
+    button(page, "Review again").click()
+    assert_accessible(page, "accept")
+    assert hub.api.get("/catalog").json() == []
+    button(page, "Accept commands").click()
+    expect(button(page, "Accept commands")).to_have_count(0)
+    assert [app["commands"] for app in hub.api.get("/catalog").json()] == [2]
