@@ -4,18 +4,23 @@ import asyncio
 import gc
 import sqlite3
 import threading
+import weakref
 from contextlib import closing
 from types import SimpleNamespace
+from uuid import uuid4
 
 import httpx2
 import psutil
 import pytest
 from sqlalchemy import text
 
+from tabwire.commands.toolset import tool_of
 from tabwire.errors import TooLarge
 from tabwire.objects.store import Objects
 from tabwire.pairing.declarations import memory_in_use
 from tabwire.person import Person
+from tabwire.spec.binding import Binding
+from tabwire.tools.tool import bind
 from tests.files import bombs
 from tests.hubs import eventually
 from tests.pages import command
@@ -90,6 +95,34 @@ def test_a_visitors_declarations_are_bounded_over_all_their_tabs_and_leave_with_
     for tab in tabs:
         tab.close()
     eventually(lambda: gc.collect() >= 0 and memory_in_use() < before + 100_000)
+
+
+def test_a_command_that_was_bound_is_not_kept_once_its_tab_has_left(hub, open_tab):
+    tab = open_tab(hub)
+    tab.declare("app", command("once", input={"title": "Seen nowhere else"}))
+    tool = tool_of("app", hub.inner.presence.apps[tab.app_id("app")].commands["once"])
+    kept = weakref.ref(bind("once", Binding(tool="command:app/once"), tool).schema)
+    del tool
+    tab.close()
+    eventually(lambda: kept() is None)
+
+
+def test_calls_that_meet_a_slow_pattern_are_refused_once_the_cpu_is_used_up(public_hub, open_tab):
+    bot = {"name": "shop", "usage": {"origins": [SITE]}, "bindings": [{"tool": "command:app/check", "approval": False}]}
+    hub = public_hub(load=[bot], limits={"visitor_cpu_seconds_per_minute": 0.3})
+    greedy, other = open_tab(hub, origin=SITE), open_tab(hub, origin=SITE)
+    for tab in (greedy, other):
+        tab.declare("app", command("check", input={"properties": {"text": {"pattern": "^(a|aa)+$"}}}))
+
+    def call(tab, text):
+        return tab.begin("call", id=uuid4().hex, bot="shop", app="app", command="check", arguments={"text": text})
+
+    slow = [call(greedy, "a" * 60 + "!") for _ in range(60)]
+    assert call(other, "aaa")()["status"] == "ok"
+    messages = [result()["message"] for result in slow]
+    assert 1 <= sum("take too long to check" in message for message in messages) <= 3
+    assert sum("0.3 s of CPU a minute" in message for message in messages) >= 57
+    assert greedy.ran == []
 
 
 def test_queries_take_turns_and_leave_the_readers_to_everyone_else(any_database, public_hub, open_tab):

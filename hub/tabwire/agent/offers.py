@@ -48,9 +48,12 @@ class _Known:
 
 
 @lru_cache(maxsize=20_000)
+def _plain_binding(origin: str, app: str, command: str) -> Binding:
+    return Binding.model_construct(tool=command_ref(app, command), origins=[origin])
+
+
 def _bound_command(alias: str, origin: str, app: str, command: Command, several: bool) -> Bound:
-    binding = Binding.model_construct(tool=command_ref(app, command.declaration.name), origins=[origin])
-    return Bound(alias, binding, tool_of(app, command), several)
+    return bind(alias, _plain_binding(origin, app, command.declaration.name), tool_of(app, command), several)
 
 
 class Offering:

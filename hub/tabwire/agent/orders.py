@@ -53,9 +53,10 @@ class Batch:
             return False
         try:
             arguments = parse_arguments(bound, call["arguments"])
-        except TabwireError:
+            check = partial(bound.model_schema.quick_problem, arguments)
+            return self._gate.workers.inline(self._run.person, check) is None
+        except (TabwireError, TimeoutError):  # A slow check is left to the gate, once the reply is whole.
             return False
-        return bound.model_schema.problem(arguments) is None
 
     def start(self, call: ToolCall) -> None:
         path = f"{self._path}/{len(self.paths)}"

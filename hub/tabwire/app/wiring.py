@@ -106,7 +106,7 @@ def _assemble(
     variables = Variables(groups)
     credentials = Credentials(database, clock, sign_in)
     authority = Authority(library, credentials)
-    gate = Dispatcher(toolsets, authority, variables, limits)
+    gate = Dispatcher(toolsets, authority, variables, workers, limits)
     credentials.revoked.append(lambda _: conversations.recheck_waiting())
     library.listeners.append(lambda kind, _: conversations.recheck_waiting() if kind == "bot" else None)
     catalog = Catalog(database, clock)
@@ -138,7 +138,7 @@ def _assemble(
     )
     apps.published += [sharing.published, discovery.published]
     conversations.observers += [sharing, previews, inbox]
-    decisions = Decisions(conversations, engine, presence, groups, inbox, limits)
+    decisions = Decisions(conversations, engine, presence, groups, inbox, workers, limits)
     chats = Chats(conversations, engine, agent, presence, groups, decisions, rates, limits)
     calls = DirectCalls(conversations, engine, agent, gate, groups, variables, chats, inbox)
     budgets = Budgets(database, rates, settings.visitors, settings.users, clock)

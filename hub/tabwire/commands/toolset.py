@@ -2,6 +2,7 @@
 
 import time
 from functools import lru_cache
+from weakref import WeakKeyDictionary, finalize
 
 from tabwire.commands.catalog import Catalog
 from tabwire.commands.relay import Relay
@@ -46,8 +47,30 @@ def origins_of(binding: Binding, bot: Bot) -> list[str]:
     return binding.origins or bot.app_origins
 
 
-@lru_cache(maxsize=20_000)
+_APP_NAMES_KEPT = 64
+_tools: WeakKeyDictionary[Command, dict[str, Tool]] = WeakKeyDictionary()
+"""By app name. Held weakly, so that what a visitor declared leaves with their tab."""
+
+
 def tool_of(app: str, command: Command) -> Tool:
+    if (known := _tools.get(command)) is None:
+        known = _tools[command] = {}
+        finalize(command, _drop, known)
+    if app not in known:
+        if len(known) >= _APP_NAMES_KEPT:
+            _drop(known)
+        known[app] = _new_tool(app, command)
+    return known[app]
+
+
+def _drop(tools: dict[str, Tool]) -> None:
+    """A tool and its bounds refer to each other, and would otherwise wait for the garbage collector."""
+    for tool in tools.values():
+        tool.bounds.clear()
+    tools.clear()
+
+
+def _new_tool(app: str, command: Command) -> Tool:
     declared = command.declaration
     return Tool(
         command_ref(app, declared.name),

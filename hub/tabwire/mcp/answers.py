@@ -12,6 +12,7 @@ from tabwire.person import Person
 from tabwire.protocol.shapes import Call, Pairing
 from tabwire.runs.conversation import Conversation
 from tabwire.runs.state import OPEN
+from tabwire.schema.checking import find_problem
 from tabwire.services.hub import Hub
 from tabwire.tools.handles import sample
 from tabwire.tools.tool import INSTANCE, Bound
@@ -73,7 +74,7 @@ class Answers:
             view, given = View(self._hub, person), checked(given)
             if name not in SCHEMAS:
                 name, given = "call_command", self._as_command(view, name, given)
-            if problem := SCHEMAS[name].problem(given):
+            if problem := await find_problem(self._hub.workers, person, SCHEMAS[name], given):
                 raise Invalid(problem)
             if name == "list_apps":
                 return _result(self._list_apps(view))

@@ -19,6 +19,7 @@ from tabwire.tools.authority import allow
 from tabwire.tools.groups import Groups, counts, members
 from tabwire.tools.prepared import validate
 from tabwire.values import Json, JsonObject
+from tabwire.workers.pool import Workers
 
 _ANSWERS = {"approve": Approval, "pair": Pairing, "answer": Question}
 
@@ -41,6 +42,7 @@ class Decisions:
         presence: Presence,
         groups: Groups,
         inbox: Inbox,
+        workers: Workers,
         limits: Limits,
     ) -> None:
         self._conversations = conversations
@@ -48,6 +50,7 @@ class Decisions:
         self._presence = presence
         self._groups = groups
         self._inbox = inbox
+        self._workers = workers
         self._limits = limits
 
     async def decide(self, person: Person, id: str, decisions: list[Decision]) -> None:
@@ -135,7 +138,7 @@ class Decisions:
         if whole == call.arguments:
             return None
         resolved, described = await handles.resolve(conversation, whole)
-        await validate(compile_schema(card.input), resolved, person)
+        await validate(self._workers, compile_schema(card.input), resolved, person)
         return _Edit(free, whole, resolved, described)
 
     def _apply(

@@ -93,7 +93,7 @@ async def converse(hub: Hub, person: Person, plugin: Plugin, trial: Trial) -> Tr
     run = scratch_turn(conversation, _RUN, trial.messages[-1].text, person)
     offers, toolsets = _offers(plugin), Toolsets()
     toolsets.add(_Draft(hub.feature(Plugins), plugin, offers, trial.live))
-    loop = Loop(Dispatcher(toolsets, hub.authority, hub.variables, hub.limits), hub.variables, hub.limits)
+    loop = Loop(Dispatcher(toolsets, hub.authority, hub.variables, hub.workers, hub.limits), hub.variables, hub.limits)
     loop.retrieval = hub.agent.loop.retrieval
     toolsets.add(loop.retrieval)
     dialogue, reply, error = _Talk(hub, run, bot, offers, trial.messages), "", None

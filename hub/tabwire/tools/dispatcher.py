@@ -23,6 +23,7 @@ from tabwire.tools.prepared import PreparedCall, Preparer
 from tabwire.tools.states import StateKeeper
 from tabwire.tools.tool import Bound, Interrupted, Invocation, NotRun, Order, Outcome, Toolset, Toolsets
 from tabwire.tools.variables import Variables
+from tabwire.workers.pool import Workers
 
 logger = logging.getLogger(__name__)
 
@@ -30,10 +31,13 @@ _MOST_ATTEMPTS = 5
 
 
 class Dispatcher:
-    def __init__(self, toolsets: Toolsets, authority: Authority, variables: Variables, limits: Limits) -> None:
+    def __init__(
+        self, toolsets: Toolsets, authority: Authority, variables: Variables, workers: Workers, limits: Limits
+    ) -> None:
         self._toolsets = toolsets
         self._authority = authority
-        self._preparer = Preparer(variables, limits.result_chars)
+        self.workers = workers
+        self._preparer = Preparer(variables, workers, limits.result_chars)
         self._limits = limits
         self.states = StateKeeper()
 

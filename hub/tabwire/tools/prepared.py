@@ -10,11 +10,13 @@ from tabwire.protocol.shapes import Call
 from tabwire.runs.run import Run
 from tabwire.runs.state import StateRead
 from tabwire.schema import Schema
+from tabwire.schema.checking import find_problem
 from tabwire.tools import handles
 from tabwire.tools.authority import Permission
 from tabwire.tools.tool import Bound, Order, Tool, Toolset
 from tabwire.tools.variables import Variables, merge
 from tabwire.values import Json, JsonObject, digest
+from tabwire.workers.pool import Workers
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,15 +47,16 @@ class PreparedCall:
         ]
 
 
-async def validate(schema: Schema, arguments: JsonObject, person: Person) -> None:
-    if problem := schema.problem(arguments):
+async def validate(workers: Workers, schema: Schema, arguments: JsonObject, person: Person) -> None:
+    if problem := await find_problem(workers, person, schema, arguments):
         raise Invalid(problem)
 
 
 class Preparer:
-    def __init__(self, variables: Variables, shown_chars: int) -> None:
+    def __init__(self, variables: Variables, workers: Workers, shown_chars: int) -> None:
         """An argument that is longer than `shown_chars` is shown as a handle."""
         self._variables = variables
+        self._workers = workers
         self._shown_chars = shown_chars
 
     async def prepare(
@@ -66,7 +69,7 @@ class Preparer:
         given = {name: value for name, value in given.items() if name not in bound.binding.parameters}
         resolved, described = await handles.resolve(conversation, given)
         if state.card is None:  # First, so that nobody is asked to pair for a call that cannot run anywhere.
-            await validate(bound.schema, resolved, person)
+            await validate(self._workers, bound.schema, resolved, person)
         target = await toolset.locate(run, order, bound, call)
         bots = [bot for bot, _ in permission.terms]
         variables, sources = await self._variables.for_call(run, bots, overrides, state.chosen)
@@ -75,7 +78,7 @@ class Preparer:
         read, revision = [(each, key, each.state.get(key)) for each, key in sources], app.rev if app else None
         arguments = toolset.with_defaults(target, merge(resolved, overrides, variables, person))
         if state.card or tool.schema is not bound.schema or arguments != resolved:
-            await validate(tool.schema, arguments, person)
+            await validate(self._workers, tool.schema, arguments, person)
         kept = {name: value for name, value in given.items() if name not in overrides}
         shown, described = handles.for_card(conversation, kept, resolved, described, arguments, self._shown_chars)
         return PreparedCall(tool, app, arguments, shown, described, given, list(overrides), read, revision)

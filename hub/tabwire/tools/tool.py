@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Literal
 
 from tabwire.errors import TabwireError
@@ -20,6 +20,8 @@ from tabwire.values import Json, JsonObject, digest
 
 INSTANCE = "app_instance"
 """The parameter by which the model picks one of several tabs of an app."""
+
+_BOUNDS_KEPT = 512
 
 Caller = Literal["model", "person", "program"]
 """Who chose a call's arguments. `person` is a button, a form or an API client. `program` is a function or a chain."""
@@ -58,6 +60,11 @@ class Tool:
     """Of the published definition that it comes from."""
     destination: str | None = None
     """Where its calls go, if they leave the hub: "Stripe at api.stripe.com"."""
+
+    @cached_property
+    def bounds(self) -> dict[tuple[str, Binding, bool], "Bound"]:
+        """The cache of `bind`. It is kept here so that it goes when the tool does."""
+        return {}
 
     @cached_property
     def digest(self) -> str:
@@ -111,9 +118,12 @@ class Bound:
         return "" if self.binding.next_state or self.binding.sets else self.tool.lane
 
 
-@lru_cache(maxsize=20_000)
 def bind(alias: str, binding: Binding, tool: Tool, several: bool = False) -> Bound:
-    return Bound(alias, binding, tool, several)
+    if (bound := tool.bounds.get(key := (alias, binding, several))) is None:
+        if len(tool.bounds) >= _BOUNDS_KEPT:
+            tool.bounds.clear()
+        bound = tool.bounds[key] = Bound(alias, binding, tool, several)
+    return bound
 
 
 @dataclass(frozen=True, slots=True)
