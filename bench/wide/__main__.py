@@ -8,7 +8,7 @@ from playwright.async_api import async_playwright, expect
 
 from bench import report
 from bench.stage import PATIENCE, Stage
-from bench.wide import apps, chats, extension, heavy, records
+from bench.wide import admission, apps, chats, extension, heavy, records
 from bench.wide.bystander import HEADINGS, Scene
 from bench.wide.rig import LAUNCH, Rig
 
@@ -29,6 +29,13 @@ CASES = {  # Each with its usual size.
 LOADS = {
     load.__name__: load
     for load in (
+        admission.stopped_messages,
+        admission.parallel_runs,
+        admission.socket_calls,
+        admission.large_variables,
+        admission.large_frames,
+        admission.many_macros,
+        admission.large_bodies,
         heavy.slow_pattern,
         heavy.slow_schema,
         heavy.junk_commands,

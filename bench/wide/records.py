@@ -14,7 +14,7 @@ def _multiply(database, size):
     """Copy the one conversation, with its log, audit row and usage, as if one had been had every 10 ms."""
     numbers = f"WITH RECURSIVE numbers(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < {size})"
     database.create_function("scattered", 2, lambda id, n: f"{hash((id, n)) % 2**63:024x}", deterministic=True)
-    keys = {"conversations": ["id"], "log": ["conversation"], "audit": ["call", "conversation"], "usage": []}
+    keys = {"conversations": ["id"], "log": ["conversation"], "audit": ["call", "conversation"], "usage": ["id"]}
     for table, ids in keys.items():
         names = [column[1] for column in database.execute(f"PRAGMA table_info({table})")]
         changed = {"at": "at - n * 10", "active_at": "active_at - n * 10"} | {id: f"scattered({id}, n)" for id in ids}

@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 Clock = Callable[[], int]
 
+DAY = 86_400_000
+
 
 def now() -> int:
     return time.time_ns() // 1_000_000

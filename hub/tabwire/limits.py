@@ -8,7 +8,9 @@ MIB = 1024 * KIB
 NESTING = 64
 """Levels of nesting in any value that arrives from outside."""
 CONTAINERS = 1_000_000
-"""Lists and objects in one frame."""
+"""Lists and objects in one frame, or in the JSON of a request from someone who is no author."""
+UNAUTHENTICATED_BYTES = 32 * KIB
+"""The most that is read before a credential has been checked: a socket's hello, or a request to sign in."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class Limits:
     cpu_seconds_per_minute: float = 30
     visitor_cpu_seconds_per_minute: float = 5
     declared_bytes: int = 64 * MIB
+    stored_bytes: int = 256 * MIB
+    visitors_stored_bytes: int = 4096 * MIB
+    memory_bytes: int = 64 * MIB
+    visitors_memory_bytes: int = 192 * MIB
     steps_per_turn: int = 25
     calls_per_step: int = 100
     model_attempts: int = 3

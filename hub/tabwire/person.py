@@ -9,6 +9,8 @@ from tabwire.values import JsonObject
 OWNER = "owner"
 EVERYONE = "everyone"
 """In a list of roles: anyone at all."""
+VISITOR = "visitor:"
+"""How the `user` of a visitor begins."""
 PROGRAM = "program"
 """The origin of a client that is no web page."""
 CHANNEL = "channel:"

@@ -115,6 +115,11 @@ def dumps(value: Json) -> str:
     return orjson.dumps(value).decode()
 
 
+def size_of(value: Json) -> int:
+    """The bytes of its JSON."""
+    return len(orjson.dumps(value))
+
+
 def digest(value: Json) -> str:
     """A fingerprint that ignores the order of keys."""
     return hashlib.blake2b(orjson.dumps(value, option=orjson.OPT_SORT_KEYS), digest_size=12).hexdigest()

@@ -217,7 +217,6 @@ def test_visitors_need_their_own_permission_and_have_budgets(start_hub, open_tab
     with pytest.raises(Refusal, match="3 a minute"):
         first.send()
     second.say()
-    hub.inner.agent.loop.checks[0].__self__._counted.clear()
     assert "This bot has used" in second.say()["error"]
     assert open_tab(hub, token=token()).chat().say()["status"] == "done"
     assert Settings().visitors.tokens_per_day > 0

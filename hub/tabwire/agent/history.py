@@ -7,7 +7,7 @@ from tabwire.values import dumps
 
 _CUT = Fact[int]("history")
 """Under the key "first": the number of the first turn that the model is still sent."""
-_IMAGE_CHARS = 6_000
+IMAGE_CHARS = 6_000
 """What an image costs a model, in the characters of text that would cost as much."""
 
 
@@ -18,7 +18,7 @@ def calls_in(message: AssistantMessage) -> list[ToolCall]:
 def size(message: Message) -> int:
     if message["role"] != "tool":
         return len(dumps(message))
-    results = sum(len(result["text"]) + _IMAGE_CHARS * ("image" in result) for result in message["results"])
+    results = sum(len(result["text"]) + IMAGE_CHARS * ("image" in result) for result in message["results"])
     return results + len(message.get("context", ""))
 
 

@@ -3,11 +3,12 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import aclosing, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 
-from tabwire.agent.history import calls_in, size
+from tabwire.agent.history import calls_in
+from tabwire.agent.metering import Cost, Meter, estimated_tokens, request_bytes
 from tabwire.agent.offers import Offers
 from tabwire.agent.orders import Batch
 from tabwire.agent.retrieval import PATIENCE, Finder, Retrieval, choose, finder_for, question_in
@@ -32,14 +33,11 @@ from tabwire.runs.facts import Fact
 from tabwire.runs.records import ModelRequested
 from tabwire.runs.run import Branches, Run, Stopped
 from tabwire.spec.bot import Bot
-from tabwire.store.logs import USAGE
-from tabwire.store.rows import Write
 from tabwire.tools.dispatcher import Dispatcher
 from tabwire.tools.variables import Variables
-from tabwire.values import JsonObject, digest
+from tabwire.values import JsonObject, digest, size_of
 
 _LONGEST_WAIT_SECONDS = 10
-_CHARS_PER_TOKEN = 4
 _LISTED = Fact[list[str]]("listed")
 """The tools that the model was last shown, where there are more than fit."""
 _CUT_SHORT = {
@@ -114,13 +112,13 @@ def text_of(blocks: list[Block]) -> str:
 
 
 class Loop:
-    def __init__(self, gate: Dispatcher, variables: Variables, limits: Limits) -> None:
+    def __init__(self, gate: Dispatcher, variables: Variables, limits: Limits, meter: Meter | None = None) -> None:
+        """Without a meter, as for an author's trial, requests leave no record."""
         self._gate = gate
         self._variables = variables
         self._limits = limits
+        self._meter = meter
         self.retrieval = Retrieval()
-        self.checks: list[Callable[[Run, Bot], Awaitable[None]]] = []
-        """Each may refuse a model request, as a spent budget does."""
 
     async def converse(self, run: Run, dialogue: Dialogue) -> str:
         """The model's last words. On a replay, whatever the journal has is not asked for again."""
@@ -176,15 +174,12 @@ class Loop:
             attempt = _Attempt("")
             try:
                 async with run.stoppable():
-                    for check in self.checks:
-                        await check(run, dialogue.bot)
                     request = await self._request(run, dialogue, messages, offers)
                     attempt.prefix = request.prefix
-                    if (
-                        conversation.buffer.failures or not conversation.commits
-                    ):  # Its write may well fail: spend nothing.
+                    # Its write may well fail, and then nothing should have been spent.
+                    if conversation.buffer.failures or not conversation.commits:
                         await conversation.stored()
-                    with _charged(run, dialogue, request, attempt):
+                    async with _charged(self._meter, run, dialogue, request, attempt):
                         await self._stream(run, dialogue, path, request, attempt, batch)
                 break
             except Stopped:
@@ -265,29 +260,36 @@ class Loop:
         return aliases
 
 
-@contextmanager
-def _charged(run: Run, dialogue: Dialogue, request: ModelRequest, attempt: _Attempt) -> Iterator[None]:
-    """Record what a request cost. A provider bills one that was broken off too, so that is estimated."""
-    conversation, began = run.conversation, time.monotonic()
+@asynccontextmanager
+async def _charged(
+    meter: Meter | None, run: Run, dialogue: Dialogue, request: ModelRequest, attempt: _Attempt
+) -> AsyncIterator[None]:
+    """Reserve a request's tokens, and settle them however it ends. A provider bills a reply that broke off too."""
+    conversation, model = run.conversation, dialogue.model.name
+    reservation = await meter.reserve(run.person, dialogue.bot.name, model, request) if meter else None
+    began = time.monotonic()
 
-    def usage(read: int, written: int) -> Write:
-        who = (run.person.user, dialogue.bot.name, dialogue.model.name)
-        return USAGE, (conversation.clock(), *who, read, written, round((time.monotonic() - began) * 1000))
+    def cost() -> Cost:
+        took, counted = round((time.monotonic() - began) * 1000), attempt.finished
+        if counted and counted.input_tokens:
+            return Cost(counted.input_tokens, counted.output_tokens, took)
+        written = size_of([attempt.blocks, "".join(attempt.open_text)])
+        return Cost(estimated_tokens(request_bytes(request)), estimated_tokens(written), took)
 
     try:
         yield
-    except asyncio.CancelledError:
-        read = len(request.system) + sum(map(size, request.messages))
-        written = len(text_of(attempt.blocks)) + sum(map(len, attempt.open_text))
-        # Not with the conversation, which may be being deleted.
-        charge = conversation.logs.insert([usage(read // _CHARS_PER_TOKEN, written // _CHARS_PER_TOKEN)])
-        charge.add_done_callback(lambda write: write.exception())
+    except BaseException as error:
+        if reservation and isinstance(error, ModelError) and not attempt.blocks and not attempt.open_text:
+            reservation.release()
+        elif reservation:
+            reservation.settle(cost(), None)  # Not with the conversation, which may be being deleted.
         raise
-    assert attempt.finished
-    conversation.attach(spent := usage(attempt.finished.input_tokens, attempt.finished.output_tokens))
+    spent = cost()
+    if reservation:
+        reservation.settle(spent, conversation)
     if conversation.is_draft:
         sent = {"system": request.system, "messages": request.messages, "tools": request.tools}
-        conversation.record(ModelRequested(run.id, dialogue.model.name, sent, attempt.blocks, *spent[1][-3:]))  # type: ignore[arg-type]
+        conversation.record(ModelRequested(run.id, model, sent, attempt.blocks, *spent))
 
 
 def _record(run: Run, dialogue: Dialogue, path: str, message: Message) -> None:

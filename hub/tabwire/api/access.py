@@ -7,8 +7,8 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from tabwire.person import Person, Scope
+from tabwire.services.bearer import caller
 from tabwire.services.hub import Hub
-from tabwire.services.origins import ARRIVAL
 
 
 async def _hub(request: Request) -> Hub:
@@ -20,8 +20,9 @@ TheHub = Annotated[Hub, Depends(_hub)]
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-async def _person(request: Request, hub: TheHub, bearer: _Bearer) -> Person:
-    return await hub.credentials.identify(bearer.credentials if bearer else None, request.scope[ARRIVAL])
+async def _person(request: Request, hub: TheHub, _: _Bearer) -> Person:
+    """The last parameter puts the bearer scheme in the OpenAPI document."""
+    return await caller(request.scope, hub.credentials)
 
 
 Anyone = Annotated[Person, Depends(_person)]

@@ -3,7 +3,7 @@
 import asyncio
 from typing import Any
 
-from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+from tabwire.app.large_frames import BoundedFramesProtocol
 
 _HELD_BYTES = 64 * 1024
 
@@ -35,7 +35,7 @@ class _Corked:
             self._transport.write(held)
 
 
-class CorkedProtocol(WebSocketsSansIOProtocol):
+class CorkedProtocol(BoundedFramesProtocol):
     def connection_made(self, transport: Any) -> None:
         corked: Any = _Corked(transport)
         super().connection_made(corked)

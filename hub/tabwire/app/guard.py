@@ -2,12 +2,12 @@
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tabwire.errors import Forbidden, TabwireError, TooLarge
 from tabwire.limits import MIB
 from tabwire.protocol.frames import CloseCode
+from tabwire.services.bearer import refusal
 from tabwire.services.origins import ARRIVAL, Origins
 from tabwire.sockets.outbox import send_close
 from tabwire.spec.origins import is_loopback
@@ -30,7 +30,7 @@ class Guard:
                 raise TooLarge(self._too_large)
         except TabwireError as error:
             if scope["type"] == "http":
-                await JSONResponse({"code": error.code, "message": str(error)}, error.status)(scope, receive, send)
+                await refusal(error)(scope, receive, send)
                 return
             # A page cannot read why a handshake failed, but it can read why a socket was closed.
             await receive()

@@ -15,6 +15,7 @@ from tabwire.app.wiring import open_hub
 from tabwire.clock import Clock, now
 from tabwire.cluster.node import Node
 from tabwire.errors import Conflict, StorageError, TabwireError
+from tabwire.services.activity_retention import ActivityRetention
 from tabwire.services.hub import Hub
 from tabwire.services.sign_in import Authenticate
 from tabwire.sockets.endpoint import Sockets
@@ -26,6 +27,8 @@ logger = logging.getLogger(__name__)
 _WATCH_SECONDS = 1
 """How soon the hub notices what a command or another node has changed in its database."""
 _PURGE_SECONDS = 5
+_RECOUNT_SECONDS = 10
+"""How soon it notices the bytes that people have stored or freed through other nodes."""
 _ADDRESS_FILE = "hub.url"
 
 Periodic = tuple[float, Callable[[], Awaitable[object]]]
@@ -74,6 +77,7 @@ async def started(
         sweep_seconds = min(hub.limits.sweep_seconds, max(milliseconds(settings.retention) / 4000, 0.25))
         periodic: list[Periodic] = [
             (sweep_seconds, hub.conversations.sweep),
+            (sweep_seconds, ActivityRetention(hub.database, settings.activity_retention, clock).sweep),
             (hub.limits.heartbeat_seconds, sockets.beat),
             (_WATCH_SECONDS, hub.credentials.reload),
             (_WATCH_SECONDS, hub.library.load),
@@ -84,6 +88,7 @@ async def started(
             node = Node(hub, sockets, settings.redis_url.get_secret_value())
             await stack.enter_async_context(node.joined())
             periodic += [(_WATCH_SECONDS, work) for work in (node.renew, hub.origins.load)]
+            periodic.append((_RECOUNT_SECONDS, hub.conversations.logs.recount))
         elif settings.database_url:
             periodic.append((_WATCH_SECONDS, (await stack.enter_async_context(_only_node(hub))).renew))
         await hub.conversations.resume()

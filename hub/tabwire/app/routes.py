@@ -13,6 +13,7 @@ from starlette.routing import BaseRoute, Mount, Route, Router, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from tabwire.app.bodies import Bodies
 from tabwire.app.guard import Guard
 from tabwire.app.monitoring import Monitor
 from tabwire.cluster.node import Node
@@ -83,6 +84,7 @@ def hub_routes(hub: Hub, sockets: Sockets, more: list[BaseRoute], node: Node | N
         Mount("/", Files("studio", content_security_policy=_STUDIO_POLICY, referrer_policy="no-referrer")),
     ]
     app = node.tunnel.around(Router(routes)) if node else Router(routes)
+    app = Bodies(app, hub.credentials, hub.admission, hub.limits)
     # Every origin that gets this far has passed the guard. No credential is a cookie.
     shared = CORSMiddleware(app, allow_origins=["*"], allow_methods=["*"], allow_headers=["*"])
     return Guard(shared, hub.origins, hub.limits.request_bytes)

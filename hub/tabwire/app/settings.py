@@ -34,6 +34,8 @@ class Settings(BaseSettings):
     data: Path = Field(default_factory=lambda: platformdirs.user_data_path("tabwire", appauthor=False))
     model: str | None = None
     retention: Duration = "24h"
+    activity_retention: Duration | Literal["forever"] | None = None
+    """How long audit and usage rows are kept. By default 90 days, or for ever on a hub that 0.1.0 made."""
     database_url: SecretStr | None = None
     redis_url: SecretStr | None = None
     secret_key: SecretStr | None = None

@@ -22,6 +22,7 @@ from tabwire.pairing.presence import Presence
 from tabwire.runs.conversations import Conversations
 from tabwire.runs.engine import Engine
 from tabwire.search import Embedders
+from tabwire.services.admission import Admission
 from tabwire.services.apps import Apps
 from tabwire.services.budgets import Budgets
 from tabwire.services.chats import Chats
@@ -34,7 +35,6 @@ from tabwire.services.inbox import Inbox
 from tabwire.services.links import Links
 from tabwire.services.origins import Origins
 from tabwire.services.previews import Previews
-from tabwire.services.rates import Rates
 from tabwire.services.sharing import Sharing
 from tabwire.services.sign_in import Authenticate, SignIn
 from tabwire.services.views import Views
@@ -42,6 +42,7 @@ from tabwire.spec.durations import milliseconds
 from tabwire.store.database import Database
 from tabwire.store.library import Library
 from tabwire.store.logs import Logs
+from tabwire.store.quotas import Quota
 from tabwire.store.secrets import Secrets
 from tabwire.tools.authority import Authority
 from tabwire.tools.builtins import Builtins
@@ -73,7 +74,7 @@ async def open_hub(
         sign_in = SignIn(settings.jwt, authenticate, http, clock) if settings.jwt or authenticate else None
         hub = _assemble(settings, database, workers, clock, demo_url, sign_in, mounted)
         stack.push_async_callback(hub.models.close)
-        for part in (hub.library, hub.catalog, hub.origins, hub.links):
+        for part in (hub.library, hub.catalog, hub.origins, hub.links, hub.admission):
             await part.load()
         await hub.credentials.reload()
         hub.add(Embedders(hub.add(http)))
@@ -98,9 +99,13 @@ def _assemble(
     key = settings.secret_key.get_secret_value() if settings.secret_key else settings.data / "secret.key"
     secrets = Secrets(database, key, clock)
     models = Models(settings.model, settings.data, os.environ)
-    logs = Logs(database, milliseconds(settings.retention))
-    presence, engine, toolsets, rates = Presence(), Engine(), Toolsets(), Rates()
+    stored = Quota("conversations", "stored_bytes", limits.stored_bytes, limits.visitors_stored_bytes)
+    logs = Logs(database, milliseconds(settings.retention), stored)
+    presence, engine, toolsets = Presence(), Engine(), Toolsets()
     conversations = Conversations(logs, engine, clock)
+    inbox = Inbox(presence, clock)
+    budgets = Budgets(database, settings.visitors, settings.users, clock, node, clustered=bool(settings.redis_url))
+    admission = Admission(conversations, presence, inbox, budgets, limits, clock)
 
     groups = Groups(presence, limits)
     variables = Variables(groups)
@@ -118,7 +123,9 @@ def _assemble(
 
     offering = Offering(toolsets, presence, groups)
     prompter = Prompter(groups, variables)
-    agent = Agent(Bots(library, authority, models), models, offering, prompter, Loop(gate, variables, limits))
+    agent = Agent(
+        Bots(library, authority, models), models, offering, prompter, Loop(gate, variables, limits, admission)
+    )
 
     origins = Origins(
         database,
@@ -128,22 +135,14 @@ def _assemble(
         mounted=mounted,
         anonymous=settings.allow_visitors if sign_in else None,
     )
-    apps = Apps(presence, catalog, workers, clock, limits)
+    apps = Apps(presence, catalog, workers, admission, clock, limits)
     views = Views(presence, agent.bots, groups, variables, clock)
-    discovery, sharing, previews, inbox = (
-        Discovery(presence, views),
-        Sharing(presence),
-        Previews(presence),
-        Inbox(presence, clock),
-    )
+    discovery, sharing, previews = Discovery(presence, views), Sharing(presence), Previews(presence)
     apps.published += [sharing.published, discovery.published]
-    conversations.observers += [sharing, previews, inbox]
-    decisions = Decisions(conversations, engine, presence, groups, inbox, workers, limits)
-    chats = Chats(conversations, engine, agent, presence, groups, decisions, rates, limits)
-    calls = DirectCalls(conversations, engine, agent, gate, groups, variables, chats, inbox)
-    budgets = Budgets(database, rates, settings.visitors, settings.users, clock)
-    chats.checks.append(budgets.check_message)
-    agent.loop.checks.append(budgets.check_tokens)
+    conversations.observers += [sharing, previews, inbox, admission]
+    decisions = Decisions(conversations, engine, presence, groups, inbox, workers, admission, limits)
+    chats = Chats(conversations, engine, agent, presence, groups, decisions, admission, limits)
+    calls = DirectCalls(conversations, engine, agent, gate, groups, variables, admission)
     engine.programs |= {"turn": agent.program, "call": calls.program, "undo": undo.program}
 
     return Hub(
@@ -169,10 +168,10 @@ def _assemble(
         catalog=catalog,
         relay=relay,
         agent=agent,
-        rates=rates,
+        admission=admission,
         origins=origins,
         credentials=credentials,
-        links=Links(database, presence, credentials, rates, node),
+        links=Links(database, presence, credentials, admission, node),
         apps=apps,
         views=views,
         discovery=discovery,

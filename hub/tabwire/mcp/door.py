@@ -2,13 +2,11 @@
 
 from dataclasses import replace
 
-from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tabwire.errors import Forbidden, TabwireError
+from tabwire.services.bearer import caller, refusal
 from tabwire.services.credentials import Credentials
-from tabwire.services.origins import ARRIVAL
 
 PERSON = "tabwire.person"
 ASK = "tabwire.ask"
@@ -23,17 +21,13 @@ class Door:
         self._credentials = credentials
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scheme, _, secret = Headers(scope=scope).get("authorization", "").partition(" ")
         try:
-            person = await self._credentials.identify(
-                secret.strip() if scheme.lower() == "bearer" else None, scope[ARRIVAL]
-            )
+            person = await caller(scope, self._credentials)
             person.require("call")
             if person.kind == "visitor":
                 raise Forbidden("MCP needs a token. Make one with `tabwire token create --scope call`.")
         except TabwireError as error:
-            headers = {"www-authenticate": 'Bearer realm="Tabwire"'} if error.status == 401 else {}
-            await JSONResponse({"code": error.code, "message": str(error)}, error.status, headers)(scope, receive, send)
+            await refusal(error)(scope, receive, send)
             return
         # Whatever its token may do elsewhere, an MCP client is a model and never stands for the person's consent.
         scope[PERSON] = replace(person, scopes=("call",))

@@ -2,10 +2,9 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
-
-import orjson
 
 from tabwire.errors import TooLarge
 from tabwire.limits import MIB, Limits
@@ -13,7 +12,7 @@ from tabwire.pairing.declarations import Command
 from tabwire.person import Person
 from tabwire.protocol.frames import CloseCode, Declare, HubFrame, Ping
 from tabwire.protocol.shapes import AppDetail, AppInfo, AppRef, Problem
-from tabwire.values import JsonObject
+from tabwire.values import JsonObject, size_of
 
 
 class Wire(Protocol):
@@ -57,6 +56,9 @@ class Tab:
         done, _ = await asyncio.wait([self._listening], timeout=seconds)
         return bool(done) and self.open
 
+    def state_bytes(self, without: "App | None" = None) -> int:
+        return sum(sum(app.sizes.values()) for app in self.apps.values() if app is not without)
+
     def holds(self, other: "Tab") -> bool:
         return other is self or other.parent is self
 
@@ -78,17 +80,26 @@ class App:
     """The time that the calls now in its queue may take."""
     sizes: dict[str, int] = field(default_factory=dict)
 
-    def update(self, values: JsonObject, removed: list[str], limits: Limits) -> None:
-        """Past a limit the keys are dropped, since their old values would now be false."""
+    def update(self, values: JsonObject, removed: list[str], limits: Limits, admit: Callable[[Tab, int], None]) -> None:
+        """Past a limit the keys are dropped, since their old values would now be false.
+
+        `admit` may refuse the size that the state of all the tab's apps would have.
+        """
         for key in [*removed, *values]:
             self.sizes.pop(key, None)
-        sizes = self.sizes | {key: len(orjson.dumps(value)) for key, value in values.items()}
-        fits = len(sizes) <= limits.state_keys and sum(sizes.values()) <= limits.state_bytes
-        for key in removed if fits else [*removed, *values]:
-            self.state.pop(key, None)
-        if not fits:
-            most = f"{limits.state_keys} keys and {limits.state_bytes // MIB} MiB"
-            raise TooLarge(f'The state of "{self.ref.name}" may hold {most}. Publish less.')
+        sizes = self.sizes | {key: len(key) + size_of(value) for key, value in values.items()}
+        size = sum(sizes.values())
+        try:
+            if len(sizes) > limits.state_keys or size > limits.state_bytes:
+                most = f"{limits.state_keys} keys and {limits.state_bytes // MIB} MiB"
+                raise TooLarge(f'The state of "{self.ref.name}" may hold {most}. Publish less.')
+            admit(self.tab, size + self.tab.state_bytes(without=self))
+        except TooLarge:
+            removed = [*removed, *values]
+            raise
+        finally:
+            for key in removed:
+                self.state.pop(key, None)
         self.sizes = sizes
         self.state |= values
 

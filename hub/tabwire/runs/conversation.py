@@ -17,11 +17,15 @@ from tabwire.runs.state import State
 from tabwire.runs.write_buffer import PendingCommit, WriteBuffer
 from tabwire.store.logs import Commit, Header
 from tabwire.store.rows import Write
+from tabwire.store.variables import ReplacedValues
 from tabwire.values import Json
 
 
 class Store(Protocol):
     def insert(self, writes: list[Write]) -> asyncio.Future[None]: ...
+
+    def reserve(self, header: Header, size: int) -> None:
+        """Make sure of room for this many more bytes, or raise `TooLarge`."""
 
     def expires_at(self, header: Header) -> int: ...
 
@@ -49,6 +53,7 @@ class Conversation:
         self.header = header
         self.commits = commits
         """What is stored. The commit with sequence number n stands at index n - 1."""
+        self._replaced = ReplacedValues(event for commit in commits for event in commit.events)
         self.logs = logs
         self.clock = clock
         self.state = State.of(commits)
@@ -125,6 +130,7 @@ class Conversation:
             return
         self.commits.append(commit)
         self.audience.tell(commit)
+        self._replaced.drop(commit.events)
         self.buffer.succeeded(pending)
         for callback in pending.callbacks:
             callback()

@@ -39,7 +39,7 @@ class Engine:
         exclusive: bool = False,
     ) -> None:
         """Begin a run, unless the conversation has had one with this id."""
-        if id in conversation.state.runs or id in conversation.state.endings:
+        if conversation.state.has_run(id):
             return
         conversation.record(RunCreated(id, program, input, person, exclusive))
         conversation.append(RunStarted(run=id, kind=program))

@@ -134,6 +134,10 @@ class State:
     def call_state(self, call: Call) -> CallState:
         return self.runs[call.run].calls.get(call.id, _NEW_CALL)
 
+    def has_run(self, id: str) -> bool:
+        """Whether there is or was a run with this id."""
+        return id in self.runs or id in self.endings
+
     def apply(self, event: Event) -> None:
         match event:
             case CallChanged(call=call):

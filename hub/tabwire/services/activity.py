@@ -10,13 +10,13 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, RowMapping, func, select, true, tuple_
 
+from tabwire.clock import DAY
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call, Ending
 from tabwire.services.hub import Hub
 from tabwire.store.tables.conversations import audit, conversations, log, usage
 from tabwire.values import dumps
 
-DAY = 86_400_000
 _EXPORTED_AT_ONCE = 200
 _COLUMNS = ("bot", "tool", "origin", "requested_by", "decided_by", "edited", "status", "duration")
 # Where a spreadsheet could begin a cell with a formula. Many locales split at a semicolon, whatever the quotes say.

@@ -13,6 +13,7 @@ from tabwire.pairing.tabs import App, Tab, Wire
 from tabwire.person import OWNER, Person
 from tabwire.protocol.frames import CloseCode, Declare, Declared, Hello, Publish
 from tabwire.protocol.shapes import AppRef, Problem
+from tabwire.services.admission import Admission
 from tabwire.values import digest, new_id
 from tabwire.workers.pool import Workers
 
@@ -22,10 +23,13 @@ _CROWDED_SHARE = 1 / 32
 
 
 class Apps:
-    def __init__(self, presence: Presence, catalog: Catalog, workers: Workers, clock: Clock, limits: Limits) -> None:
+    def __init__(
+        self, presence: Presence, catalog: Catalog, workers: Workers, admission: Admission, clock: Clock, limits: Limits
+    ) -> None:
         self._presence = presence
         self._catalog = catalog
         self._workers = workers
+        self._admission = admission
         self._clock = clock
         self._limits = limits
         self.published: list[Callable[[App, list[str]], None]] = []
@@ -64,7 +68,7 @@ class Apps:
         try:
             if frame.state is not None:
                 app.rev = frame.rev
-                app.update(frame.state, list(app.state), self._limits)
+                app.update(frame.state, list(app.state), self._limits, self._admission.state)
         finally:
             self._presence.declare(app)
             if self._is_authors(tab.person):
@@ -101,8 +105,9 @@ class Apps:
         app.rev = frame.rev
         keys = [*frame.values, *frame.removed]
         try:
-            app.update(frame.values, frame.removed, self._limits)
+            app.update(frame.values, frame.removed, self._limits, self._admission.state)
         finally:
+            self._admission.count_state(tab)
             app.changed_at |= {key: time.monotonic() for key in keys if key in app.shares}
             for listener in self.published:
                 listener(app, keys)

@@ -1,26 +1,41 @@
-"""How much a person may ask of a model: messages a minute, and tokens a day for each user and for each bot."""
+"""Daily budgets of model tokens, for each person and for each bot.
 
-import time
-from urllib.parse import urlsplit
+While a request is under way, the most that it could cost is held against its budgets. A request starts only if what is
+spent and held is still under them, so a budget is passed by one request at most. If only holds are in its way, it waits
+for those requests to settle, since they usually cost far less.
+
+The request's row in `usage` is written first, with an estimate, and corrected afterwards. A crash leaves the estimate.
+"""
+
+import asyncio
+import random
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from pydantic import ConfigDict, NonNegativeInt
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, case, delete, func, select
 
-from tabwire.clock import Clock
+from tabwire.agent.metering import Cost, estimated_tokens, request_bytes
+from tabwire.clock import DAY, Clock
 from tabwire.documented import Documented
 from tabwire.errors import RateLimited
+from tabwire.models.interface import ModelRequest
 from tabwire.person import OWNER, Person
 from tabwire.runs.conversation import Conversation
-from tabwire.runs.run import Run
-from tabwire.services.rates import Rates
-from tabwire.spec.bot import Bot
-from tabwire.spec.origins import is_loopback
 from tabwire.store.database import Database
-from tabwire.store.tables.conversations import usage
+from tabwire.store.logs import USAGE
+from tabwire.store.rows import Write
+from tabwire.store.tables.conversations import nodes, usage
+from tabwire.tools.authority import on_this_machine
+from tabwire.values import new_id
 
-_DAY = 86_400_000
-_RECOUNT_SECONDS = 2
-_LONG_COUNT_SECONDS = 0.01
+_LONGEST_REPLY = 32_000
+"""In tokens. Requests to Claude set this limit."""
+_LONGEST_HOLD = 600_000
+"""In milliseconds. Another node's hold that is older than this has lost its settlement."""
+_POLL_SECONDS = 0.5
+_TOKENS = usage.c.input_tokens + usage.c.output_tokens
 
 
 class Budget(Documented):
@@ -42,48 +57,169 @@ class VisitorBudget(Budget):
     bot_tokens_per_day: NonNegativeInt = 5_000_000
 
 
+class _Account(NamedTuple):
+    """One person's spending or, with a bot, that of everyone of one kind on that bot."""
+
+    who: str
+    bot: str | None = None
+
+    def rows(self) -> ColumnElement[bool]:
+        if self.bot is None:
+            return usage.c.user == self.who
+        return (usage.c.bot == self.bot) & usage.c.user.startswith(f"{self.who}:")
+
+    def refusal(self, most: int) -> RateLimited:
+        who, setting = ("You have", "tokens_per_day") if self.bot is None else ("This bot has", "bot_tokens_per_day")
+        return RateLimited(
+            f"{who} used today's budget of {most:,} model tokens ({setting}). It starts again at midnight UTC."
+        )
+
+
+@dataclass(slots=True)
+class _Reservation:
+    budgets: "Budgets"
+    id: str
+    at: int
+    about: tuple[str, str, str]
+    """The user, the bot and the model."""
+    accounts: tuple[_Account, ...] = ()
+    held: int = 0
+
+    def settle(self, cost: Cost, conversation: Conversation | None) -> None:
+        self.budgets.settle(self, cost, conversation)
+
+    def release(self) -> None:
+        self.budgets.release(self)
+
+
 class Budgets:
-    def __init__(self, database: Database, rates: Rates, visitors: Budget, users: Budget, clock: Clock) -> None:
+    """It counts this process's requests in memory, and reads those of other nodes from the database."""
+
+    def __init__(
+        self, database: Database, visitors: Budget, users: Budget, clock: Clock, node: str, *, clustered: bool
+    ) -> None:
         self._database = database
-        self._rates = rates
         self._budgets = {"visitor": visitors, "user": users}
         self._clock = clock
-        self._counted: dict[tuple[str, str], tuple[float, int]] = {}
+        self._node = node
+        self._clustered = clustered
+        self._day = clock() // DAY
+        self._spent: Counter[_Account] = Counter()
+        self._held: Counter[_Account] = Counter()
+        self._spent_elsewhere: Counter[_Account] = Counter()
+        """By this hub before it restarted, and by other nodes as far as is known."""
+        self._settled = asyncio.Event()
 
-    def check_message(self, person: Person, conversation: Conversation) -> None:
-        if budget := self._of(person):
-            everyone = f"{person.kind} {conversation.header.bot}"
-            for what, who, most in (
-                ("messages", person.user, budget.messages_per_minute),
-                ("messages to this bot", everyone, budget.bot_messages_per_minute),
-            ):
-                if most:
-                    self._rates.spend(what, who, most)
+    async def load(self) -> None:
+        today = select(usage.c.user, usage.c.bot, func.sum(_TOKENS).label("tokens")).where(self._today())
+        for row in await self._database.rows(today.group_by(usage.c.user, usage.c.bot)):
+            for account in (_Account(row["user"]), _Account(row["user"].partition(":")[0], row["bot"])):
+                self._spent_elsewhere[account] += int(row["tokens"])
 
-    async def check_tokens(self, run: Run, bot: Bot) -> None:
-        """The request that crosses a budget is finished. The next is refused."""
-        person = run.person
-        if (budget := self._of(person)) is None:
-            return
-        await run.conversation.stored()
-        if budget.tokens_per_day and await self._spent(usage.c.user == person.user) >= budget.tokens_per_day:
-            raise RateLimited("You have used today's budget of model tokens. It starts again at midnight UTC.")
-        if budget.bot_tokens_per_day and await self._spent_by_all(person.kind, bot.name) >= budget.bot_tokens_per_day:
-            raise RateLimited("This bot has used today's budget of model tokens. It starts again at midnight UTC.")
+    def of(self, person: Person) -> Budget | None:
+        return None if person.user == OWNER else self._budgets.get(person.kind)
 
-    def _of(self, person: Person) -> Budget | None:
-        developer = person.local and is_loopback(urlsplit(person.origin).hostname)
-        return None if person.user == OWNER or developer else self._budgets.get(person.kind)
+    def check(self, person: Person, bot: str) -> None:
+        """Refuse if a budget is spent already."""
+        self._has_room(self._limits(person, bot))
 
-    async def _spent_by_all(self, kind: str, bot: str) -> int:
-        began = time.monotonic()
-        until, spent = self._counted.get((kind, bot), (0, 0))
-        if began >= until:
-            spent = await self._spent((usage.c.bot == bot) & usage.c.user.startswith(f"{kind}:"))
-            slow = time.monotonic() - began > _LONG_COUNT_SECONDS
-            self._counted[kind, bot] = began + _RECOUNT_SECONDS * slow, spent
-        return spent
+    async def reserve(self, person: Person, bot: str, model: str, request: ModelRequest) -> _Reservation:
+        about = person.user, bot, model
+        if not (limits := self._limits(person, bot)):
+            return _Reservation(self, new_id(), self._clock(), about)
+        size = request_bytes(request)
+        while True:
+            while not self._has_room(limits):
+                await self._settled.wait()
+            # A token is at least one byte.
+            reservation = _Reservation(self, new_id(), self._clock(), about, tuple(limits), size + _LONGEST_REPLY)
+            for account in limits:
+                self._held[account] += reservation.held
+            try:
+                if await self._confirm(reservation, person, limits, estimated_tokens(size)):
+                    return reservation
+            except BaseException:
+                self.release(reservation)
+                raise
+            self.release(reservation)
+            self._has_room(limits)
+            await asyncio.sleep(random.uniform(0, _POLL_SECONDS))  # So that two nodes do not collide again.
 
-    async def _spent(self, whose: ColumnElement[bool]) -> int:
-        total = func.sum(usage.c.input_tokens + usage.c.output_tokens)
-        return await self._database.scalar(select(total).where(whose, usage.c.at >= self._clock() // _DAY * _DAY)) or 0
+    def settle(self, reservation: _Reservation, cost: Cost, conversation: Conversation | None) -> None:
+        self._end(reservation, cost.input_tokens + cost.output_tokens)
+        row = self._row(reservation, cost, held=0)
+        if conversation and not conversation.closed:
+            conversation.attach(row)
+        else:
+            _unwatched(self._database.insert([row]))
+
+    def release(self, reservation: _Reservation) -> None:
+        self._end(reservation, 0)
+        if reservation.accounts:
+            withdraw = delete(usage).where(usage.c.id == reservation.id)
+            _unwatched(self._database.transact(lambda connection: connection.execute(withdraw).close()))
+
+    def _limits(self, person: Person, bot: str) -> dict[_Account, int]:
+        if (budget := self.of(person)) is None:
+            return {}
+        own = 0 if on_this_machine(person) else budget.tokens_per_day
+        limits = ((_Account(person.user), own), (_Account(person.kind, bot), budget.bot_tokens_per_day))
+        return {account: most for account, most in limits if most}
+
+    def _has_room(self, limits: dict[_Account, int]) -> bool:
+        """False while holds are in the way. Raises if a budget is spent."""
+        if (day := self._clock() // DAY) != self._day:
+            self._day, self._spent, self._spent_elsewhere = day, Counter(), Counter()
+        room = True
+        for account, most in limits.items():
+            if (spent := self._spent[account] + self._spent_elsewhere[account]) >= most:
+                raise account.refusal(most)
+            room &= spent + self._held[account] < most
+        return room
+
+    async def _confirm(
+        self, reservation: _Reservation, person: Person, limits: dict[_Account, int], estimate: int
+    ) -> bool:
+        """Store the reservation. False if what other nodes have spent or hold leaves no room for it."""
+        stored = _unwatched(self._database.insert([self._row(reservation, Cost(estimate, 0, 0), reservation.held)]))
+        if on_this_machine(person):  # One node counts these exactly, so the request need not wait for the disk.
+            return True
+        await asyncio.shield(stored)
+        if not self._clustered:
+            return True
+        # Each node writes before it reads, so of two that race, at least one sees the other.
+        holding = (usage.c.held > 0) & usage.c.node.in_(select(nodes.c.id))
+        holding &= usage.c.at > self._clock() - _LONGEST_HOLD
+        sums = func.sum(case((holding, 0), else_=_TOKENS)), func.sum(case((holding, usage.c.held), else_=0))
+        others = select(sums[0].label("spent"), sums[1].label("held"))
+        others = others.where(self._today(), usage.c.node.is_distinct_from(self._node))
+        held_here = {account: self._held[account] - reservation.held for account in limits}
+        room = True
+        for account, most in limits.items():
+            [row] = await self._database.rows(others.where(account.rows()))
+            self._spent_elsewhere[account] = spent = int(row["spent"] or 0)
+            room &= spent + int(row["held"] or 0) + self._spent[account] + held_here[account] < most
+        return room
+
+    def _end(self, reservation: _Reservation, tokens: int) -> None:
+        for account in reservation.accounts:
+            self._held[account] -= reservation.held
+            if not self._held[account]:
+                del self._held[account]
+            if tokens and reservation.at // DAY == self._day:
+                self._spent[account] += tokens
+        if reservation.accounts:
+            self._settled.set()
+            self._settled = asyncio.Event()
+
+    def _row(self, reservation: _Reservation, cost: Cost, held: int) -> Write:
+        return USAGE, (reservation.at, *reservation.about, *cost, reservation.id, self._node, held)
+
+    def _today(self) -> ColumnElement[bool]:
+        return usage.c.at >= self._day * DAY
+
+
+def _unwatched(write: asyncio.Future[None]) -> asyncio.Future[None]:
+    """Nobody need wait for this write. If it fails, the count in memory still holds."""
+    write.add_done_callback(lambda done: done.exception())
+    return write

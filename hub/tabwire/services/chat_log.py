@@ -5,13 +5,14 @@ from typing import Literal
 from tabwire.agent import history
 from tabwire.agent.loop import text_of
 from tabwire.documented import Documented
-from tabwire.errors import Invalid, TooLarge
+from tabwire.errors import Invalid
 from tabwire.models.interface import AssistantMessage, Message, Text, UserMessage
 from tabwire.person import Person
 from tabwire.protocol.events import MessageAdded
 from tabwire.runs.conversation import Conversation
 from tabwire.runs.records import RunCreated
 from tabwire.runs.run import Run
+from tabwire.services.chats import give_title
 from tabwire.services.hub import Hub
 
 Role = Literal["system", "user", "assistant"]
@@ -68,11 +69,11 @@ class ChatLog:
         """Add a message once the turns before it are over, and return the last run that this takes."""
         if not text.strip():
             raise Invalid("The message is empty.")
-        if len(text) > (most := self._hub.limits.message_chars):
-            raise TooLarge(f"A message may have {most:,} characters. This has {len(text):,}.")
         if reply and role == "assistant":
             raise Invalid("The model cannot reply to its own message. Leave out reply, or use another role.")
-        self._hub.chats.admit_run(conversation, "Note" if role == "system" else text)
+        if not conversation.state.has_run(f"{PROGRAM}:{id}"):
+            self._hub.admission.message(person, conversation, text)
+        give_title(conversation, "Note" if role == "system" else text)
         return self.hand(person, conversation, id, role, text, reply=reply)
 
     def hand(self, person: Person, conversation: Conversation, id: str, role: Role, text: str, *, reply: bool) -> str:

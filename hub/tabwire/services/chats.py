@@ -1,11 +1,9 @@
 """What a person does in a chat."""
 
-from collections.abc import Callable
-
 from tabwire.agent.bots import retention_of
 from tabwire.agent.turn import Agent
 from tabwire.commands.undo import undoable
-from tabwire.errors import Conflict, Invalid, RateLimited, TooLarge
+from tabwire.errors import Conflict, Invalid, TooLarge
 from tabwire.limits import MIB, Limits
 from tabwire.pairing.presence import Presence
 from tabwire.pairing.tabs import App
@@ -17,8 +15,8 @@ from tabwire.protocol.shapes import ConversationInfo, Question
 from tabwire.runs.conversation import Conversation, gone
 from tabwire.runs.conversations import Conversations
 from tabwire.runs.engine import Engine
+from tabwire.services.admission import Admission
 from tabwire.services.decisions import Decisions
-from tabwire.services.rates import Rates
 from tabwire.spec.bot import Bot
 from tabwire.store.logs import Header
 from tabwire.tools.groups import Groups
@@ -26,12 +24,17 @@ from tabwire.tools.variables import check_settable, check_type
 from tabwire.values import JsonObject, dumps, new_id
 
 _TITLE_CHARS = 80
-_MOST_OPEN_RUNS = 100
 
 
 def _turn_input(text: str | None, options: Options | None) -> JsonObject:
     input: JsonObject = {} if text is None else {"text": text}
     return input | {"options": options.model_dump(exclude_none=True)} if options else input
+
+
+def give_title(conversation: Conversation, text: str) -> None:
+    """A chat takes its title from the first thing that is asked in it."""
+    if conversation.header.title is None and conversation.header.kind == "chat":
+        conversation.header.title = " ".join(text.replace("\0", " ").split())[:_TITLE_CHARS]
 
 
 class Chats:
@@ -43,7 +46,7 @@ class Chats:
         presence: Presence,
         groups: Groups,
         decisions: Decisions,
-        rates: Rates,
+        admission: Admission,
         limits: Limits,
     ) -> None:
         self._conversations = conversations
@@ -52,16 +55,13 @@ class Chats:
         self._presence = presence
         self._groups = groups
         self._decisions = decisions
-        self._rates = rates
+        self._admission = admission
         self._limits = limits
-        self.checks: list[Callable[[Person, Conversation], None]] = []
-        """Each may refuse a message, as a rate limit does."""
 
     def create(self, person: Person, bot_name: str, *, draft: bool = False) -> Conversation:
         person.require("chat")
         bot, version = self._agent.bots.choose(person, bot_name, draft=draft)
-        if person.kind == "visitor":
-            self._rates.spend("new conversations", person.user, self._limits.new_conversations_per_minute)
+        self._admission.conversation(person)
         now = self._conversations.clock()
         header = Header(new_id(), "chat", person.user, bot.name, version, retention_of(bot), None, now)
         return self._conversations.create(header)
@@ -122,12 +122,9 @@ class Chats:
             return known.run or run
         if not text.strip():
             raise Invalid("The message is empty.")
-        if len(text) > self._limits.message_chars:
-            raise TooLarge(f"A message may have {self._limits.message_chars:,} characters. This has {len(text):,}.")
         self._agent.bots.authority.require_chat(conversation, person)
-        for check in self.checks:
-            check(person, conversation)
-        self.admit_run(conversation, text)
+        self._admission.message(person, conversation, text)
+        give_title(conversation, text)
         runs = conversation.state.runs
         waiting = [call for call in conversation.state.waiting.values() if runs[call.run].stop_reason is None]
         question = next((call for call in waiting if isinstance(call.interrupt, Question)), None)
@@ -156,8 +153,7 @@ class Chats:
         if last is None or last.status == "done":
             raise Conflict("There is nothing to try again.")
         self._agent.bots.authority.require_chat(conversation, person)
-        for check in self.checks:
-            check(person, conversation)
+        self._admission.message(person, conversation)
         asked = next((m for m in reversed(conversation.state.messages.values()) if m.role == "user"), None)
         heard = asked is None or asked.run in conversation.state.transcript or last.run in conversation.state.transcript
         input = _turn_input(None if heard else asked.text, asked.options) if asked else {}
@@ -165,6 +161,7 @@ class Chats:
 
     def pair(self, person: Person, conversation: Conversation, app_id: str) -> None:
         app = self._presence.get(person, app_id)
+        self._admission.write(conversation)
         self._groups.add(conversation, app)
         self._decisions.paired(conversation, app, chosen=True)
 
@@ -191,14 +188,8 @@ class Chats:
         if changed := {name: value for name, value in values.items() if name not in known or known[name] != value}:
             if len(dumps(known | changed)) > self._limits.state_bytes:
                 raise TooLarge(f"A conversation's variables may hold {self._limits.state_bytes // MIB} MiB.")
+            self._admission.write(conversation, changed, replaces={name: known.get(name) for name in changed})
             conversation.append(VariablesSet(values=changed))
-
-    def admit_run(self, conversation: Conversation, title: str) -> None:
-        """Check that there is room for another run. The first gives the conversation its title."""
-        if len(conversation.state.runs) >= _MOST_OPEN_RUNS:
-            raise RateLimited(f"A conversation may have {_MOST_OPEN_RUNS} things waiting. Answer some, or press Stop.")
-        if conversation.header.title is None and conversation.header.kind == "chat":
-            conversation.header.title = " ".join(title.replace("\0", " ").split())[:_TITLE_CHARS]
 
     def _info(self, header: Header) -> ConversationInfo:
         return ConversationInfo(

@@ -13,6 +13,7 @@ from tabwire.runs.conversation import Conversation, gone
 from tabwire.runs.conversations import Conversations
 from tabwire.runs.engine import Engine
 from tabwire.schema import compile_schema
+from tabwire.services.admission import Admission
 from tabwire.services.inbox import Inbox, waiting_of
 from tabwire.tools import handles
 from tabwire.tools.authority import allow
@@ -43,6 +44,7 @@ class Decisions:
         groups: Groups,
         inbox: Inbox,
         workers: Workers,
+        admission: Admission,
         limits: Limits,
     ) -> None:
         self._conversations = conversations
@@ -51,6 +53,7 @@ class Decisions:
         self._groups = groups
         self._inbox = inbox
         self._workers = workers
+        self._admission = admission
         self._limits = limits
 
     async def decide(self, person: Person, id: str, decisions: list[Decision]) -> None:
@@ -63,6 +66,8 @@ class Decisions:
         # Nothing is awaited from this check to the last change, so the decisions hold all together or not at all.
         for decision in decisions:
             self._waiting(person, conversation, decision)
+        if edited := [edit.own for edit in edits.values() if edit]:
+            self._admission.write(conversation, edited)
         for decision in decisions:
             if call := self._waiting(person, conversation, decision):
                 self._apply(person, conversation, call, decision, edits.get(decision.interrupt))

@@ -10,7 +10,7 @@ from tabwire.agent.offers import Offers
 from tabwire.agent.telling import tell
 from tabwire.agent.turn import Agent
 from tabwire.commands.toolset import command_ref, origins_of, split_ref, tool_of
-from tabwire.errors import Invalid, NotFound, RateLimited
+from tabwire.errors import Invalid, NotFound
 from tabwire.pairing.declarations import command_of
 from tabwire.pairing.tabs import App
 from tabwire.person import Person
@@ -20,8 +20,8 @@ from tabwire.runs.conversations import Conversations
 from tabwire.runs.engine import Engine
 from tabwire.runs.facts import use_idempotency_key
 from tabwire.runs.run import Run, id_at
-from tabwire.services.chats import Chats
-from tabwire.services.inbox import Inbox
+from tabwire.services.admission import Admission
+from tabwire.services.chats import give_title
 from tabwire.spec.binding import Binding
 from tabwire.spec.bot import BUILT_IN, Bot
 from tabwire.store.logs import Header
@@ -32,7 +32,6 @@ from tabwire.tools.tool import Bound, Order, bind
 from tabwire.tools.variables import Variables, redact
 from tabwire.values import Json, JsonObject, digest, dumps
 
-_MOST_WAITING = 200
 _NOTED_CHARS = 2_000
 
 
@@ -65,8 +64,7 @@ class DirectCalls:
         gate: Dispatcher,
         groups: Groups,
         variables: Variables,
-        chats: Chats,
-        inbox: Inbox,
+        admission: Admission,
     ) -> None:
         self._conversations = conversations
         self._engine = engine
@@ -74,8 +72,7 @@ class DirectCalls:
         self._gate = gate
         self._groups = groups
         self._variables = variables
-        self._chats = chats
-        self._inbox = inbox
+        self._admission = admission
         self.extras: list[Callable[[Bot, Person], Awaitable[dict[str, Bound]]]] = []
         """More that a person can run and a model cannot, by alias: their macros."""
 
@@ -98,10 +95,13 @@ class DirectCalls:
 
     def run_offer(self, person: Person, conversation: Conversation, id: str, alias: str, arguments: JsonObject) -> str:
         """Start one of the conversation's tools, and return the id of the run."""
-        self._chats.admit_run(conversation, f"/{alias}")
-        use_idempotency_key(conversation, f"call:{id}", [alias, arguments])
-        self._engine.start(conversation, f"call:{id}", "call", {"alias": alias, "arguments": arguments}, person)
-        return f"call:{id}"
+        run, input = f"call:{id}", {"alias": alias, "arguments": arguments}
+        if not conversation.state.has_run(run):
+            self._admission.run(conversation, input)
+            give_title(conversation, f"/{alias}")
+        use_idempotency_key(conversation, run, [alias, arguments])
+        self._engine.start(conversation, run, "call", input, person)
+        return run
 
     async def start(
         self,
@@ -127,7 +127,7 @@ class DirectCalls:
         request = [bot.name, request or [wanted, command, arguments]]
         try:
             input = self._input(person, bot, apps, wanted, command) | {"arguments": arguments}
-        except (NotFound, Invalid, RateLimited):
+        except (NotFound, Invalid):
             with suppress(NotFound):
                 known = await self._conversations.get(key)  # It may have run before its app closed.
                 use_idempotency_key(known, "call", request)
@@ -142,7 +142,7 @@ class DirectCalls:
 
         now = self._conversations.clock()
         header = Header(key, "call", person.user, bot.name, version, retention_of(bot), None, now)
-        conversation = await self._conversations.once(header, begin)
+        conversation = await self._admission.once(person, header, begin, arguments)
         use_idempotency_key(conversation, "call", request)
         return conversation
 
@@ -195,8 +195,6 @@ class DirectCalls:
         if len(apps) > 1 and "approve" not in person.scopes:
             choices = ", ".join(f"{app.ref.id} ({app.page_title or app.ref.title})" for app in apps)
             raise Invalid(f'Several apps named "{wanted}" are open. Give the id of one: {choices}.')
-        if self._inbox.count(person.user) >= _MOST_WAITING:
-            raise RateLimited(f"{_MOST_WAITING} calls are waiting for approval already. Answer some first.")
         app = apps[0]
         index = None if bot is BUILT_IN else _binding(bot, app, command)
         name = command if index is None else split_ref(bot.bindings[index].tool)[1]

@@ -13,6 +13,7 @@ from tabwire.models.registry import Models
 from tabwire.pairing.presence import Presence
 from tabwire.runs.conversations import Conversations
 from tabwire.runs.engine import Engine
+from tabwire.services.admission import Admission
 from tabwire.services.apps import Apps
 from tabwire.services.chats import Chats
 from tabwire.services.credentials import Credentials
@@ -23,7 +24,6 @@ from tabwire.services.inbox import Inbox
 from tabwire.services.links import Links
 from tabwire.services.origins import Origins
 from tabwire.services.previews import Previews
-from tabwire.services.rates import Rates
 from tabwire.services.sharing import Sharing
 from tabwire.services.views import Views
 from tabwire.store.database import Database
@@ -65,7 +65,7 @@ class Hub:
     catalog: Catalog
     relay: Relay
     agent: Agent
-    rates: Rates
+    admission: Admission
     origins: Origins
     credentials: Credentials
     links: Links

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from tabwire.agent.bots import retention_of
-from tabwire.errors import Forbidden, Invalid, NotFound, RateLimited
+from tabwire.errors import Forbidden, Invalid, NotFound
 from tabwire.flows.launch import RunOptions, launch_input, plan_chain
 from tabwire.flows.reach import Reach
 from tabwire.flows.report import RUN, RunReport, journal_of, report
@@ -23,7 +23,6 @@ from tabwire.tools.variables import check_settable
 from tabwire.values import JsonObject, checked, digest, dumps
 
 _KINDS = ("function", "chain", "bot")
-_MOST_WAITING = 200
 
 
 class Launches:
@@ -39,10 +38,6 @@ class Launches:
         kind, name = self._meant(wanted)
         if kind != "chain" and (unfit := options.for_chains()):
             raise Invalid(f"Only a chain has the option {unfit[0]}.")
-        if hub.inbox.count(person.user) >= _MOST_WAITING:
-            raise RateLimited(f"{_MOST_WAITING} calls are waiting for approval already. Answer some first.")
-        if person.kind == "visitor":
-            hub.rates.spend("new conversations", person.user, hub.limits.new_conversations_per_minute)
         id = digest([RUN, person.user, kind, name, options.id])
         if kind == "bot":
             return await self._start_bot(person, id, name, options)
@@ -67,7 +62,8 @@ class Launches:
                     hub.groups.add(conversation, candidates[0])
             hub.engine.start(conversation, RUN, "flow", launch, person)
 
-        return await hub.conversations.once(Header(id, "call", person.user, "", None, None, None, hub.clock()), begin)
+        header = Header(id, "call", person.user, "", None, None, None, hub.clock())
+        return await hub.admission.once(person, header, begin, [options.input, options.arguments])
 
     async def get(self, person: Person, id: str) -> Conversation:
         person.require("call")
@@ -142,4 +138,4 @@ class Launches:
             hub.engine.start(conversation, RUN, "turn", {"text": text}, person, exclusive=True)
 
         header = Header(id, "run", person.user, bot.name, version, retention_of(bot), None, hub.clock())
-        return await hub.conversations.once(header, begin)
+        return await hub.admission.once(person, header, begin, options.input, message=True)

@@ -11,8 +11,8 @@ from tabwire.errors import Elsewhere, Forbidden, Invalid, NotFound
 from tabwire.pairing.presence import Presence
 from tabwire.pairing.tabs import Tab
 from tabwire.person import Person
+from tabwire.services.admission import Admission
 from tabwire.services.credentials import Credentials
-from tabwire.services.rates import Rates
 from tabwire.store.database import Database
 from tabwire.store.rows import Insert
 from tabwire.store.tables.access import links
@@ -26,13 +26,13 @@ _TICKETS_PER_MINUTE = 600
 
 class Links:
     def __init__(
-        self, database: Database, presence: Presence, credentials: Credentials, rates: Rates, node: str
+        self, database: Database, presence: Presence, credentials: Credentials, admission: Admission, node: str
     ) -> None:
         self._node = node
         self._database = database
         self._presence = presence
         self._credentials = credentials
-        self._rates = rates
+        self._admission = admission
         self._tickets: OrderedDict[str, tuple[float, Tab, str]] = OrderedDict()
         self.nodes: Callable[[], set[str]] = set
         """The nodes that may hold a ticket."""
@@ -48,7 +48,6 @@ class Links:
 
     async def redeem_code(self, person: Person, code: str) -> str:
         self._check(person)
-        self._rates.spend("link codes from this site", person.origin, _CODES_PER_MINUTE * 50)  # Visitors are free.
         user, origin = await self._credentials.redeem_code("link", code)
         if user == person.user:
             raise Invalid("That code is from this site. Get a new one, and type it into the chat on the other site.")
@@ -66,7 +65,7 @@ class Links:
         return str(origin)
 
     def issue_ticket(self, parent: Tab, origin: str) -> str:
-        self._rates.spend("iframe tickets", parent.person.user, _TICKETS_PER_MINUTE)
+        self._admission.attempt(parent.person, "iframe tickets", _TICKETS_PER_MINUTE)
         now = time.monotonic()
         while self._tickets and next(iter(self._tickets.values()))[0] < now:
             self._tickets.popitem(last=False)
@@ -86,4 +85,4 @@ class Links:
     def _check(self, person: Person) -> None:
         if person.kind != "visitor" or person.host:
             raise Forbidden("Only visitors link sites. Your open apps are listed without it.")
-        self._rates.spend("link codes", person.user, _CODES_PER_MINUTE)
+        self._admission.attempt(person, "link codes", _CODES_PER_MINUTE)

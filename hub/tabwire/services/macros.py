@@ -1,11 +1,14 @@
 """A person's macros: saving one from a chat, and offering them under `/`."""
 
 import asyncio
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from tabwire.errors import NotFound, TooLarge
 from tabwire.flows.macros import lift
+from tabwire.limits import MIB
 from tabwire.objects.names import name_for
-from tabwire.person import OWNER, Person
+from tabwire.person import OWNER, VISITOR, Person
 from tabwire.runs.conversation import Conversation
 from tabwire.services.hub import Hub
 from tabwire.spec.binding import Binding
@@ -15,13 +18,31 @@ from tabwire.tools.tool import Bound, bind
 from tabwire.values import digest
 
 _MOST_EACH = 50
-_MOST_IN_ALL = 5_000
+_SAVED_PER_MINUTE = 60
+
+
+class _Room(NamedTuple):
+    """What everyone of one kind shares. Visitors have their own, since anyone can become a new visitor."""
+
+    who: str
+    macros: int
+    bytes: int
+
+
+_VISITORS = _Room("Visitors", 1_000, 16 * MIB)
+_USERS = _Room("Signed-in users", 5_000, 256 * MIB)
+_MOST_BYTES_EACH = 4 * MIB
+
+
+def _room_of(user: str) -> _Room | None:
+    return None if user == OWNER else _VISITORS if user.startswith(VISITOR) else _USERS
 
 
 class Macros:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._saving = asyncio.Lock()
+        self._sizes: dict[str, tuple[Chain, int]] = {}
 
     def of(self, person: Person) -> list[Chain]:
         return [
@@ -30,18 +51,19 @@ class Macros:
 
     async def save(self, person: Person, conversation: Conversation, run: str, title: str) -> Chain:
         hub, title = self._hub, " ".join(title.split())[:200]
+        if person.user != OWNER:
+            hub.admission.attempt(person, "macros saved", _SAVED_PER_MINUTE)
         bot = await hub.agent.bots.of(conversation)
         offers = await hub.agent.offering.offers(conversation, bot, person)
         schemas = {alias: bound.schema.parameters for alias, bound in offers.tools.items()}
         inputs, steps = await lift(conversation, run, bot, schemas)
         async with self._saving:
             taken = {entry.draft.name for entry in hub.library.entries("chain")}
-            if len(self.of(person)) >= _MOST_EACH or len(taken) >= _MOST_IN_ALL:
-                raise TooLarge(f"A person may keep {_MOST_EACH} macros, and a hub {_MOST_IN_ALL:,}. Delete one first.")
             # Only the owner chooses names that bots and files use. Anyone else's cannot take one of those.
             stem = title if person.user == OWNER else f"{title[:40]} {digest(person.user)[:8]}"
             macro = Macro(user=person.user, bot=bot.name)
             chain = Chain(name=name_for(stem, taken, "macro"), title=title, inputs=inputs, steps=steps, macro=macro)
+            self._check_room(person.user, len(chain.model_dump_json()))
             await hub.library.put([chain], person.name)
         return chain
 
@@ -63,3 +85,30 @@ class Macros:
             ):
                 offered[f"macro:{chain.name}"] = bind(f"macro:{chain.name}", binding, tool)
         return offered
+
+    def _check_room(self, user: str, size: int) -> None:
+        own, shared, room = [size], [size], _room_of(user)
+        for saver, taken in self._saved():
+            if saver == user:
+                own.append(taken)
+            if _room_of(saver) is room:
+                shared.append(taken)
+        if len(own) > _MOST_EACH or (room and sum(own) > _MOST_BYTES_EACH):
+            raise TooLarge(
+                f"A person may keep {_MOST_EACH} macros, of {_MOST_BYTES_EACH // MIB} MiB in all. Delete one first."
+            )
+        if room and (len(shared) > room.macros or sum(shared) > room.bytes):
+            raise TooLarge(
+                f"{room.who} together may keep {room.macros:,} macros, of {room.bytes // MIB} MiB in all. "
+                "Delete one of yours, or ask the hub's owner to delete some in the Studio."
+            )
+
+    def _saved(self) -> Iterator[tuple[str, int]]:
+        """Each macro's user and bytes. A macro is measured only once."""
+        known, self._sizes = self._sizes, {}
+        for chain in self._hub.library.all_published(Chain):
+            if chain.macro:
+                measured, size = known.get(chain.name, (None, 0))
+                size = size if measured is chain else len(chain.model_dump_json())
+                self._sizes[chain.name] = chain, size
+                yield chain.macro.user, size

@@ -1,23 +1,42 @@
-"""Limits on how often something may be asked for."""
+"""Limits on how often something may be asked for, counted in fixed windows of one minute on each node."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections import OrderedDict
+from dataclasses import dataclass
 
+from tabwire.clock import Clock
 from tabwire.errors import RateLimited
 
-if TYPE_CHECKING:
-    from limits.strategies import RateLimiter
+_MINUTE = 60_000
+
+
+@dataclass(slots=True)
+class Window:
+    """The minute that began with someone's first request. Lowering `used` gives a request back."""
+
+    ends_at: int
+    used: int = 0
+
+
+Rate = tuple[str, str, int]
+"""What is counted (in the words of the refusal), for whom, and how many a minute. Zero means no limit."""
 
 
 class Rates:
-    @cached_property
-    def _limiter(self) -> "RateLimiter":
-        from limits import storage, strategies
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._windows: OrderedDict[tuple[str, str], Window] = OrderedDict()
+        """In the order in which they end."""
 
-        return strategies.FixedWindowRateLimiter(storage.MemoryStorage())
-
-    def spend(self, what: str, who: str, per_minute: int) -> None:
-        from limits import RateLimitItemPerMinute
-
-        if not self._limiter.hit(RateLimitItemPerMinute(per_minute), what, who):
-            raise RateLimited(f"Too many {what}: the limit is {per_minute:,} a minute. Wait a moment and try again.")
+    def spend(self, *rates: Rate) -> list[Window]:
+        """Count one request against all of the rates or, if one of them refuses it, against none."""
+        now, windows = self._clock(), []
+        while self._windows and next(iter(self._windows.values())).ends_at <= now:
+            self._windows.popitem(last=False)
+        for what, who, most in rates:
+            if most:
+                windows.append(self._windows.setdefault((what, who), Window(now + _MINUTE)))
+                if windows[-1].used >= most:
+                    raise RateLimited(f"Too many {what}: the limit is {most:,} a minute. Wait a moment and try again.")
+        for window in windows:
+            window.used += 1
+        return windows

@@ -29,6 +29,9 @@ class _Nowhere:
         done.set_result(None)
         return done
 
+    def reserve(self, header: Header, size: int) -> None:
+        pass
+
     def expires_at(self, header: Header) -> int:
         return sys.maxsize
 

@@ -197,8 +197,7 @@ class Senders:
 
     def _notice(self, person: Person, conversation: Conversation, id: str, text: str) -> None:
         """It costs a message, so it counts against the sender's rate like any other."""
-        for check in self._hub.chats.checks:
-            check(person, conversation)
+        self._hub.admission.message(person, conversation)
         _say(conversation, f"{NOTICE}{id}", text)
 
 

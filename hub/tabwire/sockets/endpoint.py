@@ -16,6 +16,9 @@ from tabwire.sockets.outbox import Outbox
 from tabwire.sockets.peers import Peers
 from tabwire.sockets.session import Disconnected, Session, greet
 
+LARGE_FRAME_TURNS = "tabwire.large_frame_turns"
+"""Where the hub's own server finds, in a socket's scope, the turns that it must take to read a large frame."""
+
 _MISSED_BEATS = 2.5
 _PINGED_AT_ONCE = 50
 
@@ -42,6 +45,7 @@ class Sockets:
                 async with reading:
                     if tab := await greet(self._hub, scope[ARRIVAL], receive, outbox):
                         session = self._sessions[tab] = Session(self._hub, tab, self.peers, scope[ARRIVAL])
+                        scope[LARGE_FRAME_TURNS] = self._hub.admission.large_frame_turns(tab.person)
                         session.watch_expiry()
                         self.peers.arrived(tab)
                         await session.serve(receive)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from starlette.types import Receive
 
 from tabwire.errors import Elsewhere, RateLimited, TabwireError, Unauthenticated
-from tabwire.limits import MIB
+from tabwire.limits import KIB, MIB, UNAUTHENTICATED_BYTES
 from tabwire.pairing.tabs import Tab
 from tabwire.person import Person
 from tabwire.protocol import frames as f
@@ -58,7 +58,10 @@ async def greet(hub: Hub, arrival: Arrival, receive: Receive, outbox: Outbox) ->
     """Read the hello. The tab that comes back is present and has been welcomed."""
     try:
         async with asyncio.timeout(hub.limits.hello_seconds):
-            hello = decode(await _next(receive))
+            data = await _next(receive)
+        if len(data) > UNAUTHENTICATED_BYTES:  # Only a hub that is mounted in another server gets this far.
+            raise Undecodable(f"A hello may hold {UNAUTHENTICATED_BYTES // KIB} KiB.")
+        hello = decode(data)
         if not isinstance(hello, f.Hello):
             raise Undecodable("The first frame must be `hello`.")
         if hello.version != f.VERSION:

@@ -31,6 +31,11 @@ def is_loopback(host: str | None) -> bool:
         return host is not None and (host == "localhost" or host.endswith(".localhost"))
 
 
+@lru_cache(256)
+def is_loopback_origin(origin: str) -> bool:
+    return is_loopback(urlsplit(origin).hostname)
+
+
 def _origin_or_any_port(text: str) -> str:
     if not (text := text.strip().rstrip("/")).endswith(ANY_PORT):
         return origin_of(text)

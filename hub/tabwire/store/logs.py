@@ -1,26 +1,35 @@
 """The queries on conversations and their logs."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select
 
+from tabwire.limits import MIB
+from tabwire.person import OWNER
 from tabwire.store.database import Database
 from tabwire.store.leases import Leases
+from tabwire.store.quotas import Quota
 from tabwire.store.rows import Insert, Write
 from tabwire.store.tables.conversations import audit, conversations, handles, log, usage
+from tabwire.store.variables import ReplacedValues
 from tabwire.values import Json, JsonObject, dumps
 
-HEADER = Insert(conversations, update=("title", "active_at", "resume", "unfinished"))
+HEADER = Insert(conversations, update=("title", "active_at", "resume", "unfinished"), add=("size",))
 COMMIT = Insert(log)
 HANDLE = Insert(handles, update=())
 AUDIT = Insert(audit)
-USAGE = Insert(usage)
+USAGE = Insert(usage, update=("input_tokens", "output_tokens", "duration", "held"), key="id")
 
 _LISTED = 200
 _DELETED_AT_ONCE = 250
+_STREAMED_BYTES = 32 * MIB
+"""A longer log is read row by row, since most of it may be variable values that were replaced."""
+_ROW_BYTES = 100
+"""What a row takes besides its text: its numbers and its index entries."""
+_HEADER_COLUMNS = [column for column in conversations.c if column.name != "size"]
 
 
 @dataclass(slots=True)
@@ -43,6 +52,7 @@ class Header:
     """Whether it has a run that has not ended."""
 
     def write(self) -> Write:
+        """`Logs.insert` adds the last column, the size."""
         fixed = (self.id, self.kind, self.user, self.bot, self.version, self.retention)
         return HEADER, (*fixed, self.title, self.active_at, self.resume, self.node, self.unfinished)
 
@@ -59,20 +69,65 @@ class Commit(NamedTuple):
 
 def _read(connection: Connection, id: str) -> tuple[Header, list[Commit]] | None:
     header = connection.execute(select(conversations).where(conversations.c.id == id)).first()
+    if header is None:
+        return None
     query = select(log.c.seq, log.c.at, log.c.events, log.c.notes).where(log.c.conversation == id)
-    commits = connection.execute(query.order_by(log.c.seq))
-    return (Header(*header), [Commit(*row) for row in commits]) if header else None
+    if header.size > _STREAMED_BYTES:
+        query = query.execution_options(yield_per=1)
+    commits, replaced = [], ReplacedValues()
+    for row in connection.execute(query.order_by(log.c.seq)):
+        commits.append(Commit(*row))
+        replaced.drop(row.events)
+    return Header(*header[:-1]), commits
+
+
+def _size(writes: list[Write]) -> int:
+    size = _ROW_BYTES * len(writes)
+    for statement, row in writes:
+        if statement is COMMIT or statement is HANDLE:
+            size += sum(len(cell if cell.isascii() else cell.encode()) for cell in row if isinstance(cell, str))
+    return size
 
 
 class Logs:
-    def __init__(self, database: Database, retention: int) -> None:
+    def __init__(self, database: Database, retention: int, quota: Quota) -> None:
         self.database = database
+        self.quota = quota
+        """Counts the bytes of each person's conversations."""
+        self._expected: dict[str, tuple[str, int]] = {}
+        """By conversation: its user, and the bytes that are counted ahead of its next write."""
         self._retention = retention
         self.leases: Leases | None = None
         """Set when there are several nodes."""
 
     def insert(self, writes: list[Write]) -> asyncio.Future[None]:
-        return self.database.insert(writes)
+        """Store one conversation's rows, the first of which is its header, and count them against its user."""
+        statement, header = writes[0]
+        assert statement is HEADER
+        id, user, size = str(header[0]), str(header[2]), _size(writes)
+        stored = self.database.insert([(HEADER, (*header, size)), *writes[1:]])
+        if user != OWNER:
+            self._forget_expected(id)
+            self.quota.add(user, size)
+            stored.add_done_callback(lambda done: self.quota.add(user, -size) if done.exception() else None)
+        return stored
+
+    def reserve(self, header: Header, size: int) -> None:
+        if header.user != OWNER:
+            self.quota.check(header.user, size)
+            self.expect(header, size)
+
+    def expect(self, header: Header, size: int) -> None:
+        """Count bytes that are about to be appended, so that requests which arrive together cannot all fit."""
+        self._expected[header.id] = header.user, size + self._expected.get(header.id, ("", 0))[1]
+        self.quota.add(header.user, size)
+
+    async def recount(self) -> None:
+        """Read what each person has stored, which other nodes change too."""
+        user = conversations.c.user
+        query = select(user, func.sum(conversations.c.size)).where(user != OWNER).group_by(user)
+        sizes = await self.database.read(lambda c: [(user, int(size)) for user, size in c.execute(query)])
+        self.quota.reset([*sizes, *self._expected.values()])
 
     def expires_at(self, header: Header) -> int:
         return header.active_at + (header.retention or self._retention)
@@ -87,7 +142,7 @@ class Logs:
         return await self.database.read(lambda connection: _read(connection, id))
 
     async def listed(self, user: str, bot: str | None, now: int) -> list[Header]:
-        query = select(conversations).where(
+        query = select(*_HEADER_COLUMNS).where(
             conversations.c.user == user, conversations.c.title.is_not(None), ~self.expired(now)
         )
         if bot is not None:
@@ -107,14 +162,25 @@ class Logs:
         """`last_rows` gives what is to be stored, in the same transaction, of each one that is unfinished."""
         chosen = conversations.c.id.in_(ids)
 
-        def work(connection: Connection) -> None:
+        def work(connection: Connection) -> list[tuple[str, int]]:
             for id in connection.scalars(select(conversations.c.id).where(chosen, conversations.c.unfinished)).all():
                 found = _read(connection, id)
                 for insert, row in last_rows(*found) if found else ():
                     insert.execute(connection, [row])
-            connection.execute(delete(conversations).where(chosen))
+            freed = delete(conversations).where(chosen).returning(conversations.c.user, conversations.c.size)
+            return [(user, size) for user, size in connection.execute(freed)]
 
-        await self.database.transact(work)
+        for user, size in await self.database.transact(work):
+            self.quota.add(user, -size)
+        for id in ids:
+            self._forget_expected(id)
+
+    async def stored_events(self, id: str, types: Collection[str]) -> list[JsonObject]:
+        """The events of these types, with the replaced variable values that a conversation in memory has dropped."""
+        query = select(log.c.events).where(log.c.conversation == id).order_by(log.c.seq)
+        return await self.database.read(
+            lambda c: [event for events in c.scalars(query) for event in events if event["type"] in types]
+        )
 
     async def handle(self, conversation: str, id: str) -> Json:
         wanted = (handles.c.conversation == conversation) & (handles.c.id == id)
@@ -122,6 +188,10 @@ class Logs:
 
     async def has_ended(self, call: str) -> bool:
         return await self.database.scalar(select(audit.c.call).where(audit.c.call == call)) is not None
+
+    def _forget_expected(self, id: str) -> None:
+        if expected := self._expected.pop(id, None):
+            self.quota.add(expected[0], -expected[1])
 
     async def _ids(self, where: ColumnElement[bool]) -> list[str]:
         """Leaves out those that another node holds."""

@@ -17,11 +17,16 @@ class Insert:
     """A row is a tuple in the table's column order, with JSON columns already as text.
 
     When the primary key is taken, `update` names the columns to overwrite; without it, that is a `Conflict`.
+    `add` names columns to add to instead, and `key` a unique column to go by in place of the primary key.
     """
 
-    def __init__(self, table: Table, *, update: Sequence[str] | None = None) -> None:
+    def __init__(
+        self, table: Table, *, update: Sequence[str] | None = None, add: Sequence[str] = (), key: str | None = None
+    ) -> None:
         self.table = table
         self._update = update
+        self._add = add
+        self._key = key
         self._parts: dict[str, tuple[str, str, str]] = {}
 
     def execute(self, connection: Connection, rows: Sequence[Row]) -> None:
@@ -34,11 +39,11 @@ class Insert:
     def _compile(self, connection: Connection) -> tuple[str, str, str]:
         dialect: Any = importlib.import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
         statement = dialect.insert(self.table)
-        key = list(self.table.primary_key)
+        key = [self.table.c[self._key]] if self._key else list(self.table.primary_key)
         if self._update:
-            statement = statement.on_conflict_do_update(
-                index_elements=key, set_={c: statement.excluded[c] for c in self._update}
-            )
+            changed = {c: statement.excluded[c] for c in self._update}
+            changed |= {c: self.table.c[c] + statement.excluded[c] for c in self._add}
+            statement = statement.on_conflict_do_update(index_elements=key, set_=changed)
         elif self._update is not None:
             statement = statement.on_conflict_do_nothing(index_elements=key)
         text = re.sub(r"%\(\w+\)s", "%s", str(statement.compile(connection)))  # By position, so that rows can repeat.

@@ -8,7 +8,6 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
-from urllib.parse import urlsplit
 
 from tabwire.errors import NotFound, TabwireError
 from tabwire.pairing.tabs import App
@@ -18,7 +17,7 @@ from tabwire.runs.conversation import Conversation
 from tabwire.runs.facts import Fact
 from tabwire.spec.binding import Binding, Override
 from tabwire.spec.bot import Bot
-from tabwire.spec.origins import is_listed, is_loopback
+from tabwire.spec.origins import is_listed, is_loopback_origin
 from tabwire.store.library import Library
 from tabwire.tools.tool import Bound, Caller, NotRun, Tool
 
@@ -144,7 +143,7 @@ class Authority:
             person.require("author")
         elif header.bot:
             bot = self._published(header.bot, header.version)
-            if not (in_page_only and not bot.usage.origins and _on_this_machine(person)):
+            if not (in_page_only and not bot.usage.origins and on_this_machine(person)):
                 self.require_bot(person, bot)
         return person
 
@@ -155,7 +154,7 @@ class Authority:
         if len(self._turned_away) > _TURNED_AWAY_KEPT:
             self._turned_away.popitem(last=False)
         why = ""
-        if _on_this_machine(person) and not bot.usage.origins:
+        if on_this_machine(person) and not bot.usage.origins:
             why = " It has tools on the hub or a memory, so it serves only the origins that it lists."
         raise NotFound(
             f'The bot "{bot.name}" is not published for {person.origin}.{why} '
@@ -169,7 +168,7 @@ class Authority:
         if bot.usage.origins:
             return is_listed(person.origin, bot.usage.origins, local=person.local)
         uses_the_hub = not all(map(_stays_in_page, bot.bindings))
-        return _on_this_machine(person) and not (uses_the_hub or bot.web_search or self.has_memory(bot))
+        return on_this_machine(person) and not (uses_the_hub or bot.web_search or self.has_memory(bot))
 
     def turned_away(self, bot: str) -> list[str]:
         """The origins whose pages have asked for this bot in vain, for its author to add."""
@@ -191,8 +190,9 @@ def _stays_in_page(binding: Binding) -> bool:
     return binding.tool.startswith(("command:", "builtin:", "undo:", "retrieval:"))
 
 
-def _on_this_machine(person: Person) -> bool:
-    return person.local and is_loopback(urlsplit(person.origin).hostname)
+def on_this_machine(person: Person) -> bool:
+    """A page of this machine on a local hub, such as a developer's own."""
+    return person.local and is_loopback_origin(person.origin)
 
 
 def _counterpart(pinned: Binding, live: Bot) -> Binding | None:

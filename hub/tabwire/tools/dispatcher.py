@@ -9,7 +9,7 @@
 import asyncio
 import logging
 
-from tabwire.errors import Invalid, TabwireError
+from tabwire.errors import Invalid, TabwireError, TooLarge
 from tabwire.limits import Limits
 from tabwire.protocol.events import StateEntered
 from tabwire.protocol.shapes import Call
@@ -202,18 +202,24 @@ class Dispatcher:
         if outcome.status == "ok":
             outcome = await self.states.succeeded(invocation, outcome)
         if outcome.status != "again":
-            result = handles.abridge(conversation, outcome.value, self._limits.result_chars)
+            status, message = outcome.status, outcome.message
+            try:
+                result = handles.abridge(conversation, outcome.value, self._limits.result_chars, admitted=False)
+            except TooLarge as error:  # A write that ran is never reported as failed.
+                result = handles.Abridged(note := f"The result could not be kept. {error}")
+                if call.read_only:
+                    status, message = "error", note
             calls.end(
                 conversation,
                 call,
-                outcome.status,
-                outcome.message and outcome.message[: self._limits.result_chars],
+                status,
+                message and message[: self._limits.result_chars],
                 result=result.value,
                 result_handle=result.handle,
                 handles=call.handles | result.parts,
                 undo="offered" if outcome.undo else None,
             )
-            if outcome.status == "ok" and bound.binding.next_state:
+            if status == "ok" and bound.binding.next_state:
                 conversation.append(StateEntered(state=bound.binding.next_state))
         elif invocation.attempt < _MOST_ATTEMPTS:
             calls.change(conversation, call, status="queued", load=None, started_at=None)

@@ -20,6 +20,8 @@ _SAMPLES = ((10, 4000), (5, 500), (3, 200), (1, 80))
 _LONG_LIST = 10
 _MOST_RESOLVED = 64 * MIB
 _SHORT_TEXT_CHARS = 200
+_STORED = Fact[bool]("stored")
+"""By handle, so that a value which comes again is neither written nor counted again."""
 _HASH_KEY = Fact[str]("handles")
 """Secret, so that nobody can work out two values with one handle, and have a card show the one and run the other."""
 
@@ -33,14 +35,21 @@ class Abridged:
     """A description of the handle, and of a handle to each long list inside it."""
 
 
-def abridge(conversation: Conversation, value: Json, chars: int) -> Abridged:
-    """Store a value whose JSON is longer than `chars` under a handle."""
+def abridge(conversation: Conversation, value: Json, chars: int, *, admitted: bool = True) -> Abridged:
+    """Store a value whose JSON is longer than `chars` under a handle.
+
+    Unless it was `admitted` on its way in, this raises `TooLarge` if its user has no room for it.
+    """
     text = dumps(value)
     if len(text) <= chars:
         return Abridged(value)
     _HASH_KEY.set(conversation, key := _HASH_KEY.get(conversation) or new_id())
     handle = "handle:" + hashlib.blake2b(text.encode(), key=key.encode(), digest_size=6).hexdigest()
-    conversation.attach((HANDLE, (conversation.id, handle, text)))
+    if not _STORED.get(conversation, handle):
+        if not admitted:
+            conversation.logs.reserve(conversation.header, len(text))
+        _STORED.set(conversation, True, handle)
+        conversation.attach((HANDLE, (conversation.id, handle, text)))
     parts = {handle + pointer: describe(part) for pointer, part in islice(_long_lists(value, "", 3), 10)}
     return Abridged(sample(value, chars // 4), handle, {handle: describe(value)} | parts)
 

@@ -74,7 +74,7 @@ async def enrol_extension(enrolment: EnrolmentRequest, request: Request, hub: Th
     if request.scope[ARRIVAL].kind != "extension":
         raise Forbidden("Type this code into the extension's side panel.")
     # One allowance for everyone, since a program that guesses codes can claim any origin.
-    hub.rates.spend("tries to enrol", "everyone", _ATTEMPTS_PER_MINUTE)
+    hub.admission.anonymous_attempt("tries to enrol", _ATTEMPTS_PER_MINUTE)
     await hub.credentials.redeem_code(_PURPOSE, enrolment.code)
     return Enrolled(token=(await hub.credentials.create("extension", enrolment.name))[1])
 

@@ -13,6 +13,8 @@ from tabwire.spec.suite import Case, CaseMessage, is_operator
 from tabwire.tools.tool import INSTANCE, Bound
 from tabwire.values import Json, JsonObject, dumps
 
+START_EVENTS = ("run_started", "state", "variables")
+
 
 def model_history(messages: Sequence[CaseMessage], alias_of: Callable[[str], str], mark: str) -> list[Message]:
     """Every call gets a result, and every result a call, as providers demand. `mark` keeps the ids apart."""
@@ -51,11 +53,14 @@ def model_history(messages: Sequence[CaseMessage], alias_of: Callable[[str], str
     return history
 
 
-def cases_in(conversation: Conversation, bot: Bot, tools: Mapping[str, Bound]) -> list[Case]:
-    """One case for each finished turn, with the turns before it. Only what the model was sent is kept."""
+def cases_in(conversation: Conversation, bot: Bot, tools: Mapping[str, Bound], events: list[JsonObject]) -> list[Case]:
+    """One case for each finished turn, with the turns before it. Only what the model was sent is kept.
+
+    `events` are the stored ones of the types in `START_EVENTS`.
+    """
     cases: list[Case] = []
     earlier: list[JsonObject] = []
-    starts = dict(_starts(conversation, bot))
+    starts = dict(_starts(events, bot))
     for run, said in conversation.state.transcript.items():
         messages = list(_messages(list(said.values())))
         ending, first = conversation.state.endings.get(run), said.get("message")
@@ -67,11 +72,11 @@ def cases_in(conversation: Conversation, bot: Bot, tools: Mapping[str, Bound]) -
     return cases
 
 
-def _starts(conversation: Conversation, bot: Bot) -> Iterator[tuple[str, JsonObject]]:
+def _starts(events: list[JsonObject], bot: Bot) -> Iterator[tuple[str, JsonObject]]:
     """The bot's state and its visible variables as each run began."""
     shown = {variable.name for variable in bot.variables if not variable.hidden}
     now: JsonObject = {"variables": {}}
-    for event in (event for commit in conversation.commits for event in commit.events):
+    for event in events:
         if event["type"] == "run_started":
             yield event["run"], now
         elif event["type"] == "state":

@@ -3,7 +3,7 @@
 from tabwire.errors import Invalid, NotFound
 from tabwire.person import Person
 from tabwire.runs.conversation import Conversation
-from tabwire.services.evals.history import cases_in
+from tabwire.services.evals.history import START_EVENTS, cases_in
 from tabwire.services.evals.rehearsal import play
 from tabwire.services.evals.results import CaseResult
 from tabwire.services.evals.subject import Subject, bot_under_test
@@ -24,7 +24,8 @@ async def save_conversation(hub: Hub, person: Person, conversation: Conversation
     if not bot.name:
         raise Invalid("A test needs a bot of your own. This conversation is with the built-in one.")
     await conversation.stored()
-    cases = cases_in(conversation, bot, (await hub.agent.offering.offers(conversation, bot, person)).tools)
+    events = await hub.conversations.logs.stored_events(conversation.id, START_EVENTS)
+    cases = cases_in(conversation, bot, (await hub.agent.offering.offers(conversation, bot, person)).tools, events)
     if not cases:
         raise Invalid("This conversation has no finished turn to save yet.")
     entry = hub.library.find("suite", name)

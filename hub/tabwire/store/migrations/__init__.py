@@ -34,6 +34,6 @@ def _migrate(connection: Connection, where: str) -> None:
         take_time(connection)
         from alembic import command, config  # Slow to import, and most starts have no need of it.
 
-        settings = config.Config(attributes={"connection": connection})
+        settings = config.Config(attributes={"connection": connection, "upgrading": stored is not None})
         settings.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
         command.upgrade(settings, "head")

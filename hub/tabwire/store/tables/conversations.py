@@ -25,6 +25,7 @@ conversations = Table(
     Column("resume", Boolean, nullable=False),
     Column("node", Text),
     Column("unfinished", Boolean, nullable=False, server_default=false()),
+    Column("size", BigInteger, nullable=False, server_default="0"),  # Bytes, of all that expires with it.
     partial_index("conversations_to_resume", "resume", where="resume"),
     partial_index("conversations_listed", "user", "active_at", where="title IS NOT NULL"),
 )
@@ -68,7 +69,8 @@ audit = Table(
     Column("duration", Integer),
 )
 
-# One row for each model request.
+# One row for each model request. Until the request has ended, its tokens are an estimate, and `held` is the most that
+# it could cost.
 usage = Table(
     "usage",
     metadata,
@@ -79,7 +81,11 @@ usage = Table(
     Column("input_tokens", Integer, nullable=False),
     Column("output_tokens", Integer, nullable=False),
     Column("duration", Integer, nullable=False),
+    Column("id", Text),
+    Column("node", Text),
+    Column("held", Integer, nullable=False, server_default="0"),
     Index("usage_of_user", "user", "at"),
+    Index("usage_by_id", "id", unique=True),
 )
 
 # Of several nodes, the one named in a conversation's `node` holds it for as long as its lease here lasts.

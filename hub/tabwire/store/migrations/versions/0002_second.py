@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import sqlalchemy as sa
-from alembic import op
+from alembic import context, op
 
 from tabwire.values import digest, new_id
 
@@ -17,6 +17,9 @@ def upgrade() -> None:
     _mark_deleted_versions()
     _record_pins()
     _type_call_states()
+    _count_stored_bytes()
+    _reserve_tokens()
+    _keep_activity_of_an_upgraded_hub()
 
 
 def _notes_with(text: str) -> Iterator[tuple[str, list[Any]]]:
@@ -129,3 +132,31 @@ class _LogUpgrade:
             approver, version = self._approvers.get(call["id"]), self._versions.get(call["tool"])
             state["card"] = {"tool": None, "version": version, "approver": approver, "reads": reads}
         return state
+
+
+def _count_stored_bytes() -> None:
+    op.add_column("conversations", sa.Column("size", sa.BigInteger(), nullable=False, server_default="0"))
+    op.execute(
+        "UPDATE conversations SET size ="
+        " (SELECT coalesce(sum(length(CAST(events AS TEXT)) + length(CAST(notes AS TEXT))), 0)"
+        " FROM log WHERE log.conversation = conversations.id) +"
+        " (SELECT coalesce(sum(length(CAST(value AS TEXT))), 0)"
+        " FROM handles WHERE handles.conversation = conversations.id)"
+    )
+
+
+def _reserve_tokens() -> None:
+    op.add_column("usage", sa.Column("id", sa.Text()))
+    op.add_column("usage", sa.Column("node", sa.Text()))
+    op.add_column("usage", sa.Column("held", sa.Integer(), nullable=False, server_default="0"))
+    op.create_index("usage_by_id", "usage", ["id"], unique=True)
+
+
+def _keep_activity_of_an_upgraded_hub() -> None:
+    defaults = op.create_table(
+        "setting_defaults",
+        sa.Column("name", sa.Text(), primary_key=True),
+        sa.Column("value", sa.Text(), nullable=False),
+    )
+    if context.config.attributes["upgrading"]:
+        op.bulk_insert(defaults, [{"name": "activity_retention", "value": "forever"}])

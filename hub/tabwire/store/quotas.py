@@ -1,0 +1,83 @@
+"""How many bytes each person takes up, against a limit for each and one for all visitors together."""
+
+import weakref
+from collections.abc import Iterable
+
+from tabwire.errors import TooLarge
+from tabwire.limits import MIB
+from tabwire.person import OWNER, VISITOR
+
+_LIGHT_USE = 256
+"""Someone who uses less than one part in this many of their own limit is a light user."""
+
+
+class Quota:
+    """Anyone can become a new visitor, so visitors also share a limit. Its second half is kept for light users: those
+    who fill the first half with large values do not shut out a visitor who only chats. The owner has no limit.
+    """
+
+    def __init__(self, what: str, setting: str, each: int, visitors: int) -> None:
+        """`what` and `setting` are for the refusal. The setting of the shared limit is `visitors_<setting>`."""
+        self._what = what
+        self._setting = setting
+        self._each = each
+        self._visitors = visitors
+        self._used: dict[str, int] = {}
+        self._used_by_visitors = 0
+
+    def used(self, user: str) -> int:
+        return self._used.get(user, 0)
+
+    def check(self, user: str, more: int = 0) -> None:
+        if user == OWNER:
+            return
+        used = self._used.get(user, 0) + more
+        if used > self._each:
+            raise TooLarge(
+                f"One person's {self._what} may take {self._each / MIB:,g} MiB ({self._setting}). "
+                "Send less, or delete a conversation."
+            )
+        shared = self._visitors if used * _LIGHT_USE <= self._each else self._visitors // 2
+        if self._used_by_visitors + more > shared and user.startswith(VISITOR):
+            raise TooLarge(
+                f"All visitors' {self._what} may take {self._visitors / MIB:,g} MiB (visitors_{self._setting}), "
+                "and there is no room for this. Send less, or try again later."
+            )
+
+    def add(self, user: str, size: int) -> None:
+        """A negative size frees room."""
+        before = self._used.pop(user, 0)
+        if (after := max(before + size, 0)) > 0:
+            self._used[user] = after
+        if user.startswith(VISITOR):
+            self._used_by_visitors += after - before
+
+    def reset(self, sizes: Iterable[tuple[str, int]]) -> None:
+        self._used, self._used_by_visitors = {}, 0
+        for user, size in sizes:
+            self.add(user, size)
+
+
+class Holdings:
+    """A quota on memory. What an object was charged is freed at the latest when the object is."""
+
+    def __init__(self, quota: Quota) -> None:
+        self._quota = quota
+        self._held: dict[weakref.ref[object], tuple[str, int]] = {}
+        self._collected: list[weakref.ref[object]] = []
+        """The garbage collector may run on any thread, so it only leaves word here."""
+
+    def check(self, user: str, more: int) -> None:
+        while self._collected:
+            owner, size = self._held.pop(self._collected.pop(), ("", 0))
+            self._quota.add(owner, -size)
+        self._quota.check(user, more)
+
+    def size(self, holder: object) -> int:
+        return self._held.get(weakref.ref(holder), ("", 0))[1]
+
+    def resize(self, holder: object, user: str, size: int) -> None:
+        key = weakref.ref(holder, self._collected.append)
+        self._quota.add(user, max(size, 0) - self._held.pop(key, ("", 0))[1])
+        if size > 0:
+            self._held[key] = user, size

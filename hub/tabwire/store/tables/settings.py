@@ -1,0 +1,13 @@
+"""What a database remembers about its hub's settings."""
+
+from sqlalchemy import Column, Table, Text
+
+from tabwire.store.tables import metadata
+
+# A default that this hub keeps from the release that made it, where the newer default would delete data.
+setting_defaults = Table(
+    "setting_defaults",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
