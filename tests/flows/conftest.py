@@ -1,7 +1,7 @@
 import pytest
 
-from tests.flows.payments import shop
-from tests.hub.test_sign_in import SECRET, token
+from tests.flows.payments import shop, user
+from tests.hub.test_sign_in import SECRET
 from tests.plugins.apis import Api
 
 
@@ -22,4 +22,4 @@ def start_shop(start_hub, bank):
 
 @pytest.fixture
 def customer():
-    return token()
+    return user()

@@ -1,5 +1,6 @@
 """A shop that refunds orders through a payment API."""
 
+from tests.hub.test_sign_in import token
 from tests.hubs import eventually
 from tests.objects.shop import action, apply, execute, function
 from tests.plugins.apis import plugin
@@ -24,6 +25,11 @@ MARK_REFUNDED = action(
 READ = execute("found", "objects:order/get", key="A")
 MARK = apply("mark", "mark_refunded", order="A")
 PAY = execute("pay", "plugin:shop/pay", account="IBAN-A")
+
+
+def user(name="ada", **claims):
+    """A signed-in user's token. They have no tenant, so their orders are the ones that the owner sees."""
+    return token(name, tenant=None, **claims)
 
 
 def shop(api):

@@ -602,7 +602,7 @@ export interface Call {
    */
   name: string;
   title: string;
-  status: ("queued" | "waiting" | "running") | ("ok" | "error" | "rejected" | "not_run" | "unknown");
+  status: ("queued" | "waiting" | "running") | ("ok" | "error" | "rejected" | "not_run" | "unknown" | "not_applied");
   /**
    * Exactly what runs. A large value stands here as a handle: a string that is a key of `handles`.
    */
@@ -626,6 +626,14 @@ export interface Call {
   load?: string;
   read_only: boolean;
   undoable: boolean;
+  /**
+   * A function made it. Only authors get its arguments, result and message, and whoever must decide on it.
+   */
+  private?: boolean;
+  /**
+   * Those have been left out for this reader.
+   */
+  withheld?: boolean;
   /**
    * Set while the status is `waiting`.
    */

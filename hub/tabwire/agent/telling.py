@@ -25,6 +25,8 @@ _LARGEST_IMAGE = 5 * MIB
 
 async def tell(conversation: Conversation, id: str, calls: list[Call], secrets: list[Json]) -> ToolResult:
     """One result for the model's call `id`, which is several calls if it addressed every instance of an app."""
+    # A model inside a function reads the staged edits as if they were applied.
+    calls = [call.model_copy(update={"status": "ok"}) if call.status == "not_applied" else call for call in calls]
     labels = {member.id: member.label for member in conversation.state.members}
     worst = next((call for call in calls if call.status != "ok"), calls[0])
     result = ToolResult(id=id, text="", status=worst.status)  # type: ignore[typeddict-item]

@@ -42,7 +42,8 @@ def _step(context: click.Context, option: click.Parameter, text: str | None) -> 
 @click.command("run")
 @click.argument("name")
 @click.option("--input", default="{}", callback=_json, help="The inputs as a JSON object, or - to read them.")
-@click.option("--test", is_flag=True, help="Show the object edits and do not apply them.")
+@click.option("--test", is_flag=True, help="Show the object edits and do not apply them, and send no other write.")
+@click.option("--send-writes", is_flag=True, help="With --test: do run the commands and plugin calls that write.")
 @click.option("--draft", is_flag=True, help="Run the draft, not the published version.")
 @click.option("--bot", help="For a chain: the bot of every step.")
 @click.option("--arguments", default="{}", callback=_json, help="For a chain: JSON values by step and argument.")
@@ -65,6 +66,8 @@ def run_by_name(name: str, data: Path | None, as_json: bool, **given: Any) -> No
     note_if_new(data)
     url = running_at(Settings.of(data=data))
     report = with_hub(data, lambda hub: _there(hub, url, name, options) if url else _here(hub, name, options))
+    for block in (block for block in report.blocks if block.status == "not_sent"):
+        click.echo(f"{block.path} writes, so it was not sent and gave null. Add --send-writes to send it.", err=True)
     if as_json:
         _print(report.model_dump(mode="json"))
     elif report.status == "done":
@@ -81,15 +84,15 @@ def _print(value: Json) -> None:
 
 
 async def _here(hub: Hub, name: str, options: RunOptions) -> RunReport:
-    launches = hub.feature(Launches)
-    conversation = await launches.start(Person("token", OWNER, _NAME, scopes=_SCOPES, local=True), name, options)
+    launches, person = hub.feature(Launches), Person("token", OWNER, _NAME, scopes=_SCOPES, local=True)
+    conversation = await launches.start(person, name, options)
     state = conversation.state
     try:
         await hub.conversations.until(conversation, lambda: state.endings.get(RUN) or state.waiting or None)
     except asyncio.CancelledError:
         await launches.stop(conversation)
         raise
-    return await launches.report(conversation, 0)
+    return await launches.report(person, conversation, 0)
 
 
 async def _there(hub: Hub, url: str, name: str, options: RunOptions) -> RunReport:

@@ -116,7 +116,7 @@ class Asking:
         run = frame.run
         tools = dict((await self._agent.offers(run.conversation, bot, run.person)).tools) if block.bot else {}
         for binding in block.tools:
-            binding = inside(_with_values(binding, frame.variables))
+            binding = self._calling.stricter(frame, block.name, inside(_with_values(binding, frame.variables)))
             if (bound := await self._calling.bind(frame, bot, binding)) is None:
                 raise self._calling.missing(frame, binding.tool)
             alias = portable_name(binding.alias or bound.tool.name, set(tools))

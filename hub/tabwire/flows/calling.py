@@ -2,12 +2,15 @@
 
 from tabwire.agent.bots import Bots
 from tabwire.commands.toolset import split_ref
-from tabwire.errors import Forbidden, Invalid, NotFound
+from tabwire.errors import Forbidden
 from tabwire.flows.chains import inputs_of
-from tabwire.flows.frame import Frame, OutcomeUnknown, pinned
+from tabwire.flows.failures import FAILED, Failed, OutcomeUnknown
+from tabwire.flows.frame import Frame, pinned, unsent
+from tabwire.flows.live import LiveDefinitions
 from tabwire.flows.reach import Reach, binding_of, bots_binding
 from tabwire.objects.access import require_use
 from tabwire.objects.reading import split_read
+from tabwire.objects.reasons import reason_for
 from tabwire.protocol.shapes import Declaration
 from tabwire.runs.run import Stopped
 from tabwire.spec.binding import Binding
@@ -25,7 +28,10 @@ _ENDINGS = {"rejected": "It was rejected.", "not_run": "It was not run.", "unkno
 
 
 class Calling:
-    def __init__(self, gate: Dispatcher, toolsets: Toolsets, library: Library, bots: Bots, reach: Reach) -> None:
+    def __init__(
+        self, gate: Dispatcher, toolsets: Toolsets, library: Library, bots: Bots, reach: Reach, live: LiveDefinitions
+    ) -> None:
+        self._live = live
         self._gate = gate
         self._toolsets = toolsets
         self._library = library
@@ -35,16 +41,16 @@ class Calling:
     async def bot(self, frame: Frame, name: str | None) -> Bot:
         if not name or name == frame.bot.name:
             return frame.bot
-        if frame.macro:  # An author grants a step its bot. Whoever saves a macro cannot.
+        if frame.flow.macro:  # An author grants a step its bot. Whoever saves a macro cannot.
             self._bots.choose(frame.run.person, name)
         return await pinned(frame.run, self._library, Bot, name)
 
     async def call(self, frame: Frame, block: ApplyAction | Execute, arguments: JsonObject) -> Json:
-        run, bot, binding = frame.run, frame.bot, binding_of(block)
+        run, bot, binding = frame.run, frame.bot, self.stricter(frame, block.name, binding_of(block))
         if isinstance(block, Execute) and block.bot:
             bot = await self.bot(frame, block.bot)
             own = bots_binding(bot, block)
-            if own is None and frame.macro:
+            if own is None and frame.flow.macro:
                 raise Forbidden(f'The bot "{bot.name}" no longer has the tool {block.tool}.')
             binding = own or binding
         bound = await self.bind(frame, bot, binding)
@@ -53,12 +59,19 @@ class Calling:
         if bound is None and run.id_at(frame.path) not in run.conversation.state.calls:
             raise self.missing(frame, block.tool)
         call = await self._gate.call(run, order)
-        if call.status == "ok":
+        if call.status in ("ok", "not_applied"):
             return await handles.read(run.conversation, call.result_handle) if call.result_handle else call.result
         if run.stopping:
             raise Stopped
-        message = f"{_ENDINGS.get(call.status, '')} {call.message or ''}".strip()
-        raise OutcomeUnknown(message) if call.status == "unknown" else Invalid(message)
+        if unsent(run.journal, frame.path):
+            return None
+        ending = _ENDINGS.get(call.status, "")
+        reason = call.message if call.status == "rejected" else reason_for(run, frame.path)
+        message, public = f"{ending} {call.message or ''}".strip(), f"{ending} {reason or ''}".strip()
+        raise (OutcomeUnknown if call.status == "unknown" else Failed)(message, public or FAILED)
+
+    def stricter(self, frame: Frame, block: str, binding: Binding) -> Binding:
+        return self._live.stricter(frame.flow, block, binding)
 
     async def bind(self, frame: Frame, bot: Bot, binding: Binding, alias: str = "") -> Bound | None:
         run, kept = frame.run, f"declared:{binding.tool}"
@@ -71,15 +84,15 @@ class Calling:
         tool = await self._toolsets.find(binding, bot, run.person)
         return Bound(alias or tool.name, binding, tool, several=False) if tool else None
 
-    def missing(self, frame: Frame, ref: str) -> NotFound:
+    def missing(self, frame: Frame, ref: str) -> Failed:
         kind, _, name = ref.partition(":")
         if kind == "command":
             app, command = split_ref(ref)
-            return NotFound(f'No open app named "{app}" has the command "{command}". Open it and try again.')
+            return Failed(f'No open app named "{app}" has the command "{command}". Open it and try again.')
         guarded = self._reach.lookup(*(("object_type", split_read(ref)[0]) if kind == "objects" else (kind, name)))
         if isinstance(guarded, ObjectType | Action):
             require_use(frame.run.person, guarded)
-        return NotFound(f"There is no tool {ref}. It may have been deleted, or not published.")
+        return Failed(f"There is no tool {ref}. It may have been deleted, or not published.")
 
     def _as_given(self, ref: str, arguments: JsonObject) -> JsonObject:
         """As any caller would give them: objects by their keys, and nothing for what is empty."""

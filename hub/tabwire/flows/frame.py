@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
-from tabwire.errors import Invalid, TabwireError
 from tabwire.runs.run import Run
 from tabwire.spec.base import Definition
 from tabwire.spec.bot import Bot
@@ -18,12 +17,20 @@ BODY = "~"
 WIDTH = 32
 
 
-class BlockFailed(Invalid):
-    """Its message already says which block."""
+@dataclass(frozen=True, slots=True)
+class Flow:
+    """The function or chain that a block belongs to."""
 
-
-class OutcomeUnknown(TabwireError):
-    """A write may or may not have happened."""
+    ref: str
+    """Such as `function:refund`."""
+    version: int | None = None
+    """None for a draft."""
+    macro: bool = False
+    private: bool = True
+    """Whether its calls' arguments and results are for authors only. Those of a person's own macro are not."""
+    by_name: bool = False
+    """Its `roles` let it start. Otherwise a binding or a block did."""
+    draft: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,11 +38,11 @@ class Frame:
     run: Run
     bot: Bot
     """The bot that called the function, or else the built-in one."""
+    flow: Flow
     path: str
     variables: JsonObject
     width: int = WIDTH
     """How many elements a loop here may work on at once."""
-    macro: bool = False
 
     def at(self, step: str | int, variables: JsonObject | None = None) -> Self:
         return replace(self, path=f"{self.path}/{step}", variables=self.variables | (variables or {}))
@@ -53,11 +60,24 @@ def overriding_bot(run: Run, path: str) -> str | None:
     return None if "/" in step else run.journal.get(f"bot:{chain}")
 
 
-async def pinned(run: Run, library: Library, model: type[D], name: str) -> D:
+def leave_unsent(run: Run, path: str) -> None:
+    """Note that a test run has left out the write at `path`."""
+    run.record(f"unsent:{path}", True)
+
+
+def unsent(journal: JsonObject, path: str) -> bool:
+    return f"unsent:{path}" in journal
+
+
+def pinned_version(run: Run, library: Library, model: type[Definition], name: str) -> int:
     """The version that was published when the run first needed it."""
     key = f"pinned:{model.__name__}/{name}"
     if key not in run.journal:
         definition, version = library.published(model, name)
         run.record(key, version)
         run.conversation.attach(pin(run.conversation.id, run.id, definition.kind, name, version))
-    return await library.at(model, name, run.journal[key])
+    return int(run.journal[key])
+
+
+async def pinned(run: Run, library: Library, model: type[D], name: str) -> D:
+    return await library.at(model, name, pinned_version(run, library, model, name))

@@ -3,21 +3,25 @@
 Each block has two journal entries under its path, which are also what a person watching the run is shown:
 
     begun:<path>    {"at", "block", "input"}
-    done:<path>     {"at", "output"} or {"at", "error", "unknown"}
+    done:<path>     {"at", "output"} or {"at", "error", "public", "unknown"}
 """
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import assert_never
 from weakref import WeakKeyDictionary
 
-from tabwire.errors import Invalid, StorageError, TabwireError, TooLarge
+from tabwire.errors import Invalid, NotFound, StorageError, TabwireError, TooLarge
 from tabwire.flows.asking import Asking
 from tabwire.flows.calling import Calling
-from tabwire.flows.frame import BODY, BlockFailed, Frame, OutcomeUnknown
+from tabwire.flows.failures import FAILED, BlockFailed, Failed, OutcomeUnknown, public_words
+from tabwire.flows.frame import BODY, Frame, unsent
+from tabwire.flows.live import LiveDefinitions
 from tabwire.flows.reach import Reach
+from tabwire.flows.stack import CallStack
 from tabwire.limits import MIB
 from tabwire.objects.expressions import bare, fill, holds
 from tabwire.objects.staging import Desk
@@ -63,7 +67,11 @@ def _merged(outputs: list[Json]) -> JsonObject:
 
 
 class Interpreter:
-    def __init__(self, objects: Objects, reach: Reach, calling: Calling, asking: Asking) -> None:
+    def __init__(
+        self, objects: Objects, reach: Reach, live: LiveDefinitions, stack: CallStack, calling: Calling, asking: Asking
+    ) -> None:
+        self._live = live
+        self._stack = stack
         self._objects = objects
         self._reach = reach
         self._calling = calling
@@ -80,36 +88,48 @@ class Interpreter:
             raise TooLarge(f"Functions and chains may call each other {MOST_DEPTH} deep.")
         if staged:
             desk.open_stage()
-        inputs = Type.model_construct(type="object", fields=function.inputs)
+        owns_stage = desk.root == frame.path
         try:
-            given = partial(desk.load, inputs, conform_all(function.inputs, arguments))
+            given = partial(self._inputs, desk, function, arguments)
             frame = replace(frame, variables=frame.variables | await run.step(f"{frame.path}:inputs", given))
             output = await self._path(frame, function)
             if function.output.type != "any":
                 output = await run.step(f"{frame.path}:output", partial(self._typed, frame, function.output, output))
-            if desk.root == frame.path:
+            if not (owns_stage and desk.edits and await desk.was_applied()):
+                self._live.require(run.person, [frame.flow], desk.tools if owns_stage else ())
+            if owns_stage:
                 await desk.commit()
-        except (TabwireError, Stopped):
+        except (Exception, Stopped):
             if staged:
                 desk.drop()
+            if owns_stage:
+                await desk.release()
             raise
         return output
 
+    async def _inputs(self, desk: Desk, function: Function, arguments: JsonObject) -> Json:
+        inputs = Type.model_construct(type="object", fields=function.inputs)
+        try:
+            return await desk.load(inputs, conform_all(function.inputs, arguments))
+        except (Invalid, NotFound) as error:
+            raise Failed(str(error)) from None
+
     async def _path(self, frame: Frame, path: Path) -> Json:
         output = None
-        for block in path.blocks:
-            output = await self._block(frame.at(block.name), block)
+        for index, block in enumerate(path.blocks, 1):
+            output = await self._block(frame.at(block.name), block, path.blocks[index:])
             frame = replace(frame, variables=frame.variables | {block.name: output})
         return output if path.result is None else checked(fill(path.result, frame.variables))
 
-    async def _block(self, frame: Frame, block: Block) -> Json:
+    async def _block(self, frame: Frame, block: Block, later: Sequence[Block]) -> Json:
         run, key = frame.run, f"done:{frame.path}"
         if key not in run.journal:
             # One that has begun is entered even so, to give its call an outcome.
             if run.stopping and f"begun:{frame.path}" not in run.journal:
                 raise Stopped
             try:
-                output = checked(await self._perform(frame, block))
+                with self._stack.inside(frame, block, later):
+                    output = checked(await self._perform(frame, block))
                 self._spend(run, bytes=len(dumps(output)))
                 ending = {"output": output}
             except StorageError:
@@ -117,11 +137,12 @@ class Interpreter:
             except TabwireError as error:
                 self._begin(frame, block, None)
                 nested = isinstance(error, BlockFailed) or (isinstance(block, Loop | Conditional) and _unknown(error))
-                ending = {"error": str(error) if nested else f"{block.name}: {error}", "unknown": _unknown(error)}
+                where = "" if nested else f"{block.name}: "
+                ending = {"error": f"{where}{error}", "public": where + public_words(error), "unknown": _unknown(error)}
             run.record(key, {"at": run.conversation.clock(), **ending})
         done = run.journal[key]
         if "error" in done:
-            raise (OutcomeUnknown if done["unknown"] else BlockFailed)(done["error"])
+            raise (OutcomeUnknown if done["unknown"] else BlockFailed)(done["error"], done.get("public", FAILED))
         return done["output"]
 
     async def _perform(self, frame: Frame, block: Block) -> Json:
@@ -137,7 +158,9 @@ class Interpreter:
                 arguments = checked(fill(block.arguments, variables))
                 self._begin(frame, block, arguments)
                 output = await self._calling.call(frame, block, arguments)
-                return await self._typed(frame, block.output, output) if isinstance(block, Execute) else output
+                if isinstance(block, ApplyAction) or unsent(frame.run.journal, frame.path):
+                    return output
+                return await self._typed(frame, block.output, output)
             case CreateVariable():
                 value = fill(block.value, variables)
                 self._begin(frame, block, value)

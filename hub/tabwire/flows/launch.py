@@ -4,11 +4,12 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from tabwire.errors import Invalid
+from tabwire.errors import Invalid, TabwireError
 from tabwire.flows.chains import with_bot
-from tabwire.flows.frame import Frame, override_bot
+from tabwire.flows.failures import public_words, words_for
+from tabwire.flows.frame import Flow, Frame, override_bot
 from tabwire.flows.interpreter import Interpreter
-from tabwire.flows.report import RUN, TOP
+from tabwire.flows.report import PUBLIC_ERROR, RUN, TOP
 from tabwire.objects.expressions import names_in
 from tabwire.protocol.shapes import Id
 from tabwire.runs.run import Run
@@ -27,7 +28,9 @@ class RunOptions(Spec):
     """A run with an id that has been seen is not started again."""
     draft: bool = False
     test: bool = False
-    """Show the object edits and do not apply them. Commands and plugin calls still run."""
+    """For authors: show the object edits and do not apply them, and send no other write."""
+    send_writes: bool = False
+    """With `test`: do run the commands, plugin methods and Python functions that write."""
     bot: Name | None = None
     """For a chain: the bot of every step, in the chains that it runs too."""
     arguments: dict[VariableName, dict[VariableName, Json]] = {}
@@ -42,9 +45,11 @@ class RunOptions(Spec):
     """For a chain: give every step's output by its name, not only the last."""
 
     @model_validator(mode="after")
-    def _one_way_in(self) -> Self:
+    def _consistent(self) -> Self:
         if self.step is not None and self.start is not None:
             raise ValueError("give step or start, not both")
+        if self.send_writes and not self.test:
+            raise ValueError("send_writes is for a test run, so give test too")
         return self
 
     def for_chains(self) -> list[str]:
@@ -94,13 +99,17 @@ def plan_chain(function: Function, options: RunOptions, earlier: JsonObject) -> 
 
 def launch_input(function: Function, input: JsonObject, options: RunOptions, **more: Json) -> JsonObject:
     """The whole function is in it, which pins even a draft."""
-    chosen = {"test": options.test, "given": options.arguments, "bot": options.bot}
+    chosen = options.model_dump(include={"test", "send_writes", "draft", "bot"}) | {"given": options.arguments}
     return {"function": body_of(function), "input": input, **chosen, **more}
 
 
 async def program(interpreter: Interpreter, run: Run) -> Json:
     launch, function = run.input, Function.model_validate(run.input["function"])
-    frame = Frame(run, BUILT_IN, RUN, {_GIVEN: launch["given"]}, macro=launch["macro"])
+    private = launch.get("private", True)
+    flow = Flow(
+        launch["flow"], launch.get("version"), launch["macro"], private, by_name=True, draft=launch.get("draft", False)
+    )
+    frame = Frame(run, BUILT_IN, flow, RUN, {_GIVEN: launch["given"]})
     if "asked" not in run.journal:
         run.record("asked", {"flow": launch["flow"], "input": launch["input"]})
         if launch.get("bot"):
@@ -112,7 +121,13 @@ async def program(interpreter: Interpreter, run: Run) -> Json:
     desk = interpreter.desk(frame)
     if launch["test"]:
         desk.open_stage()  # Above the function's own, and never applied.
-    output = await interpreter.run(frame, function, launch["input"], staged=launch["staged"])
+    try:
+        output = await interpreter.run(frame, function, launch["input"], staged=launch["staged"])
+    except TabwireError as error:
+        if not private:
+            raise
+        run.record(PUBLIC_ERROR, public_words(error))
+        raise Invalid(words_for(run, error)) from None
     if launch["test"]:
         run.record("unapplied", desk.edits)
     return output

@@ -11,6 +11,7 @@ from tabwire.spec.base import Definition
 from tabwire.spec.binding import Binding
 from tabwire.spec.bot import Bot
 from tabwire.spec.function import ApplyAction, Block, Execute, Runnable, UseLlm, every_block
+from tabwire.spec.objects import Action
 from tabwire.store.library import Library
 from tabwire.tools.tool import Toolsets
 
@@ -40,6 +41,9 @@ class Reached:
     unasked: bool = False
     """Whether a write among them shows no card of its own."""
     apps: set[str] = field(default_factory=set)
+    changed: set[str] = field(default_factory=set)
+    """The object types in which its actions change or delete objects."""
+    created: set[str] = field(default_factory=set)
 
 
 class Reach:
@@ -62,6 +66,9 @@ class Reach:
                     followed.add(binding.tool)
                     waiting += self._bindings(as_function(definition, Checker(self.lookup)).blocks)
                 continue
+            if kind == "action" and isinstance(action := self.lookup(kind, name), Action):
+                for rule in action.edits:
+                    (reached.created if rule.do == "create" else reached.changed).add(rule.type)
             if kind == "command":
                 reached.apps.add(split_ref(binding.tool)[0])
             tool = await self._toolsets.find(binding, bot, person)

@@ -4,16 +4,20 @@ from collections.abc import Iterator
 from typing import Literal
 
 from tabwire.documented import Documented
-from tabwire.flows.frame import BODY
+from tabwire.flows.frame import BODY, unsent
 from tabwire.flows.interpreter import shown
+from tabwire.person import Person
 from tabwire.protocol.shapes import Call
 from tabwire.runs.conversation import Conversation
+from tabwire.runs.privacy import visible_call
 from tabwire.runs.records import StepDone
 from tabwire.values import Json, JsonObject
 
 RUN = "run"
 """The id of the one run in its conversation, and the root of its paths."""
 TOP = f"{RUN}/{BODY}/"
+PUBLIC_ERROR = "public_error"
+"""The journal's key for why the run failed, in words that quote no block's values."""
 _MOST_BLOCKS = 1_000
 
 
@@ -23,7 +27,8 @@ class BlockReport(Documented):
     path: str
     name: str
     block: str
-    status: Literal["running", "done", "failed", "reused"]
+    status: Literal["running", "done", "failed", "reused", "not_sent"]
+    """`not_sent` is a write that a test run left out."""
     input: Json = None
     output: Json = None
     error: str | None = None
@@ -48,7 +53,7 @@ class RunReport(Documented):
     edits: list[ObjectEdit] = []
     """For a test run: the edits that were not applied."""
     blocks: list[BlockReport] = []
-    """The first thousand, in the order in which they began, and any that failed."""
+    """For authors: the first thousand, in the order in which they began, and any that failed."""
 
 
 def journal_of(conversation: Conversation) -> JsonObject:
@@ -63,6 +68,7 @@ def _blocks(journal: JsonObject) -> Iterator[BlockReport]:
         begun, done = journal[f"begun:{path}"], journal.get(f"done:{path}", {})
         if count < _MOST_BLOCKS or "error" in done:
             ended = "failed" if "error" in done else "reused" if "reused" in done else "done"
+            ended = "not_sent" if unsent(journal, path) else ended
             yield BlockReport(
                 path=path.removeprefix(TOP),
                 name=path.rpartition("/")[2],
@@ -75,15 +81,20 @@ def _blocks(journal: JsonObject) -> Iterator[BlockReport]:
             )
 
 
-def report(conversation: Conversation) -> RunReport:
+def report(conversation: Conversation, reader: Person) -> RunReport:
     ending, journal = next(iter(conversation.state.endings.values()), None), journal_of(conversation)
-    waiting = list(conversation.state.waiting.values())
-    return RunReport(
+    waiting = [visible_call(call, reader) for call in conversation.state.waiting.values()]
+    plain = RunReport(
         id=conversation.id,
         status=ending.status if ending else "waiting" if waiting else "running",
         output=ending and ending.output,
         error=ending and ending.error,
         waiting=waiting,
-        edits=journal.get("unapplied", []),
-        blocks=list(_blocks(journal)),
     )
+    if "author" in reader.scopes:
+        return plain.model_copy(update={"edits": _edits(journal), "blocks": list(_blocks(journal))})
+    return plain.model_copy(update={"error": journal.get(PUBLIC_ERROR, plain.error)})
+
+
+def _edits(journal: JsonObject) -> list[ObjectEdit]:
+    return [ObjectEdit(**edit) for edit in journal.get("unapplied", [])]

@@ -1,11 +1,13 @@
 """Published functions and chains as toolsets: `function:<name>` and `chain:<name>`."""
 
-from tabwire.errors import Invalid
+from tabwire.errors import Invalid, TabwireError
 from tabwire.flows.chains import as_function, inputs_of, with_bot
-from tabwire.flows.frame import Frame, OutcomeUnknown, override_bot, overriding_bot, pinned
+from tabwire.flows.failures import BlockFailed, OutcomeUnknown, public_words, words_for
+from tabwire.flows.frame import Flow, Frame, override_bot, overriding_bot, pinned_version
 from tabwire.flows.interpreter import Interpreter
 from tabwire.flows.reach import Reach
 from tabwire.objects.names import title_of
+from tabwire.objects.reasons import give_reason
 from tabwire.objects.tools import same_tool
 from tabwire.objects.typecheck import Checker
 from tabwire.person import Person
@@ -17,6 +19,7 @@ from tabwire.spec.chain import Chain
 from tabwire.spec.datatypes import schema_of_all
 from tabwire.spec.function import Function, Runnable
 from tabwire.store.library import Library, body_of
+from tabwire.store.pins import pin
 from tabwire.tools.tool import Invocation, Outcome, Tool, Toolset
 
 MACROS = "Macros"
@@ -31,6 +34,11 @@ def compiled(definition: Runnable, reach: Reach) -> Function:
 
 def is_macro(definition: Runnable) -> bool:
     return isinstance(definition, Chain) and definition.macro is not None
+
+
+def is_private(definition: Runnable, person: Person) -> bool:
+    """The person's own macro repeats calls that they have seen. Anything else shows them only its output."""
+    return not (isinstance(definition, Chain) and definition.macro and definition.macro.user == person.user)
 
 
 class Flows(Toolset):
@@ -52,21 +60,34 @@ class Flows(Toolset):
 
     async def execute(self, invocation: Invocation) -> Outcome:
         run, name = invocation.run, invocation.call.tool.partition(":")[2]
-        definition: Runnable = await pinned(run, self._library, self._model, name)
+        call, path = invocation.call, invocation.order.path
+        card = run.conversation.state.call_state(call).card
+        # What was approved runs, even if the run has used an earlier version.
+        if card and (version := card["version"]):
+            run.conversation.attach(pin(run.conversation.id, run.id, self.kind, name, version))
+            kept = f"pinned:steps/{name}/{version}"
+        else:
+            version, kept = pinned_version(run, self._library, self._model, name), f"pinned:steps/{name}"
+        definition: Runnable = await self._library.at(self._model, name, version)
         if not isinstance(function := definition, Function):
-            if (kept := f"pinned:steps/{name}") not in run.journal:  # With its prompt templates as they are now.
+            if kept not in run.journal:  # With its prompt templates as they are now.
                 run.record(kept, body_of(compiled(definition, self._reach)))
-            if bot := overriding_bot(run, invocation.order.path):
-                override_bot(run, invocation.order.path, bot)
+            if bot := overriding_bot(run, path):
+                override_bot(run, path, bot)
             function = with_bot(Function.model_validate(run.journal[kept]), bot)
-        frame = Frame(run, invocation.order.bot, invocation.order.path, {}, macro=is_macro(definition))
+        flow = Flow(call.tool, version, is_macro(definition), call.private or is_private(definition, run.person))
+        frame = Frame(run, invocation.order.bot, flow, path, {})
         try:
             staged = self._model is Function
-            return Outcome("ok", await self._interpreter.run(frame, function, invocation.arguments, staged=staged))
-        except OutcomeUnknown as error:
-            return Outcome("unknown", message=str(error))
+            output = await self._interpreter.run(frame, function, invocation.arguments, staged=staged)
+        except TabwireError as error:
+            if isinstance(error, BlockFailed | OutcomeUnknown):  # Other errors may quote the caller's arguments.
+                give_reason(run, path, public_words(error))
+            message = words_for(run, error) if flow.private and not call.private else str(error)
+            return Outcome("unknown" if isinstance(error, OutcomeUnknown) else "error", message=message)
         except Stopped:
             return Outcome("error", message=f"It was stopped part of the way. {run.state.stop_reason}")
+        return Outcome("ok", output, staged=self._interpreter.desk(frame).stage_caller())
 
     async def _tool(self, definition: Runnable, bot: Bot, person: Person) -> Tool:
         reached = await self._reach.of(as_function(definition, Checker(self._reach.lookup)).blocks, bot, person)

@@ -8,6 +8,7 @@ from tabwire.errors import Conflict, Invalid, NotFound
 from tabwire.objects.access import may_use, require_use
 from tabwire.objects.expressions import fill, holds
 from tabwire.objects.names import title_of
+from tabwire.objects.reasons import give_reason
 from tabwire.objects.staging import Desk
 from tabwire.objects.store import Edit, Objects, key_of, key_value, whole
 from tabwire.objects.tools import same_tool
@@ -54,24 +55,28 @@ class Actions(Toolset):
     async def execute(self, invocation: Invocation) -> Outcome:
         run, path = invocation.run, invocation.order.path
         desk, kept = Desk(self._objects, run, path), f"{path}/result"
-        if kept in run.journal and (desk.root or await self._objects.was_applied(run.id_at(path))):
-            return Outcome("ok", run.journal[kept])
+        if kept in run.journal and (desk.root or await desk.was_applied()):
+            return Outcome("ok", run.journal[kept], staged=bool(desk.root))
         if run.stopping:
             return Outcome("not_run", message=run.state.stop_reason)
         action, version = self._library.published(Action, invocation.call.tool.partition(":")[2])
         if version != invocation.version:
             return Outcome("again", message="It kept being published anew.")
         require_use(run.person, action)
+
+        async def apply() -> None:
+            async with self._turns[desk.tenant]:
+                edits = await self._plan(action, invocation, desk)
+                run.record(kept, self._result(run.person, edits))
+                await desk.apply(edits)
+
         if desk.root:
             edits = await self._plan(action, invocation, desk)
             desk.stage(edits)
             run.record(kept, self._result(run.person, edits))
         else:
-            async with self._turns[desk.tenant]:
-                edits = await self._plan(action, invocation, desk)
-                run.record(kept, self._result(run.person, edits))
-                await desk.apply(edits)
-        return Outcome("ok", run.journal[kept])
+            await self._objects.when_free(apply)
+        return Outcome("ok", run.journal[kept], staged=bool(desk.root))
 
     async def _plan(self, action: Action, invocation: Invocation, desk: Desk) -> list[Edit]:
         """Being allowed the action is enough: a customer may place an order without being able to list them all."""
@@ -86,7 +91,9 @@ class Actions(Toolset):
             variables[parameter.name] = await desk.load(parameter, given[parameter.name], trusted=True)
         for requirement in action.requires:
             if not holds(requirement.when, variables):
-                raise Invalid(requirement.message or f"{invocation.call.title} cannot be applied to this.")
+                reason = requirement.message or f"{invocation.call.title} cannot be applied to this."
+                give_reason(invocation.run, invocation.order.path, reason)
+                raise Invalid(reason)
         edits: dict[tuple[str, str], Edit] = {}
         for rule in action.edits:
             await self._follow(rule, variables, desk, edits)

@@ -155,5 +155,7 @@ class Reading(Toolset):
         most = query.limit if "limit" in arguments else _FOUND
         found = [each for key in keys[:most] if (each := await desk.get(type, key))]
         desk.note_read(type, found)
+        if read == "get" and not found:
+            desk.note_absent(type, keys[0])
         shown = list(map(View(type, desk.tenant, {}, query.properties).narrowed, found))
         return Outcome("ok", next(iter(shown), None) if read == "get" else shown, note)

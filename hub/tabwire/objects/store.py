@@ -1,12 +1,16 @@
 """Reading and writing objects. Nothing here checks roles: the tools and routes do."""
 
-from collections.abc import Callable, Sequence
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TypedDict, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from tabwire.errors import Conflict, Invalid
 from tabwire.limits import MIB
+from tabwire.objects import holds
+from tabwire.objects.holds import Held, Holder, ObjectId
 from tabwire.objects.queries import Overlay, View, shaped
 from tabwire.person import Person
 from tabwire.spec.datatypes import STRING, WHOLE, conform, conform_all
@@ -15,13 +19,14 @@ from tabwire.store.database import Database
 from tabwire.store.library import Library
 from tabwire.store.rows import Insert
 from tabwire.store.tables.objects import applied_edits, object_vectors, objects
-from tabwire.values import Json, JsonObject, dumps
+from tabwire.values import Json, JsonObject, digest, dumps
 from tabwire.workers.pool import Workers
 
 T = TypeVar("T")
 
 KEY_CHARS = 500
 OBJECT_BYTES = MIB
+_AGAIN_SECONDS = 0.1
 _PUT = Insert(objects, update=("data",))
 _ADD = Insert(objects, update=())
 
@@ -66,12 +71,26 @@ def _changed(edit: Edit, stored: JsonObject | None) -> bool:
     return any(stored.get(name) != value for name, value in edit["before"].items())
 
 
-def changed_meanwhile(type: str, key: str) -> Conflict:
-    return Conflict(f'Someone else changed the {type} "{key}" in the meantime, so no edit was applied. Try again.')
+def _stored(connection: Connection, tenant: str, type: str, key: str) -> JsonObject | None:
+    data: JsonObject | None = connection.scalar(select(objects.c.data).where(_all(type, tenant), objects.c.key == key))
+    return data
+
+
+def _require_unchanged(connection: Connection, tenant: str, edits: Sequence[Edit]) -> None:
+    for edit in edits:
+        if _changed(edit, _stored(connection, tenant, edit["type"], edit["key"])):
+            raise ChangedMeanwhile(edit["type"], edit["key"])
+
+
+class ChangedMeanwhile(Conflict):
+    def __init__(self, type: str, key: str) -> None:
+        super().__init__(f'Someone else changed the {type} "{key}" in the meantime, so no edit was applied. Try again.')
 
 
 class Objects:
-    def __init__(self, database: Database, library: Library, workers: Workers) -> None:
+    def __init__(self, database: Database, library: Library, workers: Workers, wait_seconds: float) -> None:
+        """`wait_seconds` is how long a run waits for an object that another holds."""
+        self._wait_seconds = wait_seconds
         self._database = database
         self._library = library
         self._workers = workers
@@ -113,24 +132,56 @@ class Objects:
         return None if data is None else shaped(type, data)
 
     async def apply(self, tenant: str, edits: Sequence[Edit], once: tuple[str, str] | None = None) -> None:
-        """All the edits or, if any of their objects is no longer as it was, none.
+        """All the edits or, if any of their objects is held or no longer as it was, none.
 
         `once` is an id and the stored conversation that it belongs to. Edits with an id that has been seen are skipped.
+        The holds that were taken under that id end with them.
         """
 
         def write(connection: Connection) -> None:
             if once and not _first_time(connection, *once):
                 return
+            holds.require_all_free(
+                connection, tenant, [(e["type"], e["key"]) for e in edits], once[0] if once else None
+            )
+            _require_unchanged(connection, tenant, edits)
+            if once:
+                holds.release(connection, once[0])
             for edit in edits:
-                one = _all(edit["type"], tenant) & (objects.c.key == edit["key"])
-                if _changed(edit, connection.scalar(select(objects.c.data).where(one))):
-                    raise changed_meanwhile(edit["type"], edit["key"])
                 if edit["after"] is None:
-                    connection.execute(delete(objects).where(one))
+                    connection.execute(delete(objects).where(_all(edit["type"], tenant), objects.c.key == edit["key"]))
             _PUT.execute(connection, [(e["type"], tenant, e["key"], dumps(e["after"])) for e in edits if e["after"]])
 
         await self._database.transact(write)
         self._populated.update(edit["type"] for edit in edits)
+
+    async def hold(self, tenant: str, holder: Holder, edits: Sequence[Edit], read: Mapping[ObjectId, str]) -> None:
+        """Hold the objects of these edits, and those that were read with these digests, if none has changed."""
+        types = {name: self.type(name) for name, _ in read}
+
+        def write(connection: Connection) -> None:
+            holds.take(connection, tenant, {(edit["type"], edit["key"]) for edit in edits} | read.keys(), holder)
+            _require_unchanged(connection, tenant, edits)
+            for (name, key), seen in read.items():
+                data = _stored(connection, tenant, name, key)
+                if digest(data and shaped(types[name], data)) != seen:
+                    raise ChangedMeanwhile(name, key)
+
+        await self.when_free(lambda: self._database.transact(write))
+
+    async def release(self, holder: Holder) -> None:
+        await self._database.transact(lambda connection: holds.release(connection, holder.id))
+
+    async def when_free(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Try again for a while if an object is held. The holder may be on another node, so this polls."""
+        deadline = time.monotonic() + self._wait_seconds
+        while True:
+            try:
+                return await attempt()
+            except Held:
+                if time.monotonic() > deadline:
+                    raise
+            await asyncio.sleep(_AGAIN_SECONDS)
 
     async def was_applied(self, id: str) -> bool:
         return await self._database.scalar(select(applied_edits.c.id).where(applied_edits.c.id == id)) is not None
@@ -143,6 +194,7 @@ class Objects:
         await self._begin(tenant, type)
 
         def write(connection: Connection) -> int:
+            holds.require_free(connection, tenant, type.name, given.keys())
             columns = (objects.c.key, objects.c.data if blank else objects.c.key)
             old = {row[0]: row[1] for row in connection.execute(select(*columns).where(_all(type.name, tenant)))}
             rows = []
@@ -157,7 +209,12 @@ class Objects:
 
     async def clear(self, tenant: str, type: ObjectType) -> None:
         await self._begin(tenant, type)
-        await self._database.execute(delete(objects).where(_all(type.name, tenant)))
+
+        def write(connection: Connection) -> None:
+            holds.require_free(connection, tenant, type.name, None)
+            connection.execute(delete(objects).where(_all(type.name, tenant)))
+
+        await self._database.transact(write)
         await self._database.execute(delete(object_vectors).where(object_vectors.c.type == type.name))
         await self._count_in(type.name)
 

@@ -121,7 +121,8 @@ class Question(Shape):
 
 
 Interrupt = Annotated[Approval | Pairing | Question, Field(discriminator="kind")]
-Ending = Literal["ok", "error", "rejected", "not_run", "unknown"]
+Ending = Literal["ok", "error", "rejected", "not_run", "unknown", "not_applied"]
+"""`not_applied` is a call whose object edits wait for its function to end. It becomes `ok` if they are applied."""
 
 
 class Call(Shape):
@@ -148,6 +149,10 @@ class Call(Shape):
     """The page load that it started in."""
     read_only: bool = False
     undoable: bool = False
+    private: bool | None = None
+    """A function made it. Only authors get its arguments, result and message, and whoever must decide on it."""
+    withheld: bool | None = None
+    """Those have been left out for this reader."""
     interrupt: Interrupt | None = None
     """Set while the status is `waiting`."""
     decided_by: str | None = None

@@ -8,7 +8,7 @@ from tabwire.protocol.shapes import Call, Ending
 from tabwire.runs.conversation import Conversation
 from tabwire.runs.records import CallStateChanged
 from tabwire.runs.state import OPEN, CardBasis
-from tabwire.store.logs import AUDIT, Header
+from tabwire.store.logs import AUDIT, AUDIT_AMENDED, Header
 from tabwire.store.rows import Write
 from tabwire.values import JsonObject
 
@@ -44,6 +44,13 @@ def end(conversation: Conversation, call: Call, status: Ending, message: str | N
     person = conversation.state.runs[call.run].person
     conversation.attach(audit_row(conversation.header, conversation.buffer.next_seq, person, call, status, now))
     return call
+
+
+def applied(conversation: Conversation, call: Call) -> None:
+    """The edits of a call that ended as `not_applied` have now been applied."""
+    call, person = change(conversation, call, status="ok"), conversation.state.runs[call.run].person
+    _, row = audit_row(conversation.header, conversation.buffer.next_seq, person, call, "ok", conversation.clock())
+    conversation.attach((AUDIT_AMENDED, row))
 
 
 def cut_off_status(call: Call) -> Ending:

@@ -12,6 +12,7 @@ from tabwire.runs import calls
 from tabwire.runs.conversation import Conversation, gone
 from tabwire.runs.conversations import Conversations
 from tabwire.runs.engine import Engine
+from tabwire.runs.privacy import may_read_handle
 from tabwire.schema import compile_schema
 from tabwire.services.admission import Admission
 from tabwire.services.inbox import Inbox, waiting_of
@@ -99,6 +100,8 @@ class Decisions:
         if not own and not any(
             handle in c.handles and self._inbox.may_decide(person, waiting_of(conversation, c)) for c in waiting
         ):
+            raise NotFound("There is no such handle.")
+        if own and not may_read_handle(conversation.state, handle, person):
             raise NotFound("There is no such handle.")
         return await handles.read(conversation, handle)
 

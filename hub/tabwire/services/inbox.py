@@ -13,6 +13,7 @@ from tabwire.protocol.shapes import Approval, Call, Card, Shape
 from tabwire.runs.calls import in_inbox
 from tabwire.runs.conversation import Conversation
 from tabwire.runs.conversations import Observer
+from tabwire.runs.privacy import visible_call
 
 
 class Waiting(Shape):
@@ -66,7 +67,8 @@ class Inbox(Observer):
 
     def cards(self, person: Person) -> list[Card]:
         now = self._clock()
-        return [each.card for each in self._all() if each.expires_at > now and self.may_decide(person, each)]
+        cards = (each.card for each in self._all() if each.expires_at > now and self.may_decide(person, each))
+        return [card.model_copy(update={"call": visible_call(card.call, person)}) for card in cards]
 
     def count(self, user: str | None = None) -> int:
         return sum(user in (None, each.user) for each in self._all())

@@ -8,7 +8,7 @@ from tabwire.errors import Forbidden, Invalid, NotFound
 from tabwire.flows.launch import RunOptions, launch_input, plan_chain
 from tabwire.flows.reach import Reach
 from tabwire.flows.report import RUN, RunReport, journal_of, report
-from tabwire.flows.toolset import compiled, is_macro
+from tabwire.flows.toolset import compiled, is_macro, is_private
 from tabwire.objects.access import require_use
 from tabwire.person import Person
 from tabwire.protocol.events import MessageAdded, VariablesSet
@@ -34,6 +34,8 @@ class Launches:
         """`wanted` is a name, or `<kind>:<name>` where several kinds have it."""
         hub = self._hub
         person.require("call")
+        if options.test and "author" not in person.scopes:
+            raise Forbidden('A test run needs the "author" scope. Use an author\'s token, or leave out "test".')
         checked([options.input, options.arguments])
         kind, name = self._meant(wanted)
         if kind != "chain" and (unfit := options.for_chains()):
@@ -52,8 +54,9 @@ class Launches:
             input = {k: v for k, v in earlier.get("asked", {}).get("input", {}).items() if k in names} | input
             function, reused = plan_chain(function, options, earlier)
         conform_all(function.inputs, input, "The input ")
-        about = {"flow": f"{kind}:{name}", "staged": kind == "function", "macro": is_macro(definition)}
-        launch = launch_input(function, input, options, reused=reused, **about)
+        about: JsonObject = {"flow": f"{kind}:{name}", "staged": kind == "function", "macro": is_macro(definition)}
+        about["version"] = None if options.draft else hub.library.entry(kind, name).version
+        launch = launch_input(function, input, options, reused=reused, private=is_private(definition, person), **about)
         apps = (await self._reach.of(function.blocks, BUILT_IN, person)).apps
 
         def begin(conversation: Conversation) -> None:
@@ -73,7 +76,7 @@ class Launches:
             raise gone()
         return conversation
 
-    async def report(self, conversation: Conversation, seconds: float | None) -> RunReport:
+    async def report(self, person: Person, conversation: Conversation, seconds: float | None) -> RunReport:
         """When the run has ended, or as it stands after `seconds`."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
@@ -82,7 +85,7 @@ class Launches:
             seq = conversation.buffer.next_seq
             await conversation.stored()
             if RUN not in conversation.state.endings or seq == conversation.buffer.next_seq:
-                return report(conversation)
+                return report(conversation, person)
 
     async def stop(self, conversation: Conversation) -> None:
         self._hub.chats.stop(conversation)

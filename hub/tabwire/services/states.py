@@ -5,12 +5,14 @@ import logging
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from sqlalchemy import Connection, delete, insert, select
 
 from tabwire.errors import Conflict, Invalid, TabwireError
 from tabwire.objects.expressions import fill
-from tabwire.objects.store import Edit, Objects, whole
+from tabwire.objects.staging import Desk
+from tabwire.objects.store import ChangedMeanwhile, Edit, Objects, whole
 from tabwire.person import Person
 from tabwire.protocol.events import StateEntered
 from tabwire.runs import calls
@@ -23,7 +25,7 @@ from tabwire.store.tables.channels import state_holds as holds
 from tabwire.store.tables.conversations import audit
 from tabwire.templates import render
 from tabwire.tools.authority import current_state
-from tabwire.tools.states import StateKeeper
+from tabwire.tools.states import StateKeeper, state_key
 from tabwire.tools.tool import Bound, Invocation, NotRun, Order, Outcome
 from tabwire.tools.variables import HIDDEN, check_type, redact
 from tabwire.values import Json, JsonObject, digest
@@ -32,15 +34,6 @@ logger = logging.getLogger(__name__)
 
 _AGAIN_SECONDS = 0.1
 _MOST_WRITES = 5
-
-
-def _key(bot: Bot, values: JsonObject) -> str | None:
-    """The key of the object that has the state, if there is one yet."""
-    if bot.state_on is None:
-        return None
-    name = bot.state_on.variable
-    value = values.get(name) or next((each.default for each in bot.variables if each.name == name), None)
-    return str(value) if value else None
 
 
 def _as_variable(value: Json) -> Json:
@@ -56,10 +49,10 @@ class States(StateKeeper):
 
     async def refresh(self, conversation: Conversation, bot: Bot, person: Person) -> None:
         """Follow the object, which anything may have changed."""
-        while bot.state_on and bot.states and (key := _key(bot, conversation.state.variables)):
+        while bot.state_on and bot.states and (key := state_key(bot, conversation.state.variables)):
             before = conversation.state.bot_state
             found = await self._objects.get(person.tenant, self._objects.type(bot.state_on.type), key)
-            if (before, key) != (conversation.state.bot_state, _key(bot, conversation.state.variables)):
+            if (before, key) != (conversation.state.bot_state, state_key(bot, conversation.state.variables)):
                 continue  # A call ended meanwhile, so what was read may be older than what is known.
             state = str((found or {}).get(bot.state_on.property) or bot.states[0])
             if state != current_state(conversation, bot):
@@ -74,7 +67,7 @@ class States(StateKeeper):
             raise Invalid(f'The bot has no state "{state}". It has: {", ".join(bot.states) or "none"}.')
         self._hub.chats.put_variables(conversation, bot, values)
         if state is not None:
-            await self._write(bot, person, _key(bot, conversation.state.variables), state)
+            await self._write(bot, person, state_key(bot, conversation.state.variables), state)
             conversation.append(StateEntered(state=state))
 
     async def check(self, run: Run, order: Order, bound: Bound) -> None:
@@ -82,7 +75,7 @@ class States(StateKeeper):
         if on is None or not (bound.binding.states or bound.binding.next_state):
             return
         await self.refresh(conversation, order.bot, run.person)
-        call, key = conversation.state.calls[run.id_at(order.path)], _key(order.bot, conversation.state.variables)
+        call, key = conversation.state.calls[run.id_at(order.path)], state_key(order.bot, conversation.state.variables)
         # Otherwise a call that was approved for one object would be let through by the state of another.
         if (checked := conversation.state.call_state(call).state_object) is None:
             calls.remember(conversation, call, state_object=[key])
@@ -93,7 +86,7 @@ class States(StateKeeper):
         binding, conversation, on = bound.binding, run.conversation, order.bot.state_on
         if not binding.next_state and (not binding.states or bound.tool.read_only):
             return False
-        key = _key(order.bot, conversation.state.variables)
+        key = state_key(order.bot, conversation.state.variables)
         subject = digest([run.person.tenant, on.type, key] if on and key else conversation.id)
         call, same = run.id_at(order.path), holds.c.subject == subject
 
@@ -141,7 +134,9 @@ class States(StateKeeper):
             values = filled
         finally:  # The call has happened, so a fault in a template must not leave it on offer again.
             if binding.next_state:
-                await self._write(bot, run.person, _key(bot, conversation.state.variables | values), binding.next_state)
+                key = state_key(bot, conversation.state.variables | values)
+                desk = Desk(self._objects, run, invocation.order.path)
+                await self._write(bot, run.person, key, binding.next_state, desk if desk.root else None)
         self._hub.chats.put_variables(conversation, bot, values)
         hidden = {variable.name: HIDDEN for variable in bot.variables if variable.hidden}
         if not (message := render(binding.tell_model, known | values | hidden | about).strip()):
@@ -153,16 +148,19 @@ class States(StateKeeper):
             message = redact(message, self._hub.variables.secrets(conversation, bot, run.person))
             self._log.hand(run.person, conversation, invocation.call.id, "system", message, reply=True)
 
-    async def _write(self, bot: Bot, person: Person, key: str | None, state: str) -> None:
+    async def _write(self, bot: Bot, person: Person, key: str | None, state: str, desk: Desk | None = None) -> None:
+        """Inside a function the edit goes to its `desk`, to be applied with the rest or not at all."""
         if bot.state_on is None or key is None:
-            return
+            return None
         type, property = self._objects.type(bot.state_on.type), bot.state_on.property
         for _ in range(_MOST_WRITES):
-            found = await self._objects.get(person.tenant, type, key)
+            found = await (desk.get(type, key) if desk else self._objects.get(person.tenant, type, key))
             if found is None or found.get(property) == state:
-                return
+                return None
             edit = Edit(type=type.name, key=key, before=found, after=whole(type, found | {property: state}))
-            with suppress(Conflict):
-                await self._objects.apply(person.tenant, [edit])
-                return
+            if desk:
+                return desk.stage_follow_up(edit)
+            with suppress(ChangedMeanwhile):
+                await self._objects.when_free(partial(self._objects.apply, person.tenant, [edit]))
+                return None
         raise Conflict(f'The {type.name} "{key}" keeps changing, so its {property} could not be set.')

@@ -16,6 +16,7 @@ from tabwire.pairing.tabs import App, Tab
 from tabwire.person import Person
 from tabwire.protocol.shapes import AppDetail, AppInfo, Call, Declaration
 from tabwire.runs.conversation import Conversation
+from tabwire.runs.privacy import visible_call, visible_events
 from tabwire.services.scratch import scratch_conversation
 from tabwire.spec.binding import Binding
 from tabwire.spec.bot import BUILT_IN, Bot
@@ -154,7 +155,7 @@ class ConversationView:
         self._conversation = conversation
         self._bots = bots
         self._hidden = {variable.name for bot in bots for variable in bot.variables if variable.hidden}
-        self.hides = bool(self._hidden)
+        self.hides = bool(self._hidden) or "author" not in person.scopes
 
     def variables(self, values: JsonObject) -> JsonObject:
         shown = {name: value for name, value in values.items() if name not in self._hidden}
@@ -162,7 +163,8 @@ class ConversationView:
 
     def call(self, call: Call) -> Call:
         """Whoever can approve a card is shown the very values that would run."""
-        if not self.hides or (call.interrupt and "approve" in self._person.scopes):
+        call = visible_call(call, self._person)
+        if not self._hidden or (call.interrupt and "approve" in self._person.scopes):
             return call
         bindings = (binding for bot in self._bots for binding in bot.bindings if binding.tool == call.tool)
         filled = {name for each in bindings for name, by in each.parameters.items() if by.variable in self._hidden}
@@ -183,7 +185,7 @@ class ConversationView:
 
     def events(self, events: list[JsonObject]) -> list[JsonObject]:
         """As they go on the wire."""
-        return [self._event(event) for event in events] if self.hides else events
+        return [self._event(event) for event in events] if self._hidden else visible_events(events, self._person)
 
     def _event(self, event: JsonObject) -> JsonObject:
         match event["type"]:

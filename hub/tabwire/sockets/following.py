@@ -64,7 +64,9 @@ class Following:
 
     def _send(self, view: ConversationView, frame: HubFrame) -> None:
         if isinstance(frame, Events):
-            frame = frame.model_copy(update={"events": view.events(cast(list[JsonObject], frame.events))})
+            stored = cast(list[JsonObject], frame.events)
+            if (shown := view.events(stored)) is not stored:
+                frame = frame.model_copy(update={"events": shown})
         self._tab.send(frame)
 
     def leave(self, id: str) -> None:

@@ -22,6 +22,7 @@ COMMIT = Insert(log)
 HANDLE = Insert(handles, update=())
 AUDIT = Insert(audit)
 USAGE = Insert(usage, update=("input_tokens", "output_tokens", "duration", "held"), key="id")
+AUDIT_AMENDED = Insert(audit, update=("seq", "status"))
 
 _LISTED = 200
 _DELETED_AT_ONCE = 250

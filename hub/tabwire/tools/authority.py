@@ -174,6 +174,11 @@ class Authority:
         """The origins whose pages have asked for this bot in vain, for its author to add."""
         return [origin for name, origin in self._turned_away if name == bot]
 
+    def versions(self, conversation: Conversation, bot: Bot) -> list[Bot]:
+        """The pinned bot and, if it differs, the live one. What is done in its name must satisfy each."""
+        live = self._live(conversation, bot)
+        return [bot] if live is bot else [bot, live]
+
     def _live(self, conversation: Conversation, bot: Bot) -> Bot:
         own_draft = conversation.is_draft and bot.name == conversation.header.bot
         return bot if own_draft or not bot.name else self._published(bot.name)

@@ -19,6 +19,7 @@ from tabwire.runs.run import Paused, Run, Stopped
 from tabwire.runs.state import OPEN
 from tabwire.tools import gate, handles
 from tabwire.tools.authority import Authority, Permission
+from tabwire.tools.guard import CallGuard
 from tabwire.tools.prepared import PreparedCall, Preparer
 from tabwire.tools.states import StateKeeper
 from tabwire.tools.tool import Bound, Interrupted, Invocation, NotRun, Order, Outcome, Toolset, Toolsets
@@ -40,6 +41,7 @@ class Dispatcher:
         self._preparer = Preparer(variables, workers, limits.result_chars)
         self._limits = limits
         self.states = StateKeeper()
+        self.guard = CallGuard()
 
     async def call(self, run: Run, order: Order) -> Call:
         """The call, once it has its outcome. Until then this raises `Paused` whenever it has to wait."""
@@ -80,6 +82,7 @@ class Dispatcher:
             name=name,
             title=tool.title if tool else name,
             status="queued",
+            private=self.guard.is_private(run, order) or None,
             arguments=shown,
             handles=described,
         )
@@ -117,6 +120,7 @@ class Dispatcher:
         ready = False
         while True:
             await self.states.check(run, order, bound)
+            await self.guard.check(run, order, bound.tool)
             asked = self._permission(run, order, bound)
             prepared = await self._preparer.prepare(run, order, bound, toolset, call, asked)
             permission = self._permission(run, order, bound)
@@ -146,7 +150,8 @@ class Dispatcher:
     async def _get_ready(self, run: Run, order: Order, bound: Bound, toolset: Toolset, prepared: PreparedCall) -> bool:
         """Wake the target, and take the locks that the call needs. True if that took any waiting."""
         woke = prepared.app is not None and await toolset.wake(run, prepared.app)
-        return await self.states.hold(run, order, bound) or woke
+        held = await self.states.hold(run, order, bound)
+        return await self.guard.hold(run, order, prepared.tool) or held or woke
 
     def _show(self, conversation: Conversation, call: Call, prepared: PreparedCall, **more: object) -> Call:
         """Make the call's public record say what was prepared."""
@@ -212,7 +217,7 @@ class Dispatcher:
             calls.end(
                 conversation,
                 call,
-                status,
+                "not_applied" if outcome.staged else status,
                 message and message[: self._limits.result_chars],
                 result=result.value,
                 result_handle=result.handle,

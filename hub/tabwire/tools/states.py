@@ -1,7 +1,18 @@
 """Where the gate lets a bot's states and data be kept in step with its calls."""
 
 from tabwire.runs.run import Run
+from tabwire.spec.bot import Bot
 from tabwire.tools.tool import Bound, Invocation, Order, Outcome
+from tabwire.values import JsonObject
+
+
+def state_key(bot: Bot, values: JsonObject) -> str | None:
+    """The key of the object that has the state, if there is one yet."""
+    if bot.state_on is None:
+        return None
+    name = bot.state_on.variable
+    value = values.get(name) or next((each.default for each in bot.variables if each.name == name), None)
+    return str(value) if value else None
 
 
 class StateKeeper:

@@ -183,6 +183,8 @@ class Outcome:
     message: str | None = None
     undo: bool = False
     once_stored: Callable[[], None] | None = None
+    staged: bool = False
+    """It is `ok`, but its edits wait for its function to end, so it is stored as `not_applied`."""
 
 
 class Interrupted(BaseException):

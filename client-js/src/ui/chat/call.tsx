@@ -20,6 +20,7 @@ export const STATUSES: Record<Call["status"], [words: string, icon: IconName, to
   error: ["Failed", "failed", "danger"],
   rejected: ["Rejected", "blocked", "neutral"],
   not_run: ["Not run", "skipped", "neutral"],
+  not_applied: ["Not applied", "skipped", "neutral"],
   unknown: ["Outcome unknown", "question", "warning"],
 };
 
@@ -72,8 +73,14 @@ export function CallRow({ call }: { call: Call }) {
               {call.app && ` at ${call.app.origin}`}
               {call.decided_by && ` · decided by ${call.decided_by}`}
             </p>
-            <h3 class="caption">{call.edited ? "Arguments, as edited" : "Arguments"}</h3>
-            <Arguments place={place} call={call} />
+            {call.withheld ? (
+              <p class="hint">This is a step of a function. Only its authors see its arguments and its result.</p>
+            ) : (
+              <>
+                <h3 class="caption">{call.edited ? "Arguments, as edited" : "Arguments"}</h3>
+                <Arguments place={place} call={call} />
+              </>
+            )}
             {result !== undefined && !rich && (
               <>
                 <h3 class="caption">{handle ? "A sample of the result" : "Result"}</h3>

@@ -52,13 +52,13 @@ async def run_by_name(
 ) -> RunReport:
     """Run a function, a chain, or a bot that is published as a function."""
     launches = hub.feature(Launches)
-    return await launches.report(await launches.start(person, name, options or RunOptions()), wait)
+    return await launches.report(person, await launches.start(person, name, options or RunOptions()), wait)
 
 
 @router.get("/runs/{id}")
 async def read_run(id: str, person: Anyone, hub: TheHub, wait: Wait = 0) -> RunReport:
     launches = hub.feature(Launches)
-    return await launches.report(await launches.get(person, id), wait)
+    return await launches.report(person, await launches.get(person, id), wait)
 
 
 @router.post("/runs/{id}/stop", status_code=204)

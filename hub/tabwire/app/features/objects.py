@@ -13,7 +13,7 @@ from tabwire.services.hub import Hub
 
 
 async def attach(hub: Hub, host: Host) -> None:
-    objects = hub.add(Objects(hub.database, hub.library, hub.workers))
+    objects = hub.add(Objects(hub.database, hub.library, hub.workers, hub.limits.reach_seconds))
     await objects.load()
     hub.toolsets.add(Actions(hub.library, objects))
     hub.toolsets.add(Reading(hub.library, objects, Similar(hub.database, hub.feature(Embedders))))

@@ -34,3 +34,17 @@ object_vectors = Table(
     Column("digest", Text, primary_key=True),
     Column("vector", LargeBinary, nullable=False),
 )
+
+# An object that a function in progress will edit, and that nobody else may change meanwhile.
+object_holds = Table(
+    "object_holds",
+    metadata,
+    Column("type", Text, primary_key=True),
+    Column("tenant", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("call", Text, nullable=False),
+    expires_with_conversation(),
+    Index("object_holds_by_holder", "holder"),
+    Index("object_holds_by_conversation", "conversation"),
+)

@@ -24,7 +24,7 @@ import {
   useQuery,
 } from "../../kit";
 
-const ENDINGS = ["ok", "error", "rejected", "not_run", "unknown"] as const;
+const ENDINGS = ["ok", "error", "rejected", "not_run", "not_applied", "unknown"] as const;
 /** No bot can have this name. */
 const BUILT_IN = "*";
 

@@ -35,7 +35,7 @@ function StaffAction({ conversation, action }: { conversation: string; action: S
   const [given, setGiven] = useState<Record<string, unknown>>();
   const [busy, setBusy] = useState(false);
   // A request keeps its id until the hub has answered, so sending it again cannot run the action twice.
-  const unanswered = useRef<{ id: string; about: string }>();
+  const unanswered = useRef<{ id: string; about: string } | null>(null);
   async function run(values = {}) {
     const about = JSON.stringify([conversation, values]);
     if (unanswered.current?.about !== about) unanswered.current = { id: randomId(), about };
@@ -46,7 +46,7 @@ function StaffAction({ conversation, action }: { conversation: string; action: S
       wait: 5,
       body: { arguments: values, id: unanswered.current.id },
     }).finally(() => setBusy(false));
-    unanswered.current = undefined;
+    unanswered.current = null;
     if (call.status !== "ok" && call.message) throw new Error(call.message);
   }
   const asks = Object.keys(action.input.properties ?? {}).length > 0;

@@ -35,6 +35,7 @@ const SIGNS: Record<RunReport["status"] | BlockReport["status"], [words: string,
   waiting: ["Waiting for you", "clock", "warning"],
   done: ["Done", "done", "success"],
   reused: ["Reused", "retry", "neutral"],
+  not_sent: ["Not sent", "skipped", "neutral"],
   stopped: ["Stopped", "stop", "neutral"],
   failed: ["Failed", "failed", "danger"],
 };
@@ -52,6 +53,7 @@ function Shown({ label, value }: { label: string; value: unknown }) {
 
 function BlockRow({ block, open }: { block: BlockReport; open: boolean }) {
   const [words, icon, tone] = SIGNS[block.status === "running" && !open ? "stopped" : block.status];
+  const skipped = block.status === "reused" || block.status === "not_sent";
   const steps = block.path.split("/");
   const elements = steps.filter((step) => /^\d+$/.test(step)).map((index) => `[${index}]`);
   const summary = (
@@ -62,9 +64,7 @@ function BlockRow({ block, open }: { block: BlockReport; open: boolean }) {
       <span class="grow clip">
         {block.name} <span class="hint">{elements.join("")}</span>
       </span>
-      <span class="hint">
-        {block.status === "reused" ? words : block.milliseconds == null ? "" : lasting(block.milliseconds)}
-      </span>
+      <span class="hint">{skipped ? words : block.milliseconds == null ? "" : lasting(block.milliseconds)}</span>
     </>
   );
   const details = () => (
@@ -72,6 +72,8 @@ function BlockRow({ block, open }: { block: BlockReport; open: boolean }) {
       {block.input != null && <Shown label="Input" value={block.input} />}
       {block.error ? (
         <Failure error={block.error} />
+      ) : block.status === "not_sent" ? (
+        <p class="hint">This writes, so it was left out and gave nothing. Switch on “Send writes” to run it.</p>
       ) : (
         block.status !== "running" && <Shown label="Output" value={block.output} />
       )}
@@ -145,6 +147,7 @@ interface PaneProps {
 export function RunPane({ kind, editor, inputs = [], options, children }: PaneProps) {
   const [values, setValues] = useState<Record<string, unknown>>({});
   const [apply, setApply] = useState(false);
+  const [send, setSend] = useState(false);
   const [started, setStarted] = useState<RunReport>();
   const [ended, setEnded] = useState<string>();
   const starting = useAction();
@@ -164,7 +167,7 @@ export function RunPane({ kind, editor, inputs = [], options, children }: PanePr
     void starting.run(async () => {
       await editor.flush();
       const input = Object.fromEntries(inputs.flatMap(({ name }) => (name in values ? [[name, values[name]]] : [])));
-      const body = { input, draft: true, test: !apply, ...options?.(started?.id) };
+      const body = { input, draft: true, test: !apply, send_writes: send && !apply, ...options?.(started?.id) };
       setStarted(await api("POST /run/{name}", { name: `${kind}:${editor.draft.name}`, wait: 0, body }));
     });
   }
@@ -176,10 +179,18 @@ export function RunPane({ kind, editor, inputs = [], options, children }: PanePr
         {children}
         <Switch
           label="Apply object edits"
-          hint="When off, they are only shown. Commands and plugin calls run either way."
+          hint="When on, this is a real run, which sends its writes too. When off, the edits are only shown."
           checked={apply}
           onChange={setApply}
         />
+        {!apply && (
+          <Switch
+            label="Send writes"
+            hint="When off, commands and plugin calls that write are left out."
+            checked={send}
+            onChange={setSend}
+          />
+        )}
         <div class="row">
           <Button type="submit" look="primary" icon={Play} disabled={starting.busy || isOpen(report)}>
             Run

@@ -20,6 +20,7 @@ def upgrade() -> None:
     _count_stored_bytes()
     _reserve_tokens()
     _keep_activity_of_an_upgraded_hub()
+    _add_object_holds()
 
 
 def _notes_with(text: str) -> Iterator[tuple[str, list[Any]]]:
@@ -160,3 +161,17 @@ def _keep_activity_of_an_upgraded_hub() -> None:
     )
     if context.config.attributes["upgrading"]:
         op.bulk_insert(defaults, [{"name": "activity_retention", "value": "forever"}])
+
+
+def _add_object_holds() -> None:
+    op.create_table(
+        "object_holds",
+        sa.Column("type", sa.Text(), primary_key=True),
+        sa.Column("tenant", sa.Text(), primary_key=True),
+        sa.Column("key", sa.Text(), primary_key=True),
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("call", sa.Text(), nullable=False),
+        sa.Column("conversation", sa.Text(), sa.ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False),
+    )
+    op.create_index("object_holds_by_holder", "object_holds", ["holder"])
+    op.create_index("object_holds_by_conversation", "object_holds", ["conversation"])
