@@ -14,9 +14,9 @@ _LINK_SECONDS, _LINK_BYTES = 15, 280 * MIB
 
 
 def _rates(data: bytes) -> tuple[int, int]:
-    """The seconds, and the MiB of memory, that each MiB of such a file may take: a few times what real ones do."""
+    """The seconds, and the MiB of memory, that each MiB of such a file may take, with room for dense tables."""
     if data.startswith(b"PK\x03\x04"):
-        return (120, 1200) if b"word/" in data else (20, 250)
+        return (300, 2500) if b"word/" in data else (20, 250)
     return (20, 20) if b"%PDF-" in data[:1024] else (5, 100)
 
 
