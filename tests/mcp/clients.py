@@ -15,9 +15,10 @@ GENERATIONS = ["auto", "legacy"]
 
 
 @asynccontextmanager
-async def _http(url, token):
+async def _http(url, token, headers):
+    headers = {"authorization": f"Bearer {token}", **headers}
     async with (
-        httpx2.AsyncClient(headers={"authorization": f"Bearer {token}"}, timeout=PATIENCE, verify=False) as http,
+        httpx2.AsyncClient(headers=headers, timeout=PATIENCE, verify=False) as http,
         streamable_http_client(f"{url}/mcp", http_client=http) as streams,
     ):
         yield streams
@@ -74,8 +75,8 @@ def _connected(server, mode):
                 task.cancel()
 
 
-def over_http(hub, token, mode="auto"):
-    return _connected(_http(hub.url, token), mode)
+def over_http(hub, token, mode="auto", **headers):
+    return _connected(_http(hub.url, token, headers), mode)
 
 
 def over_stdio(args, command=sys.executable, mode="auto", env=None):
