@@ -132,6 +132,7 @@ REST = [
         ("POST /definitions/{kind=bot}/{name}/publish", UNFIT),
         ("POST /definitions/{kind=bot}/{name}/rollback", UNFIT),
         ("POST /import", UNFIT),
+        ("POST /catalog", UNFIT),
         ("POST /prompts/preview", UNFIT),
         ("POST /plugins/openapi", UNFIT),
         ("POST /plugins/{name}/rank", UNFIT),

@@ -45,7 +45,7 @@ def test_the_store_keeps_everything_as_it_was_given(any_database, start_hub, ope
         open_tab(hub, like=tab).chat(conversation=chat.id)
 
 
-def test_a_backup_of_a_running_hub_restores_with_its_card_still_open(
+def test_a_backup_of_a_running_hub_restores_into_either_database(
     any_database, start_hub, open_tab, provider, tmp_path, monkeypatch
 ):
     with monkeypatch.context() as on_sqlite:
@@ -56,7 +56,7 @@ def test_a_backup_of_a_running_hub_restores_with_its_card_still_open(
         chat = tab.chat()
         provider.script(call("add"))
         chat.send()
-        card = chat.card()
+        chat.card()
         assert tabwire("backup", tmp_path / "backup.db", "--data", old.data).exit_code == 0
         assert "exists already" in tabwire("backup", tmp_path / "backup.db", "--data", old.data).output
     restore = ["restore", tmp_path / "backup.db", "--data", tmp_path / "new"]
@@ -65,8 +65,7 @@ def test_a_backup_of_a_running_hub_restores_with_its_card_still_open(
     assert "neither a backup" in tabwire("restore", __file__, "--data", tmp_path / "other").output
     tab.hub = start_hub(data=tmp_path / "new")
     tab.reconnect()
-    chat.approve(card)
-    assert (chat.ended()["status"], len(tab.ran)) == ("done", 1)
+    assert (chat.texts, chat.statuses) == (["Go."], ["unknown"])
     assert tabwire("backup", tmp_path / "again.db", "--data", tmp_path / "new").exit_code == 0
 
 

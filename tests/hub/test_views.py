@@ -97,3 +97,9 @@ def test_a_bots_token_reads_no_hidden_value_in_a_conversation(hub, tab, open_tab
     assert answers[0].json() == {"mood": "glad"}
     assert "SECRET" not in json.dumps([[each.raise_for_status().json() for each in answers], program.frames])
     assert hub.api.get(f"{path}/state").json()["variables"]["pin"] == "SECRET-5"
+
+
+def test_a_bots_token_is_shown_only_that_bots_cards(hub, tab):
+    hub.client(hub.token()).post("/calls?wait=0", json={"app": "bank", "command": "SECRET_pay"})
+    eventually(lambda: hub.client(hub.token("approve")).get("/inbox").json())
+    assert hub.client(hub.token("approve", bot="painter")).get("/inbox").json() == []

@@ -5,6 +5,7 @@ import json
 import yaml
 
 from tabwire.memory.archive import Archive, Learned, Scope, within
+from tabwire.memory.forgetting import Forgetting
 from tabwire.services.memories import Memories
 from tabwire.spec.bot import Bot
 from tests import manual
@@ -142,7 +143,8 @@ def test_lessons_in_the_definition_follow_it(talk):
 
 def test_the_index_notices_what_another_process_adds_and_removes(talk):
     guide = talk()
-    other = Archive(guide.hub.inner.database, guide.hub.inner.clock)
+    inner = guide.hub.inner
+    other = Archive(inner.database, inner.clock, Forgetting(inner.database, inner.conversations).catch_up)
     for title in ("First", "Second"):
         source = Learned(title, "same", "", title, None, "", 1, [], 0)
         guide.hub.run(lambda _, source=source: other.add(Scope("guide"), source, [("", RETURNS, b"")]))

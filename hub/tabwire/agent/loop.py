@@ -15,6 +15,8 @@ from tabwire.agent.retrieval import PATIENCE, Finder, Retrieval, choose, finder_
 from tabwire.agent.telling import tell
 from tabwire.errors import ContextOverflow, ModelError
 from tabwire.limits import Limits
+from tabwire.memory import citations
+from tabwire.memory.forgetting import Forgetting
 from tabwire.models.interface import (
     AssistantMessage,
     Block,
@@ -119,6 +121,7 @@ class Loop:
         self._limits = limits
         self._meter = meter
         self.retrieval = Retrieval()
+        self.forgetting: Forgetting | None = None
 
     async def converse(self, run: Run, dialogue: Dialogue) -> str:
         """The model's last words. On a replay, whatever the journal has is not asked for again."""
@@ -235,6 +238,8 @@ class Loop:
             raise ModelError("The model's reply broke off.", transient=True)
 
     async def _request(self, run: Run, dialogue: Dialogue, messages: list[Message], offers: Offers) -> ModelRequest:
+        if self.forgetting:
+            await self.forgetting.update(run.conversation)
         system, history = dialogue.system(), dialogue.opening() + messages
         aliases = await dialogue.listed(offers, history)
         finder = next(reversed(offers.tools.values()), None)
@@ -242,6 +247,8 @@ class Loop:
             aliases = await self._retrieve(run, dialogue, finder, history)
         listed = [offers.tools[alias] for alias in aliases]
         prefix = digest([dialogue.model.name, system, [bound.digest for bound in listed], history[0]])
+        if erased := citations.count_forgotten(run.conversation):  # Reasoning is bound to the history as it was.
+            prefix = digest([prefix, erased])
         tools = [bound.spec for bound in listed]
         return ModelRequest(system, history, tools, prefix, offers.unavailable, dialogue.output)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
@@ -38,11 +39,18 @@ def running_at(settings: Settings) -> str | None:
     """The URL of the hub that is serving this data, if one is."""
     if settings.redis_url and settings.public_url:
         return settings.url
+    return (settings.data / _ADDRESS_FILE).read_text() if is_in_use(settings.data) else None
+
+
+def is_in_use(data: Path) -> bool:
+    """Whether a hub is running on this data folder."""
+    if not os.access(data, os.W_OK):  # It may be a read-only copy, in which no lock can be taken.
+        return False
     try:
-        with _only_hub(settings):
-            return None
+        with _only_hub(data):
+            return False
     except Conflict:
-        return (settings.data / _ADDRESS_FILE).read_text()
+        return True
 
 
 @asynccontextmanager
@@ -59,7 +67,7 @@ async def started(
     """`prepare` and then `files` add tools and definitions, before any old run goes on."""
     async with AsyncExitStack() as stack:
         try:
-            stack.enter_context(_only_hub(settings, 0.2))  # `running_at` holds the lock for an instant.
+            stack.enter_context(_only_hub(settings.data, 0.2))  # `running_at` holds the lock for an instant.
         except Conflict:
             if not settings.redis_url:  # Nodes may share a folder.
                 raise
@@ -101,16 +109,14 @@ async def started(
 
 
 @contextmanager
-def _only_hub(settings: Settings, seconds: float = 0) -> Iterator[None]:
+def _only_hub(data: Path, seconds: float = 0) -> Iterator[None]:
     try:
-        settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = FileLock(settings.data / "hub.lock", timeout=seconds).acquire()
+        data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = FileLock(data / "hub.lock", timeout=seconds).acquire()
     except Timeout:
-        raise Conflict(
-            f"Another hub is already using {settings.data}. Stop it, or give this one its own --data."
-        ) from None
+        raise Conflict(f"Another hub is already using {data}. Stop it, or give this one its own --data.") from None
     except OSError as error:
-        raise StorageError(f"Cannot use {settings.data} as the data folder: {error.strerror}.") from None
+        raise StorageError(f"Cannot use {data} as the data folder: {error.strerror}.") from None
     with lock:
         yield
 

@@ -35,6 +35,7 @@ from tabwire.services.inbox import Inbox
 from tabwire.services.links import Links
 from tabwire.services.origins import Origins
 from tabwire.services.previews import Previews
+from tabwire.services.restoring import settle_if_restored
 from tabwire.services.sharing import Sharing
 from tabwire.services.sign_in import Authenticate, SignIn
 from tabwire.services.views import Views
@@ -67,6 +68,7 @@ async def open_hub(
     async with AsyncExitStack() as stack:
         database = Database(settings.database)
         stack.push_async_callback(database.close)
+        await settle_if_restored(database, clock)
         workers = Workers(settings.limits)
         stack.push_async_callback(workers.close)
         http = Http()
@@ -140,7 +142,7 @@ def _assemble(
     discovery, sharing, previews = Discovery(presence, views), Sharing(presence), Previews(presence)
     apps.published += [sharing.published, discovery.published]
     conversations.observers += [sharing, previews, inbox, admission]
-    decisions = Decisions(conversations, engine, presence, groups, inbox, workers, admission, limits)
+    decisions = Decisions(conversations, engine, presence, groups, inbox, workers, admission, views, limits)
     chats = Chats(conversations, engine, agent, presence, groups, decisions, admission, limits)
     calls = DirectCalls(conversations, engine, agent, gate, groups, variables, admission)
     engine.programs |= {"turn": agent.program, "call": calls.program, "undo": undo.program}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from tabwire.app.life import running_at
+from tabwire.app.life import is_in_use, running_at
 from tabwire.app.settings import Settings
 from tabwire.cli.running import data_option
 from tabwire.errors import Conflict, Invalid, NotFound
@@ -36,7 +36,8 @@ def backup(data: Path | None, file: Path) -> None:
 def restore(data: Path | None, source: Path) -> None:
     """Fill an empty database from a backup.
 
-    SOURCE may also be a SQLite hub's data folder. With TABWIRE_DATABASE_URL set, that moves it into PostgreSQL.
+    What was open or running in the backup ends as outcome unknown. SOURCE may also be a stopped SQLite hub's data
+    folder, which keeps its cards. With TABWIRE_DATABASE_URL set, that moves it into PostgreSQL.
     """
     settings = Settings.of(data=data)
     file = source / "tabwire.db" if source.is_dir() else source
@@ -45,4 +46,7 @@ def restore(data: Path | None, source: Path) -> None:
             raise Invalid(f"{source} is neither a backup nor a hub's data folder.")
     if not settings.database_url and running_at(settings):
         raise Conflict("A hub is running on this data folder. Stop it first.")
-    click.echo(f"Copied {copy(file, settings.database):,} rows.")
+    moving = source.is_dir() and not is_in_use(source)
+    click.echo(f"Copied {copy(file, settings.database, as_backup=not moving):,} rows.")
+    if not moving:
+        click.echo("What was open or running will end as outcome unknown when the hub starts.")

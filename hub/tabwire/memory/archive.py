@@ -1,7 +1,7 @@
 """Memories in the store: each source, and its chunks with their vectors."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from tabwire.store.database import Database
 from tabwire.store.rows import Insert
 from tabwire.store.tables.memory import memory_chunks as chunks
 from tabwire.store.tables.memory import memory_sources as sources
+from tabwire.store.tables.memory import memory_uses as uses
 from tabwire.values import digest
 
 _CHUNK = Insert(chunks)
@@ -89,8 +90,12 @@ def _passages() -> Select[tuple[str, int, str, str | None, str, str]]:
 
 
 class Archive:
-    def __init__(self, database: Database, clock: Clock) -> None:
+    def __init__(
+        self, database: Database, clock: Clock, erase_copies: Callable[[Sequence[str]], Awaitable[None]]
+    ) -> None:
+        """`erase_copies` takes the passages of sources, given by their ids, out of the conversations that have them."""
         self._database = database
+        self._erase_copies = erase_copies
         self._clock = clock
         self.bots: set[str] = set()
         """Those that have learned something. Any other's turns need not ask the store."""
@@ -127,8 +132,6 @@ class Archive:
         """The keys of the scopes that lost something."""
         old = await self._database.transact(lambda connection: _withdraw(connection, which))
         await self._erase(old)
-        if old:
-            await self._database.scrub()
         return {row["scope"] for row in old}
 
     async def sweep(self) -> None:
@@ -189,6 +192,9 @@ class Archive:
                     delete(chunks).where(chunks.c.source == ids[0], chunks.c.number.between(start, start + BATCH - 1))
                 )
             await self._database.execute(delete(sources).where(sources.c.id.in_(ids)))
+            await self._erase_copies(ids)
+        if old:
+            await self._database.scrub()
 
 
 def batches(rows: Sequence[RowMapping]) -> list[list[RowMapping]]:
@@ -205,5 +211,6 @@ def batches(rows: Sequence[RowMapping]) -> list[list[RowMapping]]:
 
 
 def _withdraw(connection: Connection, which: ColumnElement[bool]) -> list[RowMapping]:
+    connection.execute(update(uses).where(uses.c.source.in_(select(sources.c.id).where(which))).values(forgotten=True))
     statement = update(sources).where(which).values(ready=False)
     return list(connection.execute(statement.returning(sources.c.id, sources.c.scope, sources.c.chunks)).mappings())

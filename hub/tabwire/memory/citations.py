@@ -7,8 +7,14 @@ from tabwire.memory.archive import Passage
 from tabwire.protocol.events import Source
 from tabwire.runs.conversation import Conversation
 from tabwire.runs.facts import Fact
+from tabwire.store.rows import Insert
+from tabwire.store.tables.memory import memory_uses
 from tabwire.values import JsonObject
 
+FORGOTTEN = "(forgotten)"
+"""What stands in place of a passage whose source has been forgotten or replaced."""
+
+_USE = Insert(memory_uses, update=())
 _NUMBERS = Fact[int]("passage")
 """The number that each passage was given."""
 _SOURCES = Fact[JsonObject]("source")
@@ -26,13 +32,27 @@ def number(conversation: Conversation, passage: Passage) -> Source:
         source = Source(number=given, title=title, url=passage.url, excerpt=passage.text)
         _NUMBERS.set(conversation, given, key)
         _SOURCES.set(conversation, source.model_dump(), str(given))
-    return numbered(conversation, [given])[0]
+        conversation.attach((_USE, (conversation.id, passage.source, False)))
+    return Source(**_SOURCES.all(conversation)[str(given)])
+
+
+def by_source(conversation: Conversation) -> dict[str, list[Source]]:
+    """The passages that the conversation still holds, by the id of their source."""
+    held: dict[str, list[Source]] = {}
+    for key, given in _NUMBERS.all(conversation).items():
+        for source in numbered(conversation, [given]):
+            held.setdefault(key.partition(":")[0], []).append(source)
+    return held
+
+
+def count_forgotten(conversation: Conversation) -> int:
+    return sum(source["excerpt"] == FORGOTTEN for source in _SOURCES.all(conversation).values())
 
 
 def numbered(conversation: Conversation, numbers: Iterable[int]) -> list[Source]:
-    """A number that was never given out is passed over."""
+    """A number that was never given out, or whose passage is forgotten, is passed over."""
     found = (_SOURCES.get(conversation, str(each)) for each in numbers)
-    return [Source(**source) for source in found if source]
+    return [Source(**source) for source in found if source and source["excerpt"] != FORGOTTEN]
 
 
 def cited(conversation: Conversation, text: str) -> list[Source]:

@@ -16,6 +16,7 @@ from tabwire.runs.privacy import may_read_handle
 from tabwire.schema import compile_schema
 from tabwire.services.admission import Admission
 from tabwire.services.inbox import Inbox, waiting_of
+from tabwire.services.views import Views
 from tabwire.tools import handles
 from tabwire.tools.authority import allow
 from tabwire.tools.groups import Groups, counts, members
@@ -46,6 +47,7 @@ class Decisions:
         inbox: Inbox,
         workers: Workers,
         admission: Admission,
+        views: Views,
         limits: Limits,
     ) -> None:
         self._conversations = conversations
@@ -55,6 +57,7 @@ class Decisions:
         self._inbox = inbox
         self._workers = workers
         self._admission = admission
+        self._views = views
         self._limits = limits
 
     async def decide(self, person: Person, id: str, decisions: list[Decision]) -> None:
@@ -95,15 +98,14 @@ class Decisions:
     async def read_handle(self, person: Person, id: str, handle: str) -> Json:
         """Whoever decides on a call may read all of its arguments."""
         conversation = await self._reach(person, id)
-        own = person.user == conversation.header.user
+        scope = "chat" if conversation.header.kind == "chat" else "call"
+        own = person.user == conversation.header.user and scope in person.scopes
         waiting = conversation.state.waiting.values()
-        if not own and not any(
-            handle in c.handles and self._inbox.may_decide(person, waiting_of(conversation, c)) for c in waiting
-        ):
+        if any(handle in c.handles and self._inbox.may_decide(person, waiting_of(conversation, c)) for c in waiting):
+            return await handles.read(conversation, handle)
+        if not own or not may_read_handle(conversation.state, handle, person):
             raise NotFound("There is no such handle.")
-        if own and not may_read_handle(conversation.state, handle, person):
-            raise NotFound("There is no such handle.")
-        return await handles.read(conversation, handle)
+        return await (await self._views.conversation(person, conversation)).handle(handle)
 
     async def _reach(self, person: Person, id: str) -> Conversation:
         conversation = await self._conversations.get(id)

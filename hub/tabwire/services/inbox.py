@@ -21,6 +21,7 @@ class Waiting(Shape):
 
     card: Card
     user: str
+    bot: str
     tenant: str
     in_inbox: bool
     expires_at: int
@@ -31,6 +32,7 @@ def waiting_of(conversation: Conversation, call: Call) -> Waiting:
     return Waiting(
         card=Card(conversation=conversation.id, requested_by=asker.name, call=call),
         user=conversation.header.user,
+        bot=conversation.header.bot,
         tenant=asker.tenant,
         in_inbox=in_inbox(conversation, call),
         expires_at=conversation.logs.expires_at(conversation.header),
@@ -53,6 +55,8 @@ class Inbox(Observer):
 
     def may_decide(self, person: Person, waiting: Waiting) -> bool:
         call, own = waiting.card.call, person.user == waiting.user
+        if person.bot not in (None, waiting.bot):
+            return False
         if not isinstance(call.interrupt, Approval):
             return own
         if "approve" not in person.scopes:

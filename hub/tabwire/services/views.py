@@ -10,7 +10,7 @@ from functools import cached_property
 from tabwire.agent.bots import Bots
 from tabwire.clock import Clock
 from tabwire.commands.toolset import origins_of, split_ref, tool_of
-from tabwire.errors import NotFound
+from tabwire.errors import Forbidden, NotFound
 from tabwire.pairing.presence import Presence
 from tabwire.pairing.tabs import App, Tab
 from tabwire.person import Person
@@ -20,6 +20,7 @@ from tabwire.runs.privacy import visible_call, visible_events
 from tabwire.services.scratch import scratch_conversation
 from tabwire.spec.binding import Binding
 from tabwire.spec.bot import BUILT_IN, Bot
+from tabwire.tools import handles
 from tabwire.tools.groups import Groups, counts
 from tabwire.tools.tool import Bound, bind
 from tabwire.tools.variables import HIDDEN, Variables, redact
@@ -179,6 +180,13 @@ class ConversationView:
         if call.interrupt and call.interrupt.kind == "approval":
             shown["interrupt"] = call.interrupt.model_copy(update={"changes": [], "preview": None})
         return call.model_copy(update=shown)
+
+    async def handle(self, handle: str) -> Json:
+        """A pointer could lead into a hidden value, whose parts would not be recognised."""
+        whole, slash, _ = handle.partition("/")
+        if slash and self.hides and (value := await handles.read(self._conversation, whole)) != self.value(value):
+            raise Forbidden(f"This value holds something that the bot hides, so it is read whole: ask for {whole}.")
+        return self.value(await handles.read(self._conversation, handle))
 
     def value(self, value: Json) -> Json:
         return redact(value, self._secrets())

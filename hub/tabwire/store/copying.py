@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
-from sqlalchemy import JSON, Connection, Table, Text, cast, func, select
+from sqlalchemy import JSON, Connection, Table, Text, cast, delete, func, select
 from sqlalchemy.exc import DBAPIError
 
 from tabwire.errors import Conflict
-from tabwire.store.engines import begin_snapshot, begin_writing, explain, take_time
+from tabwire.store.continuity import mark_as_backup
+from tabwire.store.engines import begin_snapshot, begin_writing, engine_for, explain, take_time
 from tabwire.store.migrations import open_engine
 from tabwire.store.rows import Insert
 from tabwire.store.tables import complete
+from tabwire.store.tables.definitions import versions
 
 _ROWS_AT_ONCE = 500
 
@@ -17,21 +19,34 @@ _ROWS_AT_ONCE = 500
 def back_up(source: Path | str, file: Path) -> None:
     """Copy one moment of `source` into a new SQLite file."""
     if not isinstance(source, Path):
-        copy(source, file)
+        copy(source, file, as_backup=True)
         return
-    engine = open_engine(source)
+    engines = open_engine(source), engine_for(file)
     try:
-        file.touch(mode=0o600)
-        with engine.connect() as connection:
+        with engines[0].connect() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
+        with engines[1].connect() as connection:
+            begin_writing(connection, alone=True)
+            _make_backup(connection)
+            connection.commit()
     except DBAPIError as error:
         raise explain(error) from None
     finally:
-        engine.dispose()
+        for engine in engines:
+            engine.dispose()
 
 
-def copy(source: Path | str, target: Path | str) -> int:
-    """Copy one moment of `source`, which may be in use, into an empty `target`: all of it or none. Gives the rows."""
+def _make_backup(connection: Connection) -> None:
+    """Nothing that is running will go on from a backup, so it needs no version of a deleted definition."""
+    mark_as_backup(connection)
+    connection.execute(delete(versions).where(versions.c.deleted))
+
+
+def copy(source: Path | str, target: Path | str, *, as_backup: bool = False) -> int:
+    """Copy one moment of `source`, which may be in use, into an empty `target`: all of it or none. Gives the rows.
+
+    `as_backup` says that a hub may have gone on with `source` after that moment.
+    """
     tables = [table for table in complete().sorted_tables if table.name != "nodes"]
     engines = open_engine(source), open_engine(target)
     try:
@@ -43,6 +58,8 @@ def copy(source: Path | str, target: Path | str) -> int:
             if any(writing.execute(select(table).limit(1)).first() for table in tables):
                 raise Conflict("The database to copy into already holds data. Give an empty one.")
             rows = sum(_copy_table(reading, writing, table) for table in tables)
+            if as_backup:
+                _make_backup(writing)
             writing.commit()
             return rows
     finally:

@@ -68,7 +68,7 @@ class Commit(NamedTuple):
         return COMMIT, (conversation, self.seq, self.at, dumps(self.events), f"[{','.join(note_texts)}]")
 
 
-def _read(connection: Connection, id: str) -> tuple[Header, list[Commit]] | None:
+def read_conversation(connection: Connection, id: str) -> tuple[Header, list[Commit]] | None:
     header = connection.execute(select(conversations).where(conversations.c.id == id)).first()
     if header is None:
         return None
@@ -140,7 +140,7 @@ class Logs:
         """With several nodes this takes the conversation over, or raises `Elsewhere`."""
         if self.leases:
             await self.leases.claim(id)
-        return await self.database.read(lambda connection: _read(connection, id))
+        return await self.database.read(lambda connection: read_conversation(connection, id))
 
     async def listed(self, user: str, bot: str | None, now: int) -> list[Header]:
         query = select(*_HEADER_COLUMNS).where(
@@ -165,7 +165,7 @@ class Logs:
 
         def work(connection: Connection) -> list[tuple[str, int]]:
             for id in connection.scalars(select(conversations.c.id).where(chosen, conversations.c.unfinished)).all():
-                found = _read(connection, id)
+                found = read_conversation(connection, id)
                 for insert, row in last_rows(*found) if found else ():
                     insert.execute(connection, [row])
             freed = delete(conversations).where(chosen).returning(conversations.c.user, conversations.c.size)

@@ -64,6 +64,8 @@ def download_extension(hub: TheHub) -> Response:
 @router.post("/codes", status_code=201)
 async def issue_enrolment_code(person: Admin, hub: TheHub) -> EnrolmentCode:
     """A one-use code to type into the extension's side panel. The extension then acts as the owner."""
+    if person.tenant:
+        raise Forbidden("An extension reaches every tenant, so only the hub's owner can enrol one.")
     code = await hub.credentials.issue_code(_PURPOSE, _CODE_SECONDS)
     return EnrolmentCode(code=code, hub_url=hub.url, seconds=_CODE_SECONDS)
 

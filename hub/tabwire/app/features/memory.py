@@ -5,6 +5,7 @@ from tabwire.agent.retrieval import Retrieval
 from tabwire.app.features import Host
 from tabwire.memory.archive import Archive
 from tabwire.memory.briefing import Briefing
+from tabwire.memory.forgetting import Forgetting
 from tabwire.memory.learning import Learning
 from tabwire.memory.recall import Recall
 from tabwire.memory.toolset import MemoryTools
@@ -21,7 +22,8 @@ _SWEEP_SECONDS = 600
 
 async def attach(hub: Hub, host: Host) -> None:
     embedders, web = hub.feature(Embedders), Web(hub.feature(Http), hub.secrets, hub.workers)
-    archive = Archive(hub.database, hub.clock)
+    forgetting = Forgetting(hub.database, hub.conversations)
+    archive = Archive(hub.database, hub.clock, forgetting.catch_up)
     recall = Recall(archive, embedders)
     learning = Learning(archive, recall, embedders, hub.clock)
     trainer = Trainer(hub.database, archive, recall, learning, web, hub.workers, hub.clock)
@@ -32,11 +34,13 @@ async def attach(hub: Hub, host: Host) -> None:
     hub.authority.has_memory = lambda bot: bool(bot.memory.lessons) or bot.name in archive.bots
     hub.agent.briefing = Briefing(archive, recall, learning, web)
     hub.agent.loop.retrieval = retrieval
+    hub.agent.loop.forgetting = forgetting
     hub.toolsets.add(retrieval)
     hub.toolsets.add(MemoryTools(archive, recall, hub.library))
     hub.library.checks.append(modes.faults)
     hub.library.listeners.append(memories.definition_changed)
     hub.conversations.deleted.append(recall.conversations_deleted)
     host.periodic += [(_TEND_SECONDS, memories.tend), (_SWEEP_SECONDS, archive.sweep)]
+    host.periodic += [(_TEND_SECONDS, forgetting.catch_up), (_SWEEP_SECONDS, forgetting.sweep)]
     host.stack.push_async_callback(memories.close)
     host.stack.callback(retrieval.close)

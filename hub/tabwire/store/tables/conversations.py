@@ -95,3 +95,6 @@ nodes = Table(
     Column("id", Text, primary_key=True),
     Column("lease_until", BigInteger, nullable=False),
 )
+
+# At most one row, by which a hub that starts tells whether this database has come from a backup: see `continuity`.
+continuity = Table("continuity", metadata, Column("mark", BigInteger, nullable=False))

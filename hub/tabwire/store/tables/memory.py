@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, Index, Integer, LargeBinary, Table, Text
 
-from tabwire.store.tables import metadata
+from tabwire.store.tables import metadata, partial_index
 from tabwire.store.tables.conversations import expires_with_conversation
 
 # A source never changes: training again makes another. It is `ready` only while all its chunks are there. The sum of
@@ -40,6 +40,17 @@ memory_chunks = Table(
     Column("location", Text, nullable=False),
     Column("text", Text, nullable=False),
     Column("vector", LargeBinary, nullable=False),
+)
+
+# The sources that a conversation has been given passages of. `forgotten` says that those are yet to be erased from it.
+memory_uses = Table(
+    "memory_uses",
+    metadata,
+    expires_with_conversation(primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("forgotten", Boolean, nullable=False),
+    Index("memory_uses_by_source", "source"),
+    partial_index("memory_uses_forgotten", "forgotten", where="forgotten"),
 )
 
 # The latest training on each file, text or site. `standing` is the digest of a lesson in the bot's definition.

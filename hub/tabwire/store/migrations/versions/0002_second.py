@@ -16,6 +16,8 @@ down_revision = "0001"
 def upgrade() -> None:
     _mark_deleted_versions()
     _record_pins()
+    _record_memory_uses()
+    _add_continuity()
     _type_call_states()
     _count_stored_bytes()
     _reserve_tokens()
@@ -175,3 +177,25 @@ def _add_object_holds() -> None:
     )
     op.create_index("object_holds_by_holder", "object_holds", ["holder"])
     op.create_index("object_holds_by_conversation", "object_holds", ["conversation"])
+
+
+def _record_memory_uses() -> None:
+    uses = op.create_table(
+        "memory_uses",
+        sa.Column("conversation", sa.Text(), sa.ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("source", sa.Text(), primary_key=True),
+        sa.Column("forgotten", sa.Boolean(), nullable=False),
+    )
+    op.create_index("memory_uses_by_source", "memory_uses", ["source"])
+    due = sa.text("forgotten")
+    op.create_index("memory_uses_forgotten", "memory_uses", ["forgotten"], sqlite_where=due, postgresql_where=due)
+    given = {
+        (conversation, note[1].split(":")[1])
+        for conversation, note in _notes_with("passage:")
+        if note[0] == "fact" and note[1].startswith("passage:")
+    }
+    op.bulk_insert(uses, [{"conversation": id, "source": source, "forgotten": False} for id, source in given])
+
+
+def _add_continuity() -> None:
+    op.create_table("continuity", sa.Column("mark", sa.BigInteger(), nullable=False))
