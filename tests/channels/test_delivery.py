@@ -11,6 +11,7 @@ from tabwire.services.senders import Senders
 from tabwire.spec.channel import Texts
 from tabwire.store.tables import channels as tables
 from tests.channels.stand_ins import ANA, BEN
+from tests.hub.test_operating import tabwire
 from tests.hubs import eventually
 from tests.pages import command
 from tests.provider import Reply
@@ -184,3 +185,17 @@ def test_a_channel_with_no_account_can_be_tried_but_takes_no_traffic(open_line, 
     eventually(lambda: "Re: Hello" in hub.api.get(f"/channels/line/conversations/{id}").text)
     whatsapp.say("The real one")
     assert whatsapp.heard(1) == ["Re: The real one"]
+
+
+def test_a_restored_backup_does_not_send_again_what_was_waiting_to_be_sent(open_line, whatsapp, tmp_path):
+    old = open_line(whatsapp, limits={"retry_seconds": 3000})
+    whatsapp.failures.append(THROTTLED)
+    whatsapp.say("1")
+    eventually(lambda: [row for row in rows(old, tables.channel_outbox) if row["error"]])
+    assert tabwire("backup", tmp_path / "backup.db", "--data", old.data).exit_code == 0
+    assert tabwire("restore", tmp_path / "backup.db", "--data", tmp_path / "new").exit_code == 0
+    old.stop()
+    (old.data / "secret.key").rename(tmp_path / "new" / "secret.key")
+    open_line(whatsapp, data=tmp_path / "new")
+    whatsapp.say("2")
+    assert whatsapp.heard(1) == ["Re: 2"]

@@ -1,5 +1,6 @@
 """What an earlier version stored opens in this one. Each file in stored/ is a dump of one format, and never changes."""
 
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -16,6 +17,7 @@ from tabwire.store.copying import copy
 from tabwire.store.migrations import open_engine
 from tabwire.store.tables import complete
 from tests.hubs import eventually
+from tests.memory.test_forgetting import stored
 from tests.objects.shop import query
 from tests.pages import command
 
@@ -74,3 +76,19 @@ def test_a_database_from_a_newer_version_is_refused_untouched(tmp_path):
         database.execute("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(StorageError, match="A newer Tabwire has written"):
         open_engine(file)
+
+
+def test_what_format_0001_had_deleted_or_forgotten_is_erased(any_database, start_hub, tmp_path):
+    file = restored(DUMPS[0], tmp_path / "old.db")
+    passage = {"number": 1, "title": "Gone", "url": None, "excerpt": "OLD-MARK"}
+    notes = [["fact", "sources", 1], ["fact", "passage:gone:0", 1], ["fact", "source:1", passage]]
+    with closing(sqlite3.connect(file)) as database, database:
+        body = json.dumps({"name": "old", "instructions": "OLD-MARK"})
+        database.execute("INSERT INTO versions VALUES ('bot', 'old', 1, ?, 0, 'Owner')", [body])
+        latest = "SELECT conversation, max(seq) + 1, at, '[]', ? FROM log GROUP BY conversation LIMIT 1"
+        database.execute(f"INSERT INTO log {latest}", [json.dumps(notes)])
+    copy(file, Settings(data=tmp_path / "data").database)
+    hub = start_hub(retention="36500d", secret_key="format 0001", load=[{"name": "old"}])
+    eventually(lambda: "OLD-MARK" not in stored(hub))
+    assert hub.inner.library.is_deleted("bot", "old", 1)
+    assert hub.api.get("/definitions/bot/old").json()["version"] == 1

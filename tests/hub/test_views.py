@@ -103,3 +103,12 @@ def test_a_bots_token_is_shown_only_that_bots_cards(hub, tab):
     hub.client(hub.token()).post("/calls?wait=0", json={"app": "bank", "command": "SECRET_pay"})
     eventually(lambda: hub.client(hub.token("approve")).get("/inbox").json())
     assert hub.client(hub.token("approve", bot="painter")).get("/inbox").json() == []
+
+
+def test_a_large_result_is_read_without_what_is_hidden(hub, tab):
+    tab.declare("map", command("draw", lambda given: [given] * 2000, input=INPUT))
+    api = hub.client(hub.token(bot="painter"))
+    called = api.post("/calls", json={"app": "map", "command": "paint"}).json()
+    handle = f"/conversations/{called['conversation']}/handles/{called['call']['result_handle']}"
+    assert api.get(handle).json()[0] == called["call"]["result"][0] == {"account": "[hidden]"}
+    assert api.get(f"{handle}/0/account").status_code == 403
