@@ -30,10 +30,12 @@ async def settle_if_restored(database: Database, clock: Clock) -> None:
             take_time(connection)
             _drop_channel_traffic(connection)
             connection.execute(delete(codes))  # Each is for one use, which it may have had.
-            for id in connection.scalars(select(conversations.c.id).where(conversations.c.unfinished)).all():
+            unfinished = conversations.c.unfinished
+            for id in connection.scalars(select(conversations.c.id).where(unfinished)).all():
                 found = read_conversation(connection, id)
                 for insert, row in _endings(*found, clock()) if found else ():
                     insert.execute(connection, [row])
+            connection.execute(update(conversations).values(resume=False, unfinished=False).where(unfinished))
         mark_as_current(connection)
 
     await database.transact(settle)
@@ -56,9 +58,8 @@ def _endings(header: Header, commits: list[Commit], now: int) -> list[Write]:
         if last and last["role"] == "assistant" and (asked := calls_in(last)):
             results = [ToolResult(id=call["id"], text=f"Outcome unknown. {_WHY}", status="unknown") for call in asked]
             records.append(to_stored(HistoryAdded(run, "restored", ToolMessage(role="tool", results=results))))
-    header.resume = header.unfinished = False
     commit = Commit(seq, now, [event.on_wire() for event in events], records)
-    return [header.write(), commit.write(header.id, [dumps(record) for record in records]), *rows]
+    return [commit.write(header.id, [dumps(record) for record in records]), *rows]
 
 
 def _drop_channel_traffic(connection: Connection) -> None:

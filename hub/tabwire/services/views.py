@@ -184,7 +184,7 @@ class ConversationView:
     async def handle(self, handle: str) -> Json:
         """A pointer could lead into a hidden value, whose parts would not be recognised."""
         whole, slash, _ = handle.partition("/")
-        if slash and self.hides and (value := await handles.read(self._conversation, whole)) != self.value(value):
+        if slash and self._hidden and (value := await handles.read(self._conversation, whole)) != self.value(value):
             raise Forbidden(f"This value holds something that the bot hides, so it is read whole: ask for {whole}.")
         return self.value(await handles.read(self._conversation, handle))
 
