@@ -105,6 +105,19 @@ def test_the_default_rates_leave_this_machines_pages_and_the_owner_alone(public,
     assert [refused_of_601(page) for page in pages] == [0, 0, 1]
 
 
+def test_waiting_calls_are_bounded_until_one_is_answered(hub, tab, monkeypatch):
+    monkeypatch.setattr("tabwire.services.admission.MOST_WAITING_CALLS", 2)
+
+    def post(id):
+        return hub.api.post("/calls", params={"wait": 0}, json={"id": id, "app": "counter", "command": "add"})
+
+    first, _ = post("1").json(), post("2")
+    eventually(lambda: len(hub.api.get("/inbox").json()) == 2)
+    assert [post(id).status_code for id in "31"] == [429, 200]
+    hub.api.delete(f"/conversations/{first['conversation']}")
+    assert post("3").is_success
+
+
 def status_of_headers_alone(hub, path, length, **headers):
     """The answer to a request whose body is never sent."""
     lines = [f"POST {path} HTTP/1.1", "host: 127.0.0.1", f"content-length: {length}", "content-type: application/json"]

@@ -182,7 +182,7 @@ class Budgets:
     ) -> bool:
         """Store the reservation. False if what other nodes have spent or hold leaves no room for it."""
         stored = _unwatched(self._database.insert([self._row(reservation, Cost(estimate, 0, 0), reservation.held)]))
-        if on_this_machine(person):  # One node counts these exactly, so the request need not wait for the disk.
+        if on_this_machine(person) and not self._clustered:  # Memory has the count, so it need not wait for the disk.
             return True
         await asyncio.shield(stored)
         if not self._clustered:

@@ -1,5 +1,6 @@
 """Waiting calls that need someone outside their conversation, and who may decide on a call."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import chain
 
@@ -48,6 +49,8 @@ class Inbox(Observer):
         self._held: dict[str, Conversation] = {}
         self._elsewhere: dict[str, dict[str, list[Waiting]]] = {}
         """Those of other nodes, by node and conversation."""
+        self._counts: Counter[str] = Counter()
+        """By user, since admission asks at every call."""
         self._told: dict[Tab, list[Card]] = {}
         self.listeners: list[Callable[[str, list[Waiting]], None]] = []
         """Told of each of this node's conversations whose cards changed, with those that it has now."""
@@ -75,7 +78,7 @@ class Inbox(Observer):
         return [card.model_copy(update={"call": visible_call(card.call, person)}) for card in cards]
 
     def count(self, user: str | None = None) -> int:
-        return sum(user in (None, each.user) for each in self._all())
+        return self._counts.total() if user is None else self._counts.get(user, 0)
 
     def own(self) -> dict[str, list[Waiting]]:
         return {conversation: list(cards.values()) for conversation, cards in self._own.items()}
@@ -100,14 +103,24 @@ class Inbox(Observer):
         self._set(conversation, {})
 
     def hear(self, node: str, conversation: str, cards: list[Waiting]) -> None:
-        self._elsewhere.setdefault(node, {})[conversation] = cards
+        known = self._elsewhere.setdefault(node, {})
+        self._recount(known.get(conversation, ()), cards)
+        known[conversation] = cards
         if not cards:
-            del self._elsewhere[node][conversation]
+            del known[conversation]
         self._tell(self._concerned(conversation, cards))
 
     def forget(self, node: str) -> None:
-        if self._elsewhere.pop(node, None):
+        if known := self._elsewhere.pop(node, None):
+            self._recount(chain(*known.values()), ())
             self._tell(self._told)
+
+    def _recount(self, before: Iterable[Waiting], after: Iterable[Waiting]) -> None:
+        self._counts.update(each.user for each in after)
+        for each in before:
+            self._counts[each.user] -= 1
+            if not self._counts[each.user]:
+                del self._counts[each.user]
 
     def _all(self) -> Iterable[Waiting]:
         own = (cards.values() for cards in self._own.values())
@@ -116,6 +129,7 @@ class Inbox(Observer):
     def _set(self, conversation: Conversation, cards: dict[str, Waiting]) -> None:
         if cards == self._own.get(conversation.id, {}):
             return
+        self._recount(self._own.get(conversation.id, {}).values(), cards.values())
         # The conversation is kept in memory, so that it hears of its app and shows its preview.
         self._own[conversation.id], self._held[conversation.id] = cards, conversation
         if not cards:
