@@ -126,7 +126,7 @@ def test_mcp_calls_are_found_and_cancelled_on_whichever_node_holds_them(nodes, o
         assert [agent.call("call_command", **each)["call_id"] for each in asked] == ids
     waiting = current.begin("call_command", **asked[2] | {"wait": 50})
     held = old.run(lambda hub: hub.conversations.get(ids[2]))
-    eventually(lambda: any(not watcher.done() for watcher in held._watchers))
+    eventually(lambda: any(not watcher.done() for watcher in held.buffer._watchers))
     waiting.cancel()
     for card in eventually(lambda: len(cards := person.waiting()) == 2 and cards):
         person.decide(card=card)
