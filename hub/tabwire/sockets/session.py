@@ -29,6 +29,10 @@ _RENEWAL_SECONDS = 30
 _SOONEST_RENEWAL_SECONDS = 0.5
 _SLICE_SECONDS = 0.002
 """How long one socket's frames may keep the event loop from all the others."""
+_LARGE_FRAME_BYTES = 64 * KIB
+_REST_FACTOR = 10
+"""Answering a large frame takes several times as long as reading it, so the socket rests before its next one."""
+_LONGEST_REST_SECONDS = 0.1
 
 
 class Disconnected(Exception):
@@ -116,10 +120,11 @@ class Session:
                     tab.wire.close(f.CloseCode.FLOODING, f"More than {hub.limits.frames_per_second:,} frames a second.")
                     return
                 await self._read(data)
+                large = len(data) > _LARGE_FRAME_BYTES
                 del data  # An idle socket would otherwise hold its last frame.
                 if (busy := busy + time.monotonic() - tab.heard_at) > _SLICE_SECONDS:
+                    await asyncio.sleep(min(busy * _REST_FACTOR, _LONGEST_REST_SECONDS) if large else 0)
                     busy = 0
-                    await asyncio.sleep(0)
         finally:
             for task in self._answering:
                 task.cancel()
