@@ -130,6 +130,15 @@ def test_a_hold_ends_with_its_run(start_shop, how):
     assert (change(hub, "A", account="X").status_code, activity(hub)) == (200, ["not_applied"])
 
 
+def test_a_restored_backup_holds_nothing(start_shop, tmp_path):
+    old = start_shop(refund(MARK, UNASKED, WAIT))
+    run(old, wait=0)
+    cards(old.api)
+    for command_line in (["backup", "--data", old.data], ["restore", "--data", tmp_path / "new"]):
+        assert CliRunner().invoke(main, list(map(str, [*command_line, tmp_path / "backup.db"]))).exit_code == 0
+    assert change(start_shop(data=tmp_path / "new"), "A", account="X").status_code == 200
+
+
 def test_what_was_read_and_cannot_be_edited_any_more_may_change(start_shop, bank):
     hub = start_shop(refund(execute("all", "objects:order/query"), MARK, PAY))
     id = run(hub, wait=0)["id"]

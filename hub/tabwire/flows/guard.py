@@ -91,4 +91,7 @@ class FlowGuard(CallGuard):
             found = await desk.get(self._objects.type(bot.state_on.type), key)
             state = str((found or {}).get(bot.state_on.property) or bot.states[0])
         if not any(state in binding.states for binding in bindings):
-            raise NotRun(f'{tool.title} is not available while the conversation is in the state "{state}".')
+            raise NotRun(
+                f'{tool.title} is not available while the conversation is in the state "{state}". '
+                "For a function to reach it there, the bot's binding of it must list that state."
+            )

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, delete, select
 
 from tabwire.errors import Conflict
 from tabwire.store.rows import Insert
-from tabwire.store.tables.conversations import audit
+from tabwire.store.tables.conversations import audit, conversations
 from tabwire.store.tables.objects import object_holds as holds
 
 ObjectId = tuple[str, str]
@@ -24,7 +24,7 @@ class Holder:
     id: str
     """The id under which the function's edits will be applied."""
     call: str
-    """The id of the function's own call. Its holds are void once that has ended, however it did."""
+    """The id of the function's own call."""
     conversation: str
 
 
@@ -37,9 +37,11 @@ def require_free(
     connection: Connection, tenant: str, type: str, keys: Collection[str] | None, holder: str | None = None
 ) -> None:
     """Raise if anyone but `holder` holds one of these objects or, with no keys, any of the type."""
-    ended = select(audit.c.call).where(audit.c.call == holds.c.call).exists()
+    # A hold is void once its call or its run has ended, even if that was not by the function's own code.
+    call_ended = select(audit.c.call).where(audit.c.call == holds.c.call).exists()
+    going_on = select(conversations.c.unfinished).where(conversations.c.id == holds.c.conversation).scalar_subquery()
     others = select(holds.c.key).where(holds.c.type == type, holds.c.tenant == tenant, holds.c.holder != (holder or ""))
-    for key in connection.scalars(others.where(~ended)).all():
+    for key in connection.scalars(others.where(going_on, ~call_ended)).all():
         if keys is None or key in keys:
             raise Held(type, key)
 
