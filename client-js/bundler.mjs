@@ -16,6 +16,22 @@ const cssAsText = {
   },
 };
 
+/**
+ * We use only marked's lexer. Its module ends by making a default instance, which keeps esbuild from dropping the HTML
+ * renderer, so that end is cut off. A release that is laid out in another way is bundled whole.
+ */
+const markedLexerOnly = {
+  name: "marked-lexer-only",
+  setup({ onLoad }) {
+    onLoad({ filter: /marked\.esm\.js$/ }, async ({ path }) => {
+      const source = await readFile(path, "utf8");
+      const localName = (name) => new RegExp(`(\\w+) as ${name}\\b`).exec(source)?.[1];
+      const end = source.search(new RegExp(`var \\w+=new ${localName("Marked")};`));
+      return end < 0 ? undefined : { contents: `${source.slice(0, end)}export{${localName("Lexer")} as Lexer};` };
+    });
+  },
+};
+
 /** For esbuild's `alias`, so that the demo apps import the package by its public names. */
 const alias = {
   tabwire: resolve(import.meta.dirname, "src/app/index.ts"),
@@ -46,7 +62,7 @@ export function bundlerInto(folder) {
       target: "es2022",
       legalComments: "eof",
       logLevel: "warning",
-      plugins: [cssAsText],
+      plugins: [cssAsText, markedLexerOnly],
       ...options,
       outdir: resolve(folder, outdir),
       write: false,

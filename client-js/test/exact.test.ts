@@ -2,11 +2,13 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as reference from "@msgpack/msgpack";
 import fc from "fast-check";
+import { z } from "zod";
 import cases from "../../tests/invisible.json" with { type: "json" };
 import { serialise } from "../src/core/json";
 import { decode, encode } from "../src/core/msgpack";
 import { fromJson, narrowed, toJson } from "../src/core/numbers";
 import { reveal, revealedJson, spelled, unspelled } from "../src/ui/invisible";
+import { invoke, onlineApp } from "./fake-hub";
 
 const SEEDED = { seed: 7, numRuns: 400 };
 
@@ -27,7 +29,7 @@ test("a number that cannot be carried is refused, or kept as text in a result", 
     assert.throws(() => fromJson(`[${number}]`), /cannot be carried exactly/);
     assert.deepEqual(fromJson(`[${number}]`, String), [number]);
   }
-  assert.throws(() => encode(2n ** 64n), /cannot be carried exactly/);
+  assert.throws(() => encode(2n ** 64n), /over 64 bits/);
   assert.equal(fromJson("1.500000000000000000000"), 1.5);
 });
 
@@ -42,4 +44,22 @@ test("raw JSON and a text box hide no character and lose none", () => {
     assert.equal(unspelled(spelled(text)), text);
   }
   assert.equal(spelled("invoice\u202efdp.exe"), "invoice⟨U+202E⟩fdp.exe");
+});
+
+test("a prepared call runs with the very values that the hub was told of, or not at all", async (t) => {
+  const { hub, app } = await onlineApp(t);
+  const prepare = (call: string, command: string) =>
+    hub.say({ type: "prepare", call, ref: call, app: "app", command, arguments: {} });
+  let note = "old";
+  app.command({ name: "zod", input: z.object({ id: z.number().default(Math.random) }), run: (args) => args });
+  app.command({ name: "form", holds: () => ({ note }), run() {} });
+  await prepare("a", "zod");
+  await prepare("b", "form");
+  note = "new";
+  const prepared = true;
+  await hub.say(invoke("a", "zod", { prepared }), invoke("b", "form", { prepared }), invoke("c", "zod", { prepared }));
+  assert.deepEqual(
+    hub.sent("result").map(({ status, value }) => value ?? status),
+    [hub.sent("prepared")[0]?.parsed, "stale", "stale"],
+  );
 });

@@ -33,3 +33,12 @@ def test_a_channels_card_hides_nothing_in_its_title_keys_or_values():
         '"To\\namount": می\u200cخواهم',
         'More: {"k⟨U+200B⟩":["a⟨300 line breaks⟩b",725653563933458431]}',
     ]
+
+
+def test_a_channels_card_that_asks_again_says_what_changed_and_what_the_tool_adds():
+    change = {"of": "argument", "key": "speed", "before": '"slow"', "after": '"fa\u200bst"'}
+    assert card_text(applied={"account": 7}, interrupt={"changes": [change]}) == [
+        "Send?",
+        "+ Account: 7",
+        '⚠ speed: "slow" → "fa⟨U+200B⟩st"',
+    ]

@@ -27,6 +27,8 @@ export interface CallContext {
   readonly id: string;
   /** Aborts on Stop, at the deadline, and when the page is left. */
   readonly signal: AbortSignal;
+  /** Whether a person approved the values of the command's schema and `holds` on a card. */
+  readonly shown?: boolean;
   /** Say how to take this call back. If given several, they run last first. */
   undo(takeBack: () => unknown): void;
 }
@@ -60,6 +62,8 @@ export interface Command<Args = Untyped> {
   dependsOn?: readonly string[];
   /** Runs while the card is open, which shows the text that it returns. The signal aborts when the card closes. */
   preview?(args: Args, card: { signal: AbortSignal }): unknown;
+  /** Other values that `run` would use, such as those that a form holds. The card shows them, and asks again if they change. */
+  holds?(args: Args): Record<string, unknown>;
   run(args: Args, call: CallContext): unknown;
 }
 
@@ -88,6 +92,7 @@ export function declarationOf<Args>(command: Command<Args>): Declaration {
     read_only: !!command.readOnly,
     undoable: !!command.undoable,
     preview: !!command.preview,
+    prepares: !!(standardOf(command.input) || command.holds) || undefined,
     depends_on: command.dependsOn && [...command.dependsOn],
   };
 }

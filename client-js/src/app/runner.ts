@@ -3,8 +3,9 @@
 import type { Connection } from "../core/client";
 import { messageOf } from "../core/errors";
 import type { Ack, Cancel, Invoke, Result } from "../protocol";
-import { argumentsFor, type CallContext } from "./command";
+import { argumentsFor, type CallContext, type Untyped } from "./command";
 import { watchNavigation } from "./navigation";
+import { Preparations } from "./preparing";
 import type { Registry } from "./registry";
 import { resultOf } from "./result";
 
@@ -35,6 +36,8 @@ interface Job {
   /** Set on reaching the head of its queue. */
   deadline?: number;
   timer?: ReturnType<typeof setTimeout>;
+  /** What its handler gets. */
+  args?: Untyped;
 }
 
 const notRun = (message: string): Outcome => ({ status: "not_run", message });
@@ -49,11 +52,13 @@ export class Runner {
   /** The first job in a queue is the one that runs. */
   private readonly queues = new Map<Registry, Set<Job>>();
   private readonly undos = new Map<string, (() => unknown)[]>();
+  private readonly preparations: Preparations;
 
   constructor(
     private readonly connection: Connection,
     private readonly appNamed: (name: string) => Registry,
   ) {
+    this.preparations = new Preparations(connection, appNamed);
     connection.on("invoke", (invoke) => this.accept(invoke));
     connection.on("cancel", (cancel) => this.cancel(cancel));
     connection.on("ack", (ack) => this.acknowledge(ack));
@@ -138,17 +143,23 @@ export class Runner {
   private async run(job: Job): Promise<void> {
     const { entry, invoke, app, controller } = job;
     const takeBacks: (() => unknown)[] = [];
-    const call: CallContext = { id: invoke.call, signal: controller.signal, undo: (step) => void takeBacks.push(step) };
+    const call: CallContext = {
+      id: invoke.call,
+      signal: controller.signal,
+      shown: invoke.prepared,
+      undo: (step) => void takeBacks.push(step),
+    };
     let start: () => unknown;
+    let refusal: Outcome | undefined;
     try {
       start = await this.prepare(job, call);
+      await this.connection.userSettled();
+      if (entry.outcome) return;
+      // Nothing is awaited between these checks and the handler.
+      refusal = this.refusal(job);
     } catch (error) {
       return this.end(entry, { status: "error", message: messageOf(error) });
     }
-    await this.connection.userSettled();
-    if (entry.outcome) return;
-    // Nothing is awaited between these checks and the handler.
-    const refusal = this.refusal(job);
     if (refusal) return this.end(entry, refusal);
     entry.started = true;
     const { userChanges } = this.connection;
@@ -171,7 +182,8 @@ export class Runner {
     this.end(entry, { ...outcome, undo: takeBacks.length > 0, navigating: navigating() });
   }
 
-  private async prepare({ invoke, app }: Job, call: CallContext): Promise<() => unknown> {
+  private async prepare(job: Job, call: CallContext): Promise<() => unknown> {
+    const { invoke, app } = job;
     const { undo } = invoke;
     if (undo) {
       return async () => {
@@ -181,11 +193,15 @@ export class Runner {
       };
     }
     const command = app.command(invoke.command);
-    const args = command ? await argumentsFor(command, invoke.arguments) : invoke.arguments;
-    return () => app.command(invoke.command)?.run(args, call);
+    // A prepared call is validated again too, since a refinement may have another answer by now.
+    job.args = command
+      ? await argumentsFor(command, invoke.prepared ? structuredClone(invoke.arguments) : invoke.arguments)
+      : invoke.arguments;
+    return () => app.command(invoke.command)?.run(job.args as Untyped, call);
   }
 
-  private refusal({ invoke, app, taken }: Job): Outcome | undefined {
+  private refusal(job: Job): Outcome | undefined {
+    const { invoke, app, taken } = job;
     app.flush();
     const command = app.command(invoke.command);
     if (invoke.undo) {
@@ -196,6 +212,8 @@ export class Runner {
       return { status: "stale" };
     }
     if (this.connection.clock.now() > invoke.expires) return notRun("The tab was asleep or busy until too late.");
+    if (invoke.prepared) job.args = this.preparations.take(invoke);
+    if (invoke.prepared && !job.args) return { status: "stale" };
   }
 
   /** A handler that has started may still answer, but its app no longer waits for it. */

@@ -1,6 +1,6 @@
 /** An app's published state: what it holds, what has changed, and when. It does no I/O. */
 
-import { serialise } from "../core/json";
+import { same, serialise } from "../core/json";
 import type { Publish, Shared } from "../protocol";
 
 /** The hub's limit. */
@@ -14,17 +14,6 @@ interface Entry {
   rev: number;
   /** The value of `State.taken` when another app last changed it. */
   taken: number;
-}
-
-/** Equality of JSON values, whatever the order of their keys. */
-export function same(a: unknown, b: unknown): boolean {
-  if (a === b) return true;
-  if (!a || !b || typeof a !== "object" || typeof b !== "object" || Array.isArray(a) !== Array.isArray(b)) return false;
-  const fields = Object.entries(a);
-  return (
-    fields.length === Object.keys(b).length &&
-    fields.every(([key, value]) => Object.hasOwn(b, key) && same(value, b[key as keyof object]))
-  );
 }
 
 export class State {

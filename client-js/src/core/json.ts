@@ -120,3 +120,14 @@ export function serialise(root: unknown, limit: number): Serialised {
   const value = read([root], 0) ?? null;
   return { value, bytes, cut };
 }
+
+/** Equality of JSON values, whatever the order of their keys. */
+export function same(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (!a || !b || typeof a !== "object" || typeof b !== "object" || Array.isArray(a) !== Array.isArray(b)) return false;
+  const fields = Object.entries(a);
+  return (
+    fields.length === Object.keys(b).length &&
+    fields.every(([key, value]) => Object.hasOwn(b, key) && same(value, b[key as keyof object]))
+  );
+}

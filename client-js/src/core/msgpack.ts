@@ -6,7 +6,7 @@
  * The tests hold this codec against it.
  */
 
-import { fitsHub, inexact, narrowed } from "./numbers";
+import { fitsHub, narrowed } from "./numbers";
 
 const utf8 = new TextEncoder();
 const fromUtf8 = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -50,7 +50,7 @@ export function encode(root: unknown): Uint8Array<ArrayBuffer> {
         at += text.length;
       }
     } else if (typeof value === "bigint") {
-      if (!fitsHub(value)) throw new RangeError(inexact(String(value)));
+      if (!fitsHub(value)) throw new RangeError(`${value} has over 64 bits. Send it as a string.`);
       bytes[at] = value < 0 ? 0xd3 : 0xcf;
       view.setBigUint64(at + 1, value);
       at += 9;

@@ -3,6 +3,8 @@
  * `JSON.parse` would round it and `JSON.stringify` would throw, so values from or for the hub go through here.
  */
 
+import { randomId } from "./identity";
+
 export const fitsHub = (integer: bigint) => integer >= -(2n ** 63n) && integer < 2n ** 64n;
 
 /** A `number` wherever that is exact. */
@@ -30,8 +32,7 @@ export const inexact = (text: string) =>
   `The number ${text} cannot be carried exactly: an integer may have 64 bits, and a decimal about 15 digits.`;
 
 /** Starts a string that stands for a number while the built-in JSON functions run. No data can know it. */
-const MARK = `number${Math.random().toString(36).slice(2)}:`;
-const MARKED = /* @__PURE__ */ new RegExp(`"${MARK}([^"]+)"`, "g");
+const MARK = /* @__PURE__ */ randomId();
 
 function marked(_: string, value: unknown): unknown {
   if (typeof value === "bigint") return MARK + value;
@@ -41,7 +42,7 @@ function marked(_: string, value: unknown): unknown {
 }
 
 export function toJson(value: unknown, indent?: number): string {
-  return JSON.stringify(value, marked, indent)?.replace(MARKED, "$1");
+  return JSON.stringify(value, marked, indent)?.replace(new RegExp(`"${MARK}([^"]+)"`, "g"), "$1");
 }
 
 function refuse(number: string): never {

@@ -1,8 +1,8 @@
 /** Follows one state key of another app, across reconnects. */
 
 import type { Connection } from "./client";
+import { same } from "./json";
 import type { Unsubscribe } from "./listeners";
-import { toJson } from "./numbers";
 
 /** `online` is false, with the last known value, while the app or the hub is away. */
 export function observe(
@@ -15,7 +15,7 @@ export function observe(
   const tell = (value: unknown, online: boolean) => {
     const next = { value: online ? (value ?? null) : last?.value, online };
     // The hub answers each observer's request to the whole page, so skip repeats.
-    if (toJson(next) === toJson(last)) return;
+    if (same(next, last)) return;
     last = next;
     listener(next.value, online);
   };

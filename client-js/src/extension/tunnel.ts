@@ -11,7 +11,16 @@ import { isEnabled } from "./sites";
 import { place, type Stored } from "./stored";
 
 /** A tab offers commands and answers calls. It asks nothing of the hub. */
-const PASSED: ClientFrame["type"][] = ["declare", "retire", "publish", "result", "previewed", "pong", "probe"];
+const PASSED: ClientFrame["type"][] = [
+  "declare",
+  "retire",
+  "publish",
+  "result",
+  "prepared",
+  "previewed",
+  "pong",
+  "probe",
+];
 
 /** Tab ids start again with the browser, and two browsers must not share one. */
 const browserRun = chrome.storage.session.get<{ run?: string }>("run").then(async ({ run = randomId() }) => {

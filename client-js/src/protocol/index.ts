@@ -46,13 +46,15 @@ export type RequestBody =
   | RedeemLinkCode;
 export type Interrupt = Approval | Pairing | Question;
 export type Event = MessageAdded | RunStarted | RunEnded | CallChanged | GroupChanged | VariablesSet | StateEntered;
-export type ClientFrame = Hello | Declare | Retire | Publish | Result | Previewed | Pong | Probe | Renew | Request;
+export type ClientFrame =
+  Hello | Declare | Retire | Publish | Result | Prepared | Previewed | Pong | Probe | Renew | Request;
 export type HubFrame =
   | Welcome
   | Ping
   | Expiring
   | Renewed
   | Declared
+  | Prepare
   | Invoke
   | Cancel
   | Ack
@@ -166,6 +168,10 @@ export interface Declaration {
    */
   timeout?: number;
   preview?: boolean;
+  /**
+   * The page has values of its own for a call, and answers `prepare`.
+   */
+  prepares?: boolean;
   depends_on?: string[];
 }
 export interface Delete {
@@ -347,6 +353,26 @@ export interface Pair {
 }
 export interface Pong {
   type: "pong";
+}
+/**
+ * The answer to `prepare`.
+ */
+export interface Prepared {
+  type: "prepared";
+  call: string;
+  ref: string;
+  /**
+   * What the handler would be given: the arguments after the schema's defaults and transforms.
+   */
+  parsed?: unknown;
+  /**
+   * An object of the other values that it would use.
+   */
+  held?: unknown;
+  /**
+   * Why the schema refuses the arguments.
+   */
+  problem?: string;
 }
 export interface Previewed {
   type: "previewed";
@@ -615,6 +641,12 @@ export interface Call {
   handles: {
     [k: string]: string;
   };
+  /**
+   * What the tool itself uses beside or in place of an argument, such as a form's hidden input. Cards show it.
+   */
+  applied?: {
+    [k: string]: unknown;
+  };
   app?: AppRef;
   /**
    * For a tool that does not run in a tab: the plugin or server that the call goes to, and its host.
@@ -868,6 +900,10 @@ export interface Invoke {
    */
   seen?: number;
   /**
+   * Run it with the values of the last `prepared` for these arguments. Answer `stale` if they no longer hold.
+   */
+  prepared?: boolean;
+  /**
    * Run the undo that this earlier call registered, in place of the command.
    */
   undo?: string;
@@ -888,6 +924,19 @@ export interface Observed {
 export interface Ping {
   type: "ping";
   now: number;
+}
+/**
+ * Asks what a call would run with, before its card is shown and again after it is approved. Nothing is run.
+ */
+export interface Prepare {
+  type: "prepare";
+  call: string;
+  ref: string;
+  app: string;
+  command: string;
+  arguments: {
+    [k: string]: unknown;
+  };
 }
 /**
  * A card is open. Previews end by themselves when the socket closes.

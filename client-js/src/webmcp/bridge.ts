@@ -45,10 +45,13 @@ function commandOf(tool: PageTool): Command {
     readOnly: String(annotations?.readOnlyHint) === "true",
     timeout: attended ? ATTENDED_MS : undefined,
     preview: attended ? () => "Fills in the form. You then submit it in the page." : undefined,
-    async run(input, { signal }) {
+    holds: tool.holds,
+    async run(input, { signal, shown }) {
       // A form tells of itself once it is filled in.
       if (attended === undefined) notify("toolactivated", name);
-      return unwrap(await withAftermath(() => tool.execute(input, agentFor(signal)), signal));
+      const agent = agentFor(signal);
+      const execute = () => (tool.holds ? tool.execute(input, agent, shown) : tool.execute(input, agent));
+      return unwrap(await withAftermath(execute, signal));
     },
   };
 }

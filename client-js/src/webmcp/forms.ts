@@ -1,6 +1,7 @@
 /** Follows the forms that declare a tool, in the document and its open shadow roots. */
 
 import { schemaOf } from "./fields";
+import { heldBy } from "./held";
 import { submit } from "./submission";
 import { whenParsed } from "./tasks";
 import type { PageTool, PageTools } from "./tools";
@@ -23,7 +24,8 @@ function toolOf(form: HTMLFormElement): PageTool {
     description: form.getAttribute("tooldescription") ?? "",
     inputSchema: schemaOf(form),
     attended: !form.hasAttribute("toolautosubmit"),
-    execute: (input, { signal }) => submit(form, name, input, signal),
+    holds: (input) => heldBy(form, input),
+    execute: (input, { signal }, shown) => submit(form, name, input, signal, shown),
   };
 }
 

@@ -1,6 +1,7 @@
 /** One call of a form's tool: fill it in, have it submitted, and learn the page's answer. */
 
 import { elementsOf, fieldsOf, fill } from "./fields";
+import { changedIn, heldBy, submitterOf } from "./held";
 import { notify } from "./spec";
 import { leaving, navigationBegun, nextTask } from "./tasks";
 
@@ -69,7 +70,9 @@ export async function submit(
   toolName: string,
   input: Record<string, unknown>,
   call: AbortSignal,
+  shown = false,
 ): Promise<unknown> {
+  const held = heldBy(form, input);
   const missing = Object.keys(input).find((name) => !fieldsOf(form).has(name));
   if (missing) throw new Error(`The form has no field named "${missing}".`);
   for (const name of fieldsOf(form).keys()) {
@@ -83,13 +86,18 @@ export async function submit(
   if (!form.isConnected) throw new Error("The form left the page while it was being filled in.");
 
   const buttons = (elementsOf(form) as HTMLButtonElement[]).filter(({ type }) => type === "submit");
-  const button = buttons.find((each) => each.matches(":enabled"));
+  const button = submitterOf(form);
   const automatic = form.hasAttribute("toolautosubmit");
   const unchecked = form.hasAttribute("novalidate") || button?.hasAttribute("formnovalidate");
   // A person can mend what is missing before they submit.
   const invalid = automatic && !unchecked && complaints(form);
   if (invalid) throw new Error(`The form was not submitted. ${invalid}`);
   if (automatic && buttons.length && !button) throw new Error("The form was not submitted: its button is disabled.");
+  const changed = automatic && shown ? changedIn(form, input, held) : [];
+  if (changed.length) {
+    const what = `the page changed ${changed.join(", ")} as it was filled in, so it is no longer what was approved`;
+    throw new Error(`The form was not submitted: ${what}. Call it again, to have it approved as it is now.`);
+  }
 
   const done = new AbortController();
   try {

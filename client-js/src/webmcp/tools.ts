@@ -1,11 +1,15 @@
 /** Every WebMCP tool in this page, whichever way it was declared. */
 
 import { Listeners, type Unsubscribe } from "../core/listeners";
-import { offered, type Tool } from "./spec";
+import { type Agent, offered, type Tool } from "./spec";
 
 export interface PageTool extends Tool {
   /** A form that the person must submit. */
   attended?: boolean;
+  /** What a form would submit beside this input. */
+  holds?(input: Record<string, unknown>): Record<string, unknown>;
+  /** With `shown`, a form is submitted only with the values that it was given and held at the start. */
+  execute(input: Record<string, unknown>, agent: Agent, shown?: boolean): unknown;
 }
 
 export class PageTools {

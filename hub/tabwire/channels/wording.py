@@ -33,14 +33,20 @@ def _card(call: Call, texts: Texts) -> Outgoing | None:
         return None
     if card.role:
         return Outgoing(f"{title}: {texts.with_staff}")
-    labels = [title_of(name, "") for name in call.arguments]
-    if len(set(labels)) < len(labels):  # Nobody should approve one value for another.
-        labels = list(call.arguments)
-    lines = [
-        f"{_line(label)}: {_shown(call, value)}" for label, value in zip(labels, call.arguments.values(), strict=True)
-    ]
+    lines = [f"{title}?"]
+    if call.destination:
+        lines.append(f"→ {_line(call.destination)}")
+    lines += [*_lines(call, call.arguments), *(f"+ {line}" for line in _lines(call, call.applied or {}))]
+    lines += [f"⚠ {_line(each.key)}: {_line(each.before)} → {_line(each.after)}" for each in card.changes]
     buttons = [ReplyButton(id=f"{card.id}:{action}", title=getattr(texts, action)) for action in ("approve", "reject")]
-    return Outgoing("\n".join([f"{title}?", *lines]), buttons)
+    return Outgoing("\n".join(lines), buttons)
+
+
+def _lines(call: Call, values: JsonObject) -> list[str]:
+    labels = [title_of(name, "") for name in values]
+    if len(set(labels)) < len(labels):  # Nobody should approve one value for another.
+        labels = list(values)
+    return [f"{_line(label)}: {_shown(call, value)}" for label, value in zip(labels, values.values(), strict=True)]
 
 
 def _shown(call: Call, value: Json) -> str:

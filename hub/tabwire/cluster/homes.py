@@ -51,6 +51,8 @@ class Homes(Peers):
         home = self.by_tab[tab]
         if isinstance(frame, f.Result) and frame.call in home.callers:
             self._bus.send(home.callers[frame.call], "frame", home.key, data)
+        if isinstance(frame, f.Prepared) and (asker := home.callers.pop(frame.call, None)):
+            self._bus.send(asker, "frame", home.key, data)
         leaving = isinstance(frame, f.Request) and isinstance(frame.body, Leave) and frame.body.conversation
         if leaving and (node := home.followed.pop(leaving, None)):
             self._bus.send(node, "frame", home.key, data)
@@ -83,7 +85,7 @@ class Homes(Peers):
         """Send on a frame that another node has for a tab."""
         if (home := self.by_key.get(key)) is None:
             return
-        if type in ("invoke", "cancel"):
+        if type in ("prepare", "invoke", "cancel"):
             home.callers[about] = node
         elif type == "ack":
             home.callers.pop(about, None)

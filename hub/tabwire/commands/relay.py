@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from tabwire.commands.preparing import PageValues
 from tabwire.limits import Limits
 from tabwire.pairing.declarations import Command
 from tabwire.pairing.presence import Presence, tab_of
@@ -40,6 +41,7 @@ class Relay:
         self._groups = groups
         self._logs = logs
         self._limits = limits
+        self.page_values = PageValues(presence, limits.reach_seconds)
         self._flights: dict[tuple[str, int], _Flight] = {}
 
     async def receive(self, tab: Tab, result: Result) -> None:
@@ -65,6 +67,7 @@ class Relay:
             expires=call.started_at + round(self._limits.reach_seconds * 1000) + ahead,
             timeout=timeout,
             seen=invocation.seen,
+            prepared=True if call.applied is not None and not undo else None,
             undo=undo,
         )
         key = (call.id, invocation.attempt)

@@ -19,7 +19,7 @@ from tabwire.runs.run import Run
 from tabwire.spec.binding import Binding
 from tabwire.spec.bot import Bot
 from tabwire.tools.groups import Groups, counts, members
-from tabwire.tools.tool import Bound, Invocation, NotRun, Order, Outcome, Target, Tool, Toolset
+from tabwire.tools.tool import Bound, Invocation, NotRun, Order, Outcome, OwnValues, Target, Tool, Toolset
 from tabwire.values import JsonObject
 
 _FRESH_SECONDS = 0.1
@@ -101,6 +101,10 @@ def _snapshot_tool(binding: Binding) -> Tool | None:
     return declared_tool(split_ref(binding.tool)[0], binding.declared)
 
 
+def _asleep(app: App) -> NotRun:
+    return NotRun(f"{app.ref.title} is not answering. Its tab may be asleep: open it and try again.")
+
+
 class Commands(Toolset):
     kind = "command"
     recovers = True
@@ -164,6 +168,18 @@ class Commands(Toolset):
             raise Invalid(f'{app.ref.title} does not offer the command "{command}" at the moment. {reason}'.strip())
         return Target(tool_of(name, found), app)
 
+    async def own_values(
+        self, target: Target, call: Call, arguments: JsonObject, *, approved: bool
+    ) -> OwnValues | None:
+        app = target.app
+        command = app.commands.get(call.name) if app else None
+        if not app or not command or not command.declaration.prepares:
+            return None
+        values = await self._relay.page_values.of(app, call, arguments, command.schema)
+        if values is None and approved:
+            raise _asleep(app)
+        return values or OwnValues(arguments, {})  # The card asks again if the page then turns out to have any.
+
     async def wake(self, run: Run, app: App) -> bool:
         """Once a call is sent to a frozen tab its outcome is unknown. Until then it can simply not be run."""
         waited = False
@@ -173,7 +189,7 @@ class Commands(Toolset):
                 break
             back = None if app.tab.open else await self._groups.reach(run.person, app.ref.id)
             if back is None:
-                raise NotRun(f"{app.ref.title} is not answering. Its tab may be asleep: open it and try again.")
+                raise _asleep(app)
             app = back
         return waited
 

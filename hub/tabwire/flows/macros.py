@@ -14,19 +14,19 @@ from tabwire.spec.bot import Bot
 from tabwire.spec.chain import Step
 from tabwire.spec.datatypes import Typed
 from tabwire.tools import handles
-from tabwire.values import Json, dumps
+from tabwire.values import Json, JsonObject, dumps, loads
 
 _TYPES = {bool: "boolean", int: "long", float: "double", str: "string", list: "array", dict: "object"}
 _LONGEST_DEFAULT = 20_000
 
 
-def _made(conversation: Conversation, run: str) -> Iterator[tuple[str, Call]]:
-    """The calls of the turn that succeeded, each with the name that the model used."""
+def _made(conversation: Conversation, run: str) -> Iterator[tuple[str, JsonObject, Call]]:
+    """The calls of the turn that succeeded, each with the name and the arguments that the model used."""
     for path, message in conversation.state.transcript.get(run, {}).items():
         for index, asked in enumerate(calls_in(message) if message["role"] == "assistant" else []):
             call = conversation.state.calls.get(id_at(conversation, run, f"{path.rpartition('/')[0]}/{index}"))
             if call and call.status == "ok" and not call.tool.startswith("builtin:"):
-                yield asked["name"], call
+                yield asked["name"], loads(asked["arguments"]), call
 
 
 def _telling(value: Json) -> bool:
@@ -48,7 +48,7 @@ def _source(known: dict[str, Json], name: str, value: Json) -> str | None:
 
 
 def _input(name: str, title: str, value: Json, schema: Json) -> Typed:
-    type = "double" if schema.get("type") == "number" else _TYPES[value.__class__]
+    type = "double" if schema.get("type") == "number" and abs(value) < 2**53 else _TYPES[value.__class__]
     choices = schema.get("enum", []) if type == "string" else []
     default = value if len(dumps(value)) <= _LONGEST_DEFAULT else None
     choices = [each for each in choices if isinstance(each, str)]
@@ -68,7 +68,7 @@ async def lift(
     steps: list[Step] = []
     known: dict[str, Json] = {}
     taken = set(RESERVED)
-    for alias, call in _made(conversation, run):
+    for alias, asked, call in _made(conversation, run):
         if alias not in schemas:
             raise Conflict(f"{call.title} is no longer available, so this turn cannot be saved.")
         taken.add(step := name_for(call.name, taken, "step"))
@@ -79,10 +79,13 @@ async def lift(
         for name, value in given.items():
             if value is None or (binding and name in binding.parameters):
                 continue
+            schema = schemas[alias].get(name, {})
+            left_out = asked.get(name) is None and value not in asked.values()  # The model may know it by an alias.
+            if left_out and "default" in schema and not call.edited:
+                continue  # The tool fills it in each time, perhaps with a new id.
             source = _source(known, name, value)
             if source is None:
                 taken.add(source := name_for(name, taken, "value"))
-                schema = schemas[alias].get(name, {})
                 inputs.append(_input(source, f"{call.title}: {title_of(name, schema.get('title', ''))}", value, schema))
             arguments[name] = f"{{{{ {source} }}}}"
         own = (

@@ -13,11 +13,13 @@ from pydantic_core import to_jsonable_python
 from tabwire.errors import Invalid, TabwireError
 from tabwire.objects.names import title_of
 from tabwire.person import Person
+from tabwire.protocol.shapes import Call
 from tabwire.schema import compile_schema
 from tabwire.spec.binding import Binding
 from tabwire.spec.bot import Bot
-from tabwire.tools.tool import Invocation, Outcome, Tool, Toolset
-from tabwire.values import checked, quote_long_integers
+from tabwire.tools.defaults import with_schema_defaults
+from tabwire.tools.tool import Invocation, Outcome, OwnValues, Target, Tool, Toolset
+from tabwire.values import JsonObject, checked, quote_long_integers
 
 logger = logging.getLogger(__name__)
 
@@ -78,6 +80,11 @@ class PythonFunctions(Toolset):
 
     async def find(self, binding: Binding, bot: Bot, person: Person) -> Tool | None:
         return self.tool(binding.tool)
+
+    async def own_values(self, target: Target, call: Call, arguments: JsonObject, *, approved: bool) -> OwnValues:
+        """Its defaults are shown but not passed, since pydantic tells a field that was given from one that was not."""
+        filled = with_schema_defaults(target.tool.schema.raw, arguments, replace_null=False)
+        return OwnValues(arguments, {name: value for name, value in filled.items() if value != arguments.get(name)})
 
     async def execute(self, invocation: Invocation) -> Outcome:
         tool, function, model, invokers = self._registered[invocation.call.tool]

@@ -20,7 +20,9 @@ from tabwire.spec.datatypes import schema_of_all
 from tabwire.spec.function import Function, Runnable
 from tabwire.store.library import Library, body_of
 from tabwire.store.pins import pin
-from tabwire.tools.tool import Invocation, Outcome, Tool, Toolset
+from tabwire.tools.defaults import with_schema_defaults
+from tabwire.tools.tool import Invocation, Outcome, Target, Tool, Toolset
+from tabwire.values import JsonObject
 
 MACROS = "Macros"
 
@@ -57,6 +59,9 @@ class Flows(Toolset):
     async def find(self, binding: Binding, bot: Bot, person: Person) -> Tool | None:
         definition = self._reach.lookup(self.kind, binding.tool.partition(":")[2])
         return await self._tool(definition, bot, person) if isinstance(definition, Runnable) else None
+
+    def with_defaults(self, target: Target, arguments: JsonObject) -> JsonObject:
+        return with_schema_defaults(target.tool.schema.raw, arguments)
 
     async def execute(self, invocation: Invocation) -> Outcome:
         run, name = invocation.run, invocation.call.tool.partition(":")[2]

@@ -19,7 +19,8 @@ from tabwire.spec.bot import Bot
 from tabwire.spec.datatypes import conform_all, schema_of_all
 from tabwire.spec.objects import Action, Rule
 from tabwire.store.library import Library
-from tabwire.tools.tool import Invocation, Outcome, Tool, Toolset
+from tabwire.tools.defaults import with_schema_defaults
+from tabwire.tools.tool import Invocation, Outcome, Target, Tool, Toolset
 from tabwire.values import JsonObject, new_id
 
 
@@ -51,6 +52,9 @@ class Actions(Toolset):
 
     def _tool(self, action: Action) -> Tool:
         return _tool(*self._library.published(Action, action.name))
+
+    def with_defaults(self, target: Target, arguments: JsonObject) -> JsonObject:
+        return with_schema_defaults(target.tool.schema.raw, arguments)
 
     async def execute(self, invocation: Invocation) -> Outcome:
         run, path = invocation.run, invocation.order.path

@@ -22,7 +22,8 @@ from tabwire.spec.binding import Binding
 from tabwire.spec.bot import Bot
 from tabwire.spec.objects import ObjectType, Property
 from tabwire.store.library import Library
-from tabwire.tools.tool import Invocation, Outcome, Tool, Toolset
+from tabwire.tools.defaults import with_schema_defaults
+from tabwire.tools.tool import Invocation, Outcome, Target, Tool, Toolset
 from tabwire.values import JsonObject
 
 READS = {
@@ -130,6 +131,9 @@ class Reading(Toolset):
         if isinstance(type, ObjectType) and read in READS and may_use(person, type):
             return reading_tool(type, read, only and only.preset)
         return None
+
+    def with_defaults(self, target: Target, arguments: JsonObject) -> JsonObject:
+        return with_schema_defaults(target.tool.schema.raw, arguments)
 
     async def execute(self, invocation: Invocation) -> Outcome:
         run, arguments = invocation.run, dict(invocation.arguments)

@@ -93,6 +93,12 @@ class Endpoint:
         return self.keys.hide(text)
 
 
+def destination(title: str, *urls: str) -> str:
+    """Where a call goes, for its card. Only the host is named, since the rest of a URL may hold a secret."""
+    hosts = dict.fromkeys(urlsplit(url).netloc.rpartition("@")[2] for url in urls)
+    return f"{title} at {' and '.join(hosts)}"
+
+
 def _same_origin_redirect(reply: Reply) -> str | None:
     """An endpoint that redirects to wherever an argument says must not lead the hub to another host."""
     if 300 <= reply.status < 400 and "location" in reply.headers:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tabwire.errors import Invalid, SchemaError
 from tabwire.net import Http
-from tabwire.plugins.endpoint import Unanswered
+from tabwire.plugins.endpoint import Unanswered, destination
 from tabwire.plugins.faults import address_problem
 from tabwire.plugins.keys import keys_for
 from tabwire.plugins.versions import Versioned
@@ -56,6 +56,7 @@ class McpServers(Versioned[McpServer]):
                 description=tool.description,
                 schema=compile_schema(tool.input or None),
                 source=definition.title or definition.name,
+                destination=destination(definition.title or definition.name, definition.url),
                 lane=f"mcp:{definition.name}",
                 timeout=definition.timeout + _HANDSHAKE_SECONDS,
             )

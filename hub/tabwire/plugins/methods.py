@@ -3,6 +3,8 @@
 from contextlib import suppress
 
 from tabwire.errors import Invalid
+from tabwire.plugins import official
+from tabwire.plugins.endpoint import destination
 from tabwire.schema import Schema, compile_schema
 from tabwire.spec.plugin import ExampleTurn, Plugin, PluginMethod, PluginParameter
 from tabwire.tools.tool import Tool
@@ -16,6 +18,7 @@ def tool_of(plugin: Plugin, method: PluginMethod) -> Tool:
     words = method.name.replace("-", " ").replace("_", " ").strip()
     schema, handed_over = schema_of(method), plugin.calling == "host"
     reads = method.reads and not handed_over  # What a host does with it is not known.
+    adapted = {} if handed_over else official.DEFAULTS.get(method.adapter or "", {})
     return Tool(
         ref=f"plugin:{plugin.name}/{method.name}",
         name=method.name.replace("-", "_"),
@@ -30,7 +33,18 @@ def tool_of(plugin: Plugin, method: PluginMethod) -> Tool:
         questions=tuple(filter(str.strip, method.questions)),
         guidance=_guidance(method, schema),
         embedding_model=plugin.embedding_model,
+        destination=_destination(plugin, method),
+        defaults={name: value for name, value in adapted.items() if name in schema.parameters},
     )
+
+
+def _destination(plugin: Plugin, method: PluginMethod) -> str:
+    title = plugin.title or plugin.name
+    if plugin.calling == "host":
+        return f"{title}, carried out by the host page or API caller"
+    if not method.endpoint:
+        return f"{title}, answered with a sample"
+    return destination(title, *(plugin.url_of(each) for each in (method.endpoint, method.lookup_endpoint) if each))
 
 
 def schema_of(method: PluginMethod) -> Schema:

@@ -96,6 +96,20 @@ class Result(Shape):
     """The page is about to load another document."""
 
 
+class Prepared(Shape):
+    """The answer to `prepare`."""
+
+    type: Literal["prepared"] = "prepared"
+    call: Id
+    ref: Id
+    parsed: Json = None
+    """What the handler would be given: the arguments after the schema's defaults and transforms."""
+    held: Json = None
+    """An object of the other values that it would use."""
+    problem: str | None = None
+    """Why the schema refuses the arguments."""
+
+
 class Previewed(Shape):
     type: Literal["previewed"] = "previewed"
     interrupt: Id
@@ -126,7 +140,7 @@ class Request(Shape):
 
 
 ClientFrame = Annotated[
-    Hello | Declare | Retire | Publish | Result | Previewed | Pong | Probe | Renew | Request,
+    Hello | Declare | Retire | Publish | Result | Prepared | Previewed | Pong | Probe | Renew | Request,
     Field(discriminator="type"),
 ]
 
@@ -173,6 +187,17 @@ class Declared(Shape):
     problems: list[Problem]
 
 
+class Prepare(Shape):
+    """Asks what a call would run with, before its card is shown and again after it is approved. Nothing is run."""
+
+    type: Literal["prepare"] = "prepare"
+    call: str
+    ref: str
+    app: str
+    command: str
+    arguments: JsonObject
+
+
 class Invoke(Shape):
     """Run a command, in order of arrival within its app. It may arrive again: a call's handler starts once."""
 
@@ -189,6 +214,8 @@ class Invoke(Shape):
     """Milliseconds, after which the handler's signal is aborted and the app's queue moves on."""
     seen: int | None = None
     """Answer `stale` if a key in the command's `depends_on` has changed since this `rev`."""
+    prepared: bool | None = None
+    """Run it with the values of the last `prepared` for these arguments. Answer `stale` if they no longer hold."""
     undo: str | None = None
     """Run the undo that this earlier call registered, in place of the command."""
 
@@ -334,6 +361,7 @@ HubFrame = Annotated[
     | Expiring
     | Renewed
     | Declared
+    | Prepare
     | Invoke
     | Cancel
     | Ack

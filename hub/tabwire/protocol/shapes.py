@@ -33,6 +33,8 @@ class Declaration(Shape):
     timeout: float | None = Field(None, gt=0)
     """Milliseconds."""
     preview: bool = False
+    prepares: bool = False
+    """The page has values of its own for a call, and answers `prepare`."""
     depends_on: list[str] = []
 
 
@@ -142,6 +144,8 @@ class Call(Shape):
     """Exactly what runs. A large value stands here as a handle: a string that is a key of `handles`."""
     handles: dict[str, str] = {}
     """A description of each handle, such as "5,000 items"."""
+    applied: JsonObject | None = None
+    """What the tool itself uses beside or in place of an argument, such as a form's hidden input. Cards show it."""
     app: AppRef | None = None
     destination: str | None = None
     """For a tool that does not run in a tab: the plugin or server that the call goes to, and its host."""

@@ -82,7 +82,7 @@ async def review(hub: Hub, person: Person, bot: Bot, binding: Binding) -> Bindin
     newest = declared_tool(app, seen.declaration) if seen else None
     tool, now = tool or newest, newest or tool
     latest, difference = None, []
-    if seen and newest and binding.declared and binding.declared != seen.declaration:
+    if seen and newest and binding.declared and _lines(binding.declared) != _lines(seen.declaration):
         latest = _info(newest, seen.app_title, seen.origin, seen.declaration)
         difference = list(difflib.unified_diff(_lines(binding.declared), _lines(seen.declaration), lineterm=""))[2:]
     return BindingReview(
@@ -106,7 +106,7 @@ def _withdrawn(hub: Hub, bot: Bot, binding: Binding) -> str | None:
 
 
 def _lines(declaration: Declaration) -> list[str]:
-    body = declaration.model_dump(exclude_defaults=True)
+    body = declaration.model_dump(exclude_defaults=True, exclude={"prepares"})  # That is between the hub and a page.
     return orjson.dumps(body, option=orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS).decode().splitlines()
 
 

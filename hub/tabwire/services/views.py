@@ -174,6 +174,7 @@ class ConversationView:
         arguments = {name: HIDDEN if name in filled else redact(each, secrets) for name, each in call.arguments.items()}
         shown = {
             "arguments": arguments,
+            "applied": None,  # A transform may have made a hidden value into one that would not be recognised.
             "result": redact(call.result, secrets),
             "message": redact(call.message, secrets),
         }

@@ -163,6 +163,8 @@ class Session:
                 await hub.apps.declare(tab, frame)
             case f.Retire():
                 hub.apps.retire(tab, frame.app)
+            case f.Prepared():
+                hub.relay.page_values.receive(tab, frame)
             case f.Previewed():
                 hub.previews.receive(tab, frame)
             case f.Renew():

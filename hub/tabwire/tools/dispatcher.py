@@ -163,6 +163,7 @@ class Dispatcher:
             title=tool.title,
             arguments=prepared.shown,
             handles=prepared.handles,
+            applied=prepared.applied,
             app=prepared.app.ref if prepared.app else None,
             destination=tool.destination,
             read_only=tool.read_only,

@@ -12,7 +12,7 @@ from tabwire.tools.authority import Permission
 from tabwire.tools.handles import short_text
 from tabwire.tools.prepared import PreparedCall
 from tabwire.tools.tool import Tool
-from tabwire.values import digest, new_id
+from tabwire.values import JsonObject, digest, new_id
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +61,7 @@ def _changes(prepared: PreparedCall, permission: Permission, shown: Call, card: 
     ]
     if not changes:  # An argument that follows a state key would only say the same again.
         changes += _changed_arguments(prepared, shown)
+    changes += _changed_applied(prepared, shown)
     if change := _changed_tool(prepared.tool, shown, card):
         changes.append(change)
     if permission.approver != card["approver"]:
@@ -80,6 +81,21 @@ def _changed_arguments(prepared: PreparedCall, shown: Call) -> list[Change]:
         )
         for name in old | new
         if (name in old, digest(old.get(name))) != (name in new, digest(new.get(name)))
+    ]
+
+
+def _changed_applied(prepared: PreparedCall, shown: Call) -> list[Change]:
+    """A value that the person has replaced with an argument of their own is no change to ask about."""
+    old, new = shown.applied or {}, prepared.applied or {}
+
+    def text(values: JsonObject, name: str, described: dict[str, str]) -> str:
+        return (described.get(str(values[name])) or short_text(values[name])) if name in values else "not set"
+
+    return [
+        Change(of="argument", key=name, before=text(old, name, shown.handles), after=text(new, name, prepared.handles))
+        for name in old | new
+        if (name in new or not (shown.edited and name in shown.arguments))
+        and (name in old, digest(old.get(name))) != (name in new, digest(new.get(name)))
     ]
 
 

@@ -39,6 +39,8 @@ class PreparedCall:
     """The keys of apps' state that it depends on, with their values."""
     revision: int | None
     """The revision of its own app's state that was read."""
+    applied: JsonObject | None = None
+    """What the tool itself uses beside or in place of an argument, with a handle in place of each large value."""
 
     def state_reads(self) -> list[StateRead]:
         return [
@@ -77,8 +79,15 @@ class Preparer:
         sources += [(app, key) for key in tool.depends_on if app]
         read, revision = [(each, key, each.state.get(key)) for each, key in sources], app.rev if app else None
         arguments = toolset.with_defaults(target, merge(resolved, overrides, variables, person))
+        own = None
+        if state.card or permission.needs_card(tool, app):
+            own = await toolset.own_values(target, call, arguments, approved=state.approved)
+        arguments = own.arguments if own else arguments
         if state.card or tool.schema is not bound.schema or arguments != resolved:
             await validate(self._workers, tool.schema, arguments, person)
         kept = {name: value for name, value in given.items() if name not in overrides}
         shown, described = handles.for_card(conversation, kept, resolved, described, arguments, self._shown_chars)
-        return PreparedCall(tool, app, arguments, shown, described, given, list(overrides), read, revision)
+        applied = None
+        if own:
+            applied, described = handles.for_card(conversation, {}, {}, described, own.applied, self._shown_chars)
+        return PreparedCall(tool, app, arguments, shown, described, given, list(overrides), read, revision, applied)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -60,6 +60,8 @@ class Tool:
     """Of the published definition that it comes from."""
     destination: str | None = None
     """Where its calls go, if they leave the hub: "Stripe at api.stripe.com"."""
+    defaults: JsonObject = field(default_factory=dict)
+    """What it uses for a parameter that is left out."""
 
     @cached_property
     def bounds(self) -> dict[tuple[str, Binding, bool], "Bound"]:
@@ -158,6 +160,14 @@ class Target:
 
 
 @dataclass(frozen=True, slots=True)
+class OwnValues:
+    arguments: JsonObject
+    """With the tool's defaults."""
+    applied: JsonObject
+    """What it uses beside or in place of an argument."""
+
+
+@dataclass(frozen=True, slots=True)
 class Invocation:
     run: Run
     order: Order
@@ -231,7 +241,13 @@ class Toolset(ABC):
 
     def with_defaults(self, target: Target, arguments: JsonObject) -> JsonObject:
         """The arguments with the values that the tool would fill in by itself, so that the card shows those too."""
-        return arguments
+        return arguments | {name: value for name, value in target.tool.defaults.items() if name not in arguments}
+
+    async def own_values(
+        self, target: Target, call: Call, arguments: JsonObject, *, approved: bool
+    ) -> OwnValues | None:
+        """For a call with a card: what only the tool itself can say that it would run with."""
+        return None
 
     async def wake(self, run: Run, app: App) -> bool:
         """Make sure that the app can take a call now. True if that took any waiting."""

@@ -9,7 +9,7 @@ import { Literal } from "../literal";
 import { isRich, ResultView } from "../result";
 import { own } from "../schema";
 import { nameIn } from "./apps";
-import { Arguments, HandleValue } from "./card";
+import { Applied, Arguments, HandleValue } from "./card";
 import { type Renderers, useChat } from "./context";
 
 export const STATUSES: Record<Call["status"], [words: string, icon: IconName, tone: Tone]> = {
@@ -71,6 +71,7 @@ export function CallRow({ call }: { call: Call }) {
             <p class="hint">
               <code>{reveal(call.name)}</code>
               {call.app && ` at ${call.app.origin}`}
+              {call.destination && ` · ${reveal(call.destination)}`}
               {call.decided_by && ` · decided by ${call.decided_by}`}
             </p>
             {call.withheld ? (
@@ -79,6 +80,7 @@ export function CallRow({ call }: { call: Call }) {
               <>
                 <h3 class="caption">{call.edited ? "Arguments, as edited" : "Arguments"}</h3>
                 <Arguments place={place} call={call} />
+                <Applied place={place} call={call} />
               </>
             )}
             {result !== undefined && !rich && (

@@ -1,5 +1,6 @@
 /** One card for the calls of a batch that wait for a person: approvals, choices of app, and questions. */
 
+import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { HubLink } from "../../chat/discovery";
 import type { Approval, Call, Card, Decision, Member, Pairing, Question } from "../../protocol";
@@ -9,7 +10,7 @@ import { Icon } from "../icon";
 import { reveal } from "../invisible";
 import { Literal } from "../literal";
 import { ResultView } from "../result";
-import { type Fields, same } from "../schema";
+import { type Fields, labelsOf, propertyOf, resolve, same } from "../schema";
 import { SchemaForm } from "../schema-form";
 import { parametersOf, Values } from "../values";
 import { AppChoices, LinkSites, nameIn } from "./apps";
@@ -28,7 +29,7 @@ interface PartProps<Kind> {
   decide: (decision: Omit<Decision, "interrupt">) => void;
 }
 
-/** What the person has typed on a call's card. */
+/** What the person has typed on a card. One that asks again starts afresh, from the arguments as they are now. */
 interface Draft {
   edited?: Fields;
   reason?: string;
@@ -50,20 +51,67 @@ export function HandleValue({ connection, conversation, handle, plain }: Place &
   );
 }
 
-export function Arguments({ place, call, schema }: { place: Place; call: Call; schema?: unknown }) {
-  if (!Object.keys(call.arguments).length) return <p class="hint">No arguments.</p>;
+interface ArgumentsProps {
+  place: Place;
+  call: Call;
+  schema?: unknown;
+  /** In place of the call's arguments. */
+  values?: Fields;
+}
+
+export function Arguments({ place, call, schema, values = call.arguments }: ArgumentsProps) {
+  if (!Object.keys(values).length) return <p class="hint">No arguments.</p>;
   const showHandle = (handle: string, summary: string) => (
     <Disclosure summary={<Badge>{reveal(summary)}</Badge>}>
       {() => <HandleValue {...place} handle={handle} plain />}
     </Disclosure>
   );
   return (
-    <Values
-      value={call.arguments}
-      schema={schema ?? parametersOf(call.arguments)}
-      handles={call.handles}
-      showHandle={showHandle}
-    />
+    <Values value={values} schema={schema ?? parametersOf(values)} handles={call.handles} showHandle={showHandle} />
+  );
+}
+
+/** What the tool uses beside or in place of the arguments, such as a form's hidden inputs. */
+export function Applied({ children, ...props }: ArgumentsProps & { children?: ComponentChildren }) {
+  const { applied = {} } = props.call;
+  if (!Object.keys(applied).length) return null;
+  return (
+    <div class="payload">
+      <p class="caption">Added or changed when it runs</p>
+      <Arguments {...props} values={applied} />
+      {children}
+    </div>
+  );
+}
+
+/** An empty box leaves an argument unset, so it cannot clear text that a form already holds. */
+function clearable({ applied = {} }: Call, { input, locked }: Approval, edited: Fields): string[] {
+  const isText = (key: string) => propertyOf(resolve(input, input), key, input).type === "string";
+  return Object.keys(applied).filter((key) => isText(key) && !Object.hasOwn(edited, key) && !locked.includes(key));
+}
+
+function Changes({ call, interrupt: { changes, input } }: { call: Call; interrupt: Approval }) {
+  if (!changes.length) return null;
+  const labels = labelsOf(
+    resolve(input, input),
+    changes.map(({ key }) => key),
+    input,
+  );
+  const subject = call.app && changes.every(({ of }) => !of) ? "The app" : "This step";
+  return (
+    <Notice tone="warning">
+      <p class="strong">{subject} changed since you were asked</p>
+      {changes.map(({ of, key, before, after }) =>
+        of === "tool" ? (
+          <p key={`tool ${key}`}>{reveal(`${key}. Before: ${before}. Now: ${after}.`)}</p>
+        ) : (
+          <p key={`${of} ${key}`}>
+            {of ? <bdi>{labels.get(key)}</bdi> : <code>{reveal(key)}</code>} was <Literal text={before} />, and is now{" "}
+            <Literal text={after} />.
+          </p>
+        ),
+      )}
+    </Notice>
   );
 }
 
@@ -101,8 +149,8 @@ export function DecisionCard({ calls, requestedBy, ...place }: Place & { calls: 
     if (action === "approve" && !forms.every((form) => form.reportValidity())) return;
     submit(
       chosen.map((call) => {
-        const { edited, reason } = drafts[call.id] ?? {};
         const interrupt = call.interrupt?.id as string;
+        const { edited, reason } = drafts[interrupt] ?? {};
         if (action === "reject") return { interrupt, action, text: reason?.trim() || undefined };
         return { interrupt, action, always, arguments: same(edited, call.arguments) ? undefined : edited };
       }),
@@ -144,8 +192,10 @@ export function DecisionCard({ calls, requestedBy, ...place }: Place & { calls: 
                 {...part}
                 interrupt={interrupt}
                 alone={approvals.length === 1}
-                draft={drafts[call.id] ?? {}}
-                onDraft={(changes) => setDrafts((old) => ({ ...old, [call.id]: { ...old[call.id], ...changes } }))}
+                draft={drafts[interrupt.id] ?? {}}
+                onDraft={(changes) =>
+                  setDrafts((old) => ({ ...old, [interrupt.id]: { ...old[interrupt.id], ...changes } }))
+                }
                 onVerdict={(action, always) => verdict([call], action, always)}
               />
             )}
@@ -208,6 +258,11 @@ function ApprovalPart({ place, call, interrupt, alone, draft, onDraft, onVerdict
               <Literal text={nameIn(place.members ?? [], app)} /> · {app.origin}
             </p>
           )}
+          {call.destination && (
+            <p class="hint card-origin">
+              <Literal text={call.destination} />
+            </p>
+          )}
           {call.read_only ? (
             <Badge icon="eye">Only reads</Badge>
           ) : call.undoable ? (
@@ -222,16 +277,7 @@ function ApprovalPart({ place, call, interrupt, alone, draft, onDraft, onVerdict
           {interrupt.role && <Badge icon="lock">Only for the role {interrupt.role}</Badge>}
         </div>
       </div>
-      {interrupt.changes.length > 0 && (
-        <Notice tone="warning">
-          <p class="strong">The app changed since you were asked</p>
-          {interrupt.changes.map(({ key, before, after }) => (
-            <p key={key}>
-              <code>{reveal(key)}</code> was <Literal text={before} />, and is now <Literal text={after} />.
-            </p>
-          ))}
-        </Notice>
-      )}
+      <Changes call={call} interrupt={interrupt} />
       {edited ? (
         <form ref={form} data-call={call.id} onSubmit={(event) => event.preventDefault()}>
           <SchemaForm
@@ -247,6 +293,14 @@ function ApprovalPart({ place, call, interrupt, alone, draft, onDraft, onVerdict
           <Arguments place={place} call={call} schema={interrupt.input} />
         </div>
       )}
+      <Applied place={place} call={call} schema={interrupt.input}>
+        {edited &&
+          clearable(call, interrupt, edited).map((key) => (
+            <Button key={key} small look="quiet" onClick={() => onDraft({ edited: { ...edited, [key]: "" } })}>
+              Clear {reveal(key)}
+            </Button>
+          ))}
+      </Applied>
       {interrupt.preview && (
         <Notice tone="accent" icon="eye">
           {edited && !same(edited, call.arguments) && <span class="muted">Before your changes: </span>}

@@ -14,6 +14,8 @@ _ADAPTERS = {
     "twelve_data_quote": stocks.quote,
     "twelve_data_trend": stocks.trend,
 }
+DEFAULTS = {"open_meteo_weather": {"day": weather.DEFAULT_DAY}, "twelve_data_trend": {"period": stocks.DEFAULT_PERIOD}}
+"""What each adapter uses for a parameter that is left out."""
 
 
 @cache

@@ -9,6 +9,7 @@ from tabwire.protocol.results import Chart, Series, Table
 from tabwire.tools.tool import Outcome
 from tabwire.values import Json, JsonObject
 
+DEFAULT_PERIOD = "month"
 _CREDIT = "Data by Twelve Data."
 _PERIODS = {"week": ("1day", 6), "month": ("1day", 22), "quarter": ("1day", 64), "year": ("1week", 53)}
 """The interval, and how many of it there are in trading time."""
@@ -42,7 +43,7 @@ async def quote(endpoint: Endpoint, arguments: JsonObject) -> Outcome:
 
 
 async def trend(endpoint: Endpoint, arguments: JsonObject) -> Outcome:
-    listing, period = await _listing(endpoint, arguments["company"]), arguments.get("period", "month")
+    listing, period = await _listing(endpoint, arguments["company"]), arguments.get("period", DEFAULT_PERIOD)
     interval, count = _PERIODS[period]
     wanted = {"symbol": listing["symbol"], "mic_code": listing["mic_code"], "interval": interval, "outputsize": count}
     reply = await _get(endpoint, endpoint.method.endpoint, **wanted)

@@ -10,6 +10,7 @@ from tabwire.protocol.results import Table
 from tabwire.tools.tool import Outcome
 from tabwire.values import Json, JsonObject
 
+DEFAULT_DAY = "today"
 _COLUMNS = ["Date", "Weather", "Temperature (°C)", "Max (°C)", "Min (°C)", "Wind level"]
 _DAILY = ["weather_code", "temperature_2m_max", "temperature_2m_min", "wind_speed_10m_max"]
 _BEAUFORT = [0.3, 1.6, 3.4, 5.5, 8.0, 10.8, 13.9, 17.2, 20.8, 24.5, 28.5, 32.7]
@@ -54,7 +55,7 @@ async def forecast(endpoint: Endpoint, arguments: JsonObject) -> Outcome:
     name = ", ".join(dict.fromkeys(filter(None, (place["name"], place.get("admin1"), place.get("country")))))
     if not (days := reply.get("daily", {}).get("time")):
         raise NotFound(f"Open-Meteo has no forecast for {name}.")
-    rows = [_row(reply, at) for at in _chosen(days, arguments.get("day") or "today")]
+    rows = [_row(reply, at) for at in _chosen(days, arguments.get("day") or DEFAULT_DAY)]
     day, words, _, high, low, _ = rows[0]
     span = "" if None in (low, high) else f", {low:g} to {high:g} °C"
     summary = f"{name}, {day}: {(words or 'no description').lower()}{span}. Data by Open-Meteo.com (CC BY 4.0)."
