@@ -101,6 +101,19 @@ def test_the_studio_lists_every_nodes_apps_and_the_sites_that_any_turned_away(no
     eventually(lambda: len(studio.get("/connections").json()) == len(studio.get("/origins").json()["origins"]) == 3)
 
 
+def test_what_an_author_accepts_or_forgets_reaches_every_nodes_catalog(nodes, open_tab):
+    studio, site = nodes[0].api, "https://shop.example"
+    studio.post("/origins", json={"origin": site})
+    tab = open_tab(nodes[0], origin=site, headers={"x-forwarded-for": "203.0.113.9"})
+    tab.declare("shop", command("buy"))
+    assert studio.get("/catalog").json() == []
+    id = tab.app_id("shop")
+    studio.post("/catalog", json={"id": id, "digest": studio.get(f"/connections/{id}").json()["digest"]})
+    eventually(lambda: all(node.inner.catalog.all() for node in nodes))
+    studio.delete("/catalog", params={"origin": site, "name": "shop"})
+    eventually(lambda: not any(node.inner.catalog.all() for node in nodes))
+
+
 def test_mcp_calls_are_found_and_cancelled_on_whichever_node_holds_them(nodes, open_tab, cleanup, monkeypatch):
     def route_to(node):
         """As a node that comes or goes does to some credentials."""

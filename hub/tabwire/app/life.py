@@ -95,7 +95,7 @@ async def started(
         if settings.redis_url:
             node = Node(hub, sockets, settings.redis_url.get_secret_value())
             await stack.enter_async_context(node.joined())
-            periodic += [(_WATCH_SECONDS, work) for work in (node.renew, hub.origins.load)]
+            periodic += [(_WATCH_SECONDS, work) for work in (node.renew, hub.origins.load, hub.catalog.load)]
             periodic.append((_RECOUNT_SECONDS, hub.conversations.logs.recount))
         elif settings.database_url:
             periodic.append((_WATCH_SECONDS, (await stack.enter_async_context(_only_node(hub))).renew))

@@ -8,7 +8,7 @@ import asyncio
 from collections import Counter
 from dataclasses import dataclass
 
-from sqlalchemy import delete, select
+from sqlalchemy import Connection, delete, func, select
 
 from tabwire.clock import Clock
 from tabwire.errors import TooLarge
@@ -56,12 +56,17 @@ class Catalog:
         self._by_app: dict[tuple[str, str], dict[str, Seen]] = {}
         self._counts: Counter[str] = Counter()
         self._bytes: Counter[str] = Counter()
+        self._stamp: dict[str, object] = {}
 
     async def load(self) -> None:
-        for row in await self._database.rows(select(catalog)):
-            declaration = Declaration.model_validate(row["declaration"])
-            size = len(_text(declaration))
-            self._put(Seen(row["origin"], row["app"], row["app_title"], declaration, row["seen_at"], size))
+        """Calling it again picks up what an author accepted or forgot on another node."""
+        summary = select(func.count().label("rows"), func.sum(catalog.c.seen_at).label("times"))
+        if (stamp := dict((await self._database.rows(summary))[0])) == self._stamp:
+            return
+        stored = await self._database.read(_stored)
+        self._stamp, self._by_app, self._counts, self._bytes = stamp, {}, Counter(), Counter()
+        for seen in stored:
+            self._put(seen)
 
     def all(self) -> list[Seen]:
         return [seen for _, origins in sorted(self._by_app.items()) for seen in origins.values()]
@@ -140,3 +145,11 @@ class Catalog:
 
 def _text(declaration: Declaration) -> str:
     return dumps(declaration.model_dump(exclude_defaults=True))
+
+
+def _stored(connection: Connection) -> list[Seen]:
+    found = []
+    for row in connection.execute(select(catalog)):
+        declaration = Declaration.model_validate(row.declaration)
+        found.append(Seen(row.origin, row.app, row.app_title, declaration, row.seen_at, len(_text(declaration))))
+    return found

@@ -15,9 +15,12 @@ from tabwire.spec.binding import Binding
 from tabwire.spec.bot import Bot
 from tabwire.tools.tool import Invocation, Outcome, Tool, Toolset
 from tabwire.values import JsonObject
+from tabwire.workers.pool import Workers
 
 _DIGITS = 300
 _MOST_BITS = 10_000
+_QUICK_CHARS = 100
+"""An expression this short takes about a millisecond at worst. A longer one takes a turn among the workers."""
 _ROUGH = Context(prec=40)
 _SYNTAX = "Use numbers with no separators, + - * / // % ^ and brackets, and abs, min, max, round, floor, ceil and sqrt."
 
@@ -135,6 +138,9 @@ CALCULATE = Tool(
 class Calculator(Toolset):
     kind = "calculator"
 
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
+
     async def tools(self, person: Person) -> list[Tool]:
         return [CALCULATE]
 
@@ -142,4 +148,7 @@ class Calculator(Toolset):
         return CALCULATE if binding.tool == CALCULATE.ref else None
 
     async def execute(self, invocation: Invocation) -> Outcome:
-        return Outcome("ok", calculate(invocation.arguments["expression"]))
+        expression: str = invocation.arguments["expression"]
+        if len(expression) <= _QUICK_CHARS:
+            return Outcome("ok", calculate(expression))
+        return Outcome("ok", await self._workers.in_thread(invocation.run.person, lambda: calculate(expression)))

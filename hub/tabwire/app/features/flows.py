@@ -32,7 +32,11 @@ async def attach(hub: Hub, host: Host) -> None:
     calling = Calling(hub.gate, hub.toolsets, hub.library, hub.agent.bots, reach, live)
     interpreter = Interpreter(objects, reach, live, stack, calling, Asking(hub.agent, calling))
     hub.gate.guard = FlowGuard(stack, hub.authority, live, objects, reach)
-    for toolset in (Calculator(), python, *(Flows(m, hub.library, reach, interpreter) for m in (Function, Chain))):
+    for toolset in (
+        Calculator(hub.workers),
+        python,
+        *(Flows(m, hub.library, reach, interpreter) for m in (Function, Chain)),
+    ):
         hub.toolsets.add(toolset)
     hub.engine.programs["flow"] = partial(program, interpreter)
     hub.library.checks.append(partial(flow_faults, hub.add(Signatures(hub.toolsets, python))))
