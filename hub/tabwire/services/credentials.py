@@ -69,10 +69,14 @@ class Credentials:
         """Each signed-in user as their latest token has them, by user and origin."""
 
     def present(self, person: Person) -> Person:
-        """A person who was identified earlier, as their credential stands now."""
+        """A person who was identified earlier, as their credential stands now. They can lose a role, never gain one."""
         if person.credential and person.credential not in self._live_tokens:
             raise Unauthenticated("The token that asked for this has been revoked.")
-        return self._signed_in.get((person.user, person.origin), person) if person.kind == "user" else person
+        latest = self._signed_in.get((person.user, person.origin), person) if person.kind == "user" else person
+        if latest is person:
+            return person
+        roles = [role for role in person.roles if role in latest.roles]
+        return replace(latest, roles=roles, scopes=[scope for scope in person.scopes if scope in latest.scopes])
 
     def presented(self, person: Person) -> Person:
         """Take note of a credential that has just been verified, here or by another node."""

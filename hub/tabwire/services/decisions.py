@@ -21,7 +21,7 @@ from tabwire.tools import handles
 from tabwire.tools.authority import allow
 from tabwire.tools.groups import Groups, counts, members
 from tabwire.tools.prepared import validate
-from tabwire.values import Json, JsonObject
+from tabwire.values import Json, JsonObject, digest
 from tabwire.workers.pool import Workers
 
 _ANSWERS = {"approve": Approval, "pair": Pairing, "answer": Question}
@@ -145,7 +145,7 @@ class Decisions:
                 raise Invalid(f'"{name}" is set by the bot and cannot be changed.')
         free = {name: value for name, value in arguments.items() if name not in card.locked}
         whole = free | {name: value for name, value in call.arguments.items() if name in card.locked}
-        if whole == call.arguments:
+        if digest(whole) == digest(call.arguments):  # To Python, 1 equals True.
             return None
         resolved, described = await handles.resolve(conversation, whole)
         await validate(self._workers, compile_schema(card.input), resolved, person)

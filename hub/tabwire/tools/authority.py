@@ -11,7 +11,7 @@ from typing import Protocol
 
 from tabwire.errors import NotFound, TabwireError
 from tabwire.pairing.tabs import App
-from tabwire.person import OWNER, Person
+from tabwire.person import OWNER, PROGRAM, Person
 from tabwire.protocol.shapes import Call
 from tabwire.runs.conversation import Conversation
 from tabwire.runs.facts import Fact
@@ -95,7 +95,7 @@ class Authority:
         self._library = library
         self._credentials = credentials
         self.has_memory: Callable[[Bot], bool] = lambda bot: False
-        self._turned_away: OrderedDict[tuple[str, str], None] = OrderedDict()
+        self._turned_away: OrderedDict[tuple[str, str], Person] = OrderedDict()
 
     async def reload(self) -> None:
         """Catch up with what another process, such as `tabwire token revoke` or another node, has just changed."""
@@ -104,6 +104,15 @@ class Authority:
 
     def permission(self, conversation: Conversation, person: Person, bot: Bot, bound: Bound, by: Caller) -> Permission:
         """Raises `NotRun` unless the person may run this now. `bot` and `bound` are as the conversation pins them."""
+        permission = self.grant(conversation, person, bot, bound, by)
+        for version, binding in permission.terms:
+            if not available(conversation, version, binding):
+                title, state = bound.tool.title, current_state(conversation, version)
+                raise NotRun(f'{title} is not available while the conversation is in the state "{state}".')
+        return permission
+
+    def grant(self, conversation: Conversation, person: Person, bot: Bot, bound: Bound, by: Caller) -> Permission:
+        """`permission` without the check of the state, which a function that is under way may itself have moved."""
         title = bound.tool.title
         try:
             person = self.require_chat(conversation, person, in_page_only=_stays_in_page(bound.binding))
@@ -111,19 +120,17 @@ class Authority:
         except TabwireError as error:
             raise NotRun(str(error)) from None
         terms = [(bot, bound.binding)]
-        # A function's own blocks, and the hub's own tools, are not among the bot's bindings.
-        if live is not bot and bound.binding in bot.bindings:
-            if (binding := _counterpart(bound.binding, live)) is None:
+        if live is not bot:
+            # A function's own blocks, and the hub's own tools, are not among the bot's bindings.
+            binding = _counterpart(bound.binding, bot, live) if bound.binding in bot.bindings else bound.binding
+            if binding is None:
                 raise NotRun(f"This bot no longer has the tool {title}.")
             terms.append((live, binding))
-        for version, binding in terms:
+        for _, binding in terms:
             if refusal := binding.refusal_for(person, title):
                 raise NotRun(refusal)
             if by == "model" and not binding.model_may_call:
                 raise NotRun(f"{title} can no longer be called by the model.")
-            if not available(conversation, version, binding):
-                state = current_state(conversation, version)
-                raise NotRun(f'{title} is not available while the conversation is in the state "{state}".')
         return Permission(person, by, tuple(terms), _ALLOWED.all(conversation))
 
     def may_run(self, conversation: Conversation, person: Person, bot: Bot, bound: Bound, by: Caller) -> bool:
@@ -150,7 +157,7 @@ class Authority:
     def require_bot(self, person: Person, bot: Bot) -> None:
         if self.serves(bot, person):
             return
-        self._turned_away[bot.name, person.origin] = None
+        self._turned_away[bot.name, person.origin] = person
         if len(self._turned_away) > _TURNED_AWAY_KEPT:
             self._turned_away.popitem(last=False)
         why = ""
@@ -170,9 +177,10 @@ class Authority:
         uses_the_hub = not all(map(_stays_in_page, bot.bindings))
         return on_this_machine(person) and not (uses_the_hub or bot.web_search or self.has_memory(bot))
 
-    def turned_away(self, bot: str) -> list[str]:
-        """The origins whose pages have asked for this bot in vain, for its author to add."""
-        return [origin for name, origin in self._turned_away if name == bot]
+    def turned_away(self, bot: Bot) -> list[str]:
+        """The origins whose pages have asked this node for the bot, and that it still does not serve."""
+        asked = [person for (name, _), person in self._turned_away.items() if name == bot.name]
+        return [person.origin for person in asked if person.origin != PROGRAM and not self.serves(bot, person)]
 
     def versions(self, conversation: Conversation, bot: Bot) -> list[Bot]:
         """The pinned bot and, if it differs, the live one. What is done in its name must satisfy each."""
@@ -200,11 +208,19 @@ def on_this_machine(person: Person) -> bool:
     return person.local and is_loopback_origin(person.origin)
 
 
-def _counterpart(pinned: Binding, live: Bot) -> Binding | None:
-    """The live binding that stands for a pinned one. A tool may be bound several times, and an alias renamed."""
-    same_tool = [binding for binding in live.bindings if binding.tool == pinned.tool]
-    return max(
-        same_tool,
-        key=lambda each: (each.alias == pinned.alias, each.parameters == pinned.parameters, each == pinned),
-        default=None,
-    )
+def _counterpart(binding: Binding, pinned: Bot, live: Bot) -> Binding | None:
+    """The live binding that stands for a pinned one. A tool may be bound several times, and an alias renamed.
+
+    One that is more like another pinned binding stands for that one, so a removed binding never takes on its presets.
+    """
+    siblings = [each for each in pinned.bindings if each.tool == binding.tool]
+    candidates = [
+        each
+        for each in live.bindings
+        if each.tool == binding.tool and all(_likeness(each, other) <= _likeness(each, binding) for other in siblings)
+    ]
+    return max(candidates, key=lambda each: _likeness(each, binding), default=None)
+
+
+def _likeness(one: Binding, other: Binding) -> tuple[bool, bool, bool]:
+    return one.alias == other.alias, one.parameters == other.parameters, one == other

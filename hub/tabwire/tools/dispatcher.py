@@ -42,6 +42,8 @@ class Dispatcher:
         self._limits = limits
         self.states = StateKeeper()
         self.guard = CallGuard()
+        self._executing: dict[tuple[Run, str], tuple[Order, Bound]] = {}
+        """The calls that are under way, by run and path. A function's own calls have paths below its path."""
 
     async def call(self, run: Run, order: Order) -> Call:
         """The call, once it has its outcome. Until then this raises `Paused` whenever it has to wait."""
@@ -139,6 +141,12 @@ class Dispatcher:
             ready = True  # Time has passed, so the gate is asked once more.
 
     def _permission(self, run: Run, order: Order, bound: Bound) -> Permission:
+        """A call inside a function goes ahead only while the person may still run that function."""
+        path = order.path
+        while path := path.rpartition("/")[0]:
+            if enclosing := self._executing.get((run, path)):
+                outer, outer_bound = enclosing
+                self._authority.grant(run.conversation, run.person, outer.bot, outer_bound, outer.caller)
         return self._authority.permission(run.conversation, run.person, order.bot, bound, order.caller)
 
     def _await_turn(self, run: Run, order: Order) -> None:
@@ -204,7 +212,11 @@ class Dispatcher:
             resumed=prepared is None,
             seen=prepared.revision if prepared and prepared.state and state.card else None,
         )
-        outcome = await _outcome(toolset, invocation)
+        self._executing[run, order.path] = order, bound
+        try:
+            outcome = await _outcome(toolset, invocation)
+        finally:
+            del self._executing[run, order.path]
         if outcome.status == "ok":
             outcome = await self.states.succeeded(invocation, outcome)
         if outcome.status != "again":

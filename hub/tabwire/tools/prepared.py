@@ -78,7 +78,11 @@ class Preparer:
         tool, app = target.tool, target.app
         sources += [(app, key) for key in tool.depends_on if app]
         read, revision = [(each, key, each.state.get(key)) for each, key in sources], app.rev if app else None
-        arguments = toolset.with_defaults(target, merge(resolved, overrides, variables, person))
+        # The user's latest token may be another tab's, for another account. Its claims replace those of a token that
+        # is still valid only under a card, where the difference is shown.
+        still_valid = run.person.until is None or run.person.until > conversation.clock()
+        claimant = run.person if still_valid and state.card is None else person
+        arguments = toolset.with_defaults(target, merge(resolved, overrides, variables, claimant))
         own = None
         if state.card or permission.needs_card(tool, app):
             own = await toolset.own_values(target, call, arguments, approved=state.approved)
