@@ -16,7 +16,7 @@ from e2e.demo_pages import approve, reply, shapes, visit
 from e2e.studio import assert_accessible, saved, sign_in
 from tabwire import Tabwire, User
 from tests.hubs import hosting
-from tests.pages import ORIGIN, command
+from tests.pages import ORIGIN, Refusal, command
 from tests.provider import call
 from tests.servers import free_port
 
@@ -172,6 +172,20 @@ def test_an_editor_loses_nothing_to_a_conflict_or_a_bad_value(counter, page):
     button(page, "Roll back").click()
     expect(page.get_by_text("Published v3")).to_be_visible()
     assert "retention" not in hub.api.get(address).json()["draft"]
+
+
+def test_an_origin_that_was_turned_away_is_added_in_one_click(start_hub, open_tab, page):
+    hub = start_hub(load=[{"name": "guide", "usage": {"origins": ["https://app.example"]}}])
+    tab = open_tab(hub)
+    with pytest.raises(Refusal, match="not published for"):
+        tab.chat("guide")
+    sign_in(page, hub, "bots/guide/usage")
+    expect(page.get_by_text("was turned away")).to_contain_text(ORIGIN)
+    assert_accessible(page, "turned-away")
+    button(page, "Add and publish").click()
+    expect(page.get_by_text("Published v2")).to_be_visible()
+    expect(page.get_by_text("was turned away")).to_be_hidden()
+    assert tab.chat("guide").opened["bot"]["name"] == "guide"
 
 
 def test_a_command_that_changed_shows_its_difference_and_its_broken_override(counter, page):

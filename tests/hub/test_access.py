@@ -96,6 +96,7 @@ REST = [
         "GET /bots/{bot=shop}/memory/{collection=0}/sources",
         "GET /bots/{bot=shop}/memory/{collection=0}/sources/{id}",
         "GET /bots/{bot=shop}/memory/{collection=0}/search?q=a",
+        "GET /bots/{bot=shop}/turned-away",
         "GET /prompts/variables",
         "POST /object-previews?file=a.csv",
         "GET /official-plugins",

@@ -22,6 +22,8 @@ export interface Editor<Definition> {
   stored: CheckedDraft;
   /** Saves now, and fails if the draft cannot be saved. */
   flush(): Promise<void>;
+  /** Saves and publishes, and tells the author how that went. */
+  publish(): void;
 }
 
 interface DraftState {

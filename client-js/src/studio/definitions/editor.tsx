@@ -107,20 +107,21 @@ export function DefinitionEditor<Definition extends Named>(props: EditorProps<De
   }
 
   const faults = problem ? [problem] : stored.faults;
+  const publish = () =>
+    publishing.run(() => attempt(async () => toast(`Published version ${(await store.publish()).version}`)));
   const editor: Editor<Definition> = {
     draft: draft as Definition,
     stored,
     faults,
     set: (patch) => store.set(patch),
     flush: () => store.flush(),
+    publish,
     fault: (...path) => faults.find((fault) => path.every((part, at) => fault.path[at] === part))?.message,
   };
   const own = inOrder(props.tabs);
   const tabs = [...own, { id: "versions", title: "Versions" }, { id: "yaml", title: "YAML" }];
   const current = (tabs.find(({ id }) => id === props.tab) ?? tabs[0])?.id;
   const View = own.find(({ id }) => id === current)?.view;
-  const publish = () =>
-    publishing.run(() => attempt(async () => toast(`Published version ${(await store.publish()).version}`)));
   return (
     <div class="editor">
       <div class="editor-bar">

@@ -11,6 +11,7 @@ from tabwire.pairing.tabs import App
 from tabwire.person import Person
 from tabwire.protocol.shapes import AppInfo, Declaration, Problem
 from tabwire.services.hub import Hub
+from tabwire.spec.bot import Bot
 from tabwire.values import JsonObject, digest
 
 router = APIRouter(tags=["Apps"])
@@ -125,6 +126,13 @@ async def accept_app(accepted: Acceptance, person: Author, hub: TheHub) -> None:
 async def forget_app(origin: str, name: str, _: Author, hub: TheHub) -> None:
     """Forget an app's commands. Bindings keep their own snapshots."""
     await hub.catalog.forget(origin, name)
+
+
+@router.get("/bots/{bot}/turned-away")
+async def list_turned_away_origins(bot: str, _: Author, hub: TheHub) -> list[str]:
+    """The origins whose pages have asked for the bot since this node started, and that it is not published for."""
+    published = hub.library.entry("bot", bot).published
+    return hub.authority.turned_away(published) if isinstance(published, Bot) else []
 
 
 @router.get("/origins")

@@ -2,12 +2,32 @@
 
 import { useState } from "preact/hooks";
 import type { Bot } from "../../api-types";
-import { type Editor, ListField, Notice, Section, SelectField, Snippet, Switch, useStudio } from "../../kit";
+import {
+  api,
+  Button,
+  type Editor,
+  ListField,
+  Notice,
+  Section,
+  SelectField,
+  Snippet,
+  Switch,
+  useQuery,
+  useStudio,
+} from "../../kit";
 
-export function Usage({ draft: { name, usage }, set, fault, stored }: Editor<Bot>) {
+export function Usage({ draft: { name, usage }, set, fault, stored, publish }: Editor<Bot>) {
   const { hub_url: hub, scopes } = useStudio().session;
   const [mode, setMode] = useState("inline");
   const change = (patch: Bot["usage"]) => set({ usage: { ...usage, ...patch } });
+  const listed = usage?.origins ?? [];
+  const asked = useQuery(() => api("GET /bots/{bot}/turned-away", { bot: name }), [name, stored.version], 3000);
+  const turnedAway = (asked.value ?? []).filter((origin) => !listed.includes(origin));
+  // One click must not publish other changes that are waiting in the draft.
+  const add = (origin: string) => {
+    change({ origins: [...listed, origin] });
+    if (!stored.changed) publish();
+  };
   const snippet = `<script type="module" src="${hub}/sdk/chat.js"></script>
 <tabwire-chat bot="${name}"${mode === "panel" ? ' mode="panel"' : ""}></tabwire-chat>`;
   const input = '{"text": "Hello"}';
@@ -21,6 +41,20 @@ export function Usage({ draft: { name, usage }, set, fault, stored }: Editor<Bot
   return (
     <>
       {stored.changed && <Notice>What you set here takes effect when you publish.</Notice>}
+      {turnedAway.map((origin) => (
+        <Notice
+          key={origin}
+          tone="warning"
+          action={
+            <Button small onClick={() => add(origin)}>
+              {stored.changed ? "Add" : "Add and publish"}
+            </Button>
+          }
+        >
+          A page at <span class="strong">{origin}</span> asked for this bot and was turned away. Add it only if you
+          trust that site.
+        </Notice>
+      ))}
       <Section title="Side panel">
         <Switch
           label="Offer it in the menu"
@@ -44,7 +78,7 @@ export function Usage({ draft: { name, usage }, set, fault, stored }: Editor<Bot
           label="Sites that may embed it"
           item="site"
           placeholder="https://app.example.com"
-          hint={`${allowing} With none, a local hub offers it to pages on this machine.`}
+          hint={`${allowing} On a local hub, http://localhost:* is any port of this machine. With none listed, pages on this machine get the bot only if it has no tools on the hub and no memory.`}
           values={usage?.origins}
           error={fault("usage", "origins")}
           onChange={(origins) => change({ origins })}
