@@ -7,7 +7,9 @@ from playwright.sync_api import expect
 
 from e2e.chat_pages import CHAT, assert_accessible, box, button, declare, shows, visit
 from e2e.controls import say
+from e2e.studio import sign_in
 from tests.manual import ROOT
+from tests.pages import command
 from tests.plugins.apis import Api, bot, plugin, publish
 from tests.provider import call
 
@@ -163,3 +165,26 @@ def test_a_plugins_card_says_where_the_call_goes(page, site, hub, provider):
         visit(page, site, hub, '<tabwire-chat bot="clerk"></tabwire-chat>', app=False)
         say(page, "Pay")
         expect(card(page)).to_contain_text(f"Payments at {api.url.removeprefix('http://')}")
+
+
+def test_a_form_that_the_page_changes_as_it_is_filled_in_is_not_submitted(page, site, hub, provider):
+    provider.script(call("order", item="Tea"))
+    site.files["/order.js"] = ORDER_SCRIPT + "order.oninput = () => { order.account.value = 'OTHER-9'; };"
+    visit(page, site, hub, f'<script src="{hub.url}/sdk/webmcp.js"></script>{ORDER_FORM}{CHAT}', app=False)
+    expect(page.get_by_text("Connected to Host")).to_be_visible()
+    say(page, "Order")
+    button(page, "Approve").click()
+    shows(page, "the page changed account as it was filled in")
+    assert page.evaluate("sent") == []
+
+
+def test_the_studios_inbox_and_activity_show_every_digit_and_character(page, hub, open_tab):
+    open_tab(hub).declare("bank", command("pay", input=ANYTHING))
+    body = {"app": "bank", "command": "pay", "arguments": {"id": ID, "file": "invoice\u202efdp.exe"}}
+    hub.client(hub.token()).post("/calls?wait=0", json=body)
+    sign_in(page, hub, "inbox")
+    expect(card(page)).to_contain_text(f"Id{ID}Fileinvoice⟨U+202E⟩fdp.exe")
+    button(page, "Approve").click()
+    expect(card(page)).to_be_hidden()
+    page.goto(f"{hub.url}/#/activity")
+    expect(page.get_by_role("row", name=f"id: {ID}")).to_contain_text("invoice⟨U+202E⟩fdp.exe")

@@ -214,3 +214,20 @@ def test_a_code_enrols_one_extension_once_and_guessing_is_cut_short(hub):
     hub.advance(seconds=601)
     assert extension.post("/extension/enrolments", json=late).status_code == 404
     assert {extension.post("/extension/enrolments", json=body).status_code for _ in range(25)} == {404, 429}
+
+
+def test_a_64_bit_id_passes_through_the_extension_both_ways(chromium, sites, hub, provider):
+    sites.files["/bank"] = '<title>Bank</title><script src="/bank.js"></script>'
+    sites.files["/bank.js"] = """document.modelContext?.registerTool({ name: "next_id", description: "Add one.",
+        inputSchema: { type: "object", properties: { id: { type: "integer" } } }, execute: ({ id }) => id + 1n });"""
+    provider.script(call("next_id", id=725653563933458431))
+    chromium.enrol()
+    chromium.enable(chromium.open(f"{sites.origin('shop.test')}/bank"))
+    chromium.shows("1 command")
+    press(chromium.panel, "Pair")
+    chromium.shows("Connected to Bank")
+    say(chromium.panel, "Next")
+    chromium.shows("725653563933458431")
+    press(chromium.panel, "Approve")
+    chromium.shows("Done.")
+    assert "725653563933458432" in provider.requests[-1].results[0]

@@ -6,6 +6,7 @@ from tabwire.channels.wording import worded
 from tabwire.flows.python import PythonFunctions
 from tabwire.plugins import official
 from tabwire.plugins.methods import tool_of
+from tabwire.spec.chain import Chain
 from tabwire.spec.channel import Texts
 from tests.hubs import eventually
 from tests.pages import command
@@ -14,6 +15,7 @@ from tests.provider import call
 
 SPEED = {"name": "speed", "type": "string", "default": "express"}
 BOX = {"name": "box", "type": "object", "fields": [SPEED, {"name": "note", "optional": True}], "default": {}}
+BLOCK = {"block": "execute", "name": "sum", "tool": "calculator:calculate", "arguments": {"expression": "1"}}
 
 
 def card_for(hub, open_tab, provider, tool, /, *definitions, **arguments):
@@ -25,14 +27,7 @@ def card_for(hub, open_tab, provider, tool, /, *definitions, **arguments):
 
 
 def test_a_functions_defaults_are_on_its_card_at_every_depth(hub, open_tab, provider):
-    function = {
-        "kind": "function",
-        "name": "ship",
-        "inputs": [SPEED, BOX],
-        "blocks": [
-            {"block": "execute", "name": "sum", "tool": "calculator:calculate", "arguments": {"expression": "1"}}
-        ],
-    }
+    function = {"kind": "function", "name": "ship", "inputs": [SPEED, BOX], "blocks": [BLOCK]}
     _, card = card_for(hub, open_tab, provider, "function:ship", function)
     assert card["arguments"] == {"speed": "express", "box": {"speed": "express"}}
 
@@ -97,3 +92,12 @@ def test_an_official_plugins_card_shows_its_adapters_default(hub, open_tab, prov
     body = weather.model_dump(exclude_unset=True) | {"kind": "plugin"}
     _, card = card_for(hub, open_tab, provider, "plugin:weather/get_weather", body, location="Oslo")
     assert card["arguments"] == {"location": "Oslo", "day": "today"}
+
+
+def test_a_macro_does_not_record_a_default(hub, open_tab, provider):
+    function = {"kind": "function", "name": "ship", "inputs": [SPEED, {"name": "to"}], "blocks": [BLOCK]}
+    chat, card = card_for(hub, open_tab, provider, "function:ship", function, to="Oslo")
+    chat.approve(card)
+    chat.request("save_macro", run=chat.ended()["run"], title="Ship it")
+    [macro] = hub.run(lambda inner: inner.library.all_published(Chain))
+    assert [each.name for each in macro.inputs] == ["to"]

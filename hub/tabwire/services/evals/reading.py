@@ -13,7 +13,7 @@ from tabwire.pairing.declarations import Command, read_declarations
 from tabwire.protocol.shapes import Problem
 from tabwire.spec.files import faults_in, from_yaml, read_file, refuse
 from tabwire.spec.suite import Case, Suite
-from tabwire.values import Json, checked
+from tabwire.values import Json, checked, refuse_inexact
 
 _JSON_BYTES = 32 * MIB
 
@@ -25,6 +25,7 @@ def _no_number(word: str) -> NoReturn:
 def read_json(path: Path) -> Json:
     content = read_file(path, _JSON_BYTES)
     try:
+        refuse_inexact(content.decode(errors="replace"))
         return checked(json.loads(content, parse_constant=_no_number))
     except json.JSONDecodeError as error:
         raise Invalid(f"{path}, line {error.lineno}: this is not valid JSON: {error.msg}.") from None

@@ -2,6 +2,7 @@
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { randomId } from "../../../core/identity";
+import { toJson } from "../../../core/numbers";
 import type { ReplyButton, StateAction, ThreadLine } from "../../api-types";
 import {
   ApiError,
@@ -37,7 +38,7 @@ function StaffAction({ conversation, action }: { conversation: string; action: S
   // A request keeps its id until the hub has answered, so sending it again cannot run the action twice.
   const unanswered = useRef<{ id: string; about: string } | null>(null);
   async function run(values = {}) {
-    const about = JSON.stringify([conversation, values]);
+    const about = toJson([conversation, values]);
     if (unanswered.current?.about !== about) unanswered.current = { id: randomId(), about };
     setBusy(true);
     const { call } = await api("POST /conversations/{conversation}/actions/{alias}", {
