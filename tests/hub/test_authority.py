@@ -306,3 +306,11 @@ def test_a_claim_that_changed_under_a_card_asks_again(till, provider):
     chat.approve(card)
     eventually(lambda: chat.card()["arguments"] == {"to": "second"})
     assert tab.ran == []
+
+
+def test_a_claim_that_a_newer_version_passes_is_hidden_from_the_model(till, provider):
+    hub, tab, chat = till(clerk({"approval": False}), user=token(account="ACC-77"))
+    publish(hub, clerk({"approval": False, "parameters": {"to": {"claim": "account"}}}, usage={"origins": [ORIGIN]}))
+    provider.script(call("pay"))
+    chat.say()
+    assert (tab.ran, provider.requests[-1].results) == ([("pay", {"to": "ACC-77"})], ['{"to":"[hidden]"}'])

@@ -14,7 +14,7 @@ from tabwire.schema.checking import find_problem
 from tabwire.tools import handles
 from tabwire.tools.authority import Permission
 from tabwire.tools.tool import Bound, Order, Tool, Toolset
-from tabwire.tools.variables import Variables, merge
+from tabwire.tools.variables import Variables, hide_claims, merge
 from tabwire.values import Json, JsonObject, digest
 from tabwire.workers.pool import Workers
 
@@ -82,6 +82,7 @@ class Preparer:
         # is still valid only under a card, where the difference is shown.
         still_valid = run.person.until is None or run.person.until > conversation.clock()
         claimant = run.person if still_valid and state.card is None else person
+        hide_claims(conversation, overrides, claimant)
         arguments = toolset.with_defaults(target, merge(resolved, overrides, variables, claimant))
         own = None
         if state.card or permission.needs_card(tool, app):

@@ -46,6 +46,13 @@ def merge(arguments: JsonObject, overrides: Mapping[str, Override], sources: Jso
     return merged
 
 
+def hide_claims(conversation: Conversation, overrides: Mapping[str, Override], person: Person) -> None:
+    """Keep from the model the claims that a call is given, which may be a newer token's, or a newer override's."""
+    for override in overrides.values():
+        if override.claim and (value := person.claims.get(override.claim)) is not None:
+            _GIVEN_TO_TOOLS.set(conversation, value, digest(value))
+
+
 def redact(value: Json, secrets: list[Json]) -> Json:
     if not secrets:
         return value
@@ -88,7 +95,7 @@ class Variables:
         if hidden := [variable.name for variable in bot.variables if variable.hidden]:
             values = self.current(conversation, bot, person)
             secrets += [values[name] for name in hidden]
-            secrets += _GIVEN_TO_TOOLS.all(conversation).values()
+        secrets += _GIVEN_TO_TOOLS.all(conversation).values()
         items = [item for secret in secrets if isinstance(secret, list) for item in secret[:100]]
         items += [str(secret) for secret in secrets + items if type(secret) is int]
         return [secret for secret in secrets + items if secret and not isinstance(secret, bool)]
