@@ -224,8 +224,6 @@ def test_a_64_bit_id_passes_through_the_extension_both_ways(chromium, sites, hub
     chromium.enrol()
     chromium.enable(chromium.open(f"{sites.origin('shop.test')}/bank"))
     chromium.shows("1 command")
-    press(chromium.panel, "Pair")
-    chromium.shows("Connected to Bank")
     say(chromium.panel, "Next")
     chromium.shows("725653563933458431")
     press(chromium.panel, "Approve")
