@@ -35,6 +35,8 @@ const markedLexerOnly = {
 /** For esbuild's `alias`, so that the demo apps import the package by its public names. */
 const alias = {
   tabwire: resolve(import.meta.dirname, "src/app/index.ts"),
+  "tabwire/chat": resolve(import.meta.dirname, "src/entries/chat.ts"),
+  "tabwire/headless": resolve(import.meta.dirname, "src/chat/index.ts"),
   "tabwire/react": resolve(import.meta.dirname, "src/react/index.ts"),
 };
 

@@ -13,6 +13,8 @@ const { bundle, copy } = bundlerInto(dist);
 await bundle({
   entryPoints: {
     index: "src/app/index.ts",
+    headless: "src/chat/index.ts",
+    testing: "src/testing/index.ts",
     react: "src/react/index.ts",
     chat: "src/entries/chat.ts",
     elements: "src/entries/elements.ts",

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { setImmediate as settled } from "node:timers/promises";
 import { canUndo, type HubLink } from "../src/chat/discovery";
 import { advance, apply, callsOf, EMPTY_LOG, type Log, lastSection } from "../src/chat/log";
-import { type ChatOptions, ChatStore } from "../src/chat/store";
+import { ChatStore, type StoreOptions } from "../src/chat/store";
 import type { Status } from "../src/core/connection";
 import { HubError } from "../src/core/errors";
 import { memoryShelf } from "../src/core/identity";
@@ -55,7 +55,7 @@ class ScriptedLink {
   }
 }
 
-function chat(options: ChatOptions = {}) {
+function chat(options: StoreOptions = {}) {
   const link = new ScriptedLink();
   const store = new ChatStore(link as unknown as HubLink, { shelf: memoryShelf(), ...options });
   store.start();

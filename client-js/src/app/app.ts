@@ -1,7 +1,14 @@
 /** What `connect` returns: an app's handle on the hub. */
 
 import { callCommand } from "../core/calls";
-import { type Connection, type ConnectionOptions, connectionTo, HubError, type Unsubscribe } from "../core/connection";
+import {
+  type Connection,
+  type ConnectionOptions,
+  connectionTo,
+  HubError,
+  hasPage,
+  type Unsubscribe,
+} from "../core/connection";
 import { redeemTickets } from "../core/iframes";
 import { observe } from "../core/observe";
 import { TokenSource } from "../core/token-source";
@@ -92,7 +99,7 @@ export function prepare(options: AppOptions): Prepared {
 
   function connected(): Connection | undefined {
     if (closed) return undefined;
-    if (globalThis.document) connection ??= connectionTo({ hub: options.hub });
+    if (hasPage()) connection ??= connectionTo({ hub: options.hub });
     return connection;
   }
 

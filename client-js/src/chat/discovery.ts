@@ -8,6 +8,7 @@ import { Observable } from "./observable";
 export type HubLink = Pick<
   Connection,
   | "hub"
+  | "storage"
   | "status"
   | "problem"
   | "welcome"

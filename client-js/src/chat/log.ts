@@ -4,7 +4,12 @@ import type { Call, Event, Member, MessageAdded, RunEnded } from "../protocol";
 
 export type Entry = MessageAdded | { type: "batch"; id: string; calls: Call[] };
 
-/** What one run said and did. A message that belongs to no run is a section by itself. */
+/**
+ * What one run said and did. A message that belongs to no run is a section by itself.
+ *
+ * @example
+ * const lastTurn: Section | undefined = chat.state.pages.at(-1)?.at(-1);
+ */
 export interface Section {
   run?: string;
   kind?: string;
@@ -39,6 +44,12 @@ export function lastSection(log: Log): Section | undefined {
   return log.pages.at(-1)?.at(-1);
 }
 
+/**
+ * All the calls of a section, in order.
+ *
+ * @example
+ * const undoable = chat.canUndo(callsOf(section));
+ */
 export function callsOf(section: Section | undefined): Call[] {
   return section?.entries.flatMap((entry) => (entry.type === "batch" ? entry.calls : [])) ?? [];
 }

@@ -1,17 +1,27 @@
 /** One chat with no DOM: it follows a conversation's log across reconnects and reloads, and sends messages. */
 
 import { HubError, messageOf } from "../core/errors";
-import { chatKey, randomId, type Shelf, webStorage } from "../core/identity";
+import { chatKey, randomId, type Shelf } from "../core/identity";
 import { Listeners, type Unsubscribe } from "../core/listeners";
 import { toJson } from "../core/numbers";
-import type { BotInfo, Choices, ConversationInfo, Event, Events, Options, Replies, RequestBody } from "../protocol";
+import type {
+  BotInfo,
+  Choices,
+  ConversationInfo,
+  Event,
+  Events,
+  Offer,
+  Options,
+  Replies,
+  RequestBody,
+} from "../protocol";
 import type { HubLink } from "./discovery";
 import { afterEvent, type Live, NOTHING_LIVE, withDelta } from "./live";
 import { advance, EMPTY_LOG, type Log } from "./log";
 import { Observable } from "./observable";
 import { load, type Outgoing, orphaned, type Saved } from "./saved";
 
-export interface ChatOptions {
+export interface StoreOptions {
   /** By default, the built-in bot. */
   bot?: string;
   /** Talk to the bot's draft. */
@@ -22,22 +32,22 @@ export interface ChatOptions {
   tab?: () => string | undefined | Promise<string | undefined>;
   /** Tells apart two chats with one bot in one tab. */
   name?: string;
-  /** By default, sessionStorage. */
+  /** Where the open conversation and unsent messages are kept. By default, the connection's storage for its tab. */
   shelf?: Shelf;
 }
 
-export interface ChatState extends Saved {
+export interface StoreState extends Saved {
   botName: string;
   bot?: BotInfo;
   choices?: Choices;
-  hasMacros?: boolean;
+  macros: Offer[];
   info?: ConversationInfo;
   log: Log;
   live: Live;
   /** The history has arrived. */
   loaded: boolean;
   /** The last conversation went away, and this one took its place. */
-  expired?: boolean;
+  expired: boolean;
   error?: string;
 }
 
@@ -47,7 +57,17 @@ type Ask = About extends infer Each ? (Each extends About ? Omit<Each, "conversa
 const codeOf = (error: unknown) => (error instanceof HubError ? error.code : undefined);
 const BLANK = { info: undefined, log: EMPTY_LOG, live: NOTHING_LIVE, loaded: false, expired: false, error: undefined };
 
-export class ChatStore extends Observable<ChatState> {
+export const blankState = (botName = ""): StoreState => ({ ...BLANK, botName, outbox: [], macros: [] });
+
+/** The stores that are started on a connection. It is kept there, because each bundle has its own copy of this module. */
+const STARTED = Symbol.for("tabwire.started-chats");
+
+function startedOn(connection: HubLink & { [STARTED]?: Set<ChatStore> }): Set<ChatStore> {
+  connection[STARTED] ??= new Set();
+  return connection[STARTED];
+}
+
+export class ChatStore extends Observable<StoreState> {
   private readonly news = new Listeners<Event>();
   private readonly shelf: Shelf;
   private subscriptions: Unsubscribe[] = [];
@@ -65,21 +85,32 @@ export class ChatStore extends Observable<ChatState> {
 
   constructor(
     readonly connection: HubLink,
-    readonly options: ChatOptions = {},
+    readonly options: StoreOptions = {},
   ) {
-    super({ ...BLANK, botName: options.bot ?? "", outbox: [] });
-    this.shelf = options.shelf ?? webStorage(connection.hub).tab;
+    super(blankState(options.bot));
+    this.shelf = options.shelf ?? connection.storage.tab;
     this.userChanges = connection.userChanges;
     this.restore();
+  }
+
+  /** The page has changed hands, and the state is still the last user's. */
+  get outdated(): boolean {
+    return this.userChanges !== this.connection.userChanges;
+  }
+
+  /** Starts afresh each time that the page changes hands, until the returned function is called. */
+  followUsers(): Unsubscribe {
+    this.followUser();
+    return this.connection.onUserChange(() => this.followUser());
   }
 
   /** Follows the hub until the returned function is called. */
   start(): Unsubscribe {
     const { connection } = this;
     const ours = (frame: { conversation: string }) => frame.conversation === this.state.conversation;
-    this.followUser();
+    startedOn(connection).add(this);
     this.subscriptions = [
-      connection.onUserChange(() => this.followUser()),
+      this.followUsers(),
       connection.onCertainty(() => this.restore() && void this.open()),
       connection.onStatus(() => {
         // The hub tells a new socket of any wait that still holds.
@@ -101,6 +132,7 @@ export class ChatStore extends Observable<ChatState> {
     void this.open();
     return () => {
       for (const stop of this.subscriptions.splice(0)) stop();
+      startedOn(connection).delete(this);
       this.leave();
     };
   }
@@ -169,6 +201,7 @@ export class ChatStore extends Observable<ChatState> {
       ...BLANK,
       botName,
       bot: undefined,
+      macros: [],
       choices: undefined,
       options: undefined,
       conversation: undefined,
@@ -200,7 +233,10 @@ export class ChatStore extends Observable<ChatState> {
       this.variablesOwed ||= !this.state.info && Object.keys(this.variables).length > 0;
       const loaded = this.state.loaded || seq === log.seq;
       const options = choices && this.state.options;
-      this.keep({ conversation: info.id, info, bot, choices, options, hasMacros, error: undefined, loaded });
+      const first = !this.state.info;
+      this.keep({ conversation: info.id, info, bot, choices, options, error: undefined, loaded });
+      // The offers may be thousands, so they are asked for only when a macro can be among them.
+      if (first && (hasMacros || this.state.macros.length)) void this.loadMacros();
       void this.flush();
     } catch (error) {
       if (attempt !== this.attempt || codeOf(error) === "offline") return;
@@ -211,9 +247,17 @@ export class ChatStore extends Observable<ChatState> {
     }
   }
 
-  /** Starts afresh if the page has changed hands. */
+  /** If this fails, the last list stays. */
+  async loadMacros(): Promise<void> {
+    const { conversation } = this.state;
+    const offers = await this.ask({ type: "list_offers" }).catch(() => undefined);
+    if (offers && conversation === this.state.conversation) {
+      this.update({ macros: offers.filter(({ alias }) => alias.startsWith("macro:")) });
+    }
+  }
+
   private followUser(): void {
-    if (this.userChanges !== this.connection.userChanges) {
+    if (this.outdated) {
       this.userChanges = this.connection.userChanges;
       this.head = undefined;
       this.attempt++;
@@ -221,7 +265,7 @@ export class ChatStore extends Observable<ChatState> {
       this.variablesOwed = false;
       this.restored = true;
       this.options.shelf?.clearChats?.();
-      this.state = { ...BLANK, botName: this.options.bot ?? "", outbox: [] };
+      this.state = blankState(this.options.bot);
       this.update({});
     }
     this.restore();
@@ -266,8 +310,12 @@ export class ChatStore extends Observable<ChatState> {
 
   private leave(): void {
     const { conversation } = this.state;
+    // A socket follows a conversation once, for all of its chats. The next route's chat may already have opened it.
+    const shared = [...startedOn(this.connection)].some(
+      (other) => other !== this && other.state.conversation === conversation,
+    );
     // A failure means that the socket or the conversation has gone, which ends the subscription too.
-    if (conversation && this.head !== undefined)
+    if (conversation && this.head !== undefined && !shared)
       this.connection.request({ type: "leave", conversation }).catch(() => {});
     this.head = undefined;
     this.attempt++;
@@ -332,10 +380,10 @@ export class ChatStore extends Observable<ChatState> {
     });
   }
 
-  private keep(changes: Partial<ChatState>): void {
+  private keep(changes: Partial<StoreState>): void {
     const { conversation, outbox, options, botName } = { ...this.state, ...changes };
     // A request of the last user's that ends late must not write their messages back.
-    if (this.restored && this.userChanges === this.connection.userChanges) {
+    if (this.restored && !this.outdated) {
       this.shelf.set(this.key("chat", botName), toJson({ conversation, outbox, options }));
     }
     this.update(changes);

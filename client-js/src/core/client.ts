@@ -67,6 +67,7 @@ const HEARTBEATS = ["pong", "probe"];
  */
 export class Connection {
   readonly hub: string;
+  readonly storage: IdentityStorage;
   /** Identifies this page load and its user. The hub delivers a call only to the load that it was started for. */
   load = randomId();
   readonly clock = new HubClock();
@@ -117,6 +118,7 @@ export class Connection {
 
   constructor(private readonly options: ClientOptions) {
     this.hub = options.hub;
+    this.storage = options.storage;
     this.token = options.token;
     this.instance = options.storage.tab.get("instance") ?? randomId();
     this.check = new UserCheck(
@@ -251,13 +253,13 @@ export class Connection {
 
   /** Another tab wrote the visitor secret. Using it makes tabs that opened together end up as one visitor. */
   followSecret(): void {
-    const stored = this.options.storage.browser.get("visitor");
+    const stored = this.storage.browser.get("visitor");
     if (!this.accepted && this.status === "online" && stored && stored !== this.secret) this.reconnect();
   }
 
   /** Gives up the socket, which may be dead though it looks open, and opens another. */
   reconnect(): void {
-    const { tab } = this.options.storage;
+    const { tab } = this.storage;
     this.away = false;
     // "left" marks a reload. It is removed at once, so that a duplicate of this tab does not inherit it.
     this.reloaded ||= !!tab.get("left");
@@ -280,7 +282,7 @@ export class Connection {
   leave(): void {
     this.leaving.tell();
     this.away = true;
-    this.options.storage.tab.set("left", "1");
+    this.storage.tab.set("left", "1");
     this.hangUp();
     this.become("offline", "The page was left.");
   }
@@ -411,7 +413,7 @@ export class Connection {
     }
     if (!this.accepted && !this.signedOut) {
       // The user logged out in an earlier page of this tab.
-      if (this.token && this.options.storage.tab.get("user")?.startsWith("user:")) this.clearStorage();
+      if (this.token && this.storage.tab.get("user")?.startsWith("user:")) this.clearStorage();
       return false;
     }
     if (!this.signedOut) this.loseUser();
@@ -422,7 +424,7 @@ export class Connection {
   private loseUser(): void {
     this.signedOut = true;
     this.fetched = this.secret = undefined;
-    this.options.storage.browser.set("visitor", undefined);
+    this.storage.browser.set("visitor", undefined);
     this.changeUser("refused", SIGNED_OUT);
     this.check.finish();
   }
@@ -442,7 +444,7 @@ export class Connection {
 
   /** Pairings name the instance, so a new instance ends them. */
   private clearStorage(): void {
-    const { tab } = this.options.storage;
+    const { tab } = this.storage;
     this.instance = randomId();
     tab.set("instance", undefined);
     tab.set("user", undefined);
@@ -463,7 +465,7 @@ export class Connection {
   }
 
   private welcomed(welcome: Welcome): boolean {
-    const { browser, tab } = this.options.storage;
+    const { browser, tab } = this.storage;
     if (welcome.token) {
       const stored = browser.get("visitor");
       if (stored && stored !== this.secret && !this.token) {
@@ -500,7 +502,7 @@ export class Connection {
   }
 
   private closed(code: number, reason: string): void {
-    const { browser } = this.options.storage;
+    const { browser } = this.storage;
     if (this.status === "online" && Date.now() - this.helloAt > STEADY_MS) {
       this.failures = 0;
       this.warned = undefined;

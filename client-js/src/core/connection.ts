@@ -22,6 +22,13 @@ const LOCAL_HUB = "http://127.0.0.1:8765";
 /** A global, because tabwire.js and chat.js each carry a copy of this module. */
 const CONNECTIONS = Symbol.for("tabwire.connections");
 
+/** A global that the test hub sets. While it is there, its connection stands in for every hub's. */
+export const TEST_CONNECTION = Symbol.for("tabwire.test-connection");
+const testConnection = () => (globalThis as { [TEST_CONNECTION]?: Connection })[TEST_CONNECTION];
+
+/** False on a server, where `connectionTo` must not be called. */
+export const hasPage = (): boolean => !!(globalThis.document || testConnection());
+
 /** Normalises a hub's address: http or https, with its path prefix and no trailing slash. */
 export function hubAddress(hub: string): string {
   const { origin, pathname } = new URL(hub.replace(/^ws(s?:)/, "http$1"), globalThis.location?.href);
@@ -74,6 +81,8 @@ export function signOut(): void {
 
 /** The page's connection to a hub, which is opened on first use. */
 export function connectionTo({ hub, token }: ConnectionOptions = {}): Connection {
+  const test = testConnection();
+  if (test) return test;
   const connections = pageConnections();
   // A copy from npm was not served by a hub, so it joins the connection that the page already has.
   const served = /^(http.+)\/sdk\/[^/]+$/.exec(import.meta.url)?.[1];

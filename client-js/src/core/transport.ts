@@ -46,6 +46,10 @@ export const webSocket: Transport = (hub, events) => {
       socket.send(encode(frame));
       return true;
     },
-    close: () => socket.close(),
+    close() {
+      // Browsers log a warning when a socket is closed before it has opened.
+      if (socket.readyState === WebSocket.CONNECTING) socket.onopen = () => socket.close();
+      else socket.close();
+    },
   };
 };

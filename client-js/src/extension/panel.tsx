@@ -1,13 +1,13 @@
 /** The side panel: the owner's chat, aimed at the active tab. */
 
 import { render } from "preact";
-import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import { discoveryOf } from "../chat/discovery";
-import type { ChatStore } from "../chat/store";
+import { useLayoutEffect, useMemo } from "preact/hooks";
+import type { Chat } from "../chat";
 import { webStorage } from "../core/identity";
-import { Chat } from "../ui/chat/chat";
+import { ChatView } from "../ui/chat/chat";
 import chatCss from "../ui/chat/chat.css";
 import { useStore } from "../ui/hooks";
+import { useStartedChat } from "../ui/started-chat";
 import { adoptStyles } from "../ui/styles";
 import { activeTab, Browser } from "./browser";
 import { Enrol } from "./enrol";
@@ -23,18 +23,18 @@ function Enrolled({ enrolment }: { enrolment: Enrolment }) {
   // Not sessionStorage, which goes when the panel is closed.
   const shelf = useMemo(() => webStorage(enrolment.hub).browser, [enrolment]);
   useLayoutEffect(() => () => connection.leave(), [connection]);
-  const discovery = discoveryOf(connection);
-  const { status, problem, apps } = useStore(discovery);
+  const chat: Chat = useStartedChat({ connection, shelf, botMenu: true, tab: target }, [connection]);
+  const { status, problem, apps, info } = useStore(chat);
+  useLayoutEffect(() => void (info && keep({ conversation: info.id })), [info?.id]);
   const surroundings = useStore(browser);
   const inTab = appsIn(surroundings.tab, useStore(stored), apps);
-  const chat = useRef<ChatStore>(undefined);
 
   async function target(): Promise<string | undefined> {
-    const here = appsIn(await activeTab(), await stored.latest(), discovery.state.apps);
+    const here = appsIn(await activeTab(), await stored.latest(), chat.state.apps);
     // A message names one of the hub's tabs, and a page with both an app of its own and WebMCP tools is two.
     for (const { id, tab } of here) {
-      const paired = chat.current?.state.log.members.some((member) => member.id === id);
-      if (tab !== here[0]?.tab && !paired) await chat.current?.ask({ type: "pair", app: id });
+      const paired = chat.state.members.some((member) => member.id === id);
+      if (tab !== here[0]?.tab && !paired) await chat.pair(id);
     }
     return here[0]?.tab;
   }
@@ -44,16 +44,7 @@ function Enrolled({ enrolment }: { enrolment: Enrolment }) {
     <>
       <SiteBar {...surroundings} enrolment={enrolment} apps={inTab} />
       <div class={inTab.length ? "talk aimed" : "talk"}>
-        <Chat
-          connection={connection}
-          shelf={shelf}
-          botMenu
-          tab={target}
-          onConversation={({ id }, store) => {
-            chat.current = store;
-            void keep({ conversation: id });
-          }}
-        />
+        <ChatView chat={chat} />
       </div>
     </>
   );

@@ -4,6 +4,7 @@ import {
   createContext,
   createElement,
   type ReactNode,
+  useCallback,
   useContext,
   useEffect,
   useLayoutEffect,
@@ -12,13 +13,14 @@ import {
   useState,
 } from "react";
 import { type App, type AppOptions, prepare } from "../app/app";
+import type { Connection } from "../core/client";
 import { TokenSource } from "../core/token-source";
 import { useLatest } from "./latest";
 
 /** The longest that a result waits for React. A suspended tree commits nothing, and must not block the result. */
 const PATIENCE_MS = 1_000;
 
-const AppContext = createContext<App | undefined>(undefined);
+export const AppContext = createContext<App | undefined>(undefined);
 
 /**
  * The options of `connect`, or an app that was connected outside React.
@@ -66,20 +68,24 @@ function Settle({ app }: { app: App }): null {
 const useBeforePaint = globalThis.document ? useLayoutEffect : useEffect;
 
 /** Gives the page its token on mounting, and again whenever the prop changes. */
-function useToken(app: App, token: AppOptions["token"]): void {
+export function useToken(
+  connect: (() => Connection | undefined) | undefined,
+  kind: string,
+  token: AppOptions["token"],
+): void {
   const latest = useLatest(token);
   const given = useRef<{ source: TokenSource; token: AppOptions["token"] }>(undefined);
   useBeforePaint(() => {
-    const { connection } = app;
+    const connection = connect?.();
     if (!connection) return;
     const before = given.current;
-    const source = new TokenSource(connection, `provider ${app.name}`);
+    const source = new TokenSource(connection, kind);
     given.current = { source, token: latest.current };
     // The token was cleared in the same render that made a new app.
     if (before?.token && !latest.current) before.source.set(undefined);
     source.mount(latest.current);
     return () => source.unmount();
-  }, [app, latest]);
+  }, [connect, kind, latest]);
   useBeforePaint(() => {
     if (!given.current || given.current.token === token) return;
     given.current.token = token;
@@ -105,7 +111,11 @@ export function TabwireProvider(props: TabwireProviderProps): ReactNode {
     if (given) return { app: given, open: undefined };
     return prepare({ name, title, hub, webmcp, connection, allow: origins ? origins.split(" ") : [] });
   }, [given, name, title, hub, webmcp, connection, origins]);
-  useToken(app, connection ? undefined : token);
+  useToken(
+    useCallback(() => app.connection, [app]),
+    `provider ${app.name}`,
+    connection ? undefined : token,
+  );
   useEffect(() => open?.(), [open]);
   return createElement(AppContext.Provider, { value: app }, props.children, createElement(Settle, { app }));
 }

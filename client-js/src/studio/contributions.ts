@@ -2,7 +2,6 @@
 
 import { type ComponentType, createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { ChatStore } from "../chat/store";
 import type { Connection } from "../core/connection";
 import type { IconName } from "../ui/icon";
 import type { Bot, Session } from "./api-types";
@@ -35,7 +34,6 @@ export interface Tab<Props> {
 export interface TestedConversation {
   bot: string;
   conversation: string;
-  store: ChatStore;
 }
 
 export interface Contribution {

@@ -1,7 +1,7 @@
 /** `<tabwire-buttons>`: each child `<button>` runs a command or a macro through the gate. */
 
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { ChatStore } from "../chat/store";
+import { createChat } from "../chat";
 import { callCommand } from "../core/calls";
 import type { Connection } from "../core/connection";
 import type { Call } from "../protocol";
@@ -27,18 +27,21 @@ function Buttons({ connection, buttons, app: groupApp, bot, onEnded }: Props) {
   const [ended, setEnded] = useState<Call>();
   const action = useAction();
 
-  const own = useMemo(() => new ChatStore(connection, { bot, name: "buttons" }), [connection, bot]);
+  const own = useMemo(() => createChat({ connection, bot, name: "buttons", autoStart: false }), [connection, bot]);
   const shared = usePageChat(connection) ?? own;
   const { botName } = useStore(shared);
-  const store = !bot || bot === botName ? shared : own;
-  const { loaded, error } = useStore(store);
-  const alone = store === own && buttons.some(({ dataset }) => dataset.macro);
+  const chat = !bot || bot === botName ? shared : own;
+  const { loaded, error } = useStore(chat);
+  const alone = chat === own && buttons.some(({ dataset }) => dataset.macro);
   // This effect runs late, which gives a chat further down the page time to appear first.
-  useEffect(() => (alone ? own.start() : undefined), [alone, own]);
+  useEffect(() => {
+    if (alone) own.start();
+    return own.close;
+  }, [alone, own]);
 
   function start({ dataset }: HTMLButtonElement) {
     const { app = groupApp, command = "", macro, arguments: json } = dataset;
-    if (macro) return callMacro(store, macro, argumentsFrom(json));
+    if (macro) return callMacro(chat, macro, argumentsFrom(json));
     if (!app) throw new TypeError('Name the app that has the command: <tabwire-buttons app="...">.');
     return callCommand(connection, { app, command, bot, arguments: argumentsFrom(json) });
   }
@@ -78,7 +81,7 @@ function Buttons({ connection, buttons, app: groupApp, bot, onEnded }: Props) {
         </span>
       </div>
       <Failure error={action.error ?? (alone ? error : undefined)} />
-      {alone && <MacroCards store={own} />}
+      {alone && <MacroCards chat={own} />}
       <OwnCards connection={connection} commands={buttons.map(({ dataset }) => dataset.command)} />
     </div>
   );

@@ -1,22 +1,19 @@
 /** `<tabwire-chat>`: the chat in a host page, inline or as a side panel. */
 
 import { useLayoutEffect } from "preact/hooks";
-import { waitingCalls } from "../chat/log";
-import { ChatStore } from "../chat/store";
+import { type Chat, createChat } from "../chat";
 import type { Connection, Unsubscribe } from "../core/connection";
-import { webStorage } from "../core/identity";
 import type { Event, Options } from "../protocol";
 import { ChatView } from "../ui/chat/chat";
-import { type Renderers, useDiscovered } from "../ui/chat/context";
+import type { Renderers } from "../ui/chat/context";
 import { IconButton } from "../ui/controls";
 import { useStore } from "../ui/hooks";
 import { TabwireElement } from "./element";
 import { setPageChat } from "./page-chat";
 
 /** A card must not wait unseen behind a closed panel. */
-function Launcher({ store, hidden, onOpen }: { store: ChatStore; hidden: boolean; onOpen: (focus: boolean) => void }) {
-  const { cards } = useDiscovered(store.connection);
-  const waiting = [...waitingCalls(useStore(store).log), ...cards.map(({ call }) => call)];
+function Launcher({ chat, hidden, onOpen }: { chat: Chat; hidden: boolean; onOpen: (focus: boolean) => void }) {
+  const { waiting } = useStore(chat);
   const newest = waiting.at(-1)?.id;
   useLayoutEffect(() => {
     if (newest) onOpen(false);
@@ -52,13 +49,13 @@ export class ChatElement extends TabwireElement {
   declare variables: Record<string, unknown> | undefined;
   declare renderers: Renderers | undefined;
   /** The headless chat, while the element is in a page. */
-  store: ChatStore | undefined;
+  chat: Chat | undefined;
   /** Messages from `send` that wait until the element is in a page and it is known who the user is. */
   private unsaid: { text: string; options?: Options; sameUser?: () => boolean }[] = [];
   private shown: boolean | undefined;
 
   get conversation(): string | undefined {
-    return this.store?.state.conversation;
+    return this.chat?.state.conversation;
   }
 
   /** Says something as the person. */
@@ -94,7 +91,7 @@ export class ChatElement extends TabwireElement {
   }
 
   protected override propertyChanged(name: string): void {
-    if (name === "variables" && this.variables) this.store?.setVariables(this.variables);
+    if (name === "variables" && this.variables) this.chat?.setVariables(this.variables);
   }
 
   protected override drawn(connection: Connection): void {
@@ -102,10 +99,10 @@ export class ChatElement extends TabwireElement {
     if (!this.unsaid.length) return;
     const { userChanges } = connection;
     const say = () => {
-      const { store } = this;
-      // After a change of user, the next drawing brings a new store.
-      if (!store || connection.userChanges !== userChanges) return;
-      for (const { text, options, sameUser } of this.unsaid.splice(0)) if (sameUser?.()) store.send(text, options);
+      const { chat } = this;
+      // After a change of user, the next drawing brings a new chat.
+      if (!chat || connection.userChanges !== userChanges) return;
+      for (const { text, options, sameUser } of this.unsaid.splice(0)) if (sameUser?.()) chat.send(text, options);
     };
     if (connection.welcome) void connection.userSettled().then(say);
     else say();
@@ -117,39 +114,39 @@ export class ChatElement extends TabwireElement {
 
   protected override link(connection: Connection): Unsubscribe {
     const name = this.id || String([...document.querySelectorAll(this.localName)].indexOf(this));
-    const store = new ChatStore(connection, { bot: this.attribute("bot"), botMenu: this.isPanel, name });
-    this.store = store;
+    const chat = createChat({ connection, autoStart: false, bot: this.attribute("bot"), botMenu: this.isPanel, name });
+    this.chat = chat;
     this.propertyChanged("variables");
     let announced: string | undefined;
-    store.subscribe(() => {
-      const { info } = store.state;
+    chat.subscribe(() => {
+      const { info } = chat.state;
       if (!info || info.id === announced) return;
       announced = info.id;
       this.tell("conversation", info);
     });
-    store.onEvent((event) => this.announce(event));
-    const stop = store.start();
-    setPageChat(this, store);
+    chat.onEvent((event) => this.announce(event));
+    chat.start();
+    setPageChat(this, chat);
     return () => {
-      stop();
-      this.store = undefined;
+      chat.close();
+      this.chat = undefined;
       setPageChat(this, undefined);
     };
   }
 
   protected view(connection: Connection) {
-    const store = this.store as ChatStore;
-    const chat = (
+    const chat = this.chat as Chat;
+    const view = (
       <ChatView
-        store={store}
+        chat={chat}
         prompts={this.prompts}
         renderers={this.renderers}
         onClose={this.isPanel ? () => this.close() : undefined}
       />
     );
-    if (!this.isPanel) return <div class="frame">{chat}</div>;
+    if (!this.isPanel) return <div class="frame">{view}</div>;
 
-    const { tab } = webStorage(connection.hub);
+    const { tab } = connection.storage;
     this.shown ??= !!tab.get("panel");
     tab.set("panel", this.shown ? "open" : undefined);
     const onOpen = (focus: boolean) => {
@@ -159,9 +156,9 @@ export class ChatElement extends TabwireElement {
     };
     return (
       <>
-        <Launcher store={store} hidden={this.shown} onOpen={onOpen} />
+        <Launcher chat={chat} hidden={this.shown} onOpen={onOpen} />
         <aside class="frame panel" aria-label="Chat" hidden={!this.shown}>
-          {chat}
+          {view}
         </aside>
       </>
     );

@@ -4,9 +4,8 @@ import type { Connection } from "../core/connection";
 import { fromJson } from "../core/numbers";
 import type { Call } from "../protocol";
 import { STATUSES } from "../ui/chat/call";
-import { InboxCards } from "../ui/chat/card";
-import { useDiscovered } from "../ui/chat/context";
 import { type Fields, isRecord } from "../ui/schema";
+import { StandaloneCards, useInbox } from "../ui/started-chat";
 import { usePageChat } from "./page-chat";
 
 export function argumentsFrom(json: string | undefined): Fields {
@@ -25,7 +24,7 @@ export function outcomeOf({ status, message }: Call): string {
 
 /** Cards are matched by command and not by request, so that they come back after a reload. */
 export function OwnCards({ connection, commands }: { connection: Connection; commands: (string | undefined)[] }) {
-  const { cards } = useDiscovered(connection);
+  const { inbox } = useInbox(connection);
   if (usePageChat(connection)) return null;
-  return <InboxCards connection={connection} cards={cards.filter(({ call }) => commands.includes(call.name))} />;
+  return <StandaloneCards connection={connection} cards={inbox.filter(({ call }) => commands.includes(call.name))} />;
 }

@@ -5,11 +5,11 @@ import { callCommand } from "../core/calls";
 import type { Connection } from "../core/connection";
 import { toJson } from "../core/numbers";
 import { observe } from "../core/observe";
-import { useDiscovered } from "../ui/chat/context";
 import { IconButton } from "../ui/controls";
 import { useLoaded } from "../ui/hooks";
 import { type Fields, isRecord } from "../ui/schema";
 import { wordFor } from "../ui/schema-inputs";
+import { useInbox } from "../ui/started-chat";
 import { Value } from "../ui/values";
 import { argumentsFrom, OwnCards, outcomeOf } from "./direct-call";
 import { TabwireElement } from "./element";
@@ -37,7 +37,7 @@ function Metric({
   path,
   unit,
 }: Settings & { connection: Connection; app: string }) {
-  const { status, apps } = useDiscovered(connection);
+  const { status, apps } = useInbox(connection);
   const [observed, setObserved] = useState<{ value?: unknown; online?: boolean }>({});
   const [refreshes, setRefreshes] = useState(0);
   const online = status === "online";

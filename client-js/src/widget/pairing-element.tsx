@@ -1,10 +1,10 @@
 /** `<tabwire-pairing>`: the group of the page's chat or, with no chat, of a conversation of its own. */
 
 import { useEffect, useMemo } from "preact/hooks";
-import { ChatStore } from "../chat/store";
+import { createChat } from "../chat";
 import type { Connection } from "../core/connection";
 import { GroupControl } from "../ui/chat/apps";
-import { useDiscovered } from "../ui/chat/context";
+import { ChatProvider } from "../ui/chat/context";
 import { Failure } from "../ui/controls";
 import { useStore } from "../ui/hooks";
 import { TabwireElement } from "./element";
@@ -12,16 +12,20 @@ import { usePageChat } from "./page-chat";
 
 function Pairing({ connection, chat, bot }: { connection: Connection; chat?: string; bot?: string }) {
   const shared = usePageChat(connection, chat);
-  const own = useMemo(() => new ChatStore(connection, { bot, name: "pairing" }), [connection, bot]);
-  const store = shared ?? own;
+  const own = useMemo(() => createChat({ connection, bot, name: "pairing", autoStart: false }), [connection, bot]);
+  const shown = shared ?? own;
   // This effect runs late, which gives a chat further down the page time to appear first.
-  useEffect(() => (shared || chat ? undefined : own.start()), [shared, chat, own]);
-  const { problem } = useDiscovered(connection);
-  const { error } = useStore(store);
+  useEffect(() => {
+    if (!shared && !chat) own.start();
+    return own.close;
+  }, [shared, chat, own]);
+  const { problem, error } = useStore(shown);
   return (
     <div class="metric stack">
       <Failure error={chat && !shared ? `This page has no <tabwire-chat id="${chat}">.` : (problem ?? error)} />
-      <GroupControl store={store} />
+      <ChatProvider chat={shown}>
+        <GroupControl />
+      </ChatProvider>
     </div>
   );
 }

@@ -2,13 +2,11 @@
 
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import type { HubLink } from "../../chat/discovery";
-import type { ChatStore } from "../../chat/store";
 import type { AppInfo, AppRef, Member } from "../../protocol";
 import { Button, Failure, IconButton } from "../controls";
-import { useAction, useStore } from "../hooks";
+import { useAction } from "../hooks";
 import { Icon } from "../icon";
-import { useDiscovered } from "./context";
+import { useChat, useChatState } from "./context";
 
 /** A member's title, with its label where the title alone would not tell it from another. */
 export function nameIn(members: Member[], app: AppRef): string {
@@ -19,7 +17,6 @@ export function nameIn(members: Member[], app: AppRef): string {
 }
 
 interface RowProps {
-  connection: HubLink;
   app: AppRef;
   /** Unset once the app has closed. */
   open: AppInfo | undefined;
@@ -27,7 +24,8 @@ interface RowProps {
   children: (run: (work: () => Promise<unknown>) => void) => ComponentChildren;
 }
 
-function AppRow({ connection, app, open, name = app.title, children }: RowProps) {
+function AppRow({ app, open, name = app.title, children }: RowProps) {
+  const chat = useChat();
   const { run, error } = useAction();
   const where = !open ? "Closed" : open.here ? "In this page" : open.page_title !== app.title && open.page_title;
   return (
@@ -48,13 +46,7 @@ function AppRow({ connection, app, open, name = app.title, children }: RowProps)
           )}
           <div class="hint">{app.origin}</div>
         </div>
-        {open && (
-          <IconButton
-            icon="eye"
-            label="Show me"
-            onClick={() => run(() => connection.request({ type: "show", app: app.id }))}
-          />
-        )}
+        {open && <IconButton icon="eye" label="Show me" onClick={() => run(() => chat.showApp(app.id))} />}
         {children(run)}
       </div>
       <Failure error={error} />
@@ -62,21 +54,12 @@ function AppRow({ connection, app, open, name = app.title, children }: RowProps)
   );
 }
 
-export function AppChoices({
-  connection,
-  apps,
-  members = [],
-  onPair,
-}: {
-  connection: HubLink;
-  apps: AppInfo[];
-  members?: Member[];
-  onPair: (app: string) => Promise<unknown>;
-}) {
+export function AppChoices({ apps, onPair }: { apps: AppInfo[]; onPair: (app: string) => Promise<unknown> }) {
+  const { members } = useChat().state;
   return (
     <ul class="plain stack">
       {apps.map((app) => (
-        <AppRow key={app.id} connection={connection} app={app} open={app} name={nameIn(members, app)}>
+        <AppRow key={app.id} app={app} open={app} name={nameIn(members, app)}>
           {(run) => <Button onClick={() => run(() => onPair(app.id))}>Pair</Button>}
         </AppRow>
       ))}
@@ -88,14 +71,15 @@ export function outsiders(apps: AppInfo[] | undefined, members: Member[]): AppIn
   return apps?.filter((app) => !members.some(({ id }) => id === app.id)) ?? [];
 }
 
-export function Unpaired({ store }: { store: ChatStore }) {
-  const { members } = useStore(store).log;
-  const others = outsiders(useDiscovered(store.connection).apps, members);
+export function Unpaired() {
+  const chat = useChat();
+  const { members, apps } = useChatState();
+  const others = outsiders(apps, members);
   return (
     <div class="stack">
       <h3 class="caption">Choose an app to pair with</h3>
       {others.length ? (
-        <AppChoices connection={store.connection} apps={others} onPair={(app) => store.ask({ type: "pair", app })} />
+        <AppChoices apps={others} onPair={chat.pair} />
       ) : (
         <p class="hint">
           Open {members.length ? "another" : "an"} app in a tab of this browser, and it will appear here.
@@ -105,9 +89,9 @@ export function Unpaired({ store }: { store: ChatStore }) {
   );
 }
 
-export function GroupControl({ store }: { store: ChatStore }) {
-  const { members } = useStore(store).log;
-  const { apps } = useDiscovered(store.connection);
+export function GroupControl() {
+  const chat = useChat();
+  const { members, apps } = useChatState();
   return (
     <div class="sections">
       {members.length > 0 && (
@@ -117,7 +101,6 @@ export function GroupControl({ store }: { store: ChatStore }) {
             {members.map((member) => (
               <AppRow
                 key={member.id}
-                connection={store.connection}
                 app={member}
                 name={nameIn(members, member)}
                 open={apps?.find(({ id }) => id === member.id)}
@@ -126,7 +109,7 @@ export function GroupControl({ store }: { store: ChatStore }) {
                   <IconButton
                     icon="close"
                     label={`Remove ${nameIn(members, member)}`}
-                    onClick={() => run(() => store.ask({ type: "unpair", app: member.id }))}
+                    onClick={() => run(() => chat.unpair(member.id))}
                   />
                 )}
               </AppRow>
@@ -134,21 +117,21 @@ export function GroupControl({ store }: { store: ChatStore }) {
           </ul>
         </div>
       )}
-      <Unpaired store={store} />
-      <LinkSites connection={store.connection} />
+      <Unpaired />
+      <LinkSites />
     </div>
   );
 }
 
 /** Browsers keep sites apart, so the person carries a code from one to the other. */
-export function LinkSites({ connection }: { connection: HubLink }) {
+export function LinkSites() {
+  const chat = useChat();
   const [open, setOpen] = useState(false);
   const [issued, setIssued] = useState<string>();
   const [typed, setTyped] = useState("");
   const [linked, setLinked] = useState<string>();
   const { run, error } = useAction();
-  // Everyone else is known to the hub on every site already.
-  if (connection.welcome?.role !== "visitor") return null;
+  if (!chat.state.linkable) return null;
   if (!open)
     return (
       <Button look="quiet" class="start" icon="link" onClick={() => setOpen(true)}>
@@ -156,7 +139,7 @@ export function LinkSites({ connection }: { connection: HubLink }) {
       </Button>
     );
   const redeem = async () => {
-    setLinked(await connection.request({ type: "redeem_link_code", code: typed.trim() }));
+    setLinked(await chat.enterLinkCode(typed.trim()));
     setTyped("");
   };
   return (
@@ -167,9 +150,7 @@ export function LinkSites({ connection }: { connection: HubLink }) {
         yourself.
       </p>
       <div class="row">
-        <Button onClick={() => run(async () => setIssued(await connection.request({ type: "issue_link_code" })))}>
-          Get a code
-        </Button>
+        <Button onClick={() => run(async () => setIssued(await chat.getLinkCode()))}>Get a code</Button>
         <output class="link-code">{issued}</output>
       </div>
       <form

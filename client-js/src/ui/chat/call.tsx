@@ -1,6 +1,6 @@
 /** A call that needs nothing from the person: where it stands, what it was given, and what came of it. */
 
-import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useContext, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { Call } from "../../protocol";
 import { Disclosure, type Tone } from "../controls";
 import { Icon, type IconName } from "../icon";
@@ -10,7 +10,7 @@ import { isRich, ResultView } from "../result";
 import { own } from "../schema";
 import { nameIn } from "./apps";
 import { Applied, Arguments, HandleValue } from "./card";
-import { type Renderers, useChat } from "./context";
+import { ChatContext, type Renderers } from "./context";
 
 export const STATUSES: Record<Call["status"], [words: string, icon: IconName, tone: Tone]> = {
   queued: ["Queued", "clock", "neutral"],
@@ -46,9 +46,7 @@ function Foreign({ node }: { node: Node | string }) {
 }
 
 export function CallRow({ call }: { call: Call }) {
-  const { store, renderers } = useChat();
-  const { conversation = "", log } = store.state;
-  const place = { connection: store.connection, conversation };
+  const { chat, renderers } = useContext(ChatContext);
   const [words, icon, tone] = (call.undo && UNDOS[call.undo]) || STATUSES[call.status];
   const custom = useMemo(() => drawnByHost(renderers, call), [renderers, call]);
   const { result, result_handle: handle } = call;
@@ -58,7 +56,7 @@ export function CallRow({ call }: { call: Call }) {
       <Icon name={icon} />
       <span class="grow clip">
         <span class="app-name">{reveal(call.title)}</span>
-        {call.app && <span class="muted"> · {reveal(nameIn(log.members, call.app))}</span>}
+        {call.app && <span class="muted"> · {reveal(nameIn(chat.state.members, call.app))}</span>}
       </span>
       <span class="call-status">{words}</span>
     </>
@@ -79,8 +77,8 @@ export function CallRow({ call }: { call: Call }) {
             ) : (
               <>
                 <h3 class="caption">{call.edited ? "Arguments, as edited" : "Arguments"}</h3>
-                <Arguments place={place} call={call} />
-                <Applied place={place} call={call} />
+                <Arguments call={call} />
+                <Applied call={call} />
               </>
             )}
             {result !== undefined && !rich && (
@@ -91,7 +89,7 @@ export function CallRow({ call }: { call: Call }) {
             )}
             {handle && (
               <Disclosure class="hint" summary="The whole result">
-                {() => <HandleValue {...place} handle={handle} />}
+                {() => <HandleValue handle={handle} />}
               </Disclosure>
             )}
           </div>

@@ -2,8 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { HubLink } from "../../chat/discovery";
-import type { Approval, Call, Card, Decision, Member, Pairing, Question } from "../../protocol";
+import type { Approval, Call, Card, Decision, Pairing, Question } from "../../protocol";
 import { Badge, Button, Disclosure, Failure, Notice } from "../controls";
 import { useAction, useLoaded } from "../hooks";
 import { Icon } from "../icon";
@@ -14,16 +13,9 @@ import { type Fields, labelsOf, propertyOf, resolve, same } from "../schema";
 import { SchemaForm } from "../schema-form";
 import { parametersOf, Values } from "../values";
 import { AppChoices, LinkSites, nameIn } from "./apps";
-import { useDiscovered } from "./context";
-
-interface Place {
-  connection: HubLink;
-  conversation: string;
-  members?: Member[];
-}
+import { textBoxOf, useChat, useChatState } from "./context";
 
 interface PartProps<Kind> {
-  place: Place;
   call: Call;
   interrupt: Kind;
   decide: (decision: Omit<Decision, "interrupt">) => void;
@@ -36,8 +28,9 @@ interface Draft {
 }
 
 /** An argument is shown `plain`: drawn as an image or a chart, some of its fields would be left out. */
-export function HandleValue({ connection, conversation, handle, plain }: Place & { handle: string; plain?: boolean }) {
-  const { value, error } = useLoaded(() => connection.request({ type: "read_handle", conversation, handle }), [handle]);
+export function HandleValue({ handle, plain }: { handle: string; plain?: boolean }) {
+  const chat = useChat();
+  const { value, error } = useLoaded(() => chat.readHandle(handle), [handle]);
   return value === undefined ? (
     error ? (
       <Failure error={error} />
@@ -52,19 +45,16 @@ export function HandleValue({ connection, conversation, handle, plain }: Place &
 }
 
 interface ArgumentsProps {
-  place: Place;
   call: Call;
   schema?: unknown;
   /** In place of the call's arguments. */
   values?: Fields;
 }
 
-export function Arguments({ place, call, schema, values = call.arguments }: ArgumentsProps) {
+export function Arguments({ call, schema, values = call.arguments }: ArgumentsProps) {
   if (!Object.keys(values).length) return <p class="hint">No arguments.</p>;
   const showHandle = (handle: string, summary: string) => (
-    <Disclosure summary={<Badge>{reveal(summary)}</Badge>}>
-      {() => <HandleValue {...place} handle={handle} plain />}
-    </Disclosure>
+    <Disclosure summary={<Badge>{reveal(summary)}</Badge>}>{() => <HandleValue handle={handle} plain />}</Disclosure>
   );
   return (
     <Values value={values} schema={schema ?? parametersOf(values)} handles={call.handles} showHandle={showHandle} />
@@ -121,7 +111,8 @@ function ignoreSecondClick(event: MouseEvent) {
     event.stopPropagation();
 }
 
-export function DecisionCard({ calls, requestedBy, ...place }: Place & { calls: Call[]; requestedBy?: string }) {
+export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedBy?: string }) {
+  const chat = useChat();
   const [drafts, setDrafts] = useState<Record<string, Draft>>({});
   const [refused, setRefused] = useState<string>();
   const { run, error } = useAction();
@@ -131,12 +122,12 @@ export function DecisionCard({ calls, requestedBy, ...place }: Place & { calls: 
   function submit(decisions: Decision[]) {
     setRefused(decisions.length === 1 ? decisions[0]?.interrupt : undefined);
     const root = card.current?.getRootNode() as Document | ShadowRoot;
-    const box = card.current?.closest(".chat")?.querySelector<HTMLElement>(".composer textarea");
+    const box = textBoxOf(card.current);
     // A button that is about to vanish would drop the keyboard's place to the top of the page.
     const next =
       root.activeElement?.matches(":focus-visible") && (decisions.length < calls.length ? card.current : box);
     run(async () => {
-      await place.connection.request({ type: "decide", conversation: place.conversation, decisions });
+      await chat.decide(decisions);
       if (next) next.focus();
     });
   }
@@ -181,7 +172,6 @@ export function DecisionCard({ calls, requestedBy, ...place }: Place & { calls: 
         const { interrupt } = call;
         if (!interrupt) return null;
         const part = {
-          place,
           call,
           decide: (decision: Omit<Decision, "interrupt">) => submit([{ ...decision, interrupt: interrupt.id }]),
         };
@@ -237,8 +227,9 @@ interface ApprovalProps extends PartProps<Approval> {
   onVerdict: (action: "approve" | "reject", always?: boolean) => void;
 }
 
-function ApprovalPart({ place, call, interrupt, alone, draft, onDraft, onVerdict }: ApprovalProps) {
+function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: ApprovalProps) {
   const { app } = call;
+  const { members } = useChat().state;
   const { edited } = draft;
   const form = useRef<HTMLFormElement>(null);
   useLayoutEffect(() => form.current?.querySelector<HTMLElement>("input, select, textarea")?.focus(), [!edited]);
@@ -255,7 +246,7 @@ function ApprovalPart({ place, call, interrupt, alone, draft, onDraft, onVerdict
         <div class="row wrap">
           {app && (
             <p class="hint card-origin">
-              <Literal text={nameIn(place.members ?? [], app)} /> · {app.origin}
+              <Literal text={nameIn(members, app)} /> · {app.origin}
             </p>
           )}
           {call.destination && (
@@ -290,10 +281,10 @@ function ApprovalPart({ place, call, interrupt, alone, draft, onDraft, onVerdict
         </form>
       ) : (
         <div class="payload">
-          <Arguments place={place} call={call} schema={interrupt.input} />
+          <Arguments call={call} schema={interrupt.input} />
         </div>
       )}
-      <Applied place={place} call={call} schema={interrupt.input}>
+      <Applied call={call} schema={interrupt.input}>
         {edited &&
           clearable(call, interrupt, edited).map((key) => (
             <Button key={key} small look="quiet" onClick={() => onDraft({ edited: { ...edited, [key]: "" } })}>
@@ -344,9 +335,9 @@ function ApprovalPart({ place, call, interrupt, alone, draft, onDraft, onVerdict
   );
 }
 
-function PairingPart({ place, call, interrupt, decide, repeated }: PartProps<Pairing> & { repeated: boolean }) {
+function PairingPart({ call, interrupt, decide, repeated }: PartProps<Pairing> & { repeated: boolean }) {
   const { app, origins, reason } = interrupt;
-  const { apps = [] } = useDiscovered(place.connection);
+  const { apps = [] } = useChatState();
   const choices = apps.filter(({ name, origin }) => name === app && (!origins.length || origins.includes(origin)));
   if (repeated)
     return (
@@ -368,14 +359,14 @@ function PairingPart({ place, call, interrupt, decide, repeated }: PartProps<Pai
         </p>
       </div>
       {choices.length ? (
-        <AppChoices {...place} apps={choices} onPair={async (id) => decide({ action: "pair", app: id })} />
+        <AppChoices apps={choices} onPair={async (id) => decide({ action: "pair", app: id })} />
       ) : (
         <>
           <Notice icon="app">
             Open {reveal(app)}
             {origins.length > 0 && ` at ${origins.join(" or ")}`} in another tab, and it will appear here.
           </Notice>
-          <LinkSites connection={place.connection} />
+          <LinkSites />
         </>
       )}
       <Button small class="start" onClick={() => decide({ action: "reject" })}>
@@ -428,7 +419,7 @@ function QuestionPart({ interrupt, decide }: PartProps<Question>) {
 }
 
 /** Cards from outside the chat: an API token's calls, a page button's, or those for the person's role. */
-export function InboxCards({ connection, cards }: { connection: HubLink; cards: Card[] }) {
+export function InboxCards({ cards }: { cards: Card[] }) {
   const batches = new Map<string, Card[]>();
   for (const card of cards) {
     const key = `${card.conversation} ${card.call.batch}`;
@@ -437,16 +428,8 @@ export function InboxCards({ connection, cards }: { connection: HubLink; cards: 
   return (
     <>
       {[...batches].map(([key, batch]) => {
-        const { conversation, requested_by } = batch[0] as Card;
-        return (
-          <DecisionCard
-            key={key}
-            connection={connection}
-            conversation={conversation}
-            requestedBy={requested_by}
-            calls={batch.map(({ call }) => call)}
-          />
-        );
+        const { requested_by } = batch[0] as Card;
+        return <DecisionCard key={key} requestedBy={requested_by} calls={batch.map(({ call }) => call)} />;
       })}
     </>
   );

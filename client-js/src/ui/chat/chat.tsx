@@ -1,10 +1,7 @@
 /** The whole chat. It fills its parent, which must be under a `.tabwire` root. */
 
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { HubLink } from "../../chat/discovery";
-import { waitingCalls } from "../../chat/log";
-import { type ChatOptions, type ChatState, ChatStore } from "../../chat/store";
-import type { ConversationInfo } from "../../protocol";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Chat, ChatState } from "../../chat";
 import { Button, Notice, SCROLLS } from "../controls";
 import { useStore } from "../hooks";
 import { adoptStyles } from "../styles";
@@ -12,7 +9,7 @@ import { GroupControl, outsiders, Unpaired } from "./apps";
 import { InboxCards } from "./card";
 import css from "./chat.css";
 import { Composer } from "./composer";
-import { ChatContext, type Renderers, useChat, useDiscovered } from "./context";
+import { ChatProvider, type Renderers, useChat } from "./context";
 import { Conversations } from "./conversations";
 import { Avatar, Header, type Sheet } from "./header";
 import { Memories } from "./memories";
@@ -26,31 +23,8 @@ export interface ChatLook {
   onClose?: () => void;
 }
 
-export interface ChatProps extends ChatOptions, ChatLook {
-  connection: HubLink;
-  /** Called with each conversation that is opened. */
-  onConversation?: (conversation: ConversationInfo, store: ChatStore) => void;
-}
-
-/** A chat with a store of its own. */
-export function Chat(props: ChatProps) {
-  const { connection, bot, draft, botMenu, name, shelf } = props;
-  const latest = useRef(props);
-  latest.current = props;
-  const store = useMemo(
-    () => new ChatStore(connection, { bot, draft, botMenu, name, shelf, tab: () => latest.current.tab?.() }),
-    [connection, bot, draft, botMenu, name, shelf],
-  );
-  useLayoutEffect(() => store.start(), [store]);
-  const { info } = useStore(store);
-  useLayoutEffect(() => {
-    if (info) latest.current.onConversation?.(info, store);
-  }, [info?.id]);
-  return <ChatView {...props} store={store} />;
-}
-
 function Welcome({ state: { bot }, prompts = [] }: { state: ChatState; prompts?: string[] }) {
-  const { store } = useChat();
+  const chat = useChat();
   return (
     <>
       <div class="welcome">
@@ -63,7 +37,7 @@ function Welcome({ state: { bot }, prompts = [] }: { state: ChatState; prompts?:
       </div>
       <div class="prompts">
         {(bot?.prompts.length ? bot.prompts : prompts).map((prompt) => (
-          <Button key={prompt} onClick={() => store.send(prompt)}>
+          <Button key={prompt} onClick={() => chat.send(prompt)}>
             {prompt}
           </Button>
         ))}
@@ -106,31 +80,25 @@ function useFollow() {
   return { scroller, toEnd };
 }
 
-/** A chat over a store that the caller has started. */
-export function ChatView({ store, prompts, renderers, onClose }: ChatLook & { store: ChatStore }) {
-  const state = useStore(store);
-  const { conversation, log, loaded, bot } = state;
-  const { problem, apps, cards } = useDiscovered(store.connection);
+/** Draws a chat that the caller has started. */
+export function ChatView({ chat, prompts, renderers, onClose }: ChatLook & { chat: Chat }) {
+  const state = useStore(chat);
+  const { conversation, pages, members, loaded, bot, problem, apps, waiting, inbox, unsent } = state;
   const [sheet, setSheet] = useState<Sheet>();
   const root = useRef<HTMLDivElement>(null);
   const box = useRef<HTMLTextAreaElement>(null);
   const { scroller, toEnd } = useFollow();
-  const context = useMemo(() => ({ store, renderers }), [store, renderers]);
 
-  const waiting = waitingCalls(log);
-  const inbox = cards.filter((card) => card.conversation !== conversation);
-  const asking = [...waiting, ...inbox.map(({ call }) => call)];
-  const unsent = state.outbox.filter((item) => (item.conversation ?? conversation) === conversation);
-  const empty = !log.pages.length && !unsent.length && !inbox.length;
+  const empty = !pages.length && !unsent.length && !inbox.length;
   // With no app of its own a page can do nothing until one is chosen. A pairing card offers the same choice itself.
   const choosing =
     loaded &&
     apps &&
     !apps.some(({ here }) => here) &&
-    !asking.some(({ interrupt }) => interrupt?.kind === "pairing") &&
-    (outsiders(apps, log.members).length > 0
-      ? bot?.uses_apps || store.options.draft
-      : bot?.uses_apps && empty && !log.members.length);
+    !waiting.some(({ interrupt }) => interrupt.kind === "pairing") &&
+    (outsiders(apps, members).length > 0
+      ? bot?.uses_apps || chat.options.draft
+      : bot?.uses_apps && empty && !members.length);
 
   const back = () => {
     setSheet(undefined);
@@ -142,12 +110,12 @@ export function ChatView({ store, prompts, renderers, onClose }: ChatLook & { st
   };
   useLayoutEffect(() => adoptStyles(root.current?.getRootNode() as Document | ShadowRoot, css), []);
   useLayoutEffect(toEnd, [conversation]);
-  const newest = asking.at(-1)?.id;
+  const newest = waiting.at(-1)?.id;
   const seen = useRef(new Set<string>());
   useLayoutEffect(() => {
     // A card must not wait out of sight.
     if (newest && !seen.current.has(newest)) back();
-    seen.current = new Set(asking.map(({ id }) => id));
+    seen.current = new Set(waiting.map(({ id }) => id));
   }, [newest]);
 
   function onKeyDown(event: KeyboardEvent) {
@@ -157,7 +125,7 @@ export function ChatView({ store, prompts, renderers, onClose }: ChatLook & { st
   }
 
   return (
-    <ChatContext.Provider value={context}>
+    <ChatProvider chat={chat} renderers={renderers}>
       {/* biome-ignore lint/a11y/noStaticElementInteractions: Escape arrives from the controls inside */}
       <div class="chat" ref={root} onKeyDown={onKeyDown}>
         <Header
@@ -166,7 +134,7 @@ export function ChatView({ store, prompts, renderers, onClose }: ChatLook & { st
           onSheet={setSheet}
           onClose={onClose}
           onNew={() => {
-            store.show();
+            chat.newConversation();
             backToTyping();
           }}
         />
@@ -176,9 +144,9 @@ export function ChatView({ store, prompts, renderers, onClose }: ChatLook & { st
           </div>
         )}
         {sheet && (
-          <div class="scroller sheet">
+          <div class="scroller sheet" tabIndex={-1}>
             {sheet === "apps" ? (
-              <GroupControl store={store} />
+              <GroupControl />
             ) : (
               <div class="sections">
                 <Conversations onDone={backToTyping} />
@@ -189,7 +157,7 @@ export function ChatView({ store, prompts, renderers, onClose }: ChatLook & { st
         )}
         {choosing && !sheet && (
           <div class="chooser">
-            <Unpaired store={store} />
+            <Unpaired />
           </div>
         )}
         <div class="scroller" ref={scroller} hidden={!!sheet} role="log" aria-label="Conversation" {...SCROLLS}>
@@ -198,7 +166,7 @@ export function ChatView({ store, prompts, renderers, onClose }: ChatLook & { st
               <Notice
                 tone="danger"
                 action={
-                  <Button small onClick={() => store.open()}>
+                  <Button small onClick={chat.reload}>
                     Try again
                   </Button>
                 }
@@ -211,17 +179,17 @@ export function ChatView({ store, prompts, renderers, onClose }: ChatLook & { st
             )}
             {empty && (loaded || !conversation) && !state.error && <Welcome state={state} prompts={prompts} />}
             {!loaded && conversation && !state.error && !problem && <p class="hint aside">Loading…</p>}
-            <Transcript key={conversation} state={state} unsent={unsent} />
-            <InboxCards connection={store.connection} cards={inbox} />
+            <Transcript key={conversation} state={state} />
+            <InboxCards cards={inbox} />
           </div>
         </div>
-        <Composer box={box} running={log.running.size > 0} onSend={back} />
+        <Composer box={box} running={state.running} onSend={back} />
         {bot?.model.small && (
           <p class="footnote hint" title={bot.model.name}>
             This is a small model. Check what it proposes.
           </p>
         )}
       </div>
-    </ChatContext.Provider>
+    </ChatProvider>
   );
 }

@@ -8,12 +8,12 @@ import { Button, Failure, IconButton } from "../controls";
 import { useAction, useLoaded } from "../hooks";
 import { type Fields, isRecord, startingValue } from "../schema";
 import { SchemaForm } from "../schema-form";
-import { useChat, useDiscovered } from "./context";
+import { useChat, useChatState } from "./context";
 import { DeleteMacro, MacroButtons } from "./macros";
 import { OptionsForm, summaryOf } from "./options";
 
 function OfferForm({ offer, onClose }: { offer: Offer; onClose: () => void }) {
-  const { store } = useChat();
+  const chat = useChat();
   const [values, setValues] = useState<Fields>(() => {
     const start = startingValue(offer.input);
     return isRecord(start) ? start : {};
@@ -24,7 +24,7 @@ function OfferForm({ offer, onClose }: { offer: Offer; onClose: () => void }) {
   const { run, busy, error } = useAction();
   useLayoutEffect(() => form.current?.querySelector<HTMLElement>(".input, [type=submit]")?.focus(), []);
   const submit = async () => {
-    await store.ask({ type: "run_offer", id: id.current, alias: offer.alias, arguments: values });
+    await chat.runOffer(offer.alias, values, id.current);
     onClose();
   };
   return (
@@ -76,8 +76,8 @@ export function Composer({
   running: boolean;
   onSend: () => void;
 }) {
-  const { store } = useChat();
-  const { apps } = useDiscovered(store.connection);
+  const chat = useChat();
+  const { apps, info, members, choices, options } = useChatState();
   const [text, setText] = useState("");
   const [active, setActive] = useState(0);
   const [dismissed, setDismissed] = useState(false);
@@ -88,11 +88,7 @@ export function Composer({
 
   const query = dismissed ? undefined : /^\/([^\n/]*)$/.exec(text)?.[1]?.trim().toLowerCase();
   const listing = query !== undefined;
-  const { info, log, choices, options } = store.state;
-  const offers = useLoaded(
-    () => (listing && info ? store.ask({ type: "list_offers" }) : undefined),
-    [listing, info, log.members, apps],
-  );
+  const offers = useLoaded(() => (listing && info ? chat.listOffers() : undefined), [listing, info, members, apps]);
   const matches =
     (listing && offers.value?.filter(({ alias, title }) => `${alias} ${title}`.toLowerCase().includes(query))) || [];
   // A name typed in full comes before the longer names that contain it.
@@ -116,7 +112,7 @@ export function Composer({
     const said = box.current?.value.trim();
     // While the list loads, Enter is meant for a command and not for the model.
     if (!said || (listing && !offers.value && !offers.error)) return;
-    store.send(said);
+    chat.send(said);
     setTuning(false);
     type("");
     onSend();
@@ -204,13 +200,13 @@ export function Composer({
             box.current?.focus();
           }}
         >
-          <OptionsForm choices={choices} value={options ?? {}} onChange={(next) => store.setOptions(next)} />
+          <OptionsForm choices={choices} value={options ?? {}} onChange={(next) => chat.setOptions(next)} />
         </fieldset>
       )}
       {options && !tuning && (
         <div class="row">
           <span class="grow clip hint">{summaryOf(options) || "Template filled in"}</span>
-          <Button small look="quiet" onClick={() => store.setOptions()}>
+          <Button small look="quiet" onClick={() => chat.setOptions()}>
             Reset
           </Button>
         </div>
@@ -240,7 +236,7 @@ export function Composer({
             look={undefined}
             onClick={() => {
               box.current?.focus();
-              stopping.run(() => store.ask({ type: "stop" }));
+              stopping.run(chat.stop);
             }}
           />
         )}

@@ -1,10 +1,8 @@
 /** What every part of one chat can reach. */
 
-import { createContext } from "preact";
-import { useContext } from "preact/hooks";
-import { type Discovered, discoveryOf, type HubLink } from "../../chat/discovery";
-import type { ChatStore } from "../../chat/store";
-import type { Call } from "../../protocol";
+import { type ComponentChildren, createContext, h } from "preact";
+import { useContext, useMemo } from "preact/hooks";
+import type { Call, Chat, ChatState } from "../../chat";
 import { useStore } from "../hooks";
 
 /**
@@ -16,10 +14,21 @@ import { useStore } from "../hooks";
  */
 export type Renderers = Record<string, (result: unknown, call: Call) => Node | string | null | undefined>;
 
-export const ChatContext = createContext<{ store: ChatStore; renderers?: Renderers }>(undefined as never);
+export const ChatContext = createContext<{ chat: Chat; renderers?: Renderers }>(undefined as never);
 
-export const useChat = () => useContext(ChatContext);
+export function ChatProvider(props: { chat: Chat; renderers?: Renderers; children: ComponentChildren }) {
+  const { chat, renderers, children } = props;
+  return h(ChatContext.Provider, { value: useMemo(() => ({ chat, renderers }), [chat, renderers]) }, children);
+}
 
-export function useDiscovered(connection: HubLink): Discovered {
-  return useStore(discoveryOf(connection));
+export const useChat = (): Chat => useContext(ChatContext).chat;
+
+/** Draws the component again at each change of the chat's state. */
+export const useChatState = (): ChatState => useStore(useChat());
+
+/** Where the focus goes when a control of this chat vanishes: its text box or, if a host has replaced that, its transcript. */
+export function textBoxOf(control: Element | null): HTMLElement | null | undefined {
+  const chat = control?.closest(".chat");
+  const box = chat?.querySelector<HTMLElement>(".composer textarea");
+  return box?.offsetParent ? box : chat?.querySelector<HTMLElement>("[role=log]");
 }

@@ -1,26 +1,25 @@
 /** The person's earlier conversations with this bot. */
 
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { Button, Failure, IconButton } from "../controls";
 import { useAction, useLoaded } from "../hooks";
-import { useChat, useDiscovered } from "./context";
+import { useChat, useChatState } from "./context";
 
 const when = (time: number) =>
   new Date(time).toLocaleString(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
 
 export function Conversations({ onDone }: { onDone: () => void }) {
-  const { store } = useChat();
-  const { botName, conversation } = store.state;
-  const { status } = useDiscovered(store.connection);
+  const chat = useChat();
+  const { botName, conversation, status } = useChatState();
+  const heading = useRef<HTMLHeadingElement>(null);
   const [doomed, setDoomed] = useState<string>();
   const removal = useAction();
-  const { value, error } = useLoaded(
-    () => store.connection.request({ type: "list_conversations", bot: botName }),
-    [botName, status, removal.busy],
-  );
+  const { value, error } = useLoaded(chat.listConversations, [botName, status, removal.busy]);
   return (
     <div class="stack">
-      <h3 class="caption">Conversations</h3>
+      <h3 class="caption" ref={heading} tabIndex={-1}>
+        Conversations
+      </h3>
       <Failure error={error ?? removal.error} />
       {!error && !value?.length && (
         <p class="hint">
@@ -35,7 +34,7 @@ export function Conversations({ onDone }: { onDone: () => void }) {
               class="option grow"
               aria-current={id === conversation}
               onClick={() => {
-                if (id !== conversation) store.show(id);
+                if (id !== conversation) chat.openConversation(id);
                 onDone();
               }}
             >
@@ -50,7 +49,11 @@ export function Conversations({ onDone }: { onDone: () => void }) {
                 look="danger"
                 ref={(button: HTMLButtonElement | null) => button?.focus()}
                 onBlur={() => setDoomed(undefined)}
-                onClick={() => removal.run(() => store.delete(id))}
+                onClick={() => {
+                  // This button is about to go, and would take the keyboard's place with it.
+                  heading.current?.focus();
+                  removal.run(() => chat.deleteConversation(id));
+                }}
               >
                 Delete for good
               </Button>

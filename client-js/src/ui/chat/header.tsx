@@ -1,11 +1,11 @@
 /** The top of the chat: the bot, who is connected, and the way to the other views. */
 
-import type { ChatState } from "../../chat/store";
+import type { ChatState } from "../../chat";
 import { IconButton } from "../controls";
 import { useLoaded } from "../hooks";
 import { Icon } from "../icon";
 import { nameIn } from "./apps";
-import { useChat, useDiscovered } from "./context";
+import { useChat } from "./context";
 
 export type Sheet = "apps" | "conversations";
 
@@ -32,18 +32,19 @@ interface HeaderProps {
   onClose?: () => void;
 }
 
-export function Header({ state: { bot, botName, log }, sheet, onSheet, onNew, onClose }: HeaderProps) {
-  const { store } = useChat();
-  const { connection, options } = store;
-  const { status, apps } = useDiscovered(connection);
+export function Header({
+  state: { bot, botName, members, status, apps },
+  sheet,
+  onSheet,
+  onNew,
+  onClose,
+}: HeaderProps) {
+  const chat = useChat();
   const online = status === "online";
-  const bots = useLoaded(
-    () => (options.botMenu && online ? connection.request({ type: "list_bots" }) : undefined),
-    [store, online],
-  ).value;
+  const bots = useLoaded(() => (chat.options.botMenu && online ? chat.listBots() : undefined), [chat, online]).value;
   const title = bot?.title ?? "Chat";
-  const group = log.members.map(
-    (member) => nameIn(log.members, member) + (apps?.some(({ id }) => id === member.id) === false ? " (closed)" : ""),
+  const group = members.map(
+    (member) => nameIn(members, member) + (apps?.some(({ id }) => id === member.id) === false ? " (closed)" : ""),
   );
   const words = online && group.length ? `Connected to ${group.join(", ")}` : STATUS_WORDS[status];
   const toggle = (name: Sheet) => ({
@@ -59,7 +60,7 @@ export function Header({ state: { bot, botName, log }, sheet, onSheet, onNew, on
             class="bot-menu clip"
             aria-label="Bot"
             value={botName}
-            onChange={(event) => store.chooseBot(event.currentTarget.value)}
+            onChange={(event) => chat.chooseBot(event.currentTarget.value)}
           >
             {!bots.some(({ name }) => name === botName) && <option value={botName}>{title}</option>}
             {bots.map(({ name, title }) => (

@@ -1,33 +1,33 @@
 /** Saving a turn as a macro, and the buttons that run one. */
 
-import { useLayoutEffect, useState } from "preact/hooks";
-import { Listeners } from "../../core/listeners";
+import { useState } from "preact/hooks";
 import type { Call, Offer } from "../../protocol";
 import { Button, Failure } from "../controls";
-import { useAction, useLoaded } from "../hooks";
-import { useChat } from "./context";
+import { useAction } from "../hooks";
+import { textBoxOf, useChat, useChatState } from "./context";
 
-const changes = new Listeners<void>();
 export const isMacro = ({ alias }: Offer) => alias.startsWith("macro:");
 
 export function SaveMacro({ run, calls }: { run: string; calls: Call[] }) {
-  const { store } = useChat();
+  const chat = useChat();
   const [title, setTitle] = useState<string>();
   const [saved, setSaved] = useState(false);
   const action = useAction();
   if (!calls.some(({ status, tool }) => status === "ok" && !/^(builtin|retrieval):/.test(tool))) return null;
   if (saved) return <p class="hint">Saved. Run it with its button, or type /.</p>;
-  async function save() {
-    await store.ask({ type: "save_macro", run, title: title ?? "" });
+  async function save(form: HTMLElement) {
+    await chat.saveMacro(run, title ?? "");
+    // The form is about to go, and would take the keyboard's place with it.
+    textBoxOf(form)?.focus();
     setSaved(true);
-    changes.tell();
   }
   return (
     <form
       class="stack"
       onSubmit={(event) => {
         event.preventDefault();
-        action.run(save);
+        const form = event.currentTarget;
+        action.run(() => save(form));
       }}
     >
       {title === undefined ? (
@@ -58,14 +58,8 @@ export function SaveMacro({ run, calls }: { run: string; calls: Call[] }) {
 }
 
 export function MacroButtons({ onChoose }: { onChoose: (offer: Offer) => void }) {
-  const { store } = useChat();
-  const [round, setRound] = useState(0);
-  useLayoutEffect(() => changes.add(() => setRound((count) => count + 1)), []);
-  // The offers may be thousands, so they are asked for only when a macro can be among them.
-  const id = store.state.hasMacros || round ? store.state.info?.id : undefined;
-  const offers = useLoaded(async () => (id ? store.ask({ type: "list_offers" }) : []), [id, round]);
-  const macros = offers.value?.filter(isMacro);
-  if (!macros?.length) return null;
+  const { macros } = useChatState();
+  if (!macros.length) return null;
   return (
     <div class="row macros">
       {macros.slice(0, 6).map((offer) => (
@@ -78,11 +72,10 @@ export function MacroButtons({ onChoose }: { onChoose: (offer: Offer) => void })
 }
 
 export function DeleteMacro({ offer, onDeleted }: { offer: Offer; onDeleted: () => void }) {
-  const { store } = useChat();
+  const chat = useChat();
   const action = useAction();
   async function remove() {
-    await store.ask({ type: "delete_macro", alias: offer.alias });
-    changes.tell();
+    await chat.deleteMacro(offer.alias);
     onDeleted();
   }
   return isMacro(offer) ? (

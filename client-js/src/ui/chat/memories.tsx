@@ -2,22 +2,24 @@
 
 import { Button, Failure, IconButton } from "../controls";
 import { useAction, useLoaded } from "../hooks";
-import { useChat, useDiscovered } from "./context";
+import { useChat, useChatState } from "./context";
 
 export function Memories() {
-  const { store } = useChat();
-  const { connection } = store;
-  const bot = store.state.botName;
-  const { status } = useDiscovered(connection);
+  const chat = useChat();
+  const { botName, status } = useChatState();
   const removal = useAction();
-  const { value } = useLoaded(() => connection.request({ type: "list_memories", bot }), [bot, status, removal.busy]);
-  const forget = (id?: string) => removal.run(() => connection.request({ type: "forget", bot, id }));
+  const { value } = useLoaded(chat.listMemories, [botName, status, removal.busy]);
+  function forget({ currentTarget: button }: Event, id?: string) {
+    // The button is about to go, and would take the keyboard's place with it.
+    (button as Element).closest<HTMLElement>(".sheet")?.focus();
+    removal.run(() => chat.forget(id));
+  }
   if (!value?.length) return null;
   return (
     <section class="stack" aria-label="Remembered">
       <div class="row">
         <h3 class="caption grow">Remembered for you alone</h3>
-        <Button small onClick={() => forget()}>
+        <Button small onClick={(event) => forget(event)}>
           Forget everything
         </Button>
       </div>
@@ -29,7 +31,7 @@ export function Memories() {
               <p class="clip app-name">{title}</p>
               <p class="clip hint">{url ? `${url} · goes with its conversation` : excerpt.split("\n\n").at(-1)}</p>
             </div>
-            <IconButton icon="trash" label="Forget this" onClick={() => forget(id)} />
+            <IconButton icon="trash" label="Forget this" onClick={(event) => forget(event, id)} />
           </li>
         ))}
       </ul>

@@ -2,17 +2,14 @@
 
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { canUndo } from "../../chat/discovery";
-import { callsOf, type Entry, lastSection, runningSections, type Section } from "../../chat/log";
-import type { Outgoing } from "../../chat/saved";
-import type { ChatState } from "../../chat/store";
+import { type ChatState, callsOf, type Section } from "../../chat";
 import type { Call, MessageAdded, Progress } from "../../protocol";
 import { Button, Disclosure, Failure, Notice } from "../controls";
 import { useAction } from "../hooks";
 import { Link, Markdown } from "../markdown";
 import { CallRow } from "./call";
 import { DecisionCard } from "./card";
-import { useChat, useDiscovered } from "./context";
+import { useChat, useChatState } from "./context";
 import { SaveMacro } from "./macros";
 
 /** Preact passes over a node that it has already drawn. */
@@ -52,10 +49,8 @@ function Message({ message: { role, text, sources } }: { message: Pick<MessageAd
   );
 }
 
-function EntryView({ entry }: { entry: Entry }) {
-  const { store } = useChat();
+function EntryView({ entry }: { entry: Section["entries"][number] }) {
   if (entry.type === "message") return <Message message={entry} />;
-  const { conversation = "", log } = store.state;
   const waiting = entry.calls.filter(({ interrupt }) => interrupt);
   const others = entry.calls.filter(({ interrupt }) => !interrupt);
   return (
@@ -67,9 +62,7 @@ function EntryView({ entry }: { entry: Entry }) {
           ))}
         </div>
       )}
-      {waiting.length > 0 && (
-        <DecisionCard connection={store.connection} conversation={conversation} members={log.members} calls={waiting} />
-      )}
+      {waiting.length > 0 && <DecisionCard calls={waiting} />}
     </>
   );
 }
@@ -88,20 +81,15 @@ function Shots({ answers }: { answers: MessageAdded[] }) {
 }
 
 function UndoOffer({ run, calls }: { run: string; calls: Call[] }) {
-  const { store } = useChat();
-  const { apps } = useDiscovered(store.connection);
+  const chat = useChat();
+  useChatState();
   const action = useAction();
-  if (!canUndo(calls, apps)) return null;
+  if (!chat.canUndo(calls)) return null;
   const kept = calls.filter(({ status, read_only, undo }) => status === "ok" && !read_only && !undo);
   return (
     <>
       <div class="row">
-        <Button
-          small
-          icon="undo"
-          disabled={action.busy}
-          onClick={() => action.run(() => store.ask({ type: "undo", run }))}
-        >
+        <Button small icon="undo" disabled={action.busy} onClick={() => action.run(() => chat.undo(run))}>
           Undo
         </Button>
         {kept.length > 0 && (
@@ -114,7 +102,7 @@ function UndoOffer({ run, calls }: { run: string; calls: Call[] }) {
 }
 
 function SectionView({ section, last }: { section: Section; last: boolean }) {
-  const { store } = useChat();
+  const chat = useChat();
   const { run, kind, ended, entries } = section;
   const calls = callsOf(section);
   const messages = entries.filter((entry) => entry.type === "message");
@@ -123,7 +111,7 @@ function SectionView({ section, last }: { section: Section; last: boolean }) {
   const answers = first ? [first, ...further] : [];
   const action = useAction();
   const retry = last && kind === "turn" && (
-    <Button small icon="retry" disabled={action.busy} onClick={() => action.run(() => store.ask({ type: "retry" }))}>
+    <Button small icon="retry" disabled={action.busy} onClick={() => action.run(chat.retry)}>
       Retry
     </Button>
   );
@@ -144,9 +132,9 @@ function SectionView({ section, last }: { section: Section; last: boolean }) {
   );
 }
 
-function Unsent({ item: { id, text, error } }: { item: Outgoing }) {
-  const { store } = useChat();
-  const { status } = useDiscovered(store.connection);
+function Unsent({ item: { id, text, error } }: { item: ChatState["unsent"][number] }) {
+  const chat = useChat();
+  const { status } = useChatState();
   return (
     <>
       <Message message={{ role: "user", text }} />
@@ -156,10 +144,10 @@ function Unsent({ item: { id, text, error } }: { item: Outgoing }) {
           <div class="stack">
             {error}
             <div class="row">
-              <Button small onClick={() => store.settle(id, "resend")}>
+              <Button small onClick={() => chat.resend(id)}>
                 Try again
               </Button>
-              <Button small onClick={() => store.settle(id, "discard")}>
+              <Button small onClick={() => chat.discard(id)}>
                 Discard
               </Button>
             </div>
@@ -218,19 +206,17 @@ function Draft({ text }: { text: string }) {
   );
 }
 
-export function Transcript({ state: { log, live }, unsent }: { state: ChatState; unsent: Outgoing[] }) {
-  const last = lastSection(log);
-  const thinking = runningSections(log).some(
-    (section) => !callsOf(section).some(({ status }) => status === "waiting" || status === "running"),
-  );
+export function Transcript({ state }: { state: ChatState }) {
+  const { pages, members, drafts, unsent, progress, thinking } = state;
+  const last = pages.at(-1)?.at(-1);
   return (
     <>
-      {log.pages.map((page, index) => (
-        <Kept key={index} inputs={[page, Math.min(log.pages.length - index, 3), log.members]}>
+      {pages.map((page, index) => (
+        <Kept key={index} inputs={[page, Math.min(pages.length - index, 3), members]}>
           {() => (
-            <div class={index < log.pages.length - 2 ? "turns earlier" : "turns"}>
+            <div class={index < pages.length - 2 ? "turns earlier" : "turns"}>
               {page.map((section, at) => (
-                <Kept key={at} inputs={[section, section === last, log.members]}>
+                <Kept key={at} inputs={[section, section === last, members]}>
                   {() => <SectionView section={section} last={section === last} />}
                 </Kept>
               ))}
@@ -238,13 +224,13 @@ export function Transcript({ state: { log, live }, unsent }: { state: ChatState;
           )}
         </Kept>
       ))}
-      {live.drafts.map(({ message, text }) => (
+      {drafts.map(({ message, text }) => (
         <Draft key={message} text={text} />
       ))}
       {unsent.map((item) => (
         <Unsent key={item.id} item={item} />
       ))}
-      {live.progress ? <Waiting progress={live.progress} /> : thinking && !live.drafts.length && <Working />}
+      {progress ? <Waiting progress={progress} /> : thinking && !drafts.length && <Working />}
     </>
   );
 }

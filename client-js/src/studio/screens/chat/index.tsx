@@ -1,14 +1,17 @@
 /** The first screen: a chat across every app that the person has open. */
 
 import { MessagesSquare } from "lucide-preact";
-import { Chat } from "../../../ui/chat/chat";
+import { ChatView } from "../../../ui/chat/chat";
+import { useStartedChat } from "../../../ui/started-chat";
 import { type Contribution, useStudio } from "../../kit";
 
 function ChatScreen() {
+  const { connection } = useStudio();
+  const chat = useStartedChat({ connection, botMenu: true, name: "home" }, [connection]);
   return (
     <div class="home">
       <h1 class="unseen">Chat</h1>
-      <Chat botMenu name="home" connection={useStudio().connection} />
+      <ChatView chat={chat} />
     </div>
   );
 }

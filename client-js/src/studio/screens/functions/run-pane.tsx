@@ -3,8 +3,7 @@
 import { Play } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { InboxCards } from "../../../ui/chat/card";
-import { useDiscovered } from "../../../ui/chat/context";
+import { StandaloneCards, useInbox } from "../../../ui/started-chat";
 import type { BlockReport, ObjectEdit, RunOptions, RunReport, Typed } from "../../api-types";
 import {
   api,
@@ -96,7 +95,7 @@ function changeOf({ before, after }: ObjectEdit): string {
 
 function Report({ report }: { report: RunReport }) {
   const { connection } = useStudio();
-  const cards = useDiscovered(connection).cards.filter(({ conversation }) => conversation === report.id);
+  const cards = useInbox(connection).inbox.filter(({ conversation }) => conversation === report.id);
   const [words, icon, tone] = SIGNS[report.status];
   const { edits = [], blocks = [] } = report;
   const top = useRef<HTMLElement>(null);
@@ -111,7 +110,7 @@ function Report({ report }: { report: RunReport }) {
         </Badge>
       </div>
       <Failure error={report.error} />
-      <InboxCards connection={connection} cards={cards} />
+      <StandaloneCards connection={connection} cards={cards} />
       {report.status === "done" && <Shown label="Output" value={report.output} />}
       {edits.length > 0 && (
         <div class="stack">

@@ -1,18 +1,17 @@
 /** Calls from outside the person's own chats that wait for their decision. */
 
 import { Inbox } from "lucide-preact";
-import { InboxCards } from "../../../ui/chat/card";
-import { useDiscovered } from "../../../ui/chat/context";
+import { StandaloneCards, useInbox } from "../../../ui/started-chat";
 import { type Contribution, Empty, Loading, Notice, Page, useStudio } from "../../kit";
 
 function Waiting() {
-  const { cards } = useDiscovered(useStudio().connection);
+  const { inbox: cards } = useInbox(useStudio().connection);
   return cards.length ? <span class="side-count">{cards.length}</span> : null;
 }
 
 function InboxScreen() {
   const { connection } = useStudio();
-  const { cards, apps, problem } = useDiscovered(connection);
+  const { inbox: cards, apps, problem } = useInbox(connection);
   return (
     <Page title="Inbox" about="Calls that wait for you: from API tokens, MCP clients, and bots that ask for your role.">
       {problem && <Notice tone="warning">{problem}</Notice>}
@@ -23,7 +22,7 @@ function InboxScreen() {
         </Empty>
       )}
       <div class="stack roomy narrow">
-        <InboxCards connection={connection} cards={cards} />
+        <StandaloneCards connection={connection} cards={cards} />
       </div>
     </Page>
   );

@@ -1,0 +1,287 @@
+/** A chat with no interface: its state, and a method for each thing that a person can do in one. */
+
+import { type Connection, type ConnectionOptions, connectionTo, hasPage, type Unsubscribe } from "../core/connection";
+import { HubError } from "../core/errors";
+import { randomId } from "../core/identity";
+import { Listeners } from "../core/listeners";
+import { fromJson, toJson } from "../core/numbers";
+import { TokenSource } from "../core/token-source";
+import type {
+  BotInfo,
+  Call,
+  ConversationInfo,
+  Decision,
+  Event,
+  Offer,
+  Options,
+  OwnMemory,
+  Replies,
+  RequestBody,
+} from "../protocol";
+import { canUndo, type Discovered, discoveryOf } from "./discovery";
+import { type ChatState, stateCache } from "./state";
+import { blankState, ChatStore, type StoreOptions, type StoreState } from "./store";
+
+/**
+ * The options of `createChat`.
+ *
+ * @example
+ * const options: ChatOptions = { hub: "https://hub.example.com", token: fetchToken, bot: "support" };
+ */
+export interface ChatOptions extends ConnectionOptions, StoreOptions {
+  /** Your own connection, for use outside a page. It brings its own hub and token. A function is called on `start`. */
+  connection?: Connection | (() => Connection);
+  /** With `false`, nothing is connected or opened until `start`. */
+  autoStart?: boolean;
+  /** Open no conversation. The chat then has only the open apps, and the calls that wait from elsewhere. */
+  inboxOnly?: boolean;
+}
+
+type Arguments = Record<string, unknown>;
+
+const NOTHING_DISCOVERED: Discovered = { status: "connecting", cards: [] };
+
+/**
+ * What `createChat` returns. Its methods need no `this`, so you can pass them around. Those that return a promise reject
+ * with a `HubError` unless the hub has recorded the action, and are never queued while it is away.
+ *
+ * @example
+ * function approveReads({ state, approve }: Chat) {
+ *   for (const call of state.waiting) if (call.read_only) void approve(call.id);
+ * }
+ */
+export class Chat {
+  private readonly listeners = new Listeners();
+  private readonly events = new Listeners<Event>();
+  private readonly cache = stateCache();
+  private readonly blank: StoreState;
+  private linked: { connection: Connection; store: ChatStore } | undefined;
+  private stops: Unsubscribe[] = [];
+  /** It has been known who the user is at some time since `start`. */
+  private confirmed = false;
+  private concealed: Discovered = NOTHING_DISCOVERED;
+
+  constructor(readonly options: ChatOptions) {
+    this.blank = blankState(options.bot);
+    if (typeof options.connection === "object") this.link();
+  }
+
+  /** The page's connection, which the chat shares with the page's apps. Undefined before `start`. */
+  get connection(): Connection | undefined {
+    return this.linked?.connection;
+  }
+
+  get state(): ChatState {
+    if (!this.linked) return this.cache.get(this.blank, NOTHING_DISCOVERED, false);
+    const { connection, store } = this.linked;
+    const { welcome, certainty, status, problem } = connection;
+    this.confirmed ||= certainty === "confirmed";
+    // What the page holds may be the last user's. A chat that is already showing hides only if the check fails.
+    if (store.outdated || (welcome && (certainty === "doubtful" || !this.confirmed))) {
+      const { concealed } = this;
+      if (concealed.status !== status || concealed.problem !== problem) {
+        this.concealed = { ...concealed, status, problem };
+      }
+      return this.cache.get(this.blank, this.concealed, false);
+    }
+    return this.cache.get(store.state, discoveryOf(connection).state, welcome?.role === "visitor");
+  }
+
+  /** Calls the listener after each change of `state`, until the returned function is called. */
+  subscribe = (listener: (state: ChatState) => void): Unsubscribe => {
+    let told = this.state;
+    return this.listeners.add(() => {
+      if (told === this.state) return;
+      told = this.state;
+      listener(told);
+    });
+  };
+
+  /** Hears each event once as it happens, and never the history that is loaded on opening. */
+  onEvent = (listener: (event: Event) => void): Unsubscribe => this.events.add(listener);
+
+  /** Connects and opens the conversation, also after `close`. On a server it does nothing. */
+  start = (): void => {
+    if (this.stops.length || !(this.options.connection || hasPage())) return;
+    const { connection, store } = this.link();
+    const changed = () => this.listeners.tell();
+    if (!this.options.connection) {
+      const source = new TokenSource(connection, `chat ${this.options.name ?? ""}`);
+      source.mount(this.options.token);
+      this.stops.push(() => source.unmount());
+    }
+    this.confirmed = false;
+    this.stops.push(
+      this.options.inboxOnly ? store.followUsers() : store.start(),
+      connection.onCertainty(changed),
+      discoveryOf(connection).subscribe(changed),
+    );
+    changed();
+  };
+
+  /** Stops following the conversation. It stays on the hub, with any turn that is under way. */
+  close = (): void => {
+    for (const stop of this.stops.splice(0)) stop();
+  };
+
+  /** Says something as the person. With the hub away it waits, and is sent once. `options` hold for it alone. */
+  send = (text: string, options?: Options): void => {
+    const { connection, store } = this.link();
+    const say = () => store.send(String(text), options && fromJson(toJson(options)));
+    const sameUser = connection.watchUser();
+    if (connection.certainty === "confirmed" || !connection.welcome) say();
+    // The page has been given a new token, and the message is for whoever that turns out to be.
+    else void connection.userSettled().then(() => sameUser() && say());
+  };
+
+  /** Tries again with a message whose status is `failed`. */
+  resend = (id: string): void => this.store.settle(id, "resend");
+
+  /** Drops a message whose status is `failed`. */
+  discard = (id: string): void => this.store.settle(id, "discard");
+
+  stop = async (): Promise<void> => void (await this.store.ask({ type: "stop" }));
+
+  /** Runs the last turn again after it has failed. */
+  retry = async (): Promise<void> => void (await this.store.ask({ type: "retry" }));
+
+  /** Approves a call in `waiting`, with other arguments if they are given. `always` spares that command its card. */
+  approve = (id: string, args?: Arguments, { always }: { always?: boolean } = {}): Promise<void> =>
+    this.decide([{ interrupt: id, action: "approve", arguments: args, always }]);
+
+  /** Refuses a call in `waiting`, whatever it asks for. The model is told the reason. */
+  reject = (id: string, reason?: string): Promise<void> =>
+    this.decide([{ interrupt: id, action: "reject", text: reason }]);
+
+  /** Answers a call in `waiting` that asks a question. */
+  answer = (id: string, text: string): Promise<void> => this.decide([{ interrupt: id, action: "answer", text }]);
+
+  /** Answers a call in `waiting` that asks for an app, with the id of one in `apps`. */
+  chooseApp = (id: string, app: string): Promise<void> => this.decide([{ interrupt: id, action: "pair", app }]);
+
+  /** Answers several calls at once, as "Approve all" does. Those of one conversation hold together or not at all. */
+  decide = async (decisions: Decision[]): Promise<void> => {
+    const { waiting, conversation: open = "" } = this.state;
+    const byConversation = new Map<string, Decision[]>();
+    for (const decision of decisions) {
+      // One that is no longer waiting goes to the hub as it is, which knows whether it has been answered.
+      const call = waiting.find(({ id, callId }) => decision.interrupt === id || decision.interrupt === callId);
+      const { conversation = open, id: interrupt = decision.interrupt } = call ?? {};
+      if (!conversation) throw new HubError("not_found", `No call in state.waiting has the id "${interrupt}".`);
+      byConversation.set(conversation, [...(byConversation.get(conversation) ?? []), { ...decision, interrupt }]);
+    }
+    for (const [conversation, decisions] of byConversation) {
+      await this.request({ type: "decide", conversation, decisions });
+    }
+  };
+
+  /** Whether `undo` is on offer for these calls of one turn. */
+  canUndo = (calls: Call[]): boolean => canUndo(calls, this.state.apps);
+
+  /** Takes back the undoable calls of a turn. `run` is that of any of its messages or calls. */
+  undo = async (run: string): Promise<void> => void (await this.store.ask({ type: "undo", run }));
+
+  /** The large value that a key of a call's `handles`, or its `result_handle`, stands for. */
+  readHandle = async (handle: string): Promise<unknown> => {
+    const { waiting, conversation: open = "" } = this.state;
+    const conversation = waiting.find(({ handles }) => Object.hasOwn(handles, handle))?.conversation ?? open;
+    return this.request({ type: "read_handle", conversation, handle });
+  };
+
+  /** Adds one of `apps` to the conversation. */
+  pair = async (app: string): Promise<void> => void (await this.store.ask({ type: "pair", app }));
+
+  unpair = async (app: string): Promise<void> => void (await this.store.ask({ type: "unpair", app }));
+
+  /** Makes an app's tab flash, so that the person can find it. */
+  showApp = async (app: string): Promise<void> => void (await this.request({ type: "show", app }));
+
+  /** A code to type into a chat on another site, so that each can reach the other's apps. */
+  getLinkCode = (): Promise<string> => this.request({ type: "issue_link_code" });
+
+  /** Resolves with the origin that has been linked. */
+  enterLinkCode = (code: string): Promise<string> => this.request({ type: "redeem_link_code", code });
+
+  newConversation = (): void => this.store.show();
+
+  openConversation = (id: string): void => this.store.show(id);
+
+  /** Opens the present conversation again, and fetches the bot's title and prompts anew. */
+  reload = (): Promise<void> => this.store.open();
+
+  listConversations = (): Promise<ConversationInfo[]> =>
+    this.request({ type: "list_conversations", bot: this.state.botName });
+
+  deleteConversation = async (id: string): Promise<void> => this.store.delete(id);
+
+  listBots = (): Promise<BotInfo[]> => this.request({ type: "list_bots" });
+
+  chooseBot = (name: string): void => this.store.chooseBot(name);
+
+  /** Sets the options for the messages to come. With none, it goes back to the bot's. */
+  setOptions = (options?: Options): void => this.store.setOptions(options && fromJson(toJson(options)));
+
+  /** Sets variables for this conversation and each later one of the same user. They are sent before the next message. */
+  setVariables = (values: Arguments): void => this.store.setVariables(values);
+
+  /** The commands and macros that the person can run with no model. */
+  listOffers = async (): Promise<Offer[]> => this.store.ask({ type: "list_offers" });
+
+  /** Starts an offer, and resolves with its run's id. Trying again with the same `id` cannot run it twice. */
+  runOffer = async (alias: string, args?: Arguments, id = randomId()): Promise<string> => {
+    await this.store.ask({ type: "run_offer", id, alias, arguments: args });
+    return `call:${id}`;
+  };
+
+  /** Saves the calls of a turn, which then appear in `macros`. */
+  saveMacro = async (run: string, title: string): Promise<void> => {
+    await this.store.ask({ type: "save_macro", run, title });
+    void this.store.loadMacros();
+  };
+
+  deleteMacro = async (alias: string): Promise<void> => {
+    await this.store.ask({ type: "delete_macro", alias });
+    void this.store.loadMacros();
+  };
+
+  /** What this bot remembers for this person alone. */
+  listMemories = (): Promise<OwnMemory[]> => this.request({ type: "list_memories", bot: this.state.botName });
+
+  /** Deletes one memory or, with no id, all of them. */
+  forget = async (id?: string): Promise<void> =>
+    void (await this.request({ type: "forget", bot: this.state.botName, id }));
+
+  private async request<Body extends RequestBody>(body: Body): Promise<Replies[Body["type"]]> {
+    return this.link().connection.request(body);
+  }
+
+  private get store(): ChatStore {
+    return this.link().store;
+  }
+
+  private link(): { connection: Connection; store: ChatStore } {
+    if (this.linked) return this.linked;
+    const { hub, connection: own } = this.options;
+    if (!own && !hasPage()) throw new HubError("offline", "Outside a browser, a chat needs a connection of your own.");
+    const connection = (typeof own === "function" ? own() : own) ?? connectionTo({ hub });
+    const store = new ChatStore(connection, this.options);
+    store.subscribe(() => this.listeners.tell());
+    store.onEvent((event) => this.events.tell(event));
+    this.linked = { connection, store };
+    return this.linked;
+  }
+}
+
+/**
+ * Makes a chat with no interface. It starts at once, and pairs with the apps in its page as `<tabwire-chat>` does.
+ *
+ * @example
+ * const chat = createChat({ bot: "support" });
+ * chat.subscribe(({ messages, waiting }) => draw(messages, waiting));
+ * chat.send("Which invoices are overdue?");
+ */
+export function createChat(options: ChatOptions = {}): Chat {
+  const chat = new Chat(options);
+  if (options.autoStart !== false) chat.start();
+  return chat;
+}

@@ -1,0 +1,196 @@
+/** The state that a chat shows to its users: one frozen, plain value, derived from the store and from discovery. */
+
+import type { Status } from "../core/connection";
+import type {
+  AppInfo,
+  BotInfo,
+  Call,
+  Card,
+  Choices,
+  ConversationInfo,
+  Interrupt,
+  Member,
+  MessageAdded,
+  Offer,
+  Options,
+  Progress,
+} from "../protocol";
+import type { Discovered } from "./discovery";
+import type { Live } from "./live";
+import { callsOf, type Log, runningSections, type Section, waitingCalls } from "./log";
+import type { Outgoing } from "./saved";
+import type { StoreState } from "./store";
+
+/**
+ * Something that was said, with the calls that followed it. `text` is empty if the bot only made calls.
+ *
+ * @example
+ * const line = (message: Message) => `${message.role}: ${message.text}`;
+ */
+export interface Message extends Omit<MessageAdded, "type"> {
+  /** `sending` and `failed` are for the person's messages, and `streaming` is for the bot's. */
+  status: "sending" | "failed" | "streaming" | "done";
+  calls: Call[];
+  /** Why it was not sent, or why its turn failed. */
+  error?: string;
+}
+
+/**
+ * A call that needs an answer. `interrupt.kind` says which: an approval, a choice of app, or a reply.
+ *
+ * @example
+ * const approvals: WaitingCall[] = chat.state.waiting.filter(({ interrupt }) => interrupt.kind === "approval");
+ */
+export interface WaitingCall extends Call {
+  /** Stands for what is asked now. A call that changes and asks again gets a new one, so a late answer cannot cover it. */
+  id: string;
+  /** The call's own id, as in `messages` and in the handler. */
+  callId: string;
+  interrupt: Interrupt;
+  conversation: string;
+  /** Set if it comes from outside this conversation: from an API token, a page's button, or another person. */
+  requestedBy?: string;
+}
+
+/**
+ * All that a chat knows. It is frozen, and each change makes a new one that shares its unchanged parts with the last.
+ *
+ * @example
+ * const busy = ({ running, waiting }: ChatState) => running && !waiting.length;
+ */
+export interface ChatState {
+  /** The connection's status, and why it is `offline` or `refused`. */
+  status: Status;
+  problem?: string;
+  /** Why the conversation could not be opened. `reload` tries again. */
+  error?: string;
+  /** The history has arrived. */
+  loaded: boolean;
+  /** The last conversation expired or was deleted, and this one took its place. */
+  expired: boolean;
+  /** The open conversation's id. */
+  conversation?: string;
+  info?: ConversationInfo;
+  /** Empty for the built-in bot. */
+  botName: string;
+  bot?: BotInfo;
+
+  /** The whole conversation in order, including what is still being written or sent. */
+  messages: Message[];
+  waiting: WaitingCall[];
+  /** A turn is under way, or waits for an answer. */
+  running: boolean;
+  /** A turn is under way, and no call of it is running or waiting. */
+  thinking: boolean;
+  /** What the turn is waiting for, such as a model's download. */
+  progress?: Progress;
+
+  /** The stored conversation by turn, in pages. A long transcript needs to draw only the pages that changed. */
+  pages: Section[][];
+  /** The number of the last stored change. */
+  seq: number;
+  /** The replies that are being written, and the messages that the hub has yet to accept. Both are in `messages`. */
+  drafts: Live["drafts"];
+  unsent: Outgoing[];
+  /** The waiting calls from outside this conversation. They are in `waiting` too. */
+  inbox: Card[];
+
+  /** The person's open apps. Undefined until the hub has sent the list. */
+  apps?: AppInfo[];
+  /** The apps that are paired with this conversation. */
+  members: Member[];
+  /** Whether link codes apply. Only a visitor needs one to reach another site's apps. */
+  linkable: boolean;
+  variables: Record<string, unknown>;
+  macros: Offer[];
+  /** The options that the bot lets a person change, and those that they have changed. */
+  choices?: Choices;
+  options?: Options;
+}
+
+/** Parts that were frozen before are passed over, so the cost is that of what is new. */
+function freeze<Value>(value: Value): Value {
+  if (value && typeof value === "object" && !Object.isFrozen(value))
+    Object.values(Object.freeze(value)).forEach(freeze);
+  return value;
+}
+
+/** A function that gives the same result again for as long as its arguments stay the same. */
+function lastResult<Inputs extends unknown[], Result>(compute: (...inputs: Inputs) => Result) {
+  let last: { inputs: Inputs; result: Result } | undefined;
+  return (...inputs: Inputs): Result => {
+    if (!last || last.inputs.some((input, at) => input !== inputs[at])) last = { inputs, result: compute(...inputs) };
+    return last.result;
+  };
+}
+
+const messagesBySection = new WeakMap<Section, Message[]>();
+
+function messagesOf(section: Section): Message[] {
+  let messages = messagesBySection.get(section);
+  if (messages) return messages;
+  messages = [];
+  for (const { type: _, ...entry } of section.entries) {
+    const last = messages.at(-1);
+    if (!("calls" in entry)) messages.push({ ...entry, status: "done", calls: [] });
+    else if (last?.role === "assistant" && !last.calls.length) last.calls = entry.calls;
+    else messages.push({ ...entry, role: "assistant", text: "", run: section.run, status: "done" });
+  }
+  const { run, ended } = section;
+  if (ended?.status === "failed") {
+    const error = ended.error ?? "Something went wrong.";
+    messages.push({ id: `end ${run}`, role: "assistant", text: "", run, status: "done", calls: [], error });
+  }
+  messagesBySection.set(section, messages);
+  return messages;
+}
+
+function withUnfinished(stored: Message[], drafts: Live["drafts"], unsent: Outgoing[]): Message[] {
+  const writing = drafts.flatMap<Message>(({ message: id, run, text }) =>
+    text ? { id, role: "assistant", text, run, status: "streaming", calls: [] } : [],
+  );
+  const sending = unsent.map<Message>(({ id, text, options, error }) => {
+    return { id, role: "user", text, options, status: error ? "failed" : "sending", calls: [], error };
+  });
+  return [...stored, ...writing, ...sending];
+}
+
+function waitingOf(log: Log, conversation: string | undefined, inbox: Card[]): WaitingCall[] {
+  const own = waitingCalls(log).map((call) => ({ call, conversation: conversation ?? "", requested_by: undefined }));
+  return [...own, ...inbox].flatMap(({ call, conversation, requested_by: requestedBy }) => {
+    const { id: callId, interrupt } = call;
+    return interrupt ? { ...call, id: interrupt.id, callId, interrupt, conversation, requestedBy } : [];
+  });
+}
+
+export interface StateCache {
+  /** The same state again, if nothing has changed. */
+  get(store: StoreState, discovered: Discovered, linkable: boolean): ChatState;
+}
+
+export function stateCache(): StateCache {
+  const stored = lastResult((pages: Section[][]) => pages.flat().flatMap(messagesOf));
+  const messages = lastResult(withUnfinished);
+  const waiting = lastResult(waitingOf);
+  const elsewhere = lastResult((cards: Card[], open?: string) => cards.filter((card) => card.conversation !== open));
+  const unsentIn = lastResult((outbox: Outgoing[], open: string | undefined, known: Message[]) =>
+    outbox.filter((item) => (item.conversation ?? open) === open && !known.some(({ id }) => id === item.id)),
+  );
+  const get: StateCache["get"] = lastResult((store, { status, problem, apps, cards }, linkable) => {
+    const { log, live, outbox, ...rest } = store;
+    const { pages, seq, members, variables } = log;
+    const inbox = elsewhere(cards, store.conversation);
+    const unsent = unsentIn(outbox, store.conversation, stored(pages));
+    const isActive = (call: Call) => call.status === "waiting" || call.status === "running";
+    return freeze({
+      ...rest,
+      ...live,
+      ...{ status, problem, apps, linkable, pages, seq, members, variables, inbox, unsent },
+      messages: messages(stored(pages), live.drafts, unsent),
+      waiting: waiting(log, store.conversation, inbox),
+      running: log.running.size > 0,
+      thinking: runningSections(log).some((section) => !callsOf(section).some(isActive)),
+    });
+  });
+  return { get };
+}

@@ -1,0 +1,33 @@
+/** Chats that last as long as a component: for the Studio, the side panel and the small elements. */
+
+import { useLayoutEffect, useMemo } from "preact/hooks";
+import { type Chat, type ChatOptions, type ChatState, createChat } from "../chat";
+import type { Connection } from "../core/connection";
+import type { Card } from "../protocol";
+import { InboxCards } from "./chat/card";
+import { ChatProvider } from "./chat/context";
+import { useStore } from "./hooks";
+
+/** A new chat is made when `inputs` change. */
+export function useStartedChat(options: ChatOptions, inputs: unknown[]): Chat {
+  const chat = useMemo(() => createChat({ ...options, autoStart: false }), inputs);
+  useLayoutEffect(() => {
+    chat.start();
+    return chat.close;
+  }, [chat]);
+  return chat;
+}
+
+const useInboxChat = (connection: Connection) => useStartedChat({ connection, inboxOnly: true }, [connection]);
+
+/** The connection's status, the open apps and the inbox. */
+export const useInbox = (connection: Connection): ChatState => useStore(useInboxChat(connection));
+
+/** Cards from the inbox, for a screen that has no chat. */
+export function StandaloneCards({ connection, cards }: { connection: Connection; cards: Card[] }) {
+  return (
+    <ChatProvider chat={useInboxChat(connection)}>
+      <InboxCards cards={cards} />
+    </ChatProvider>
+  );
+}
