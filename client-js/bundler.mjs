@@ -54,8 +54,9 @@ export function bundlerInto(folder) {
   /**
    * Takes esbuild's options. Sources are relative to client-js. `plugins: []` gives CSS files in place of text.
    * `smallest` adds a pass of terser, which is slower than esbuild and saves a further 3 to 4% after gzip.
+   * It also shortens the properties that `privateNames` matches, unless the platform has one of that name.
    */
-  async function bundle({ outdir, smallest, ...options }) {
+  async function bundle({ outdir, smallest, privateNames, ...options }) {
     const result = await build({
       absWorkingDir: import.meta.dirname,
       bundle: true,
@@ -69,8 +70,13 @@ export function bundlerInto(folder) {
       outdir: resolve(folder, outdir),
       write: false,
     });
-    const finished = async ({ text, contents }) =>
-      smallest ? (await minify(text, { module: true, ecma: 2020, compress: { passes: 2 } })).code : contents;
+    const terser = () => ({
+      module: true,
+      ecma: 2020,
+      compress: { passes: 2 },
+      mangle: { properties: privateNames ? { regex: privateNames } : false },
+    });
+    const finished = async ({ text, contents }) => (smallest ? (await minify(text, terser())).code : contents);
     await Promise.all(result.outputFiles.map(async (file) => emit(file.path, await finished(file))));
     return result;
   }

@@ -23,6 +23,8 @@ def test_the_interface_imports_only_the_public_entry_of_the_chat(folder):
 
 
 def test_the_chats_components_never_reach_the_hub_themselves():
-    code = {name: re.sub(r"/\*.*?\*/|// [^\n]*", "", text, flags=re.DOTALL) for name, text in sources("ui/chat").items()}
+    code = {
+        name: re.sub(r"/\*.*?\*/|// [^\n]*", "", text, flags=re.DOTALL) for name, text in sources("ui/chat").items()
+    }
     words = {name: re.sub(r'>[^<>{}]*<|"[A-Z][^"]*"', "", text) for name, text in code.items()}
     assert [(name, found) for name, text in words.items() for found in CONNECTION.findall(text)] == []

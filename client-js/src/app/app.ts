@@ -9,11 +9,10 @@ import {
   hasPage,
   type Unsubscribe,
 } from "../core/connection";
-import { redeemTickets } from "../core/iframes";
 import { observe } from "../core/observe";
 import { TokenSource } from "../core/token-source";
-import { offerToBrowser } from "../webmcp/offer";
 import type { Command, Untyped } from "./command";
+import { whenLoaded } from "./on-demand";
 import { registryOf } from "./page";
 import type { Registry } from "./registry";
 
@@ -120,7 +119,9 @@ export function prepare(options: AppOptions): Prepared {
     command: (command) =>
       keep((registry) => {
         const withdraw = registry.register(command as Command);
-        const takeBack = options.webmcp ? offerToBrowser(command as Command) : undefined;
+        const takeBack = options.webmcp
+          ? whenLoaded(import("../webmcp/offer"), (part) => part.offerToBrowser(command as Command))
+          : undefined;
         return () => {
           withdraw();
           takeBack?.();
@@ -158,10 +159,13 @@ export function prepare(options: AppOptions): Prepared {
   const open = () =>
     keep((registry, connection) => {
       const release = registry.hold({ title: String(options.title || name), allow });
-      const stopRedeeming = redeemTickets(connection, allow);
+      const inIframe = globalThis.parent && parent !== window;
+      const stopRedeeming = inIframe
+        ? whenLoaded(import("./tickets"), (part) => part.redeemTickets(connection, allow))
+        : undefined;
       return () => {
         release();
-        stopRedeeming();
+        stopRedeeming?.();
       };
     });
   const adopt = options.connection ? undefined : (globalThis as { [EXTENSION]?: Adopt })[EXTENSION];

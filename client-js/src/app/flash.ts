@@ -1,17 +1,14 @@
 /** "Show me": marks the tab's title until the person is looking at it, then frames the page for a moment. */
 
+import { pageTitle } from "./title";
+
 const MARK = "👉 ";
 const SHOWN_MS = 2_000;
 const ACCENT = "var(--tabwire-accent, #4f46e5)";
 
 let endFlash: (() => void) | undefined;
 
-export function pageTitle(): string {
-  const title = globalThis.document?.title ?? "";
-  return endFlash ? title.replace(/^👉 ?/u, "") : title;
-}
-
-export function flash(title: string): void {
+export function flash(title: string): undefined {
   endFlash?.();
   const frame = document.createElement("div");
   const label = frame.appendChild(document.createElement("span"));
@@ -34,8 +31,8 @@ export function flash(title: string): void {
   endFlash = () => {
     clearTimeout(timer);
     document.removeEventListener("visibilitychange", countDown);
-    frame.remove();
     document.title = pageTitle();
+    frame.remove();
     endFlash = undefined;
   };
   document.addEventListener("visibilitychange", countDown);

@@ -1,7 +1,7 @@
 /** Routes the hub's frames to the apps on one connection. */
 
 import type { Connection } from "../core/client";
-import { flash } from "./flash";
+import { whenLoaded } from "./on-demand";
 import { servePreviews } from "./previews";
 import { Registry } from "./registry";
 import { Runner } from "./runner";
@@ -28,8 +28,7 @@ function serve(connection: Connection): (name: string) => Registry {
     for (const { command, reason } of problems) appNamed(app).setAside(command, reason);
   });
   if (globalThis.document?.head) {
-    connection.on("flash", ({ app }) => flash(appNamed(app).title));
-    // The page's title is what tells two tabs of one app apart.
+    connection.on("flash", ({ app }) => whenLoaded(import("./flash"), ({ flash }) => flash(appNamed(app).title)));
     let { title } = document;
     new MutationObserver(() => {
       if (title !== document.title) for (const app of apps.values()) app.changed();

@@ -6,8 +6,8 @@ import { same, serialise } from "../core/json";
 import type { Unsubscribe } from "../core/listeners";
 import type { Declaration, Declare, Shared } from "../protocol";
 import { type Command, declarationOf, slipIn } from "./command";
-import { pageTitle } from "./flash";
 import { State } from "./state";
+import { pageTitle } from "./title";
 
 /** The fraction of a frame that state may take. An app's first frame holds both its state and its commands. */
 const STATE_SHARE = 0.75;

@@ -7,13 +7,13 @@ import type { Token } from "./tokens";
 const SOURCES = Symbol.for("tabwire.token-sources");
 
 export class TokenSource {
-  private token: Token | undefined;
-  private mounted = false;
+  token: Token | undefined;
+  mounted = false;
 
   constructor(
     readonly connection: Connection & { [SOURCES]?: TokenSource[] },
     /** The same for a part and for the one that is later mounted in its place. */
-    private readonly kind: string,
+    readonly kind: string,
   ) {}
 
   /** The part has appeared, which is a reason to ask who the user is now. It may rely on another part's token. */
