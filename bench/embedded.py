@@ -16,11 +16,11 @@ from pathlib import Path
 
 import psutil
 
-from tabwire.agent import prompt
+from tabwire.core.agent import prompt
+from tabwire.features.evals.matching import difference
 from tabwire.models.interface import BlockDone, ModelRequest, ToolSpec
 from tabwire.models.local import LocalModel
 from tabwire.schema import compile_schema
-from tabwire.services.evals.matching import difference
 
 SYSTEM = prompt.ASSISTANT
 CONTEXT = (

@@ -16,11 +16,11 @@ import numpy as np
 
 from tabwire.app.settings import Settings
 from tabwire.app.wiring import open_hub
-from tabwire.memory.archive import Learned, Scope
+from tabwire.core.definitions.bot import Bot
+from tabwire.core.definitions.options import Lesson
+from tabwire.features.memory.archive import Learned, Scope
+from tabwire.features.memory.memories import Memories
 from tabwire.search import DEFAULT_MODEL, Embedders
-from tabwire.services.memories import Memories
-from tabwire.spec.bot import Bot
-from tabwire.spec.options import Lesson
 
 PER_SOURCE = 100
 random = np.random.default_rng(0)

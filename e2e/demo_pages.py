@@ -6,7 +6,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from e2e.controls import button
-from tabwire.spec.files import read_definitions
+from tabwire.core.definitions.files import read_definitions
 
 DEMO = Path(str(files("tabwire"))) / "static/demo"
 

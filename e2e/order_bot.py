@@ -3,11 +3,11 @@
 from playwright.sync_api import expect
 
 from e2e.studio import assert_accessible, saved, sign_in
-from tests.channels.stand_ins import ANA, WhatsApp
+from tests.features.channels.stand_ins import ANA, WhatsApp
+from tests.features.objects.shop import SHOP, stock
+from tests.features.states.shop import shop
 from tests.hubs import eventually
-from tests.objects.shop import SHOP, stock
 from tests.provider import call
-from tests.states.shop import shop
 
 
 def test_a_refund_is_offered_only_after_payment_and_approved_by_staff(start_hub, provider, page, cleanup):

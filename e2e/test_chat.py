@@ -169,7 +169,7 @@ def test_a_download_shows_its_progress_and_a_reply_cites_its_sources(page, site,
     source = Source(number=1, title="Handbook", url="https://example.com/handbook", excerpt="Thirty days.")
 
     conversation = hub.run(lambda inner: inner.conversations.get(id))
-    hub.run(lambda _: conversation.audience.wait("r", "Downloading the model", 250_000_000, 1_000_000_000))
+    hub.run(lambda _: conversation.subscribers.wait("r", "Downloading the model", 250_000_000, 1_000_000_000))
     expect(page.get_by_role("progressbar")).to_have_js_property("position", 0.25)
     shows(page, "250 of 1,000 MB")
 

@@ -8,9 +8,9 @@ from playwright.sync_api import expect
 from e2e.chat_pages import CHAT, assert_accessible, box, button, declare, shows, visit
 from e2e.controls import say
 from e2e.studio import sign_in
+from tests.features.plugins.apis import Api, bot, plugin, publish
 from tests.manual import ROOT
 from tests.pages import command
-from tests.plugins.apis import Api, bot, plugin, publish
 from tests.provider import call
 
 ID = 725653563933458431

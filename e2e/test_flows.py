@@ -12,7 +12,7 @@ from e2e.order_bot import (  # noqa: F401 - collected here
     test_the_order_bot_is_tried_and_changed_in_the_studio,
 )
 from e2e.studio import assert_accessible, saved, sign_in
-from tests.objects.shop import query
+from tests.features.objects.shop import query
 from tests.provider import call
 
 BUTTONS = """<tabwire-buttons style="position: fixed; inset: 0 auto auto 0; z-index: 9999">

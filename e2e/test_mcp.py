@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from e2e.controls import button
 from e2e.demo_pages import approve, await_group, demo_options, features, visit
 from e2e.studio import assert_accessible, sign_in
-from tests.mcp.clients import over_http, over_stdio
+from tests.features.mcp.clients import over_http, over_stdio
 
 
 @pytest.fixture

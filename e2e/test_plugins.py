@@ -6,9 +6,9 @@ from playwright.sync_api import expect
 
 from e2e.controls import button
 from e2e.studio import assert_accessible, saved, sign_in
+from tests.features.plugins.apis import Api, documented_definitions, publish
+from tests.features.plugins.tracker import TOKEN, tracker
 from tests.manual import example
-from tests.plugins.apis import Api, documented_definitions, publish
-from tests.plugins.tracker import TOKEN, tracker
 from tests.provider import call
 
 

@@ -14,11 +14,11 @@ from functools import cached_property
 import httpx2
 import uvicorn
 
+from tabwire.app.kinds import KINDS
 from tabwire.app.server import serve
 from tabwire.app.settings import Settings
 from tabwire.clock import now
 from tabwire.limits import Limits
-from tabwire.spec import KINDS
 
 PATIENCE = 30
 

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from tabwire.app.settings import Settings
 from tabwire.cli import main
-from tabwire.spec.files import read_definitions
+from tabwire.core.definitions.files import read_definitions
 from tests.manual import ROOT, example
 from tests.pages import command
 from tests.provider import call

@@ -7,7 +7,7 @@ import httpx2
 from bench.stage import PATIENCE
 from bench.wide.bystander import BOT, SITE
 from bench.wide.rig import order
-from tabwire.services.credentials import new_visitor
+from tabwire.core.auth.credentials import new_visitor
 
 _ANY = {"type": "object"}
 _LARGE = 15_000_000

@@ -25,9 +25,9 @@ import psutil
 from bench.stage import BENCH, PATIENCE
 from bench.wide.rig import Rig, order
 from tabwire.client import connect
+from tabwire.core.auth.credentials import new_visitor
 from tabwire.errors import TabwireError
 from tabwire.limits import MIB
-from tabwire.services.credentials import new_visitor
 
 SITE = "https://shop.example"
 """The origin that visitors claim. Nothing is ever sent to it."""

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tabwire.app.mounting import Tabwire
-    from tabwire.services.sign_in import User
+    from tabwire.core.auth.sign_in import User
 
 __all__ = ["Tabwire", "User"]
 
-_HOMES = {"Tabwire": "tabwire.app.mounting", "User": "tabwire.services.sign_in"}
+_HOMES = {"Tabwire": "tabwire.app.mounting", "User": "tabwire.core.auth.sign_in"}
 
 
 def __getattr__(name: str) -> object:

@@ -15,7 +15,7 @@ import sys
 from pathlib import Path
 
 from tabwire.cli import main
-from tabwire.runs import calls
+from tabwire.core.conversations import calls
 from tabwire.store.database import Database
 from tabwire.store.logs import COMMIT
 
@@ -63,7 +63,7 @@ def unmark():
 
 
 def run(seed, folder, marked, *arguments):
-    for module in ("tabwire.cli.serving", "tabwire.spec.files", "anthropic"):
+    for module in ("tabwire.cli.serving", "tabwire.core.definitions.files", "anthropic"):
         importlib.import_module(module)  # Once, so that each life starts in a moment.
     chance = random.Random(seed)
     plans = [(point, moment) for point in POINTS for moment in MOMENTS]

@@ -2,15 +2,15 @@
 
 from pydantic import BaseModel
 
-from tabwire.channels.wording import worded
-from tabwire.flows.python import PythonFunctions
-from tabwire.plugins import official
-from tabwire.plugins.methods import tool_of
-from tabwire.spec.chain import Chain
-from tabwire.spec.channel import Texts
+from tabwire.features.channels.spec import Texts
+from tabwire.features.channels.wording import worded
+from tabwire.features.flows.chain_spec import Chain
+from tabwire.features.flows.python import PythonFunctions
+from tabwire.features.plugins import official
+from tabwire.features.plugins.methods import tool_of
+from tests.features.plugins.apis import bot, plugin, publish
 from tests.hubs import eventually
 from tests.pages import command
-from tests.plugins.apis import bot, plugin, publish
 from tests.provider import call
 
 SPEED = {"name": "speed", "type": "string", "default": "express"}

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tabwire.channels.wording import worded
+from tabwire.features.channels.spec import Texts
+from tabwire.features.channels.wording import worded
 from tabwire.invisible import reveal
-from tabwire.spec.channel import Texts
 from tests.manual import ROOT
 
 

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 
 from tabwire.client import connect
 from tabwire.errors import Invalid
-from tabwire.plugins.mcp_client import _without_rounding
-from tabwire.spec.datatypes import Type, conform
+from tabwire.features.objects.datatypes import Type, conform
+from tabwire.features.plugins.mcp_client import _without_rounding
 from tabwire.values import InexactNumber, loads, loads_result
+from tests.features.plugins.apis import Api, approved, bot, plugin, publish
 from tests.pages import command
-from tests.plugins.apis import Api, approved, bot, plugin, publish
 from tests.provider import raw_call
 
 ID = 725653563933458431

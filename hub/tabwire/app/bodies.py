@@ -5,12 +5,12 @@ import asyncio
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from tabwire.core.admission.admission import Admission
+from tabwire.core.auth.bearer import caller, refusal
+from tabwire.core.auth.credentials import Credentials
 from tabwire.errors import TabwireError, TooLarge
 from tabwire.limits import CONTAINERS, KIB, MIB, UNAUTHENTICATED_BYTES, Limits
 from tabwire.person import OWNER, Person
-from tabwire.services.admission import Admission
-from tabwire.services.bearer import caller, refusal
-from tabwire.services.credentials import Credentials
 
 _GUARDED = ("/api/", "/mcp")
 _SIGN_IN = ("/api/session", "/api/extension/enrolments")

@@ -7,7 +7,7 @@ from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIO
 from websockets.frames import Frame
 
 from tabwire.limits import MIB, UNAUTHENTICATED_BYTES
-from tabwire.sockets.endpoint import LARGE_FRAME_TURNS
+from tabwire.transport.websocket.endpoint import LARGE_FRAME_TURNS
 
 _LARGE_BYTES = MIB
 

@@ -13,15 +13,15 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from tabwire.app.settings import Settings
-from tabwire.cluster.node import Node
+from tabwire.core.auth.origins import ARRIVAL
+from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.hub import Hub
+from tabwire.core.runs.conversations import Observer
 from tabwire.errors import Forbidden, TabwireError
 from tabwire.person import OWNER
 from tabwire.protocol.events import CallChanged, Event, RunEnded
-from tabwire.runs.conversation import Conversation
-from tabwire.runs.conversations import Observer
-from tabwire.services.hub import Hub
-from tabwire.services.origins import ARRIVAL
-from tabwire.sockets.endpoint import Sockets
+from tabwire.transport.cluster.node import Node
+from tabwire.transport.websocket.endpoint import Sockets
 from tabwire.values import dumps
 
 if TYPE_CHECKING:

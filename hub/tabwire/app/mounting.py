@@ -7,11 +7,11 @@ from typing import Any, TypeVar, overload
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tabwire.app.life import started
+from tabwire.app.lifespan import started
 from tabwire.app.settings import Settings
-from tabwire.flows.python import PythonFunctions
-from tabwire.services.hub import Hub
-from tabwire.services.sign_in import Authenticate
+from tabwire.core.auth.sign_in import Authenticate
+from tabwire.core.hub import Hub
+from tabwire.features.flows.python import PythonFunctions
 
 F = TypeVar("F", bound=Callable[..., Any])
 

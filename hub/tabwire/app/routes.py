@@ -14,11 +14,11 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tabwire.app.bodies import Bodies
-from tabwire.app.guard import Guard
 from tabwire.app.monitoring import Monitor
-from tabwire.cluster.node import Node
-from tabwire.services.hub import Hub
-from tabwire.sockets.endpoint import Sockets
+from tabwire.core.hub import Hub
+from tabwire.transport.cluster.node import Node
+from tabwire.transport.http.guard import Guard
+from tabwire.transport.websocket.endpoint import Sockets
 from tabwire.values import Json, dumps
 
 STATIC = Path(__file__).parent.parent / "static"
@@ -68,7 +68,7 @@ def hub_routes(hub: Hub, sockets: Sockets, more: list[BaseRoute], node: Node | N
         return RedirectResponse("./#/api" if "text/html" in request.headers.get("accept", "") else "api/openapi.json")
 
     def api() -> ASGIApp:
-        from tabwire.api.application import create_api
+        from tabwire.transport.http.application import create_api
 
         return create_api(hub)
 

@@ -11,14 +11,14 @@ from typing import Any
 import uvicorn
 from starlette.types import ASGIApp
 
-from tabwire.app.corking import CorkedProtocol
-from tabwire.app.life import started
+from tabwire.app.lifespan import started
 from tabwire.app.routes import demo_routes
 from tabwire.app.settings import Settings
 from tabwire.clock import Clock, now
+from tabwire.core.definitions.base import Definition
+from tabwire.core.hub import Hub
 from tabwire.errors import Conflict
-from tabwire.services.hub import Hub
-from tabwire.spec.base import Definition
+from tabwire.transport.websocket.write_coalescing import WriteCoalescingProtocol
 
 
 @asynccontextmanager
@@ -80,7 +80,7 @@ async def _http(app: ASGIApp, listener: socket.socket, hub: Hub) -> AsyncIterato
         proxy_headers=False,
         server_header=False,
         backlog=4096,
-        ws=CorkedProtocol,
+        ws=WriteCoalescingProtocol,
         ws_max_size=hub.limits.frame_bytes,
         ws_per_message_deflate=False,  # It would more than double a socket's memory.
         ws_ping_interval=None,

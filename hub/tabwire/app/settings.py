@@ -14,12 +14,12 @@ from pydantic_settings import (
     TomlConfigSettingsSource,
 )
 
+from tabwire.core.admission.budgets import Budget, VisitorBudget
+from tabwire.core.auth.sign_in import JwtSettings
+from tabwire.core.definitions.durations import Duration
+from tabwire.core.definitions.origins import Origin, is_loopback, origin_of
 from tabwire.errors import Invalid
 from tabwire.limits import Limits
-from tabwire.services.budgets import Budget, VisitorBudget
-from tabwire.services.sign_in import JwtSettings
-from tabwire.spec.durations import Duration
-from tabwire.spec.origins import Origin, is_loopback, origin_of
 
 
 class Settings(BaseSettings):

@@ -4,53 +4,59 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from tabwire.agent.bots import Bots
-from tabwire.agent.loop import Loop
-from tabwire.agent.offers import Offering
-from tabwire.agent.prompt import Prompter
-from tabwire.agent.turn import Agent
-from tabwire.app.features import Host, channels, flows, mcp, memory, objects, plugins, studio
+from tabwire.app.features import Host, studio
 from tabwire.app.settings import Settings
 from tabwire.clock import Clock, now
-from tabwire.commands.catalog import Catalog
-from tabwire.commands.relay import Relay
-from tabwire.commands.toolset import Commands
-from tabwire.commands.undo import Undo
+from tabwire.core.admission.admission import Admission
+from tabwire.core.admission.budgets import Budgets
+from tabwire.core.agent.bots import Bots
+from tabwire.core.agent.loop import Loop
+from tabwire.core.agent.offers import Offering
+from tabwire.core.agent.prompt import Prompter
+from tabwire.core.agent.turn import Agent
+from tabwire.core.apps.apps import Apps
+from tabwire.core.apps.catalog import Catalog
+from tabwire.core.apps.commands import Commands
+from tabwire.core.apps.links import Links
+from tabwire.core.apps.previews import Previews
+from tabwire.core.apps.relay import Relay
+from tabwire.core.apps.sharing import Sharing
+from tabwire.core.apps.undo import Undo
+from tabwire.core.auth.credentials import Credentials
+from tabwire.core.auth.origins import Origins
+from tabwire.core.auth.sign_in import Authenticate, SignIn
+from tabwire.core.chats.chats import Chats
+from tabwire.core.chats.decisions import Decisions
+from tabwire.core.chats.direct import DirectCalls
+from tabwire.core.chats.discovery import Discovery
+from tabwire.core.chats.inbox import Inbox
+from tabwire.core.chats.restoring import settle_if_restored
+from tabwire.core.chats.views import Views
+from tabwire.core.definitions.durations import milliseconds
+from tabwire.core.definitions.library import Library
+from tabwire.core.hub import Hub
+from tabwire.core.pairing.groups import Groups
+from tabwire.core.pairing.presence import Presence
+from tabwire.core.runs.conversations import Conversations
+from tabwire.core.runs.engine import Engine
+from tabwire.core.tools.authority import Authority
+from tabwire.core.tools.builtins import Builtins
+from tabwire.core.tools.dispatcher import Dispatcher
+from tabwire.core.tools.tool import Toolsets
+from tabwire.core.tools.variables import Variables
+from tabwire.features.channels import feature as channels
+from tabwire.features.flows import feature as flows
+from tabwire.features.mcp import feature as mcp
+from tabwire.features.memory import feature as memory
+from tabwire.features.objects import feature as objects
+from tabwire.features.plugins import feature as plugins
 from tabwire.models.registry import Models
 from tabwire.net import Http
-from tabwire.pairing.presence import Presence
-from tabwire.runs.conversations import Conversations
-from tabwire.runs.engine import Engine
 from tabwire.search import Embedders
-from tabwire.services.admission import Admission
-from tabwire.services.apps import Apps
-from tabwire.services.budgets import Budgets
-from tabwire.services.chats import Chats
-from tabwire.services.credentials import Credentials
-from tabwire.services.decisions import Decisions
-from tabwire.services.direct import DirectCalls
-from tabwire.services.discovery import Discovery
-from tabwire.services.hub import Hub
-from tabwire.services.inbox import Inbox
-from tabwire.services.links import Links
-from tabwire.services.origins import Origins
-from tabwire.services.previews import Previews
-from tabwire.services.restoring import settle_if_restored
-from tabwire.services.sharing import Sharing
-from tabwire.services.sign_in import Authenticate, SignIn
-from tabwire.services.views import Views
-from tabwire.spec.durations import milliseconds
 from tabwire.store.database import Database
-from tabwire.store.library import Library
 from tabwire.store.logs import Logs
 from tabwire.store.quotas import Quota
 from tabwire.store.secrets import Secrets
-from tabwire.tools.authority import Authority
-from tabwire.tools.builtins import Builtins
-from tabwire.tools.dispatcher import Dispatcher
-from tabwire.tools.groups import Groups
-from tabwire.tools.tool import Toolsets
-from tabwire.tools.variables import Variables
 from tabwire.values import new_id
 from tabwire.workers.pool import Workers
 

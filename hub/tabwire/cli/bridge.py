@@ -7,15 +7,15 @@ from pathlib import Path
 
 import click
 
-from tabwire.app.life import running_at
+from tabwire.app.lifespan import running_at
 from tabwire.app.settings import Settings
 from tabwire.cli.running import data_option, run
 from tabwire.clock import now
+from tabwire.core.auth.credentials import Credentials
+from tabwire.core.auth.origins import Arrival
+from tabwire.core.definitions.origins import origin_of
 from tabwire.errors import NotFound, Unauthenticated
 from tabwire.person import PROGRAM
-from tabwire.services.credentials import Credentials
-from tabwire.services.origins import Arrival
-from tabwire.spec.origins import origin_of
 from tabwire.store.database import Database
 from tabwire.values import digest
 
@@ -47,7 +47,7 @@ def mcp(data: Path | None, bot: str | None, url: str | None) -> None:
             token = token or await _own_token(settings, bot)
         return address, token
 
-    from tabwire.mcp.bridge import Bridge
+    from tabwire.features.mcp.bridge import Bridge
 
     run(Bridge(locate).serve())
 

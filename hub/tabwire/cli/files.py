@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from tabwire.cli.running import data_option, note_if_new, with_hub
+from tabwire.core.definitions.transfer import export_folder, import_paths
+from tabwire.core.hub import Hub
 from tabwire.errors import Invalid, TooLarge
-from tabwire.services.hub import Hub
-from tabwire.services.transfer import export_folder, import_paths
 
 
 @click.command()

@@ -10,18 +10,18 @@ import click
 import orjson
 from pydantic import ValidationError
 
-from tabwire.app.life import running_at
+from tabwire.app.lifespan import running_at
 from tabwire.app.settings import Settings
 from tabwire.cli.running import data_option, note_if_new, with_hub
+from tabwire.core.hub import Hub
 from tabwire.errors import Conflict, Invalid
-from tabwire.flows.launch import RunOptions
-from tabwire.flows.report import RUN, RunReport
+from tabwire.features.flows.launch import RunOptions
+from tabwire.features.flows.launches import Launches
+from tabwire.features.flows.report import RUN, RunReport
 from tabwire.invisible import reveal
 from tabwire.limits import MIB
 from tabwire.net import Http
 from tabwire.person import EVERY_SCOPE, OWNER, Person
-from tabwire.services.hub import Hub
-from tabwire.services.launches import Launches
 from tabwire.values import Json, NotJson, loads
 
 _NAME = "tabwire run"

@@ -12,15 +12,15 @@ from playwright.async_api import Browser, Error, Page, Route, WebSocketRoute, as
 from starlette.types import Message
 
 from tabwire.app.routes import STATIC
+from tabwire.core.auth.credentials import new_visitor
+from tabwire.core.auth.origins import ARRIVAL, Arrival
+from tabwire.core.definitions.origins import origin_of
+from tabwire.core.hub import Hub
+from tabwire.core.pairing.tabs import App
 from tabwire.errors import Invalid, NotFound, TabwireError
-from tabwire.pairing.tabs import App
 from tabwire.protocol.codec import decode, encode
 from tabwire.protocol.frames import Hello
-from tabwire.services.credentials import new_visitor
-from tabwire.services.hub import Hub
-from tabwire.services.origins import ARRIVAL, Arrival
-from tabwire.sockets.endpoint import Sockets
-from tabwire.spec.origins import origin_of
+from tabwire.transport.websocket.endpoint import Sockets
 
 _SDK = re.compile(r"/sdk/(tabwire|chat|elements|webmcp)\.js(\?.*)?$")
 _SOCKET = re.compile(r"/ws$")

@@ -11,7 +11,7 @@ import click
 
 from tabwire.app.settings import Settings
 from tabwire.app.wiring import open_hub
-from tabwire.services.hub import Hub
+from tabwire.core.hub import Hub
 
 T = TypeVar("T")
 

@@ -15,7 +15,7 @@ from tabwire.app.monitoring import configure_logging
 from tabwire.app.routes import STATIC
 from tabwire.app.settings import Settings
 from tabwire.cli.running import data_option, run
-from tabwire.spec.base import Definition
+from tabwire.core.definitions.base import Definition
 
 
 def _listening(command: Callable[..., None]) -> Callable[..., None]:
@@ -45,7 +45,7 @@ def serve(load: Sequence[Path], **flags: Any) -> None:
 @click.option("--no-open", is_flag=True, help="Do not open a browser.")
 def demo(load: Sequence[Path], no_open: bool, **flags: Any) -> None:
     """Run the hub and the demo apps. The apps are on the next port."""
-    from tabwire.spec.files import read_definitions
+    from tabwire.core.definitions.files import read_definitions
 
     examples = read_definitions([STATIC / "demo" / "bots"])
     run(_serve(Settings.of(**flags), load, examples, not no_open))

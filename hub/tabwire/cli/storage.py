@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from tabwire.app.life import is_in_use, running_at
+from tabwire.app.lifespan import is_in_use, running_at
 from tabwire.app.settings import Settings
 from tabwire.cli.running import data_option
 from tabwire.errors import Conflict, Invalid, NotFound

@@ -9,19 +9,19 @@ from typing import Any
 import click
 
 from tabwire.cli.running import data_option, note_if_new, with_hub
+from tabwire.core.hub import Hub
+from tabwire.core.pairing.tabs import App
 from tabwire.errors import Invalid, NotFound, StorageError
-from tabwire.pairing.tabs import App
+from tabwire.features.evals.ranking import rank
+from tabwire.features.evals.reading import read_suite, read_tools
+from tabwire.features.evals.recording import Recording
+from tabwire.features.evals.results import CaseResult, junit
+from tabwire.features.evals.runner import play
+from tabwire.features.evals.spec import Case, Suite
+from tabwire.features.evals.subject import Subject, bot_under_test
+from tabwire.features.evals.suites import bot_named
 from tabwire.person import EVERY_SCOPE, OWNER, Person
 from tabwire.protocol.frames import HubFrame, Progress
-from tabwire.services.evals.ranking import rank
-from tabwire.services.evals.reading import read_suite, read_tools
-from tabwire.services.evals.recording import Recording
-from tabwire.services.evals.rehearsal import play
-from tabwire.services.evals.results import CaseResult, junit
-from tabwire.services.evals.subject import Subject, bot_under_test
-from tabwire.services.evals.suites import bot_named
-from tabwire.services.hub import Hub
-from tabwire.spec.suite import Case, Suite
 from tabwire.values import dumps
 
 _INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from tabwire.app.life import running_at
+from tabwire.app.lifespan import running_at
 from tabwire.app.settings import Settings
 from tabwire.cli.running import data_option, note_if_new, with_hub
+from tabwire.core.hub import Hub
 from tabwire.errors import NotFound
 from tabwire.person import EVERY_SCOPE, Scope
-from tabwire.services.hub import Hub
 
 
 @click.group()

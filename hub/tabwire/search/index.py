@@ -14,7 +14,7 @@ from tabwire.search.embedders import Vector
 from tabwire.search.words import terms
 
 if TYPE_CHECKING:
-    from tabwire.search.shelf import Shelf
+    from tabwire.search.index_partition import IndexPartition
 
 RELEVANT = 0.18
 """A `min_score` that drops unrelated texts under the default model. Models whose cosines run higher need more."""
@@ -50,7 +50,7 @@ class Index:
     """
 
     def __init__(self) -> None:
-        self._shelves: dict[Hashable, Shelf] = {}
+        self._shelves: dict[Hashable, IndexPartition] = {}
         self._lock = threading.Lock()
         self._writing = asyncio.Lock()  # Changes apply in the order in which they were asked for.
 
@@ -75,13 +75,13 @@ class Index:
         return await asyncio.to_thread(self._search, text, vector, list(scopes), limit, min_score)
 
     def _add(self, scope: Hashable, entries: Sequence[Entry]) -> None:
-        from tabwire.search.shelf import Shelf
+        from tabwire.search.index_partition import IndexPartition
 
         for entry in entries:
             counts = Counter(terms(entry.text))
             with self._lock:
                 if scope not in self._shelves:
-                    self._shelves[scope] = Shelf(len(entry.vector) // 4)
+                    self._shelves[scope] = IndexPartition(len(entry.vector) // 4)
                 self._shelves[scope].add(entry.key, counts, entry.vector)
 
     def _remove(self, scope: Hashable, keys: Iterable[str] | None) -> None:
@@ -92,7 +92,7 @@ class Index:
                 self._shelves.pop(scope, None)
 
     def _search(self, text: str, vector: Vector | None, scopes: list[Hashable], limit: int, floor: float) -> list[Hit]:
-        from tabwire.search.shelf import best, word_scores
+        from tabwire.search.index_partition import best, word_scores
 
         asked = list(islice(dict.fromkeys(terms(text)), _QUERY_TERMS))
         hits = []

@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from tabwire.errors import StorageError
 from tabwire.limits import KIB, MIB
-from tabwire.store.engines import explain, patiently, time_limit
+from tabwire.store.engines import explain, retry_on_disconnect, time_limit
 from tabwire.store.migrations import open_engine
 from tabwire.store.rows import Write
 from tabwire.store.tables.access import codes
@@ -63,7 +63,7 @@ class Database:
                 return work(connection)
 
         try:
-            return patiently(self._engine, run)
+            return retry_on_disconnect(self._engine, run)
         except DBAPIError as error:
             raise explain(error) from None
 

@@ -120,7 +120,7 @@ def _is_outage(error: DBAPIError) -> bool:
     return isinstance(error, OperationalError) or error.connection_invalidated
 
 
-def patiently(engine: Engine, work: Callable[[], T]) -> T:
+def retry_on_disconnect(engine: Engine, work: Callable[[], T]) -> T:
     """Wait out a restart of the database server. `work` must have committed nothing when it fails."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:

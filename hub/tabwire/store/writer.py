@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Engine
 
-from tabwire.store.engines import begin_writing, empty_wal, explain, patiently
+from tabwire.store.engines import begin_writing, empty_wal, explain, retry_on_disconnect
 from tabwire.store.rows import Insert, Row, Write
 
 Work = list[Write] | Callable[[Connection], Any]
@@ -74,7 +74,7 @@ class Writer:
                 raise
 
         try:
-            result = patiently(self._engine, begin)
+            result = retry_on_disconnect(self._engine, begin)
             connection.commit()  # Never tried again: if the connection breaks here, it may have succeeded.
         except Exception as error:
             connection.rollback()

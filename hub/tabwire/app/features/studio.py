@@ -1,9 +1,9 @@
 """Wires in what the Studio adds to the core: saved model providers, and the checks on a bot."""
 
 from tabwire.app.features import Host
-from tabwire.services.authoring import bot_faults
-from tabwire.services.hub import Hub
-from tabwire.services.providers import Providers
+from tabwire.core.authoring.bots import bot_faults
+from tabwire.core.authoring.providers import Providers
+from tabwire.core.hub import Hub
 
 _RELOAD_SECONDS = 5
 

@@ -1,0 +1,151 @@
+"""A hub from its start to its stop: its lock or lease, its periodic work, and its routes. It opens no port."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from starlette.types import ASGIApp
+
+from tabwire.app.routes import hub_routes
+from tabwire.app.settings import Settings
+from tabwire.app.wiring import open_hub
+from tabwire.clock import Clock, now
+from tabwire.core.auth.sign_in import Authenticate
+from tabwire.core.chats.activity_retention import ActivityRetention
+from tabwire.core.definitions.durations import milliseconds
+from tabwire.core.hub import Hub
+from tabwire.errors import Conflict, StorageError, TabwireError
+from tabwire.store.leases import LEASE_SECONDS, Leases
+from tabwire.transport.cluster.node import Node
+from tabwire.transport.websocket.endpoint import Sockets
+
+logger = logging.getLogger(__name__)
+
+_WATCH_SECONDS = 1
+"""How soon the hub notices what a command or another node has changed in its database."""
+_PURGE_SECONDS = 5
+_RECOUNT_SECONDS = 10
+"""How soon it notices the bytes that people have stored or freed through other nodes."""
+_ADDRESS_FILE = "hub.url"
+
+Periodic = tuple[float, Callable[[], Awaitable[object]]]
+
+
+def running_at(settings: Settings) -> str | None:
+    """The URL of the hub that is serving this data, if one is."""
+    if settings.redis_url and settings.public_url:
+        return settings.url
+    return (settings.data / _ADDRESS_FILE).read_text() if is_in_use(settings.data) else None
+
+
+def is_in_use(data: Path) -> bool:
+    """Whether a hub is running on this data folder."""
+    if not os.access(data, os.W_OK):  # It may be a read-only copy, in which no lock can be taken.
+        return False
+    try:
+        with _only_hub(data):
+            return False
+    except Conflict:
+        return True
+
+
+@asynccontextmanager
+async def started(
+    settings: Settings,
+    *,
+    prepare: Callable[[Hub], Awaitable[object]] | None = None,
+    files: Sequence[Path] = (),
+    clock: Clock = now,
+    demo_url: str | None = None,
+    authenticate: Authenticate | None = None,
+    mounted: bool = False,
+) -> AsyncIterator[tuple[Hub, ASGIApp]]:
+    """`prepare` and then `files` add tools and definitions, before any old run goes on."""
+    async with AsyncExitStack() as stack:
+        try:
+            stack.enter_context(_only_hub(settings.data, 0.2))  # `running_at` holds the lock for an instant.
+        except Conflict:
+            if not settings.redis_url:  # Nodes may share a folder.
+                raise
+        opening = open_hub(settings, clock, demo_url, authenticate=authenticate, mounted=mounted)
+        hub, host = await stack.enter_async_context(opening)
+        hub.models.get(None)  # A misspelt model is better reported now than in somebody's chat.
+        if prepare:
+            await prepare(hub)
+        if files:
+            from tabwire.core.definitions.transfer import import_paths
+
+            await import_paths(hub.library, files, "File")
+        (settings.data / _ADDRESS_FILE).write_text(hub.url)
+        sockets, node = Sockets(hub), None
+        sweep_seconds = min(hub.limits.sweep_seconds, max(milliseconds(settings.retention) / 4000, 0.25))
+        periodic: list[Periodic] = [
+            (sweep_seconds, hub.conversations.sweep),
+            (sweep_seconds, ActivityRetention(hub.database, settings.activity_retention, clock).sweep),
+            (hub.limits.heartbeat_seconds, sockets.beat),
+            (_WATCH_SECONDS, hub.credentials.reload),
+            (_WATCH_SECONDS, hub.library.load),
+            (min(sweep_seconds, _PURGE_SECONDS), hub.library.purge),
+            *host.periodic,
+        ]
+        if settings.redis_url:
+            node = Node(hub, sockets, settings.redis_url.get_secret_value())
+            await stack.enter_async_context(node.joined())
+            periodic += [(_WATCH_SECONDS, work) for work in (node.renew, hub.origins.load, hub.catalog.load)]
+            periodic.append((_RECOUNT_SECONDS, hub.conversations.logs.recount))
+        elif settings.database_url:
+            periodic.append((_WATCH_SECONDS, (await stack.enter_async_context(_only_node(hub))).renew))
+        await hub.conversations.resume()
+        if settings.database_url:  # A node may die, or a commit's fate be unknown, at any time.
+            periodic.append((_WATCH_SECONDS, hub.conversations.resume))
+        for seconds, work in periodic:
+            stack.callback(asyncio.create_task(_every(seconds, work)).cancel)
+        stack.push_async_callback(hub.engine.drain)  # While this node still holds its lease.
+        yield hub, hub_routes(hub, sockets, host.routes, node)
+
+
+@contextmanager
+def _only_hub(data: Path, seconds: float = 0) -> Iterator[None]:
+    try:
+        data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = FileLock(data / "hub.lock", timeout=seconds).acquire()
+    except Timeout:
+        raise Conflict(f"Another hub is already using {data}. Stop it, or give this one its own --data.") from None
+    except OSError as error:
+        raise StorageError(f"Cannot use {data} as the data folder: {error.strerror}.") from None
+    with lock:
+        yield
+
+
+@asynccontextmanager
+async def _only_node(hub: Hub) -> AsyncIterator[Leases]:
+    """Without Redis, two hubs on one PostgreSQL database would each run the other's conversations."""
+    leases = Leases(hub.database, hub.node)
+    try:
+        for _ in range(LEASE_SECONDS + 2):  # The lease of a hub that was killed must run out first.
+            if (await leases.renew())[1] == {hub.node}:
+                break
+            await asyncio.sleep(1)
+        else:
+            raise Conflict(
+                "Another hub is already using this database. For several nodes, set TABWIRE_REDIS_URL on each."
+            )
+        yield leases
+    finally:
+        with suppress(StorageError):
+            await leases.resign()
+
+
+async def _every(seconds: float, work: Callable[[], Awaitable[object]]) -> None:
+    while True:
+        try:
+            await work()
+        except TabwireError as error:
+            logger.error("%s", error)
+        except Exception:
+            logger.exception("Periodic work failed.")
+        await asyncio.sleep(seconds)

@@ -1,1 +1,0 @@
-"""Commands: the tools that run in people's tabs."""

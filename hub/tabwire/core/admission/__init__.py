@@ -1,0 +1,1 @@
+"""How much anyone may ask for: rates, quotas and budgets."""

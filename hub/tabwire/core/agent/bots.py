@@ -1,0 +1,72 @@
+"""Finding the bot that a person asks for, and the one that a conversation is with."""
+
+from tabwire.core.agent.modes import Modes
+from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.definitions.bot import BUILT_IN, Bot
+from tabwire.core.definitions.durations import milliseconds
+from tabwire.core.definitions.library import Library
+from tabwire.core.tools.authority import Authority
+from tabwire.errors import Forbidden
+from tabwire.features.flows.chain_spec import Chain
+from tabwire.models.registry import Models
+from tabwire.person import Person
+from tabwire.protocol.shapes import BotInfo, ModelInfo
+
+
+class Bots:
+    def __init__(self, library: Library, authority: Authority, models: Models) -> None:
+        self._library = library
+        self.authority = authority
+        self.modes = Modes(library)
+        self._models = models
+
+    def choose(self, person: Person, name: str, *, draft: bool = False) -> tuple[Bot, int | None]:
+        """The bot and its version, if this person may talk to it."""
+        if person.bot and name not in ("", person.bot):
+            raise Forbidden(f'This token is tied to the bot "{person.bot}".')
+        if not (name := person.bot or name):
+            return BUILT_IN, None
+        if draft:
+            person.require("author")
+            return self._library.draft(Bot, name), None
+        bot, version = self._library.published(Bot, name)
+        self.authority.require_bot(person, bot)
+        return bot, version
+
+    def menu(self, person: Person) -> list[Bot]:
+        published = self._library.all_published(Bot)
+        return [BUILT_IN, *(bot for bot in published if bot.usage.menu and self.authority.serves(bot, person))]
+
+    async def of(self, conversation: Conversation) -> Bot:
+        header = conversation.header
+        if not header.bot:
+            return BUILT_IN
+        if header.version is None:
+            return self._library.draft(Bot, header.bot)
+        live = self._library.live(Bot, header.bot, header.version)
+        if live and self._library.entry("bot", header.bot).version == header.version:
+            return live
+        pinned = await self._library.at(Bot, header.bot, header.version)
+        return pinned.guarded_as_in(live) if live else pinned
+
+    def has_macros(self, conversation: Conversation) -> bool:
+        macros = filter(None, (chain.macro for chain in self._library.all_published(Chain)))
+        return any((macro.user, macro.bot) == (conversation.header.user, conversation.header.bot) for macro in macros)
+
+    def info(self, bot: Bot) -> BotInfo:
+        model = self._models.get(bot.model)
+        return BotInfo(
+            name=bot.name,
+            title=bot.title or bot.name,
+            description=bot.description,
+            avatar=bot.avatar,
+            prompts=bot.prompts,
+            model=ModelInfo(name=model.name, small=model.small),
+            uses_apps=bot is BUILT_IN
+            or any(binding.tool.startswith("command:") for binding in bot.bindings)
+            or any(variable.app for variable in bot.variables),
+        )
+
+
+def retention_of(bot: Bot) -> int | None:
+    return milliseconds(bot.retention) if bot.retention else None

@@ -1,0 +1,315 @@
+"""The model loop: ask the model, pass its calls to the gate, give it the results, until it answers in words."""
+
+import asyncio
+import time
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass, field
+
+from tabwire.core.agent.batch import Batch
+from tabwire.core.agent.history import calls_in
+from tabwire.core.agent.metering import Cost, Meter, estimated_tokens, request_bytes
+from tabwire.core.agent.offers import Offers
+from tabwire.core.agent.retrieval import PATIENCE, Finder, Retrieval, choose, finder_for, question_in
+from tabwire.core.agent.tool_results import tell
+from tabwire.core.conversations.facts import Fact
+from tabwire.core.conversations.records import ModelRequested
+from tabwire.core.definitions.bot import Bot
+from tabwire.core.runs.run import Branches, Run, Stopped
+from tabwire.core.tools.dispatcher import Dispatcher
+from tabwire.core.tools.variables import Variables
+from tabwire.errors import ContextOverflow, ModelError
+from tabwire.features.memory import citations
+from tabwire.features.memory.forgetting import Forgetting
+from tabwire.limits import Limits
+from tabwire.models.interface import (
+    AssistantMessage,
+    Block,
+    BlockDone,
+    Finished,
+    Message,
+    Model,
+    ModelRequest,
+    Text,
+    TextDelta,
+    ToolMessage,
+)
+from tabwire.protocol.events import MessageAdded, Source
+from tabwire.protocol.shapes import Call
+from tabwire.values import JsonObject, digest, size_of
+
+_LONGEST_WAIT_SECONDS = 10
+_LISTED = Fact[list[str]]("listed")
+"""The tools that the model was last shown, where there are more than fit."""
+_CUT_SHORT = {
+    "length": "The model's reply was cut off at its length limit, so no further call was run.",
+    "refusal": "The model declined to go on with this request.",
+}
+
+
+class Dialogue(ABC):
+    """One exchange with a model. A chat turn is one; a function's model block is another."""
+
+    path: str
+    """Its place in the run. The loop records each message below it."""
+    bot: Bot
+    model: Model
+    in_chat = False
+    """Whether people see its text, and later turns remember it."""
+    output: JsonObject | None = None
+    listing: str | None = None
+    """Dialogues with the same name here go on with one list of tools, when there are more than fit."""
+    patience: float | None = PATIENCE
+    refusal: str | None = None
+    """Why none of its calls may run."""
+    most_steps: int | None = None
+
+    @abstractmethod
+    def system(self) -> str: ...
+
+    @abstractmethod
+    def opening(self) -> list[Message]:
+        """All the messages before the model's first reply."""
+
+    @abstractmethod
+    async def offers(self) -> Offers:
+        """The tools that the model may call now."""
+
+    async def listed(self, offers: Offers, messages: list[Message]) -> list[str]:
+        """The aliases to put in the request. If they are more than fit, retrieval chooses among the offers."""
+        return list(offers.tools)
+
+    def cited(self, text: str, *, final: bool) -> list[Source] | None:
+        """The sources to show with a reply."""
+        return None
+
+    async def news(self) -> str | None:
+        """What has changed around the conversation since the model was last told."""
+        return None
+
+    def shorten(self) -> bool:
+        """Make `opening` shorter, if that is possible."""
+        return False
+
+
+@dataclass(slots=True)
+class _Attempt:
+    """What one request to the model has given so far."""
+
+    prefix: str
+    blocks: list[Block] = field(default_factory=list)
+    open_text: list[str] = field(default_factory=list)
+    kept: int = 0
+    """How many of the blocks are recorded, because a call among them has started."""
+    finished: Finished | None = None
+
+
+def most_tools(bot: Bot, model: Model) -> int:
+    return min(model.max_tools, bot.max_tools or model.max_tools)
+
+
+def text_of(blocks: list[Block]) -> str:
+    return "\n\n".join(block["text"] for block in blocks if block["type"] == "text")
+
+
+class Loop:
+    def __init__(self, gate: Dispatcher, variables: Variables, limits: Limits, meter: Meter | None = None) -> None:
+        """Without a meter, as for an author's trial, requests leave no record."""
+        self._gate = gate
+        self._variables = variables
+        self._limits = limits
+        self._meter = meter
+        self.retrieval = Retrieval()
+        self.forgetting: Forgetting | None = None
+
+    async def converse(self, run: Run, dialogue: Dialogue) -> str:
+        """The model's last words. On a replay, whatever the journal has is not asked for again."""
+        messages: list[Message] = []
+        steps = dialogue.most_steps or self._limits.steps_per_turn
+        for number in range(steps):
+            path = f"{dialogue.path}/{number}"
+            if f"{path}/results" not in run.journal:
+                await self._step(run, dialogue, path, messages)
+            reply, results = run.journal.get(f"{path}/reply"), run.journal.get(f"{path}/results")
+            messages += filter(None, (reply, results))
+            if run.stopping:
+                raise Stopped
+            reason = run.journal.get(f"{path}/reason")
+            if reason in _CUT_SHORT:
+                raise ModelError(_CUT_SHORT[reason])
+            if results is None and reason != "pause":
+                return text_of(reply["blocks"]) if reply else ""
+        raise ModelError(f"The model was still not done after {steps} steps, so it was stopped.")
+
+    async def _step(self, run: Run, dialogue: Dialogue, path: str, messages: list[Message]) -> None:
+        offers = await dialogue.offers()
+        if len(offers.tools) > (most := most_tools(dialogue.bot, dialogue.model)):
+            finder = finder_for(offers, most)
+            offers = Offers(offers.tools | {finder.alias: finder}, offers.unavailable)
+        async with Branches[Call](run) as branches:
+            batch = Batch(run, self._gate, branches, dialogue.bot, offers, path, self._limits.calls_per_step)
+            batch.refusal = dialogue.refusal
+            if f"{path}/reply" not in run.journal and f"{path}/reason" not in run.journal:
+                await self._ask(run, dialogue, path, messages, offers, batch)
+            calls = calls_in(run.journal[f"{path}/reply"]) if f"{path}/reply" in run.journal else []
+            for call in calls[len(batch.paths) :]:
+                batch.start(call)
+        if not calls:
+            return
+        known = run.conversation.state.calls
+        secrets = self._variables.secrets(run.conversation, dialogue.bot, run.person)
+        results = ToolMessage(role="tool", results=[])
+        for call, paths in zip(calls, batch.paths, strict=True):
+            made = [known[run.id_at(each)] for each in paths]
+            results["results"].append(await tell(run.conversation, call["id"], made, secrets))
+        if news := await dialogue.news():
+            results["context"] = news
+        _record(run, dialogue, f"{path}/results", results)
+
+    async def _ask(
+        self, run: Run, dialogue: Dialogue, path: str, messages: list[Message], offers: Offers, batch: Batch
+    ) -> None:
+        """Get the model's reply and record it. Only the request is ever tried again, never a call."""
+        conversation, id = run.conversation, run.id_at(path)
+        failures = 0
+        while True:
+            attempt = _Attempt("")
+            try:
+                async with run.stoppable():
+                    request = await self._request(run, dialogue, messages, offers)
+                    attempt.prefix = request.prefix
+                    # Its write may well fail, and then nothing should have been spent.
+                    if conversation.buffer.failures or not conversation.commits:
+                        await conversation.stored()
+                    async with _charged(self._meter, run, dialogue, request, attempt):
+                        await self._stream(run, dialogue, path, request, attempt, batch)
+                break
+            except Stopped:
+                break
+            except ModelError as error:
+                if attempt.kept:
+                    break
+                conversation.subscribers.finish(run.id, id, erase=True)
+                if isinstance(error, ContextOverflow) and dialogue.shorten():
+                    continue
+                if not error.transient or (failures := failures + 1) >= self._limits.model_attempts:
+                    raise
+                async with run.stoppable():
+                    wait = error.retry_after or self._limits.retry_seconds * 2 ** (failures - 1)
+                    await asyncio.sleep(min(wait, _LONGEST_WAIT_SECONDS))
+        reason = attempt.finished.reason if attempt.finished else "broken"
+        blocks = attempt.blocks
+        if reason != "calls":
+            blocks = blocks[: attempt.kept] + [block for block in blocks[attempt.kept :] if block["type"] != "call"]
+        if run.stopping and (rest := "".join(attempt.open_text)).strip():
+            blocks = [*blocks, Text(type="text", text=rest)]
+        _keep(run, dialogue, path, blocks, attempt.prefix)
+        run.record(f"{path}/reason", reason)
+        conversation.subscribers.finish(run.id, id, erase=not text_of(blocks))
+
+    async def _stream(
+        self, run: Run, dialogue: Dialogue, path: str, request: ModelRequest, attempt: _Attempt, batch: Batch
+    ) -> None:
+        conversation, id = run.conversation, run.id_at(path)
+        eager, first = True, True
+        async with aclosing(dialogue.model.stream(request)) as events:
+            async for event in events:
+                if first:  # What the model answers is stored while it thinks.
+                    first = False
+                    await conversation.stored()
+                if isinstance(event, TextDelta):
+                    if dialogue.in_chat:
+                        gap = "\n\n" if not attempt.open_text and text_of(attempt.blocks) else ""
+                        conversation.subscribers.write(run.id, id, gap + event.text)
+                    attempt.open_text.append(event.text)
+                elif isinstance(event, BlockDone):
+                    attempt.blocks.append(event.block)
+                    attempt.open_text.clear()
+                    if event.block["type"] == "call" and (eager := eager and batch.may_start_early(event.block)):
+                        attempt.kept = len(attempt.blocks)
+                        _keep(run, dialogue, path, list(attempt.blocks), attempt.prefix)
+                        batch.start(event.block)
+                elif isinstance(event, Finished):
+                    attempt.finished = event
+                else:
+                    conversation.subscribers.wait(run.id, event.text, event.done, event.total)
+        if attempt.finished is None:
+            raise ModelError("The model's reply broke off.", transient=True)
+
+    async def _request(self, run: Run, dialogue: Dialogue, messages: list[Message], offers: Offers) -> ModelRequest:
+        if self.forgetting:
+            await self.forgetting.update(run.conversation)
+        system, history = dialogue.system(), dialogue.opening() + messages
+        aliases = await dialogue.listed(offers, history)
+        finder = next(reversed(offers.tools.values()), None)
+        if isinstance(finder, Finder) and len(aliases) > finder.most:
+            aliases = await self._retrieve(run, dialogue, finder, history)
+        listed = [offers.tools[alias] for alias in aliases]
+        prefix = digest([dialogue.model.name, system, [bound.digest for bound in listed], history[0]])
+        if erased := citations.count_forgotten(run.conversation):  # Reasoning is bound to the history as it was.
+            prefix = digest([prefix, erased])
+        tools = [bound.spec for bound in listed]
+        return ModelRequest(system, history, tools, prefix, offers.unavailable, dialogue.output)
+
+    async def _retrieve(self, run: Run, dialogue: Dialogue, finder: Finder, history: list[Message]) -> list[str]:
+        """The ranking is journaled, so neither a restart nor an index that has warmed up changes it in mid-turn."""
+        offers = finder.among
+
+        async def rank() -> list[tuple[str, float]]:
+            hits = await self.retrieval.rank(dialogue.bot, offers, question_in(history), dialogue.patience)
+            return [(hit.key, round(hit.score, 3)) for hit in hits[: finder.most]]
+
+        ranked = await run.step(f"{dialogue.path}/ranked/{digest([*offers.tools, *sorted(offers.unavailable)])}", rank)
+        listing = dialogue.listing or run.id_at(dialogue.path)
+        aliases = choose(finder, ranked, history, _LISTED.get(run.conversation, listing) or [])
+        _LISTED.set(run.conversation, aliases, listing)
+        return aliases
+
+
+@asynccontextmanager
+async def _charged(
+    meter: Meter | None, run: Run, dialogue: Dialogue, request: ModelRequest, attempt: _Attempt
+) -> AsyncIterator[None]:
+    """Reserve a request's tokens, and settle them however it ends. A provider bills a reply that broke off too."""
+    conversation, model = run.conversation, dialogue.model.name
+    reservation = await meter.reserve(run.person, dialogue.bot.name, model, request) if meter else None
+    began = time.monotonic()
+
+    def cost() -> Cost:
+        took, counted = round((time.monotonic() - began) * 1000), attempt.finished
+        if counted and counted.input_tokens:
+            return Cost(counted.input_tokens, counted.output_tokens, took)
+        written = size_of([attempt.blocks, "".join(attempt.open_text)])
+        return Cost(estimated_tokens(request_bytes(request)), estimated_tokens(written), took)
+
+    try:
+        yield
+    except BaseException as error:
+        if reservation and isinstance(error, ModelError) and not attempt.blocks and not attempt.open_text:
+            reservation.release()
+        elif reservation:
+            reservation.settle(cost(), None)  # Not with the conversation, which may be being deleted.
+        raise
+    spent = cost()
+    if reservation:
+        reservation.settle(spent, conversation)
+    if conversation.is_draft:
+        sent = {"system": request.system, "messages": request.messages, "tools": request.tools}
+        conversation.record(ModelRequested(run.id, model, sent, attempt.blocks, *spent))
+
+
+def _record(run: Run, dialogue: Dialogue, path: str, message: Message) -> None:
+    (run.say if dialogue.in_chat else run.record)(path, message)
+
+
+def _keep(run: Run, dialogue: Dialogue, path: str, blocks: list[Block], prefix: str) -> None:
+    """Record the reply as far as it has come, and show its text."""
+    if any(block["type"] != "thought" for block in blocks):
+        _record(run, dialogue, f"{path}/reply", AssistantMessage(role="assistant", blocks=blocks, prefix=prefix))
+    id, text = run.id_at(path), text_of(blocks)
+    shown = run.conversation.state.messages.get(id)
+    if dialogue.in_chat and text and (shown is None or shown.text != text):
+        sources = dialogue.cited(text, final=all(block["type"] != "call" for block in blocks))
+        message = MessageAdded(id=id, role="assistant", text=text, run=run.id, sources=sources)
+        run.conversation.append(message, activity=True)

@@ -1,0 +1,43 @@
+"""What a model request costs: reserved before it is sent, and settled however it ends."""
+
+from typing import NamedTuple, Protocol
+
+import orjson
+
+from tabwire.core.agent.history import IMAGE_CHARS
+from tabwire.core.conversations.conversation import Conversation
+from tabwire.models.interface import ModelRequest
+from tabwire.person import Person
+
+_BYTES_PER_TOKEN = 4
+
+
+class Cost(NamedTuple):
+    input_tokens: int
+    output_tokens: int
+    milliseconds: int
+
+
+class Reservation(Protocol):
+    def settle(self, cost: Cost, conversation: Conversation | None) -> None:
+        """Charge the request. With a conversation, that is stored in the same transaction as the reply."""
+
+    def release(self) -> None:
+        """Charge nothing: the request was never sent, or the provider turned it down."""
+
+
+class Meter(Protocol):
+    async def reserve(self, person: Person, bot: str, model: str, request: ModelRequest) -> Reservation:
+        """Raises `RateLimited` if a budget is spent."""
+
+
+def request_bytes(request: ModelRequest) -> int:
+    """The size of all that the model reads, tool definitions included. An image counts as text of the same cost."""
+    results = (result for message in request.messages if message["role"] == "tool" for result in message["results"])
+    images = sum(IMAGE_CHARS - len(result["image"]["data"]) for result in results if "image" in result)
+    return len(orjson.dumps([request.system, request.messages, request.tools, request.output])) + images
+
+
+def estimated_tokens(size: int) -> int:
+    """For when the provider has not counted a text of this many bytes, as after Stop."""
+    return -(-size // _BYTES_PER_TOKEN)

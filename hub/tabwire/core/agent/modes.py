@@ -1,0 +1,127 @@
+"""Modes and options: who may choose which, and the templates of Prompt mode."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import get_args
+
+from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.definitions.base import Definition, Fault, Lookup
+from tabwire.core.definitions.bot import Bot
+from tabwire.core.definitions.library import Library
+from tabwire.core.definitions.options import Chosen
+from tabwire.core.definitions.prompt import Prompt
+from tabwire.errors import Forbidden, Invalid
+from tabwire.person import Person
+from tabwire.protocol.options import Choices, InputInfo, OptionName, Options, PromptInfo
+from tabwire.templates import render, variables_in
+from tabwire.values import JsonObject, checked
+
+INSTRUCT = (
+    "The message is an instruction: one task. Carry it out now, with your tools where they help, and then report the "
+    "result in a sentence or two. Do not chat, and ask only for what the task cannot be done without."
+)
+INJECTED = {
+    "user_input": "What the person typed. In a template that does not use it, it goes at the end.",
+    "memories": "The numbered excerpts from memory and the web. In a template that does not use it, they go before.",
+    "date": "The day and time, in UTC.",
+    "bot": "The bot's title.",
+    "tools": "The names of the tools that the bot may call, as a list.",
+    "variables": "The conversation's variables, without the hidden ones: variables.region.",
+}
+"""What a template can use besides its own inputs."""
+
+
+def uses(prompt: Prompt, variable: str) -> bool:
+    return variable in {name.partition(".")[0] for name in variables_in(prompt.template)}
+
+
+def inputs_of(prompt: Prompt, given: Mapping[str, str]) -> dict[str, str]:
+    values = {each.name: given.get(each.name, each.default) for each in prompt.inputs}
+    if missing := [name for name, value in values.items() if value is None]:
+        raise Invalid(f'The prompt "{prompt.name}" needs a value for {", ".join(missing)}.')
+    return {name: value or "" for name, value in values.items()}
+
+
+def fill(prompt: Prompt, given: Mapping[str, str], injected: JsonObject) -> str:
+    text = render(prompt.template, injected | inputs_of(prompt, given))
+    return text if uses(prompt, "user_input") else f"{text}\n\n{injected['user_input']}".strip()
+
+
+def faults(bot: Definition, lookup: Lookup) -> Iterator[Fault]:
+    if not isinstance(bot, Bot):
+        return
+    if bot.options.mode == "prompt" and not bot.options.prompt:
+        yield Fault(path=["options", "prompt"], message="Prompt mode needs a prompt.")
+    for path, names in ((["options", "prompt"], [bot.options.prompt]), (["allow", "prompts"], bot.allow.prompts)):
+        for name in filter(None, names):
+            if lookup("prompt", name) is None:
+                yield Fault(path=list(path), message=f'The prompt "{name}" has not been published.')
+    if bot.allow.prompts and bot.options.mode != "prompt" and "mode" not in bot.allow.options:
+        yield Fault(path=["allow", "prompts"], message="Nobody could choose these. Allow a change of mode too.")
+    search = bot.web_search
+    if search is None and (bot.options.web_search or "web_search" in bot.allow.options):
+        yield Fault(path=["web_search"], message="Web search needs a provider.")
+    if search and search.provider == "searxng" and not search.url:
+        yield Fault(path=["web_search", "url"], message="Give the address of the SearXNG instance.")
+    if search and search.provider == "brave" and not search.secret:
+        yield Fault(path=["web_search", "secret"], message="Name the secret that holds the key.")
+
+
+class Modes:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+
+    def prompt(self, conversation: Conversation, name: str | None) -> Prompt:
+        """A draft bot is tried with draft prompts."""
+        if not name:
+            raise Invalid("Prompt mode needs a prompt. Choose one.")
+        return self._library.draft(Prompt, name) if conversation.is_draft else self._library.published(Prompt, name)[0]
+
+    def admit(self, person: Person, conversation: Conversation, bot: Bot, options: Options) -> None:
+        """Refuse a message's options unless this person may choose them and they can be carried out."""
+        changes, defaults = checked(options.model_dump(exclude_none=True)), Chosen.of(bot.options)
+        for name, value in changes.items() if "author" not in person.scopes else ():
+            if not (value == getattr(defaults, name) or _allows(bot, name, value)):
+                what = f"the {name} {value}" if name in ("prompt", "collection") else f'a change of "{name}"'
+                raise Forbidden(f"This bot does not allow {what}. Its author can, under the bot's Modes.")
+        chosen = Chosen.of(bot.options, changes)
+        if chosen.mode == "prompt":
+            prompt = self.prompt(conversation, chosen.prompt)
+            if unknown := changes.get("inputs", {}).keys() - {each.name for each in prompt.inputs}:
+                raise Invalid(f'The prompt "{prompt.name}" has no input named "{min(unknown)[:100]}".')
+            inputs_of(prompt, chosen.inputs)
+
+    def choices(self, conversation: Conversation, bot: Bot) -> Choices | None:
+        """What the chat offers. Only an author can talk to a draft, so there it is everything."""
+        allow, draft = bot.allow, conversation.is_draft
+        if not (draft or allow.options or allow.prompts or allow.collections or bot.options.mode == "prompt"):
+            return None
+        prompts = [
+            PromptInfo(
+                name=prompt.name,
+                title=prompt.title or prompt.name,
+                description=prompt.description,
+                inputs=[InputInfo(**each.model_dump()) for each in prompt.inputs],
+            )
+            for entry in self._library.entries("prompt")
+            if isinstance(prompt := entry.draft if draft else entry.published, Prompt)
+            and (draft or prompt.name in (bot.options.prompt, *allow.prompts))
+        ]
+        return Choices(
+            options=list(get_args(OptionName)) if draft else allow.options,
+            defaults=Options(**asdict(Chosen.of(bot.options))),
+            prompts=prompts,
+            collections=None if draft else allow.collections,
+        )
+
+
+def _allows(bot: Bot, name: str, value: object) -> bool:
+    match name:
+        case "inputs":
+            return True
+        case "prompt":
+            return value in bot.allow.prompts
+        case "collection":
+            return value in bot.allow.collections or (value == 0 and bool(bot.allow.collections))
+        case _:
+            return name in bot.allow.options

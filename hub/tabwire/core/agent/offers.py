@@ -1,0 +1,128 @@
+"""Which tools a conversation's bot offers.
+
+The list must stay the same from request to request wherever it can: a change costs the provider's prompt cache and the
+model's earlier reasoning. So a bot's tools come from its bindings, not from who is paired, and the built-in bot's only
+grow.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from weakref import WeakKeyDictionary
+
+from tabwire.core.apps.commands import command_ref, tool_of
+from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.conversations.facts import Fact
+from tabwire.core.conversations.state import State
+from tabwire.core.definitions.binding import Binding
+from tabwire.core.definitions.bot import BUILT_IN, Bot
+from tabwire.core.pairing.declarations import Command, command_of
+from tabwire.core.pairing.groups import Groups, has_had_several
+from tabwire.core.pairing.presence import Presence
+from tabwire.core.tools.tool import Bound, Toolsets, bind
+from tabwire.person import Person
+from tabwire.schema import portable_name
+from tabwire.values import Json
+
+_Key = tuple[str, str, str]
+"""A command's origin, app and name."""
+_OFFERED = Fact[list[Json]]("tool")
+"""The origin, app and declaration of each command that the built-in bot has offered, by its alias."""
+
+
+@dataclass(frozen=True, slots=True)
+class Offers:
+    tools: dict[str, Bound]
+    """By alias."""
+    unavailable: frozenset[str] = frozenset()
+    """The aliases of commands that no app declares at the moment."""
+
+
+@dataclass(slots=True)
+class _Known:
+    """The commands that the built-in bot has offered in a conversation. The log has them too, as facts."""
+
+    state: State
+    commands: dict[_Key, tuple[str, Command]] = field(default_factory=dict)
+    aliases: set[str] = field(default_factory=set)
+
+
+@lru_cache(maxsize=20_000)
+def _plain_binding(origin: str, app: str, command: str) -> Binding:
+    return Binding.model_construct(tool=command_ref(app, command), origins=[origin])
+
+
+def _bound_command(alias: str, origin: str, app: str, command: Command, several: bool) -> Bound:
+    return bind(alias, _plain_binding(origin, app, command.declaration.name), tool_of(app, command), several)
+
+
+class Offering:
+    def __init__(self, toolsets: Toolsets, presence: Presence, groups: Groups) -> None:
+        self._toolsets = toolsets
+        self._presence = presence
+        self._groups = groups
+        self._known: WeakKeyDictionary[Conversation, _Known] = WeakKeyDictionary()
+        self.refreshers: list[Callable[[Conversation, Bot, Person], Awaitable[None]]] = []
+        """Each brings up to date something that decides what is offered, such as a state that is kept on an object."""
+
+    async def unavailable(self, conversation: Conversation, bot: Bot, person: Person) -> frozenset[str]:
+        """`offers().unavailable`, without the walk over a bot's bindings, none of which ever is."""
+        if bot is BUILT_IN:
+            return self._built_in(conversation, person).unavailable
+        await self._refresh(conversation, bot, person)
+        return frozenset()
+
+    async def offers(self, conversation: Conversation, bot: Bot, person: Person) -> Offers:
+        """In every state of the bot, and whether or not the model may call them."""
+        if bot is BUILT_IN:
+            return self._built_in(conversation, person)
+        await self._refresh(conversation, bot, person)
+        tools: dict[str, Bound] = {}
+        taken = {binding.alias for binding in bot.bindings if binding.alias}
+        for binding in bot.bindings:
+            toolset = self._toolsets.of(binding.tool)
+            if toolset is None or (toolset.needs_browser and conversation.header.kind == "run"):
+                continue
+            if binding.refusal_for(person, "") is None and (
+                tool := await toolset.offered(conversation, binding, bot, person)
+            ):
+                alias = binding.alias or portable_name(tool.name, taken)
+                taken.add(alias)
+                several = tool.app is not None and has_had_several(conversation, tool.app)
+                tools[alias] = bind(alias, binding, tool, several)
+        return Offers(tools)
+
+    async def _refresh(self, conversation: Conversation, bot: Bot, person: Person) -> None:
+        for refresh in self.refreshers:
+            await refresh(conversation, bot, person)
+
+    def _built_in(self, conversation: Conversation, person: Person) -> Offers:
+        known = self._recall(conversation)
+        # With nothing paired, what could be paired is offered: calling it is what asks the person to choose.
+        apps = [app for _, app in self._groups.online(conversation, person)] or self._presence.visible(person)
+        live = {(a.ref.origin, a.ref.name, name): c for a in reversed(apps) for name, c in a.commands.items()}
+        for app in apps:
+            for name in app.commands:
+                key = (app.ref.origin, app.ref.name, name)
+                alias, command = known.commands.get(key, (None, None))
+                if command is not live[key]:
+                    wanted = f"{app.ref.name}_{name}" if name in known.aliases else name
+                    alias = alias or portable_name(wanted, known.aliases)
+                    known.commands[key] = alias, live[key]
+                    known.aliases.add(alias)
+                    _OFFERED.set(conversation, [*key[:2], live[key].raw], alias)
+        several = {app for _, app, _ in known.commands if has_had_several(conversation, app)}
+        tools = {
+            alias: _bound_command(alias, origin, app, command, app in several)
+            for (origin, app, _), (alias, command) in known.commands.items()
+        }
+        return Offers(tools, frozenset(known.commands[key][0] for key in known.commands.keys() - live.keys()))
+
+    def _recall(self, conversation: Conversation) -> _Known:
+        known = self._known.get(conversation)
+        if known is None or known.state is not conversation.state:  # After a failed write the state is made anew.
+            known = self._known[conversation] = _Known(conversation.state)
+            for alias, (origin, app, raw) in _OFFERED.all(conversation).items():
+                known.commands[origin, app, raw["name"]] = alias, command_of(raw)
+            known.aliases = {alias for alias, _ in known.commands.values()}
+        return known

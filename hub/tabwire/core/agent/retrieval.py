@@ -1,0 +1,182 @@
+"""Choosing which tools to show a model that has more than fit.
+
+A change of the list costs the provider's prompt cache, so the list stays as it is while it holds all that is needed.
+"""
+
+import asyncio
+import logging
+import time
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from tabwire.core.agent.documents import document_of
+from tabwire.core.agent.history import calls_in
+from tabwire.core.agent.offers import Offers
+from tabwire.core.definitions.binding import Binding
+from tabwire.core.definitions.bot import Bot
+from tabwire.core.tools.tool import Bound, Invocation, Outcome, Tool, Toolset
+from tabwire.errors import TabwireError
+from tabwire.models.interface import Message
+from tabwire.person import Person
+from tabwire.schema import compile_schema, portable_name
+from tabwire.search import RELEVANT, Embedder, Embedders, Hit, ToolIndex
+
+logger = logging.getLogger(__name__)
+
+PATIENCE = 3.0
+"""Seconds to wait for an embedding model, before words alone decide."""
+_BEST = 10
+_FOUND = 5
+_SUMMARY_CHARS = 200
+_INDEXES_KEPT = 32
+_RETRY_SECONDS = 30
+
+SEARCH_TOOLS = Tool(
+    "retrieval:search_tools",
+    "search_tools",
+    "Look for a tool",
+    "There are more tools than are listed. If none of these fits, search for one. What it finds can then be called.",
+    compile_schema(
+        {
+            "type": "object",
+            "properties": {"query": {"type": "string", "minLength": 1, "description": "What the tool should do."}},
+            "required": ["query"],
+        }
+    ),
+    "Built in",
+    read_only=True,
+    approval=False,
+)
+_BINDING = Binding.model_construct(tool=SEARCH_TOOLS.ref)
+
+
+@dataclass(frozen=True, eq=False)
+class Finder(Bound):
+    """The search tool, with what it searches."""
+
+    among: Offers
+    most: int
+    """How many tools the list may hold, this one included."""
+
+    @property
+    def finds(self) -> int:
+        return max(1, min(_FOUND, self.most // 2))
+
+
+def finder_for(offers: Offers, most: int) -> Finder:
+    return Finder(portable_name(SEARCH_TOOLS.name, offers.tools), _BINDING, SEARCH_TOOLS, False, offers, most)
+
+
+def question_in(messages: Sequence[Message]) -> str:
+    return next((message["text"] for message in reversed(messages) if message["role"] == "user"), "")
+
+
+def choose(
+    finder: Finder, ranked: Sequence[tuple[str, float]], messages: Sequence[Message], before: Sequence[str]
+) -> list[str]:
+    """The aliases to list, in the order of the bindings, and then the finder's."""
+    tools, room = finder.among.tools, finder.most - 1
+    used = [call["name"] for each in reversed(messages) if each["role"] == "assistant" for call in calls_in(each)]
+    relevant = [alias for alias, score in ranked if score >= RELEVANT]
+    built_in = [alias for alias, bound in tools.items() if bound.tool.ref.startswith("builtin:")]
+
+    def first(*groups: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(alias for group in groups for alias in group if alias in tools))[:room]
+
+    needed = first(_found(finder, messages), relevant[:1], built_in, used, relevant[: min(_BEST, room // 2)])
+    wanted = before if set(needed) <= set(before) else first(needed, relevant, before)
+    chosen = set(first(wanted, (alias for alias, _ in ranked), tools))
+    return [*(alias for alias in tools if alias in chosen), finder.alias]
+
+
+def _found(finder: Finder, messages: Sequence[Message]) -> list[str]:
+    """What the model's searches have turned up since the person last spoke, the latest first."""
+    found: list[str] = []
+    for reply, results in pairwise(messages):
+        if results["role"] == "user":
+            found = []
+        elif reply["role"] == "assistant" and results["role"] == "tool":
+            for call, result in zip(calls_in(reply), results["results"], strict=False):
+                if call["name"] == finder.alias:
+                    found[:0] = [line.partition(":")[0] for line in result["text"].splitlines()]
+    return found
+
+
+class _Indexes:
+    """Of one set of tools. The one that knows meanings is built in the background, and words serve meanwhile."""
+
+    def __init__(self, tools: Sequence[Bound], embedder: Embedder | None) -> None:
+        self._documents = [document_of(bound) for bound in tools]
+        self._embedder = embedder
+        self._words: ToolIndex | None = None
+        self._began = self._tried = time.monotonic()
+        self.meaning = asyncio.create_task(self._build())
+
+    async def search(self, question: str, offers: Offers, patience: float | None) -> list[Hit]:
+        among = offers.tools.keys() - offers.unavailable
+        if not self.meaning.done():
+            # Only the turns that come in the first moments wait for it.
+            await asyncio.wait([self.meaning], timeout=patience and max(0, self._began + patience - time.monotonic()))
+        if self.meaning.done() and not self.meaning.cancelled():
+            if index := self.meaning.result():
+                try:
+                    return await asyncio.wait_for(index.search(question, len(among), among=among), patience)
+                except (TabwireError, TimeoutError) as error:
+                    logger.warning("Tools were ranked by words alone. %s", str(error) or "The embedding was slow.")
+            elif time.monotonic() > self._tried + _RETRY_SECONDS:
+                self._tried, self.meaning = time.monotonic(), asyncio.create_task(self._build())
+        self._words = self._words or await ToolIndex.build(self._documents, None)
+        return await self._words.search(question, len(among), among=among)
+
+    async def _build(self) -> ToolIndex | None:
+        try:
+            return await ToolIndex.build(self._documents, self._embedder)
+        except TabwireError as error:
+            logger.warning("Tools are ranked by words alone. %s", error)
+            return None
+
+
+class Retrieval(Toolset):
+    kind = "retrieval"
+
+    def __init__(self, embedders: Embedders | None = None) -> None:
+        self._embedders = embedders
+        self._indexes: OrderedDict[tuple[object, ...], _Indexes] = OrderedDict()
+
+    def prepare(self, bot: Bot, offers: Offers) -> _Indexes:
+        # One model for all, since the scores of two do not compare.
+        named = [bot.embedding_model, *(bound.tool.embedding_model for bound in offers.tools.values())]
+        model = next(filter(None, named), None)
+        key = (model, *((bound.digest, *bound.tool.questions) for bound in offers.tools.values()))
+        if key not in self._indexes:
+            try:
+                embedder = self._embedders.get(model) if self._embedders else None
+            except TabwireError as error:
+                logger.warning("Tools are ranked by words alone. %s", error)
+                embedder = None
+            self._indexes[key] = _Indexes(list(offers.tools.values()), embedder)
+            if len(self._indexes) > _INDEXES_KEPT:
+                self._indexes.popitem(last=False)[1].meaning.cancel()
+        self._indexes.move_to_end(key)
+        return self._indexes[key]
+
+    async def rank(self, bot: Bot, offers: Offers, question: str, patience: float | None = PATIENCE) -> list[Hit]:
+        """Every tool that is available now, best first."""
+        return await self.prepare(bot, offers).search(question, offers, patience)
+
+    def close(self) -> None:
+        for indexes in self._indexes.values():
+            indexes.meaning.cancel()
+
+    async def find(self, binding: Binding, bot: Bot, person: Person) -> Tool | None:
+        return SEARCH_TOOLS if binding is _BINDING else None
+
+    async def execute(self, invocation: Invocation) -> Outcome:
+        finder = invocation.request.bound
+        assert isinstance(finder, Finder)
+        hits = await self.rank(invocation.request.bot, finder.among, invocation.arguments["query"])
+        found = [finder.among.tools[hit.key].spec for hit in hits[: finder.finds] if hit.score > 0]
+        lines = [f"{tool.name}: {' '.join(tool.description.split())[:_SUMMARY_CHARS]}" for tool in found]
+        return Outcome("ok", "\n".join(lines) or "No tool matches those words.")

@@ -1,0 +1,78 @@
+"""What the model is told of a call's outcome."""
+
+import base64
+import binascii
+
+from pydantic import ValidationError
+
+from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.tools import handles
+from tabwire.core.tools.variables import redact
+from tabwire.limits import MIB
+from tabwire.models.interface import ImagePart, ToolResult
+from tabwire.protocol.results import Image
+from tabwire.protocol.shapes import Call
+from tabwire.values import Json, dumps
+
+_OPENINGS = {
+    "error": "Error.",
+    "rejected": "The person rejected this call, so it did not run.",
+    "not_run": "This call was not run.",
+    "unknown": "Outcome unknown: this call may or may not have taken effect. Check before you repeat it.",
+}
+_LARGEST_IMAGE = 5 * MIB
+
+
+async def tell(conversation: Conversation, id: str, calls: list[Call], secrets: list[Json]) -> ToolResult:
+    """One result for the model's call `id`, which is several calls if it addressed every instance of an app."""
+    # A model inside a function reads the staged edits as if they were applied.
+    calls = [call.model_copy(update={"status": "ok"}) if call.status == "not_applied" else call for call in calls]
+    labels = {member.id: member.label for member in conversation.state.members}
+    worst = next((call for call in calls if call.status != "ok"), calls[0])
+    result = ToolResult(id=id, text="", status=worst.status)  # type: ignore[typeddict-item]
+    lines = []
+    for call in calls:
+        image = await image_of(conversation, call)
+        text = _text(conversation, call, secrets, pictured=image is not None)
+        lines.append(f"{labels.get(call.app.id, call.app.name)}: {text}" if call.app and len(calls) > 1 else text)
+        if image:
+            result["image"] = image
+    result["text"] = "\n".join(lines)
+    return result
+
+
+def _text(conversation: Conversation, call: Call, secrets: list[Json], *, pictured: bool) -> str:
+    value = redact(call.result, secrets)
+    if call.status != "ok":
+        reason = "Their reason: " if call.status == "rejected" and call.message else ""
+        text = f"{_OPENINGS[call.status]} {reason}{redact(call.message or '', secrets)}".strip()
+    elif pictured:
+        text = "The result is this image."
+    elif call.result_handle:
+        parts = {handle: about for handle, about in call.handles.items() if handle.startswith(call.result_handle)}
+        text = (
+            f"The result is large, so this is only a sample: {dumps(value)}\nThe whole is {handles.explain(parts)}. "
+            "Pass such a handle, as a string, in place of any argument, or page through it with read_result."
+        )
+    else:
+        text = "Done." if value is None else value if isinstance(value, str) and value.strip() else dumps(value)
+    if call.status == "ok" and call.message:
+        text += f"\n{redact(call.message, secrets)}"
+    state = conversation.state.call_state(call)
+    if state.message_for_model:
+        text += f"\n{redact(state.message_for_model, secrets)}"
+    if call.edited:
+        edited = redact(state.given, secrets)
+        text = f"The person edited the arguments to {dumps(edited)} before approving.\n{text}"
+    return text
+
+
+async def image_of(conversation: Conversation, call: Call) -> ImagePart | None:
+    if not isinstance(call.result, dict) or call.result.get("type") != "image":
+        return None
+    try:
+        image = Image(**(await handles.read(conversation, call.result_handle) if call.result_handle else call.result))
+        base64.b64decode(image.data, validate=True)
+    except (ValidationError, binascii.Error, ValueError):
+        return None
+    return ImagePart(media_type=image.media_type, data=image.data) if 0 < len(image.data) <= _LARGEST_IMAGE else None

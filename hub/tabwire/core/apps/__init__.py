@@ -1,0 +1,1 @@
+"""The apps in people's tabs: what they declare, and relaying calls to them."""

@@ -1,0 +1,117 @@
+"""Tabs arriving and leaving, and what their apps declare and publish."""
+
+import time
+from collections.abc import Callable
+
+from tabwire.clock import Clock
+from tabwire.core.admission.admission import Admission
+from tabwire.core.apps.catalog import AUTHORS, LOCAL_PAGES, Catalog
+from tabwire.core.pairing.declarations import Allowance, Command, memory_in_use, read_declarations
+from tabwire.core.pairing.presence import Presence, app_id
+from tabwire.core.pairing.tabs import App, Tab, Wire
+from tabwire.errors import NotFound, TooLarge
+from tabwire.limits import Limits
+from tabwire.person import OWNER, Person
+from tabwire.protocol.frames import CloseCode, Declare, Declared, Hello, Publish
+from tabwire.protocol.shapes import AppRef, Problem
+from tabwire.values import digest, new_id
+from tabwire.workers.pool import Workers
+
+_PROBE_SECONDS = 1
+_CROWDED_SHARE = 1 / 32
+"""What is left of a visitor's `declared_bytes` while all declarations together take more than twice that."""
+
+
+class Apps:
+    def __init__(
+        self, presence: Presence, catalog: Catalog, workers: Workers, admission: Admission, clock: Clock, limits: Limits
+    ) -> None:
+        self._presence = presence
+        self._catalog = catalog
+        self._workers = workers
+        self._admission = admission
+        self._clock = clock
+        self._limits = limits
+        self.published: list[Callable[[App, list[str]], None]] = []
+        """Told of each app whose state changed, with the keys."""
+
+    async def arrive(self, person: Person, hello: Hello, wire: Wire) -> tuple[Tab, str]:
+        """The tab, not yet present, and the instance id that it must keep."""
+        instance = hello.instance
+        old = self._presence.tabs.get(self._tab_id(person, instance))
+        if old and old.load != hello.load and not hello.reloaded:
+            # A duplicated tab has its original's sessionStorage. An original that is frozen cannot answer, and must
+            # keep its pairings all the same, so only a socket that closes makes this a reload.
+            await old.answers(self._clock(), _PROBE_SECONDS)
+            old = self._presence.tabs.get(old.id)
+            if old and old.load != hello.load:
+                instance = new_id()
+        self.replace(id := self._tab_id(person, instance))
+        return Tab(id, hello.load, person, wire), instance
+
+    def replace(self, id: str) -> None:
+        """Make room for a tab's new socket."""
+        if old := self._presence.tabs.get(id):
+            self._presence.remove(old)
+            old.wire.close(CloseCode.REPLACED, "This tab has connected again.")
+
+    async def declare(self, tab: Tab, frame: Declare) -> None:
+        if frame.app not in tab.apps and len(tab.apps) >= self._limits.apps_per_tab:
+            raise TooLarge(f"A page may hold {self._limits.apps_per_tab} apps.")
+        commands, problems = await self._workers.in_thread(tab.person, lambda: self._read(tab, frame))
+        if not tab.open:
+            return
+        ref = AppRef(id=app_id(tab.id, frame.app), name=frame.app, title=frame.title, origin=tab.person.origin)
+        app = tab.apps.get(frame.app) or App(tab, ref)
+        app.ref, app.page_title, app.allow, app.shares = ref, frame.page_title, frame.allow, frame.shares
+        app.commands, app.problems = commands, problems
+        try:
+            if frame.state is not None:
+                app.rev = frame.rev
+                app.update(frame.state, list(app.state), self._limits, self._admission.state)
+        finally:
+            self._presence.declare(app)
+            if self._is_authors(tab.person):
+                self._catalog.record(app, AUTHORS)
+            elif tab.person.local:
+                self._catalog.record(app, LOCAL_PAGES)
+            tab.send(Declared(app=frame.app, id=ref.id, problems=problems))
+
+    def _read(self, tab: Tab, frame: Declare) -> tuple[dict[str, Command], list[Problem]]:
+        """This runs in the person's turn, so that it counts what their other tabs declared while it waited."""
+        person, most = tab.person, float(self._limits.declared_bytes)
+        seconds = self._workers.longest_job(person)
+        apps = [app for each in self._presence.own_tabs(person) for app in list(each.apps.values())]
+        held = [each for app in apps if app is not tab.apps.get(frame.app) for each in app.commands.values()]
+        if person.kind == "visitor" and memory_in_use() > 2 * most:  # Anyone can become many visitors.
+            most *= _CROWDED_SHARE
+        return read_declarations(frame.commands, self._limits.commands_per_app, Allowance(most, seconds, held))
+
+    def _is_authors(self, person: Person) -> bool:
+        """An author's own tab, or a page in a browser that the owner has linked."""
+        linked = person.kind == "visitor" and self._presence.circle(person) == OWNER
+        return linked or "author" in person.scopes
+
+    def retire(self, tab: Tab, name: str) -> None:
+        if app := tab.apps.get(name):
+            self._presence.retire(app)
+
+    def publish(self, tab: Tab, frame: Publish) -> None:
+        app = tab.apps.get(frame.app)
+        if app is None:
+            raise NotFound(f'Declare the app "{frame.app}" before publishing its state.')
+        if frame.rev <= app.rev:
+            return  # A repeated frame.
+        app.rev = frame.rev
+        keys = [*frame.values, *frame.removed]
+        try:
+            app.update(frame.values, frame.removed, self._limits, self._admission.state)
+        finally:
+            self._admission.count_state(tab)
+            app.changed_at |= {key: time.monotonic() for key in keys if key in app.shares}
+            for listener in self.published:
+                listener(app, keys)
+
+    def _tab_id(self, person: Person, instance: str) -> str:
+        """Nobody can take another's tab by claiming its instance id."""
+        return digest([person.user, person.origin, instance])[:16]

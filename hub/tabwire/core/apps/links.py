@@ -1,0 +1,88 @@
+"""How pages on different sites come to see each other: a code that a person types, or a ticket passed to an iframe."""
+
+import secrets
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+
+from sqlalchemy import Connection, select, update
+
+from tabwire.core.admission.admission import Admission
+from tabwire.core.auth.credentials import Credentials
+from tabwire.core.pairing.presence import Presence
+from tabwire.core.pairing.tabs import Tab
+from tabwire.errors import Elsewhere, Forbidden, Invalid, NotFound
+from tabwire.person import Person
+from tabwire.store.database import Database
+from tabwire.store.rows import Insert
+from tabwire.store.tables.access import links
+
+_LINK = Insert(links, update=("circle",))
+_CODE_SECONDS = 300
+_TICKET_SECONDS = 60
+_CODES_PER_MINUTE = 20
+_TICKETS_PER_MINUTE = 600
+
+
+class Links:
+    def __init__(
+        self, database: Database, presence: Presence, credentials: Credentials, admission: Admission, node: str
+    ) -> None:
+        self._node = node
+        self._database = database
+        self._presence = presence
+        self._credentials = credentials
+        self._admission = admission
+        self._tickets: OrderedDict[str, tuple[float, Tab, str]] = OrderedDict()
+        self.nodes: Callable[[], set[str]] = set
+        """The nodes that may hold a ticket."""
+        self.linked: list[Callable[[dict[str, str]], None]] = []
+        self.embedded: list[Callable[[Tab, Tab], None]] = []
+
+    async def load(self) -> None:
+        self._presence.link({row["user"]: row["circle"] for row in await self._database.rows(select(links))})
+
+    async def issue_code(self, person: Person) -> str:
+        self._check(person)
+        return await self._credentials.issue_code("link", _CODE_SECONDS, [person.user, person.origin])
+
+    async def redeem_code(self, person: Person, code: str) -> str:
+        self._check(person)
+        user, origin = await self._credentials.redeem_code("link", code)
+        if user == person.user:
+            raise Invalid("That code is from this site. Get a new one, and type it into the chat on the other site.")
+        old = self._presence.circle(person)
+
+        def store(connection: Connection) -> dict[str, str]:
+            circle = connection.scalar(select(links.c.circle).where(links.c.user == user)) or user
+            connection.execute(update(links).where(links.c.circle == old).values(circle=circle))
+            _LINK.execute(connection, [(user, circle), (person.user, circle)])
+            return dict.fromkeys(connection.scalars(select(links.c.user).where(links.c.circle == circle)), circle)
+
+        circles = await self._database.transact(store)
+        for listener in (self._presence.link, *self.linked):
+            listener(circles)
+        return str(origin)
+
+    def issue_ticket(self, parent: Tab, origin: str) -> str:
+        self._admission.attempt(parent.person, "iframe tickets", _TICKETS_PER_MINUTE)
+        now = time.monotonic()
+        while self._tickets and next(iter(self._tickets.values()))[0] < now:
+            self._tickets.popitem(last=False)
+        ticket = f"{self._node}.{secrets.token_urlsafe(24)}"
+        self._tickets[ticket] = now + _TICKET_SECONDS, parent, origin
+        return ticket
+
+    def redeem_ticket(self, frame: Tab, ticket: str) -> None:
+        if (node := ticket.partition(".")[0]) != self._node and node in self.nodes():
+            raise Elsewhere(node)
+        until, parent, origin = self._tickets.pop(ticket, (0, frame, ""))
+        if until < time.monotonic() or origin != frame.person.origin or not parent.open or parent is frame:
+            raise NotFound("That ticket is wrong, used, expired, or meant for another origin.")
+        for listener in (self._presence.embed, *self.embedded):
+            listener(frame, parent)
+
+    def _check(self, person: Person) -> None:
+        if person.kind != "visitor" or person.host:
+            raise Forbidden("Only visitors link sites. Your open apps are listed without it.")
+        self._admission.attempt(person, "link codes", _CODES_PER_MINUTE)

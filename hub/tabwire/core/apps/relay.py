@@ -1,0 +1,168 @@
+"""Carrying a started call to its tab, and finding out what became of it.
+
+A page remembers the calls of its page load, so an `invoke` may be sent to that load any number of times. It is never
+sent to another. Whatever cannot be learned from that load is reported as unknown.
+"""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from tabwire.core.apps.preparing import PageValues
+from tabwire.core.pairing.declarations import Command
+from tabwire.core.pairing.groups import Groups
+from tabwire.core.pairing.presence import Presence, tab_of
+from tabwire.core.pairing.tabs import App, Tab
+from tabwire.core.runs.run import Stopped
+from tabwire.core.tools.tool import Invocation, Outcome
+from tabwire.limits import Limits
+from tabwire.protocol.frames import Ack, Cancel, Invoke, Result
+from tabwire.store.logs import Logs
+
+_SETTLING_SECONDS = 0.25
+"""After a navigation, how long the new page must have declared nothing more."""
+
+
+@dataclass(slots=True)
+class _PendingCall:
+    tab: str
+    load: str | None
+    maybe_sent: bool
+    commands: Mapping[str, Command] = field(default_factory=dict)
+    """The app's commands, as they last were in the call's page load."""
+    result: Result | None = None
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Relay:
+    def __init__(self, presence: Presence, groups: Groups, logs: Logs, limits: Limits) -> None:
+        self._presence = presence
+        self._groups = groups
+        self._logs = logs
+        self._limits = limits
+        self.page_values = PageValues(presence, limits.reach_seconds)
+        self._pending: dict[tuple[str, int], _PendingCall] = {}
+
+    async def receive(self, tab: Tab, result: Result) -> None:
+        pending = self._pending.get((result.call, result.attempt))
+        if pending and (pending.tab, pending.load) == (tab.id, tab.load):
+            pending.result = pending.result or result
+            pending.changed.set()
+        elif await self._logs.has_ended(result.call):  # Until then the page must keep it: a run may yet ask.
+            tab.send(Ack(call=result.call, attempt=result.attempt))
+
+    async def invoke(self, invocation: Invocation, command: str, undo: str | None = None) -> Outcome:
+        call = invocation.call
+        assert call.app and call.started_at
+        app = self._presence.apps.get(call.app.id)
+        timeout = round(invocation.seconds * 1000)
+        ahead = min(app.busy_ms if app else 0, round(self._limits.longest_run_seconds * 1000))
+        frame = Invoke(
+            call=call.id,
+            attempt=invocation.attempt,
+            app=call.app.name,
+            command=command,
+            arguments=invocation.arguments,
+            expires=call.started_at + round(self._limits.reach_seconds * 1000) + ahead,
+            timeout=timeout,
+            seen=invocation.seen,
+            prepared=True if call.applied is not None and not undo else None,
+            undo=undo,
+        )
+        key = (call.id, invocation.attempt)
+        pending = self._pending[key] = _PendingCall(tab_of(call.app.id), call.load, maybe_sent=invocation.resumed)
+        unwatch = self._presence.watch(pending.tab, pending.changed.set)
+        if app:
+            app.busy_ms += timeout
+        try:
+            outcome = await self._send_and_wait(invocation, pending, frame, (timeout + ahead) / 1000)
+            if pending.result and pending.result.navigating:
+                await self._follow(invocation, pending)
+            return outcome
+        finally:
+            unwatch()
+            del self._pending[key]
+            if app:
+                app.busy_ms -= timeout
+
+    async def _send_and_wait(
+        self, invocation: Invocation, pending: _PendingCall, frame: Invoke, seconds: float
+    ) -> Outcome:
+        run, call = invocation.run, invocation.call
+        try:
+            async with run.stoppable(seconds + (self._limits.reload_seconds if invocation.resumed else 0)):
+                await self._exchange(invocation, pending, frame)
+            why = "The page was closed or reloaded while it ran."
+        except (Stopped, TimeoutError):
+            why = run.state.stop_reason or f"It did not finish within {invocation.seconds:g} s."
+            if not pending.maybe_sent:
+                return Outcome("not_run", message=why)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._limits.abort_seconds):
+                    await self._exchange(invocation, pending, Cancel(call=frame.call, attempt=frame.attempt))
+            if pending.result is None:
+                return Outcome("unknown", message=f"It had already started. {why}" if run.stopping else why)
+            if pending.result.status != "ok":  # A handler that throws on being aborted may have done part of its work.
+                begun = pending.result.status not in ("not_run", "stale")
+                return replace(self._reported(pending), status="unknown" if begun else "not_run", message=why)
+        if pending.result is None or (pending.result.status == "unknown" and pending.result.navigating):
+            # The page runs whatever it has under that name, which it may have declared anew while the call was sent.
+            declared = pending.commands.get(frame.command)
+            only_read = call.read_only and (declared is None or declared.declaration.read_only)
+            return Outcome("again" if only_read or not pending.maybe_sent else "unknown", message=why)
+        return self._reported(pending)
+
+    async def _exchange(self, invocation: Invocation, pending: _PendingCall, frame: Invoke | Cancel) -> None:
+        """Send the frame on each socket of the call's page load, until it answers or is gone for good."""
+        assert invocation.call.app
+        id, told = invocation.call.app.id, None
+        while pending.result is None:
+            tab = self._presence.tabs.get(pending.tab)
+            if tab and tab.load != pending.load:
+                return
+            app: App | None = self._presence.apps.get(id)
+            if app:
+                pending.commands = app.commands
+            if app and app.tab is not told:
+                told, pending.maybe_sent = app.tab, True
+                app.tab.send(frame)
+            if app is None and not pending.maybe_sent:
+                return
+            pending.changed.clear()
+            try:
+                async with asyncio.timeout(None if tab and (app or tab is told) else self._limits.reload_seconds):
+                    await pending.changed.wait()
+            except TimeoutError:
+                return
+
+    def _reported(self, pending: _PendingCall) -> Outcome:
+        result = pending.result
+        assert result
+
+        def acknowledge() -> None:
+            if tab := self._presence.tabs.get(pending.tab):
+                tab.send(Ack(call=result.call, attempt=result.attempt))
+
+        if result.status == "stale":
+            return Outcome("again", message="The app's state kept changing.", once_stored=acknowledge)
+        return Outcome(result.status, result.value, result.message, result.undo, acknowledge)
+
+    async def _follow(self, invocation: Invocation, pending: _PendingCall) -> None:
+        """Wait briefly for the next page's commands, and keep the conversation paired with its tab."""
+        run = invocation.run
+
+        def arrived() -> Tab | None:
+            tab = self._presence.tabs.get(pending.tab)
+            return tab if tab and tab.load != pending.load and tab.apps else None
+
+        with suppress(Stopped, TimeoutError):
+            async with run.stoppable(self._limits.navigation_seconds):
+                await self._presence.until(pending.tab, arrived, self._limits.navigation_seconds)
+                while True:
+                    pending.changed.clear()
+                    async with asyncio.timeout(_SETTLING_SECONDS):
+                        await pending.changed.wait()
+        if tab := arrived():
+            apps = [app for app in tab.apps.values() if self._presence.may_pair(run.person, app)]
+            self._groups.adopt(run.conversation, apps, take_over=True)

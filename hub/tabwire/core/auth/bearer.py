@@ -1,0 +1,31 @@
+"""The person behind an HTTP request's bearer token."""
+
+import time
+
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import Scope
+
+from tabwire.core.auth.credentials import Credentials
+from tabwire.core.auth.origins import ARRIVAL
+from tabwire.errors import TabwireError, Unauthenticated
+from tabwire.person import Person
+
+_IDENTIFIED = "tabwire.identified"
+_FRESH_SECONDS = 0.1
+
+
+async def caller(scope: Scope, credentials: Credentials) -> Person:
+    """This is asked before a body is read and again after. If the body was slow, the token may be revoked by then."""
+    person: Person | None
+    person, until = scope.get(_IDENTIFIED, (None, 0))
+    if person is None or time.monotonic() > until:
+        scheme, _, secret = Headers(scope=scope).get("authorization", "").partition(" ")
+        person = await credentials.identify(secret.strip() if scheme.lower() == "bearer" else None, scope[ARRIVAL])
+        scope[_IDENTIFIED] = person, time.monotonic() + _FRESH_SECONDS
+    return person
+
+
+def refusal(error: TabwireError) -> JSONResponse:
+    headers = {"www-authenticate": 'Bearer realm="Tabwire"'} if isinstance(error, Unauthenticated) else None
+    return JSONResponse({"code": error.code, "message": str(error)}, error.status, headers)

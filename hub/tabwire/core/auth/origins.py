@@ -1,0 +1,130 @@
+"""Which hosts and origins may reach the hub."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import urlsplit
+
+from sqlalchemy import delete, select
+
+from tabwire.core.definitions.origins import is_loopback, origin_of
+from tabwire.errors import Conflict, Forbidden, Invalid
+from tabwire.person import PROGRAM
+from tabwire.store.database import Database
+from tabwire.store.rows import Insert
+from tabwire.store.tables.access import origins
+
+ARRIVAL = "tabwire.arrival"
+"""Where the guard leaves the `Arrival` in an ASGI scope."""
+
+_ALLOW = Insert(origins, update=())
+_WAITING_KEPT = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    """Where a request came from, as far as its headers can be trusted."""
+
+    kind: Literal["program", "hub", "host", "extension", "site"]
+    """`host` is the origin of an app that the hub is mounted in, which its own pages then share."""
+    origin: str
+    local: bool
+    visitors: bool = False
+    """Whether someone with no token is let in."""
+
+
+class Origins:
+    def __init__(
+        self,
+        database: Database,
+        configured: Iterable[str],
+        public_url: str | None,
+        *,
+        local: bool,
+        mounted: bool,
+        anonymous: Collection[str] | None,
+    ) -> None:
+        """`anonymous` are the origins that take visitors. None means all that are allowed."""
+        self._mounted = mounted
+        self._anonymous = anonymous
+        self._database = database
+        self._public = origin_of(public_url) if public_url else None
+        self.local = local
+        self.configured = frozenset(configured)
+        """Allowed by a setting, and so not to be withdrawn in the Studio."""
+        self.stored: set[str] = set()
+        self.waiting: OrderedDict[str, None] = OrderedDict()
+        """Sites whose pages have been turned away."""
+        self.turned_away: list[Callable[[str], None]] = []
+        self.withdrawn: list[Callable[[str], None]] = []
+
+    async def load(self) -> None:
+        """Calling it again picks up what another node changed."""
+        before = set(self.stored)
+        now = {row["origin"] for row in await self._database.rows(select(origins))}
+        if self.stored == before:
+            self.stored = now
+            for origin in now - before:
+                self.waiting.pop(origin, None)
+            for origin in before - now:
+                self._announce(origin)
+
+    def check_host(self, host: str) -> None:
+        """A name that merely resolves to the hub is how DNS rebinding would pass for the hub's own page."""
+        name = _hostname(f"//{host}")
+        if not is_loopback(name) and (self._public is None or name != _hostname(self._public)):
+            raise Forbidden("This hub does not answer to that host name. Start it with --public-url to give it one.")
+
+    def admit(self, host: str, origin: str | None, *, forwarded: bool) -> Arrival:
+        local = self.local and not forwarded
+        if origin is None:
+            return Arrival("program", PROGRAM, local)
+        anonymous = self._anonymous is None or origin in self._anonymous
+        if origin == self._public or (origin == f"http://{host}" and is_loopback(_hostname(origin))):
+            visitors = anonymous and (local or origin in self.configured)
+            return Arrival("host", origin, local, visitors) if self._mounted else Arrival("hub", origin, local)
+        if origin.startswith("chrome-extension://"):
+            return Arrival("extension", origin, local)
+        if origin in self.configured or origin in self.stored or (local and is_loopback(_hostname(origin))):
+            return Arrival("site", origin, local, anonymous)
+        if origin == "null":
+            raise Forbidden("A page with no origin (a file, or a sandboxed frame) cannot connect. Serve it over HTTP.")
+        if origin.startswith(("http://", "https://")) and len(origin) < 300:
+            for listener in (self.keep_waiting, *self.turned_away):
+                listener(origin)
+        raise Forbidden(f"Origin {origin[:300]} is not allowed. Add it with --allow-origin.")
+
+    def keep_waiting(self, origin: str) -> None:
+        self.waiting[origin] = None
+        if len(self.waiting) > _WAITING_KEPT:
+            self.waiting.popitem(last=False)
+
+    async def allow(self, url: str) -> str:
+        try:
+            origin = origin_of(url)
+        except ValueError as error:
+            raise Invalid(f"{error}.") from None
+        await self._database.insert([(_ALLOW, (origin,))])
+        self.stored.add(origin)
+        self.waiting.pop(origin, None)
+        return origin
+
+    async def withdraw(self, origin: str) -> None:
+        if origin in self.configured:
+            raise Conflict(f"{origin} is allowed by the hub's settings. Remove it there.")
+        await self._database.execute(delete(origins).where(origins.c.origin == origin))
+        self.stored.discard(origin)
+        self.waiting.pop(origin, None)
+        self._announce(origin)
+
+    def _announce(self, origin: str) -> None:
+        for listener in self.withdrawn:
+            listener(origin)
+
+
+def _hostname(url: str) -> str | None:
+    try:
+        return urlsplit(url).hostname
+    except ValueError:
+        return None

@@ -1,0 +1,161 @@
+"""Users of a host product: a JWT that its backend signed, or its own Python callback, says who they are."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from pydantic import ConfigDict, SecretStr, model_validator
+
+from tabwire.clock import Clock
+from tabwire.core.auth.origins import Arrival
+from tabwire.core.auth.signing_keys import SigningKeys
+from tabwire.documented import Documented
+from tabwire.errors import Invalid, Unauthenticated
+from tabwire.net import Http
+from tabwire.person import IN_A_BROWSER, STUDIO_ROLES, Person
+from tabwire.values import Json, checked, digest
+
+logger = logging.getLogger(__name__)
+
+_SHORTEST_SECRET = 32
+_LONGEST_LIFE_SECONDS = 24 * 3600
+_CALLBACK_LIFE_SECONDS = 300
+_SKEW_SECONDS = 30
+_SPACED_CLAIMS = ("scope", "scp")  # OAuth separates these by spaces. In any other claim, a space is part of a name.
+_ABOUT_THE_TOKEN = frozenset({"exp", "iat", "nbf", "jti"})
+
+
+@dataclass(frozen=True)
+class User:
+    """What a host's `authenticate` callback returns."""
+
+    id: str
+    name: str = ""
+    tenant: str = ""
+    roles: Sequence[str] = ()
+    claims: Mapping[str, Json] = field(default_factory=dict)
+    """What a binding's parameters may be overridden from, besides `sub` (the id) and `tenant`."""
+
+
+Authenticate = Callable[[str], Awaitable[User | None] | User | None]
+
+
+class JwtSettings(Documented):
+    model_config = ConfigDict(extra="forbid")
+
+    secret: SecretStr | None = None
+    jwks_url: str | None = None
+    issuer: str | None = None
+    subscribers: str = "tabwire"
+    tenant_claim: str | None = None
+    """A claim's name or dotted path, which every token must then have. Unset, the claim `tenant` is read if present."""
+    roles_claim: str = "roles"
+    """A claim's name or dotted path. A token without it has no roles."""
+
+    @model_validator(mode="after")
+    def _one_kind_of_key(self) -> Self:
+        if (self.secret is None) == (self.jwks_url is None):
+            raise ValueError("give either secret or jwks_url")
+        if self.secret and len(self.secret.get_secret_value()) < _SHORTEST_SECRET:
+            raise ValueError(f"the secret needs at least {_SHORTEST_SECRET} characters")
+        return self
+
+
+class SignIn:
+    def __init__(self, jwt: JwtSettings | None, callback: Authenticate | None, http: Http, clock: Clock) -> None:
+        self._jwt = jwt
+        self._callback = callback
+        self._clock = clock
+        self._keys = SigningKeys(jwt.jwks_url or "" if jwt else "", http, clock)
+
+    async def identify(self, token: str, arrival: Arrival) -> Person:
+        if self._callback:
+            user, until = await self._ask(self._callback, token), self._clock() + _CALLBACK_LIFE_SECONDS * 1000
+        else:
+            assert self._jwt
+            user, until = await self._verify(self._jwt, token, arrival)
+        scopes = {*IN_A_BROWSER, *(scope for role in user.roles for scope in STUDIO_ROLES.get(role, ()))}
+        try:
+            claims = checked([user.name, list(user.roles), {"sub": user.id, "tenant": user.tenant, **user.claims}])[2]
+        except Invalid as error:
+            raise Unauthenticated(f"The user's claims cannot be kept. {error}") from None
+        if "\0" in user.id + user.name + user.tenant or not user.id:
+            raise Unauthenticated("The user's id is empty, or the id, name or tenant is not plain text.")
+        return Person(
+            "user",
+            f"user:{digest([user.tenant, user.id])}",
+            user.name or user.id,
+            arrival.origin,
+            sorted(scopes),
+            list(user.roles),
+            user.tenant,
+            claims,
+            anywhere=arrival.kind in ("hub", "program"),
+            until=until,
+        )
+
+    async def _ask(self, callback: Authenticate, token: str) -> User:
+        try:
+            found = await asyncio.to_thread(callback, token)  # A plain function may block. A coroutine has not begun.
+            user = await found if inspect.isawaitable(found) else found
+        except Exception as error:
+            logger.error("The authenticate callback raised %s.", type(error).__name__)  # Its text may hold the token.
+            user = None
+        if user is None:
+            raise Unauthenticated("The host did not accept the token.")
+        return user
+
+    async def _verify(self, settings: JwtSettings, token: str, arrival: Arrival) -> tuple[User, int]:
+        import jwt
+
+        try:
+            key = settings.secret.get_secret_value() if settings.secret else await self._keys.key_of(token)
+            claims = jwt.decode(
+                token,
+                key,
+                algorithms=["HS256", "HS384", "HS512"] if isinstance(key, str) else [key.algorithm_name],
+                issuer=settings.issuer,
+                subscribers=settings.subscribers,
+                leeway=_SKEW_SECONDS,
+                options={"require": ["exp", "sub"], "verify_exp": False},
+            )
+            until = round(float(claims["exp"]) * 1000)
+        except (jwt.PyJWTError, TypeError, ValueError, OverflowError) as error:
+            raise Unauthenticated(f"The token is not valid: {error}") from None
+        if until <= self._clock():
+            raise Unauthenticated("The token has expired.")
+        if until > self._clock() + (_LONGEST_LIFE_SECONDS + _SKEW_SECONDS) * 1000:
+            raise Unauthenticated("The token lasts too long. Set its exp within 24 hours, best within minutes.")
+        if "origin" in claims and arrival.origin not in _as_list(claims["origin"], spaced=True):
+            raise Unauthenticated(f"The token is not for {arrival.origin}.")
+        tenant = _claim_at(claims, settings.tenant_claim or "tenant")
+        if settings.tenant_claim and tenant in (None, "", [], {}):
+            raise Unauthenticated(
+                f'The token has no "{settings.tenant_claim}" claim. Add it, or unset jwt.tenant_claim.'
+            )
+        roles = _as_list(_claim_at(claims, settings.roles_claim), spaced=settings.roles_claim in _SPACED_CLAIMS)
+        own = {name: value for name, value in claims.items() if name not in _ABOUT_THE_TOKEN}
+        return User(
+            claims["sub"], str(claims.get("name") or ""), "" if tenant is None else str(tenant), roles, own
+        ), until
+
+
+def _claim_at(claims: Json, path: str) -> Json:
+    """The value at a dotted path, or None. A name may itself hold dots, as a URL does, so longer names go first."""
+    if not isinstance(claims, dict):
+        return None
+    if path in claims:
+        return claims[path]
+    for name in sorted((name for name in claims if path.startswith(f"{name}.")), key=len, reverse=True):
+        if (found := _claim_at(claims[name], path[len(name) + 1 :])) is not None:
+            return found
+    return None
+
+
+def _as_list(claim: Json, *, spaced: bool) -> list[str]:
+    if isinstance(claim, str):
+        return claim.split() if spaced else [claim]
+    return list(map(str, claim)) if isinstance(claim, list) else []

@@ -1,0 +1,1 @@
+"""What the Studio does for a bot's author."""

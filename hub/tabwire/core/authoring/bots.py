@@ -1,0 +1,167 @@
+"""Making a bot: the tools that there are, how a command has changed, what is wrong, and publishing."""
+
+import asyncio
+import difflib
+from collections.abc import Iterator
+
+import orjson
+from pydantic import Field
+
+from tabwire.core.apps.commands import declared_tool, origins_of, split_ref
+from tabwire.core.definitions.base import Definition, Fault
+from tabwire.core.definitions.binding import Binding, Override
+from tabwire.core.definitions.bot import Bot
+from tabwire.core.definitions.library import Entry
+from tabwire.core.definitions.origins import ANY_PORT
+from tabwire.core.hub import Hub
+from tabwire.core.pairing.groups import matches_app
+from tabwire.core.tools.tool import Tool
+from tabwire.documented import Documented
+from tabwire.errors import TabwireError
+from tabwire.models.registry import Models
+from tabwire.person import Person
+from tabwire.protocol.shapes import Declaration
+from tabwire.schema import Schema
+from tabwire.templates import variables_in
+from tabwire.values import JsonObject
+
+
+class ToolInfo(Documented):
+    ref: str
+    name: str
+    title: str
+    description: str
+    source: str = Field(description="The title of its app or plugin.")
+    input: JsonObject
+    read_only: bool
+    approval: bool = Field(description="Whether it needs approval when its binding does not say.")
+    origin: str | None = Field(description="For a command: where its app was seen.")
+    declared: JsonObject | None = Field(description="For a command: the snapshot to store in its binding.")
+
+
+class BindingReview(Documented):
+    tool: ToolInfo | None = Field(description="The tool as it is bound, or null if there is no such tool.")
+    latest: ToolInfo | None = Field(description="The command as its app now declares it, if that differs.")
+    withdrawn: str | None = Field(description="For a command whose app is open and does not offer it: why not.")
+    difference: list[str] = Field(description="A unified diff from the bound declaration to the latest.")
+    broken: dict[str, str] = Field(description="Why an override does not fit the tool as it is now, by parameter.")
+
+
+def _info(tool: Tool, source: str = "", origin: str | None = None, declared: Declaration | None = None) -> ToolInfo:
+    return ToolInfo(
+        ref=tool.ref,
+        name=tool.name,
+        title=tool.title,
+        description=tool.description,
+        source=source or tool.source,
+        input=tool.schema.simple,
+        read_only=tool.read_only,
+        approval=tool.approval,
+        origin=origin,
+        declared=declared.model_dump(exclude_defaults=True) if declared else None,
+    )
+
+
+async def bindable(hub: Hub, person: Person) -> list[ToolInfo]:
+    """Commands come from the catalog, which also knows their origins."""
+    found: list[ToolInfo] = []
+    for seen in hub.catalog.all():
+        if tool := declared_tool(seen.app, seen.declaration):
+            found.append(_info(tool, seen.app_title, seen.origin, seen.declaration))
+        await asyncio.sleep(0)  # Thousands of schemas may need compiling, and chats must go on meanwhile.
+    for kind, toolset in hub.toolsets.by_kind.items():
+        if kind != "command":
+            found += map(_info, await toolset.tools(person))
+    return found
+
+
+async def review(hub: Hub, person: Person, bot: Bot, binding: Binding) -> BindingReview:
+    tool = await hub.toolsets.find(binding, bot, person)
+    app, command = split_ref(binding.tool)
+    seen = hub.catalog.find(app, command, origins_of(binding, bot)) if binding.tool.startswith("command:") else None
+    newest = declared_tool(app, seen.declaration) if seen else None
+    tool, now = tool or newest, newest or tool
+    latest, difference = None, []
+    if seen and newest and binding.declared and _lines(binding.declared) != _lines(seen.declaration):
+        latest = _info(newest, seen.app_title, seen.origin, seen.declaration)
+        difference = list(difflib.unified_diff(_lines(binding.declared), _lines(seen.declaration), lineterm=""))[2:]
+    return BindingReview(
+        tool=_info(tool, seen.app_title if seen else "") if tool else None,
+        latest=latest,
+        withdrawn=_withdrawn(hub, bot, binding) if binding.tool.startswith("command:") else None,
+        difference=difference,
+        broken=broken_overrides(binding, now.schema) if now else {},
+    )
+
+
+def _withdrawn(hub: Hub, bot: Bot, binding: Binding) -> str | None:
+    """Only an open app can tell: the catalog keeps a command for good."""
+    (name, command), origins = split_ref(binding.tool), origins_of(binding, bot)
+    apps = [app for app in hub.presence.apps.values() if matches_app(app.ref, name, origins)]
+    if not apps or any(command in app.commands for app in apps):
+        return None
+    for problem in (problem for app in apps for problem in app.problems if problem.command == command):
+        return f"{apps[0].ref.title} declares this command, but it was set aside. {problem.reason}"
+    return f"{apps[0].ref.title} is open and does not offer this command. Calls will fail until it does again."
+
+
+def _lines(declaration: Declaration) -> list[str]:
+    body = declaration.model_dump(exclude_defaults=True, exclude={"prepares"})  # That is between the hub and a page.
+    return orjson.dumps(body, option=orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS).decode().splitlines()
+
+
+def broken_overrides(binding: Binding, schema: Schema) -> dict[str, str]:
+    reasons = {name: _misfit(name, override, schema) for name, override in binding.parameters.items()}
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def _misfit(name: str, override: Override, schema: Schema) -> str | None:
+    if name not in schema.parameters:
+        return f'The tool has no parameter "{name}". Remove this override.'
+    if override.omit and name in schema.required:
+        return f'"{name}" is required, so it must be passed.'
+    if override.preset is not None:
+        alone = schema.without(frozenset(schema.parameters) - {name})
+        if problem := alone.problem({name: override.preset}):
+            return f"The preset does not fit. {problem}"
+    return None
+
+
+async def publish(hub: Hub, person: Person, kind: str, name: str, revision: int) -> Entry:
+    """A site that a bot is newly published for must also be let into the hub, which takes an admin."""
+    before = hub.library.entry(kind, name).published
+    entry = await hub.library.publish(kind, name, revision, person.name)
+    if isinstance(entry.published, Bot):
+        earlier = before.usage.origins if isinstance(before, Bot) else []
+        any_port = (origin for origin in entry.published.usage.origins if origin.endswith(ANY_PORT))
+        for origin in set(entry.published.usage.origins).difference(
+            earlier, hub.origins.configured, hub.origins.stored, any_port
+        ):
+            if "admin" in person.scopes:
+                await hub.origins.allow(origin)
+            else:
+                hub.origins.waiting[origin] = None
+    return entry
+
+
+def bot_faults(models: Models, bot: Definition) -> Iterator[Fault]:
+    """Overrides are held against the snapshot, not the catalog: a page must not be able to stop a publication."""
+    if not isinstance(bot, Bot):
+        return
+    try:
+        variables_in(bot.instructions)
+    except TabwireError as error:
+        yield Fault(path=["instructions"], message=str(error))
+    try:
+        if bot.model:
+            models.get(bot.model)
+    except TabwireError as error:
+        yield Fault(path=["model"], message=str(error))
+    for at, binding in enumerate(bot.bindings):
+        if (
+            binding.parameters
+            and binding.declared
+            and (tool := declared_tool(split_ref(binding.tool)[0], binding.declared))
+        ):
+            for name, reason in broken_overrides(binding, tool.schema).items():
+                yield Fault(path=["bindings", at, "parameters", name], message=reason)

@@ -1,0 +1,85 @@
+"""Renaming a definition, and every reference to it in the others."""
+
+from typing import TypeVar
+
+from pydantic import BaseModel
+from sqlalchemy import Connection
+
+from tabwire.core.definitions.base import Definition
+from tabwire.core.definitions.binding import Binding
+from tabwire.core.definitions.library import Entry, add_version
+from tabwire.core.definitions.options import Allow
+from tabwire.core.hub import Hub
+from tabwire.errors import Conflict, Invalid
+from tabwire.features.flows.chain_spec import Step
+from tabwire.features.flows.function_spec import ApplyAction, ToolUse
+from tabwire.person import Person
+from tabwire.protocol.options import Options
+
+T = TypeVar("T")
+_Fields = tuple[tuple[type[BaseModel], str], ...]
+
+_TOOL_REFS: _Fields = ((Binding, "tool"), (ToolUse, "tool"))
+_NAMED_IN: dict[str, _Fields] = {
+    "chain": (),
+    "function": (),
+    "action": ((ApplyAction, "action"),),
+    "prompt": ((Step, "prompt"), (Options, "prompt"), (Allow, "prompts")),
+}
+"""The kinds that can be renamed, and the fields that hold one's bare name. The others have data under theirs."""
+
+
+def _rewritten(value: T, kind: str, old: str, new: str) -> T:
+    """By the fields that hold references, so that an argument or a text which only looks like one is left alone."""
+    if isinstance(value, list):
+        return type(value)(_rewritten(each, kind, old, new) for each in value)
+    if not isinstance(value, BaseModel):
+        return value
+    fields = {name: _rewritten(each, kind, old, new) for name, each in value}
+    for holders, prefix in ((_TOOL_REFS, f"{kind}:"), (_NAMED_IN[kind], "")):
+        for name in (name for model, name in holders if isinstance(value, model)):
+            held, was, now = fields[name], prefix + old, prefix + new
+            if isinstance(held, list):
+                fields[name] = [now if each == was else each for each in held]
+            elif held == was:
+                fields[name] = now
+    return value.model_copy(update=fields)
+
+
+async def rename(hub: Hub, person: Person, kind: str, old: str, new: str, revision: int) -> Entry:
+    """Whatever is published with the old name gets a new version that differs in nothing else. Drafts stay drafts."""
+    library = hub.library
+    if kind not in _NAMED_IN:
+        raise Invalid(f"Only these kinds can be renamed: {', '.join(_NAMED_IN)}. Make a copy instead.")
+    await library.load()
+    if library.entry(kind, old).revision != revision:
+        raise Conflict(f'Someone else changed the {kind} "{old}" in the meantime.')
+    if library.find(kind, new):
+        raise Conflict(f'A {kind} named "{new}" exists already. Choose another name.')
+
+    def renamed(definition: Definition) -> Definition:
+        own = (definition.kind, definition.name) == (kind, old)
+        return _rewritten(definition, kind, old, new).model_copy(update={"name": new} if own else {})
+
+    published, drafts = [], []
+    for entry in library.entries():
+        live, draft = entry.published and renamed(entry.published), renamed(entry.draft)
+        if live and live != entry.published:
+            published.append(live)
+        if live != entry.published or draft != entry.draft:
+            drafts.append(draft)
+    for definition in published:
+        for fault in library.faults(definition, published):
+            raise Invalid(f'Fix and publish the {definition.kind} "{definition.name}" first. {fault.message}')
+    current = library.entry(kind, old).number or 0
+    earlier = [each for each in reversed(await library.versions(kind, old)) if each.number < current]
+
+    def carry_over(connection: Connection) -> None:
+        for each in earlier:
+            add_version(connection, renamed(each.definition), each.published_at, each.published_by)
+
+    # In this order, a crash leaves at worst both names, and never a reference to nothing.
+    await hub.database.transact(carry_over)
+    await library.put(published, person.name, drafts)
+    await library.delete(kind, old)
+    return library.entry(kind, new)

@@ -1,0 +1,1 @@
+"""What a person or a program does: chatting, calling a command, deciding on a card."""

@@ -1,0 +1,201 @@
+"""What a person does in a chat."""
+
+from tabwire.core.admission.admission import Admission
+from tabwire.core.agent.bots import retention_of
+from tabwire.core.agent.turn import Agent
+from tabwire.core.apps.undo import undoable
+from tabwire.core.chats.decisions import Decisions
+from tabwire.core.conversations.conversation import Conversation, gone
+from tabwire.core.definitions.bot import Bot
+from tabwire.core.pairing.groups import Groups
+from tabwire.core.pairing.presence import Presence
+from tabwire.core.pairing.tabs import App
+from tabwire.core.runs.conversations import Conversations
+from tabwire.core.runs.engine import Engine
+from tabwire.core.tools.variables import check_settable, check_type
+from tabwire.errors import Conflict, Invalid, TooLarge
+from tabwire.limits import MIB, Limits
+from tabwire.person import Person
+from tabwire.protocol.events import MessageAdded, VariablesSet
+from tabwire.protocol.options import Options
+from tabwire.protocol.requests import Opened
+from tabwire.protocol.shapes import ConversationInfo, Question
+from tabwire.store.logs import Header
+from tabwire.values import JsonObject, dumps, new_id
+
+_TITLE_CHARS = 80
+
+
+def _turn_input(text: str | None, options: Options | None) -> JsonObject:
+    input: JsonObject = {} if text is None else {"text": text}
+    return input | {"options": options.model_dump(exclude_none=True)} if options else input
+
+
+def give_title(conversation: Conversation, text: str) -> None:
+    """A chat takes its title from the first thing that is asked in it."""
+    if conversation.header.title is None and conversation.header.kind == "chat":
+        conversation.header.title = " ".join(text.replace("\0", " ").split())[:_TITLE_CHARS]
+
+
+class Chats:
+    def __init__(
+        self,
+        conversations: Conversations,
+        engine: Engine,
+        agent: Agent,
+        presence: Presence,
+        groups: Groups,
+        decisions: Decisions,
+        admission: Admission,
+        limits: Limits,
+    ) -> None:
+        self._conversations = conversations
+        self._engine = engine
+        self._agent = agent
+        self._presence = presence
+        self._groups = groups
+        self._decisions = decisions
+        self._admission = admission
+        self._limits = limits
+
+    def create(self, person: Person, bot_name: str, *, draft: bool = False) -> Conversation:
+        person.require("chat")
+        bot, version = self._agent.bots.choose(person, bot_name, draft=draft)
+        self._admission.conversation(person)
+        now = self._conversations.clock()
+        header = Header(new_id(), "chat", person.user, bot.name, version, retention_of(bot), None, now)
+        return self._conversations.create(header)
+
+    async def get(self, person: Person, id: str) -> Conversation:
+        person.require("chat")
+        conversation = await self._conversations.get(id)
+        if conversation.header.user != person.user or person.bot not in (None, conversation.header.bot):
+            raise gone()
+        return conversation
+
+    async def listed(self, person: Person, bot: str | None) -> list[ConversationInfo]:
+        person.require("chat")
+        headers = await self._conversations.logs.listed(person.user, person.bot or bot, self._conversations.clock())
+        return [self._info(header) for header in headers]
+
+    async def describe(self, conversation: Conversation) -> Opened:
+        bots = self._agent.bots
+        bot = await bots.of(conversation)
+        await conversation.stored()
+        seq = next((commit.seq for commit in reversed(conversation.commits) if commit.events), 0)
+        return Opened(
+            conversation=self._info(conversation.header),
+            bot=bots.info(bot),
+            seq=seq,
+            choices=bots.modes.choices(conversation, bot),
+            has_macros=bots.has_macros(conversation),
+        )
+
+    def adopt(self, person: Person, conversation: Conversation, apps: list[App], *, take_over: bool) -> None:
+        """Pair with the apps in the chat's own page."""
+        if apps := [app for app in apps if self._presence.may_pair(person, app)]:
+            for app in self._groups.adopt(conversation, apps, take_over=take_over):
+                self._decisions.paired(conversation, app, chosen=False)
+
+    async def say(
+        self, person: Person, conversation: Conversation, id: str, text: str, here: list[App], options: Options | None
+    ) -> str:
+        """`send`, with options that the person has chosen."""
+        if options and id not in conversation.state.messages:
+            self._agent.bots.modes.admit(person, conversation, await self._agent.bots.of(conversation), options)
+        return self.send(person, conversation, id, text, here, admitted=options)
+
+    def send(
+        self,
+        person: Person,
+        conversation: Conversation,
+        id: str,
+        text: str,
+        here: list[App],
+        *,
+        queue: bool = False,
+        admitted: Options | None = None,
+    ) -> str:
+        """Add a message, and return the id of the run that answers it. With `queue`, it waits for the turn before."""
+        run = f"turn:{id}"
+        if known := conversation.state.messages.get(id):
+            return known.run or run
+        if not text.strip():
+            raise Invalid("The message is empty.")
+        self._agent.bots.authority.require_chat(conversation, person)
+        self._admission.message(person, conversation, text)
+        give_title(conversation, text)
+        runs = conversation.state.runs
+        waiting = [call for call in conversation.state.waiting.values() if runs[call.run].stop_reason is None]
+        question = next((call for call in waiting if isinstance(call.interrupt, Question)), None)
+        run = question.run if question else run
+        conversation.append(MessageAdded(id=id, role="user", text=text, run=run, options=admitted), activity=True)
+        if question:
+            self._decisions.answer(conversation, question, text)
+            return run
+        # A request that is with staff stays with them: the person's next words do not withdraw it.
+        spared = {call.run for call in waiting if getattr(call.interrupt, "role", None)}
+        for earlier in [] if queue else list(conversation.state.runs.values()):
+            if earlier.program == "turn" and earlier.id not in spared:
+                self._engine.stop(conversation, earlier.id, f"The person wrote instead: {text[:500]}")
+        self.adopt(person, conversation, here, take_over=True)
+        self._engine.start(conversation, run, "turn", _turn_input(text, admitted), person, exclusive=True)
+        return run
+
+    def stop(self, conversation: Conversation) -> None:
+        for run in list(conversation.state.runs):
+            self._engine.stop(conversation, run, "Stop was pressed.")
+
+    def retry(self, person: Person, conversation: Conversation) -> None:
+        if any(run.exclusive for run in conversation.state.runs.values()):
+            return  # Pressed twice.
+        last = next((end for end in reversed(conversation.state.endings.values()) if end.run.startswith("turn:")), None)
+        if last is None or last.status == "done":
+            raise Conflict("There is nothing to try again.")
+        self._agent.bots.authority.require_chat(conversation, person)
+        self._admission.message(person, conversation)
+        asked = next((m for m in reversed(conversation.state.messages.values()) if m.role == "user"), None)
+        heard = asked is None or asked.run in conversation.state.transcript or last.run in conversation.state.transcript
+        input = _turn_input(None if heard else asked.text, asked.options) if asked else {}
+        self._engine.start(conversation, f"turn:{new_id()}", "turn", input, person, exclusive=True)
+
+    def pair(self, person: Person, conversation: Conversation, app_id: str) -> None:
+        app = self._presence.get(person, app_id)
+        self._admission.write(conversation)
+        self._groups.add(conversation, app)
+        self._decisions.paired(conversation, app, chosen=True)
+
+    def undo(self, person: Person, conversation: Conversation, run: str) -> None:
+        person.require("approve")
+        if any(other.input.get("undoes") == run for other in conversation.state.runs.values()):
+            return  # Pressed twice.
+        if run in conversation.state.runs:
+            raise Conflict("That turn is still going. Stop it first.")
+        if not (calls := undoable(conversation, run)):
+            raise Conflict("Nothing of that turn can be undone any more.")
+        self._engine.start(conversation, new_id(), "undo", {"undoes": run, "calls": [c.id for c in calls]}, person)
+
+    async def set_variables(self, conversation: Conversation, values: JsonObject) -> None:
+        """As the page, or whoever else acts for the person in the conversation."""
+        bot = await self._agent.bots.of(conversation)
+        check_settable(bot, values)
+        self.put_variables(conversation, bot, values)
+
+    def put_variables(self, conversation: Conversation, bot: Bot, values: JsonObject) -> None:
+        for variable in bot.variables:
+            check_type(variable, values.get(variable.name))
+        known = conversation.state.variables
+        if changed := {name: value for name, value in values.items() if name not in known or known[name] != value}:
+            if len(dumps(known | changed)) > self._limits.state_bytes:
+                raise TooLarge(f"A conversation's variables may hold {self._limits.state_bytes // MIB} MiB.")
+            self._admission.write(conversation, changed, replaces={name: known.get(name) for name in changed})
+            conversation.append(VariablesSet(values=changed))
+
+    def _info(self, header: Header) -> ConversationInfo:
+        return ConversationInfo(
+            id=header.id,
+            title=header.title or "",
+            bot=header.bot,
+            active_at=header.active_at,
+            expires_at=self._conversations.logs.expires_at(header),
+        )

@@ -1,0 +1,73 @@
+"""Storing a call's changes of state, and its one outcome."""
+
+from typing import Any, TypedDict, Unpack
+
+from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.conversations.records import CallStateChanged
+from tabwire.core.conversations.state import OPEN, CardBasis
+from tabwire.person import Person
+from tabwire.protocol.events import CallChanged
+from tabwire.protocol.shapes import Call, Ending
+from tabwire.store.logs import AUDIT, AUDIT_AMENDED, Header
+from tabwire.store.rows import Write
+from tabwire.values import JsonObject
+
+
+class CallStateFields(TypedDict, total=False):
+    given: JsonObject
+    chosen: dict[str, str]
+    answer: str
+    card: CardBasis
+    approved: bool
+    attempt: int
+    state_object: list[str | None]
+    message_for_model: str
+
+
+def change(conversation: Conversation, call: Call, *, activity: bool = False, **fields: Any) -> Call:
+    call = call.model_copy(update=fields)
+    conversation.append(CallChanged(call=call), activity=activity)
+    return call
+
+
+def remember(conversation: Conversation, call: Call, **fields: Unpack[CallStateFields]) -> None:
+    """Change the call's `CallState`."""
+    conversation.record(CallStateChanged(call.run, call.id, dict(fields)))
+
+
+def end(conversation: Conversation, call: Call, status: Ending, message: str | None = None, **fields: Any) -> Call:
+    assert call.status in OPEN, "A call has exactly one outcome."
+    now = conversation.clock()
+    call = change(
+        conversation, call, activity=True, status=status, message=message, interrupt=None, ended_at=now, **fields
+    )
+    person = conversation.state.runs[call.run].person
+    conversation.attach(audit_row(conversation.header, conversation.buffer.next_seq, person, call, status, now))
+    return call
+
+
+def applied(conversation: Conversation, call: Call) -> None:
+    """The edits of a call that ended as `not_applied` have now been applied."""
+    call, person = change(conversation, call, status="ok"), conversation.state.runs[call.run].person
+    _, row = audit_row(conversation.header, conversation.buffer.next_seq, person, call, "ok", conversation.clock())
+    conversation.attach((AUDIT_AMENDED, row))
+
+
+def cut_off_status(call: Call) -> Ending:
+    """The outcome of an open call that nothing will follow any further."""
+    return "unknown" if call.status == "running" else "not_run"
+
+
+def audit_row(header: Header, seq: int, person: Person, call: Call, status: Ending, now: int) -> Write:
+    what = (person.tenant, person.name, call.tool, call.app.origin if call.app else None)
+    took = now - call.started_at if call.started_at else None
+    return AUDIT, (call.id, now, header.id, seq, header.bot, *what, call.decided_by, call.edited, status, took)
+
+
+def in_inbox(conversation: Conversation, call: Call) -> bool:
+    """Whether a waiting call needs someone who is not following its conversation."""
+    return (
+        conversation.header.kind != "chat"
+        or getattr(call.interrupt, "role", None) is not None
+        or "approve" not in conversation.state.runs[call.run].person.scopes
+    )

@@ -1,0 +1,137 @@
+"""One conversation in memory: its event log, and the state that the log reduces to.
+
+A change is applied to the state at once, so that of two answers the first wins with no lock. Nothing outside the hub
+learns of it, and no effect starts, until it is stored.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+from tabwire.clock import Clock
+from tabwire.core.conversations.records import Record, from_stored
+from tabwire.core.conversations.state import State
+from tabwire.core.conversations.subscribers import Subscribers
+from tabwire.core.conversations.write_buffer import PendingCommit, WriteBuffer
+from tabwire.errors import NotFound
+from tabwire.protocol.events import Event
+from tabwire.store.logs import Commit, Header
+from tabwire.store.rows import Write
+from tabwire.store.variables import ReplacedValues
+from tabwire.values import Json
+
+
+class Store(Protocol):
+    def insert(self, writes: list[Write]) -> asyncio.Future[None]: ...
+
+    def reserve(self, header: Header, size: int) -> None:
+        """Make sure of room for this many more bytes, or raise `TooLarge`."""
+
+    def expires_at(self, header: Header) -> int: ...
+
+    async def handle(self, conversation: str, id: str) -> Json: ...
+
+
+class Keeper(Protocol):
+    """Whoever holds the conversation in memory."""
+
+    def must_resume(self, conversation: "Conversation") -> bool:
+        """Whether a hub that starts must load it without being asked."""
+
+    def stored(self, conversation: "Conversation", events: list[Event]) -> None: ...
+
+    def failed(self, conversation: "Conversation", error: BaseException) -> None: ...
+
+
+def gone() -> NotFound:
+    return NotFound("This conversation does not exist, or has expired.")
+
+
+class Conversation:
+    def __init__(self, header: Header, commits: list[Commit], logs: Store, clock: Clock, keeper: Keeper) -> None:
+        self.id = header.id
+        self.header = header
+        self.commits = commits
+        """What is stored. The commit with sequence number n stands at index n - 1."""
+        self._replaced = ReplacedValues(event for commit in commits for event in commit.events)
+        self.logs = logs
+        self.clock = clock
+        self.state = State.of(commits)
+        self.buffer = WriteBuffer(len(commits), self._write)
+        self.subscribers = Subscribers(header.id)
+        self.closed: BaseException | None = None
+        """Why it can no longer be used."""
+        self._keeper = keeper
+
+    @property
+    def is_draft(self) -> bool:
+        return bool(self.header.bot) and self.header.version is None
+
+    def has_expired(self) -> bool:
+        return self.logs.expires_at(self.header) <= self.clock()
+
+    def stored_records(self) -> Iterator[tuple[int, Record]]:
+        """Every record that is stored, with its time, oldest first."""
+        return ((commit.at, from_stored(stored)) for commit in self.commits for stored in commit.notes)
+
+    def append(self, event: Event, *, activity: bool = False) -> None:
+        """`activity` postpones expiry."""
+        commit = self._gathering()
+        self.state.apply(event)
+        commit.add_event(event)
+        if activity:
+            self.header.active_at = self.clock()
+
+    def record(self, record: Record) -> None:
+        """Nobody may change the record's values afterwards."""
+        self._gathering().add_record(record)
+        self.state.apply_record(record)
+
+    def attach(self, write: Write) -> None:
+        """Store a row of another table in the same transaction as what is appended now."""
+        self._gathering().rows.append(write)
+
+    def touch(self) -> None:
+        """Have the header stored, with whatever else is appended before the next await."""
+        self._gathering()
+
+    async def stored(self) -> None:
+        """Wait until all that has been appended is durable."""
+        await self.buffer.stored()
+
+    def once_stored(self, callback: Callable[[], None]) -> None:
+        """Call back when all that has been appended is durable, and never if it turns out not to be."""
+        self._gathering().callbacks.append(callback)
+
+    def close(self, error: BaseException) -> None:
+        self.closed = error
+        self.buffer.discard(error)
+
+    def _gathering(self) -> PendingCommit:
+        if self.closed:
+            raise self.closed
+        return self.buffer.gathering()
+
+    def _write(self, pending: PendingCommit) -> None:
+        self.header.resume = self._keeper.must_resume(self)
+        self.header.unfinished = bool(self.state.runs)
+        events = [event.on_wire() for event in pending.events.values()]
+        commit = Commit(pending.seq, self.clock(), events, pending.records)
+        rows = [self.header.write(), commit.write(self.id, pending.record_texts), *pending.rows]
+        self.logs.insert(rows).add_done_callback(lambda done: self._written(pending, commit, done.exception()))
+
+    def _written(self, pending: PendingCommit, commit: Commit, error: BaseException | None) -> None:
+        if self.closed:
+            return
+        if error:
+            self.state = State.of(self.commits)
+            self.buffer.discard(error)
+            self._keeper.failed(self, error)
+            return
+        self.commits.append(commit)
+        self.subscribers.tell(commit)
+        self._replaced.drop(commit.events)
+        self.buffer.succeeded(pending)
+        for callback in pending.callbacks:
+            callback()
+        self._keeper.stored(self, list(pending.events.values()))

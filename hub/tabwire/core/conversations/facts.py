@@ -1,0 +1,42 @@
+"""Typed values that a conversation keeps beyond the run that set them. Each module declares the facts that it owns."""
+
+from collections.abc import Mapping
+from typing import Generic, TypeVar
+
+from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.conversations.records import FactSet
+from tabwire.errors import Conflict
+from tabwire.values import Json, digest
+
+T = TypeVar("T")
+
+
+class Fact(Generic[T]):
+    """One JSON value of a conversation, or one for each `key`. The name is stored, so it must never change."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def get(self, conversation: Conversation, key: str = "") -> T | None:
+        return self.all(conversation).get(key)
+
+    def all(self, conversation: Conversation) -> Mapping[str, T]:
+        return conversation.state.facts.get(self._name, {})
+
+    def set(self, conversation: Conversation, value: T, key: str = "") -> None:
+        if self.get(conversation, key) != value:
+            conversation.record(FactSet(f"{self._name}:{key}" if key else self._name, value))
+
+
+INCARNATION = Fact[str]("life")
+"""Tells apart conversations that have had one id in turn, as a channel's sender's do after each expiry."""
+
+_REQUESTS = Fact[str]("request")
+
+
+def use_idempotency_key(conversation: Conversation, key: str, request: Json) -> None:
+    """Tie the key to this request, or refuse the request if the key was first used for another."""
+    fingerprint = digest(request)
+    if _REQUESTS.get(conversation, key) not in (None, fingerprint):
+        raise Conflict("This id belongs to another call, with another command or other arguments. Give each its own.")
+    _REQUESTS.set(conversation, fingerprint, key)

@@ -1,0 +1,178 @@
+"""A conversation's state: a pure reduction of the events and records in its log."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Self, TypedDict
+
+from pydantic import TypeAdapter
+
+from tabwire.core.conversations.records import (
+    CallStateChanged,
+    FactSet,
+    HistoryAdded,
+    Record,
+    RunCreated,
+    StepDone,
+    StopRequested,
+    from_stored,
+)
+from tabwire.models.interface import Message
+from tabwire.person import Person
+from tabwire.protocol.events import (
+    CallChanged,
+    Event,
+    GroupChanged,
+    MessageAdded,
+    RunEnded,
+    StateEntered,
+    VariablesSet,
+)
+from tabwire.protocol.shapes import Call, Member
+from tabwire.store.logs import Commit
+from tabwire.values import JsonObject
+
+OPEN = frozenset({"queued", "waiting", "running"})
+"""The statuses of a call that has no outcome yet."""
+
+
+class StateRead(TypedDict):
+    """A key of an app's state that a call depends on, with the value that it had."""
+
+    app: str
+    key: str
+    digest: str
+    text: str
+    """The value, shortened for a card."""
+
+
+class CardBasis(TypedDict):
+    """What a card rests on, besides what the call itself shows. The approval holds only while all of it does."""
+
+    tool: str | None
+    """The digest of the tool's declaration. Format 0001 did not store one."""
+    version: int | None
+    approver: str | None
+    reads: list[StateRead]
+
+
+@dataclass(frozen=True, slots=True)
+class CallState:
+    """What the hub remembers of a call besides its public `Call`, for as long as its run lasts."""
+
+    given: JsonObject | None = None
+    """The caller's arguments, or the person's edit of them. None while they are the call's own `arguments`."""
+    chosen: dict[str, str] = field(default_factory=dict)
+    """The id of the app that the person picked, by the app's name."""
+    answer: str | None = None
+    """The person's answer to a question."""
+    card: CardBasis | None = None
+    """Set once a card has been shown."""
+    approved: bool = False
+    attempt: int = 0
+    """How often it has been started."""
+    state_object: list[str | None] | None = None
+    """The key of the object whose state allowed the call, as a list of one. The key is None if there was no object."""
+    message_for_model: str | None = None
+    """Its binding's `tell_model`, rendered."""
+
+
+@dataclass(slots=True)
+class RunState:
+    id: str
+    program: str
+    input: JsonObject
+    person: Person
+    """Who started it, as they were then."""
+    exclusive: bool
+    """Exclusive runs, such as chat turns, run one at a time, in the order in which they began."""
+    journal: JsonObject = field(default_factory=dict)
+    calls: dict[str, CallState] = field(default_factory=dict)
+    stop_reason: str | None = None
+
+
+_NEW_CALL = CallState()
+
+
+@cache
+def _events() -> TypeAdapter[list[Event]]:
+    return TypeAdapter(list[Event])
+
+
+@dataclass(slots=True)
+class State:
+    runs: dict[str, RunState] = field(default_factory=dict)
+    """Those that have not ended."""
+    endings: dict[str, RunEnded] = field(default_factory=dict)
+    calls: dict[str, Call] = field(default_factory=dict)
+    waiting: dict[str, Call] = field(default_factory=dict)
+    """The calls that have an open interrupt, by the call's id."""
+    interrupts: set[str] = field(default_factory=set)
+    """The id of every interrupt that there has been."""
+    messages: dict[str, MessageAdded] = field(default_factory=dict)
+    members: list[Member] = field(default_factory=list)
+    variables: JsonObject = field(default_factory=dict)
+    bot_state: str | None = None
+    transcript: dict[str, dict[str, Message]] = field(default_factory=dict)
+    """What the model is told, by run and then by path."""
+    facts: dict[str, JsonObject] = field(default_factory=dict)
+    """By name and then by key. Use a `Fact` to read them."""
+
+    @classmethod
+    def of(cls, commits: Iterable[Commit]) -> Self:
+        state = cls()
+        for commit in commits:
+            for stored in commit.notes:  # Records first: a run may begin and end in one commit.
+                state.apply_record(from_stored(stored))
+            for event in _events().validate_python(commit.events):
+                state.apply(event)
+        return state
+
+    def open_calls(self) -> list[Call]:
+        return [call for call in self.calls.values() if call.status in OPEN]
+
+    def call_state(self, call: Call) -> CallState:
+        return self.runs[call.run].calls.get(call.id, _NEW_CALL)
+
+    def has_run(self, id: str) -> bool:
+        """Whether there is or was a run with this id."""
+        return id in self.runs or id in self.endings
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case CallChanged(call=call):
+                self.calls[call.id] = call
+                if call.interrupt:
+                    self.waiting[call.id] = call
+                    self.interrupts.add(call.interrupt.id)
+                else:
+                    self.waiting.pop(call.id, None)
+            case MessageAdded():
+                self.messages[event.id] = event
+            case RunEnded():
+                del self.runs[event.run]
+                self.endings[event.run] = event
+            case GroupChanged():
+                self.members = event.members
+            case VariablesSet():
+                self.variables |= event.values
+            case StateEntered():
+                self.bot_state = event.state
+
+    def apply_record(self, record: Record) -> None:
+        match record:
+            case StepDone():
+                self.runs[record.run].journal[record.path] = record.value
+            case HistoryAdded():
+                self.runs[record.run].journal[record.path] = record.message
+                self.transcript.setdefault(record.run, {})[record.path] = record.message
+            case CallStateChanged():
+                calls = self.runs[record.run].calls
+                calls[record.call] = replace(calls.get(record.call, _NEW_CALL), **record.fields)
+            case RunCreated():
+                self.runs[record.run] = RunState(*record)
+            case StopRequested():
+                self.runs[record.run].stop_reason = record.reason
+            case FactSet():
+                name, _, key = record.key.partition(":")
+                self.facts.setdefault(name, {})[key] = record.value

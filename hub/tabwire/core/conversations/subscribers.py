@@ -1,0 +1,73 @@
+"""The clients that follow a conversation, and what they are told that is not stored."""
+
+import asyncio
+from collections.abc import Callable
+
+from tabwire.protocol.frames import Delta, Events, HubFrame, Progress
+from tabwire.store.logs import Commit
+from tabwire.values import Json
+
+Subscriber = Callable[[HubFrame], None]
+
+
+class Subscribers:
+    def __init__(self, conversation: str) -> None:
+        self._conversation = conversation
+        self.followers: dict[Subscriber, int] = {}
+        """Each follower, and the sequence number that it has been told up to."""
+        self._texts: dict[tuple[str, str], list[str]] = {}
+        self._unsent: dict[tuple[str, str], int] = {}
+        self._progress: dict[str, Progress] = {}
+
+    def join(self, follower: Subscriber, seq: int) -> None:
+        """The follower must have caught up with all that is stored."""
+        self._send_deltas()
+        self.followers[follower] = seq
+        for key, parts in self._texts.items():
+            follower(self._delta(key, parts, reset=True))
+        for progress in self._progress.values():
+            follower(progress)
+
+    def send(self, frame: HubFrame) -> None:
+        for follower in list(self.followers):
+            follower(frame)
+
+    def tell(self, commit: Commit) -> None:
+        if not commit.events:
+            return
+        self._progress.clear()
+        for follower, after in list(self.followers.items()):
+            self.followers[follower] = commit.seq
+            follower(self.events(after, commit.seq, commit.events))
+
+    def events(self, after: int, seq: int, events: list[Json]) -> Events:
+        # The events are already as they go on the wire, so they are not parsed only to be written out again.
+        return Events.model_construct(conversation=self._conversation, after=after, seq=seq, events=events)
+
+    def write(self, run: str, message: str, text: str) -> None:
+        """Add to a reply. What arrives in one turn of the event loop goes out as one frame."""
+        self._progress.pop(run, None)
+        parts = self._texts.setdefault((run, message), [])
+        if not self._unsent:
+            asyncio.get_running_loop().call_soon(self._send_deltas)
+        self._unsent.setdefault((run, message), len(parts))
+        parts.append(text)
+
+    def finish(self, run: str, message: str, *, erase: bool) -> None:
+        """The reply is stored or, with `erase`, withdrawn."""
+        self._send_deltas()
+        self._progress.pop(run, None)
+        if self._texts.pop((run, message), None) and erase:
+            self.send(self._delta((run, message), [], reset=True))
+
+    def wait(self, run: str, text: str, done: int | None = None, total: int | None = None) -> None:
+        self._progress[run] = Progress(conversation=self._conversation, run=run, text=text, done=done, total=total)
+        self.send(self._progress[run])
+
+    def _send_deltas(self) -> None:
+        unsent, self._unsent = self._unsent, {}
+        for key, start in unsent.items():
+            self.send(self._delta(key, self._texts[key][start:], reset=start == 0))
+
+    def _delta(self, key: tuple[str, str], parts: list[str], *, reset: bool) -> Delta:
+        return Delta(conversation=self._conversation, run=key[0], message=key[1], text="".join(parts), reset=reset)

@@ -1,0 +1,79 @@
+"""A binding: a tool, and the terms on which a bot or a function may use it."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tabwire.core.definitions.base import Name, Spec, VariableName
+from tabwire.core.definitions.origins import Origin
+from tabwire.person import EVERYONE, OWNER, Person
+from tabwire.protocol.shapes import Declaration
+from tabwire.values import Json
+
+ToolRef = Annotated[str, Field(pattern=r"^[a-z_]+:.+$", max_length=400)]
+"""A toolset and a name in it: `command:map/draw_circle`, `builtin:ask`."""
+
+
+class Override(Spec):
+    """Where a parameter's value comes from, when not from the model. Give exactly one field."""
+
+    preset: Json = None
+    variable: VariableName | None = None
+    claim: str | None = None
+    """A claim of the signed-in user's identity."""
+    omit: Literal[True] | None = None
+    """Do not pass this optional parameter."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(source is not None for source in (self.preset, self.variable, self.claim, self.omit)) != 1:
+            raise ValueError("give exactly one of preset, variable, claim and omit")
+        return self
+
+
+class Binding(Spec):
+    tool: ToolRef
+    alias: Annotated[str, Field(pattern=r"^[a-zA-Z][a-zA-Z0-9_]{0,63}$")] | None = None
+    """The name that the model sees. By default the tool's own, numbered if it is taken."""
+    documentation: str = Field("", max_length=20_000)
+    """Added to the tool's own documentation."""
+    parameters: dict[str, Override] = {}
+    """The model decides every parameter that is not listed here, and never sees those that are."""
+    approval: bool | None = None
+    """By default the tool's own setting, which is on for commands."""
+    approver: str | None = None
+    """The role that must approve, in place of the person in the conversation."""
+    origins: list[Origin] = []
+    """For a command: the origins on which its app counts. By default the bot's `app_origins`."""
+    declared: Declaration | None = None
+    """For a command: its declaration when it was bound. The model is shown this one."""
+    states: list[Name] = []
+    """The bot's states in which it is available. Empty means all."""
+    model_may_call: bool = True
+    """When false, only a person or the API can run it: those in `roles` or, with none, the owner and authors."""
+    next_state: Name | None = None
+    """The state that the conversation moves to when the call succeeds."""
+    sets: dict[VariableName, Json] = {}
+    """Variables to set when the call succeeds: templates over `result`, `arguments` and the variables."""
+    tell_model: str = Field("", max_length=20_000)
+    """A message for the model when the call succeeds, as such a template. The model then answers."""
+    roles: list[str] = []
+    """Who may run it, besides the owner and the owner's tokens. `everyone` is anyone who may talk to the bot, and
+    so is an empty list while the model may call it."""
+
+    def refusal_for(self, person: Person, title: str) -> str | None:
+        """Why this person may not run it. `title` is the tool's."""
+        if person.user == OWNER or any(role == EVERYONE or person.has_role(role) for role in self.roles):
+            return None
+        if self.roles:
+            return f"{title} is only for the role {' or '.join(self.roles)}."
+        if self.model_may_call or "author" in person.scopes:
+            return None
+        return (
+            f"{title} is only for the owner and authors, since its binding has model_may_call: false and no roles. "
+            f"To let others run it, list their roles there, or {EVERYONE}."
+        )
+
+    def __hash__(self) -> int:
+        """What is derived from a binding is cached under it. A bot's versions are kept apart, as comparing is slow."""
+        return hash((self.tool, self.alias, id(self.declared)))

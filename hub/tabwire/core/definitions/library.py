@@ -1,0 +1,304 @@
+"""Definitions of every kind: a draft each, and immutable published versions. Reads of current ones are from memory."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import TypeVar
+
+from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, update
+
+from tabwire.app.kinds import KINDS
+from tabwire.clock import Clock
+from tabwire.core.definitions.base import Definition, Fault, Lookup
+from tabwire.core.definitions.pins import VersionKey, unneeded
+from tabwire.errors import Conflict, Invalid, NotFound
+from tabwire.store.database import Database
+from tabwire.store.tables.definitions import definitions, last_versions, versions
+from tabwire.values import JsonObject, digest
+
+D = TypeVar("D", bound=Definition)
+
+
+@dataclass(frozen=True)
+class Entry:
+    draft: Definition
+    revision: int
+    """Grows with each saved draft, so that two editors cannot overwrite each other unawares."""
+    updated_at: int
+    version: int | None = None
+    """What conversations and runs pin. No two definitions that have had this name share a version."""
+    published: Definition | None = None
+    after: int = 0
+    """The versions up to this one were those of deleted definitions with the same name."""
+
+    @property
+    def number(self) -> int | None:
+        """The published version as authors count it, from 1."""
+        return self.version and self.version - self.after
+
+
+@dataclass(frozen=True)
+class Version:
+    number: int
+    definition: Definition
+    published_at: int
+    published_by: str
+
+
+def body_of(definition: Definition) -> JsonObject:
+    return {"kind": definition.kind, **definition.model_dump(mode="json", exclude_defaults=True)}
+
+
+def _named(table: Table, kind: str, name: str) -> ColumnElement[bool]:
+    return (table.c.kind == kind) & (table.c.name == name)
+
+
+def _last_deleted(connection: Connection, kind: str, name: str) -> int:
+    query = select(last_versions.c.version).where(last_versions.c.definition == digest([kind, name]))
+    return connection.scalar(query) or 0
+
+
+def _last_version(connection: Connection, kind: str, name: str) -> int:
+    stored = connection.scalar(select(func.max(versions.c.version)).where(_named(versions, kind, name)))
+    return max(stored or 0, _last_deleted(connection, kind, name))
+
+
+def add_version(connection: Connection, definition: Definition, published_at: int, published_by: str) -> int:
+    key = {"kind": definition.kind, "name": definition.name}
+    version = _last_version(connection, **key) + 1
+    stamp = {"published_at": published_at, "published_by": published_by}
+    connection.execute(insert(versions).values(**key, version=version, body=body_of(definition), **stamp))
+    return version
+
+
+@cache
+def _kind(model: type[Definition]) -> str:
+    return str(model.model_fields["kind"].default)
+
+
+class Library:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+        self._entries: dict[tuple[str, str], Entry] = {}
+        self._versions: dict[VersionKey, Definition] = {}
+        self._changing = asyncio.Lock()
+        self._unscrubbed = False
+        self.listeners: list[Callable[[str, str], None]] = []
+        """Told the kind and name of each definition that changes."""
+        self.checks: list[Callable[[Definition, Lookup], Iterable[Fault]]] = []
+        """Each finds what is wrong with a definition, given the others. A fault stops it from being published."""
+
+    async def load(self) -> None:
+        """Read what is stored. Calling it again picks up what another process, such as `tabwire import`, changed."""
+        async with self._current():
+            pass
+
+    @asynccontextmanager
+    async def _current(self) -> AsyncIterator[None]:
+        """Hold off this process's other changes, having caught up with those of other processes."""
+        async with self._changing:
+            marks = await self._database.rows(select(*(c for c in definitions.c if c.name != "draft")))
+            for key in self._entries.keys() - {(mark["kind"], mark["name"]) for mark in marks}:
+                self._set(*key, None)
+            for mark in marks:
+                kind, name, version = mark["kind"], mark["name"], mark["published"]
+                known = self._entries.get((kind, name))
+                stamp = mark["revision"], mark["updated_at"], version
+                if known and (known.revision, known.updated_at, known.version) == stamp:
+                    continue
+                body = await self._database.scalar(select(definitions.c.draft).where(_named(definitions, kind, name)))
+                published = await self.at(KINDS[kind], name, version) if version else None
+                draft = KINDS[kind].model_validate(body)
+                after = await self._database.read(partial(_last_deleted, kind=kind, name=name))
+                self._set(kind, name, Entry(draft, *stamp, published, after))
+            yield
+
+    def faults(self, definition: Definition, beside: Sequence[Definition] = ()) -> list[Fault]:
+        """`beside` are being published with it, and count in place of those that are published now."""
+
+        def lookup(kind: str, name: str) -> Definition | None:
+            entry = self.find(kind, name)
+            new = (each for each in (definition, *beside) if (each.kind, each.name) == (kind, name))
+            return next(new, entry.published if entry else None)
+
+        return [fault for check in self.checks for fault in check(definition, lookup)]
+
+    def entries(self, kind: str | None = None) -> list[Entry]:
+        return [entry for key, entry in sorted(self._entries.items()) if kind in (None, key[0])]
+
+    def find(self, kind: str, name: str) -> Entry | None:
+        return self._entries.get((kind, name))
+
+    def is_deleted(self, kind: str, name: str, version: int | None) -> bool:
+        """Whether the definition that a version was pinned from is gone, even if another has its name now.
+
+        A draft has no version, and is gone only while nothing has its name.
+        """
+        entry = self.find(kind, name)
+        return entry is None or (version is not None and version <= entry.after)
+
+    def live(self, model: type[D], name: str, version: int) -> D | None:
+        """What is published now of the definition that a version was pinned from. None if it has been deleted."""
+        return None if self.is_deleted(_kind(model), name, version) else self.published(model, name)[0]
+
+    def entry(self, kind: str, name: str) -> Entry:
+        if entry := self.find(kind, name):
+            return entry
+        raise NotFound(f'There is no {kind} named "{name}".')
+
+    def draft(self, model: type[D], name: str) -> D:
+        draft = self.entry(_kind(model), name).draft
+        assert isinstance(draft, model)
+        return draft
+
+    def published(self, model: type[D], name: str) -> tuple[D, int]:
+        entry = self.entry(_kind(model), name)
+        if entry.version is None:
+            raise NotFound(f'The {_kind(model)} "{name}" has not been published yet. Publish it in the Studio.')
+        assert isinstance(entry.published, model)
+        return entry.published, entry.version
+
+    def all_published(self, model: type[D]) -> list[D]:
+        return [entry.published for entry in self.entries(_kind(model)) if isinstance(entry.published, model)]
+
+    async def at(self, model: type[D], name: str, version: int) -> D:
+        """A version that was pinned. It outlives its definition for as long as it stays pinned."""
+        kind = _kind(model)
+        if (kind, name, version) not in self._versions:
+            wanted = _named(versions, kind, name) & (versions.c.version == version)
+            body = await self._database.scalar(select(versions.c.body).where(wanted))
+            if body is None:
+                raise NotFound(f'The {kind} "{name}" has been deleted.')
+            self._versions[kind, name, version] = model.model_validate(body)
+        found = self._versions[kind, name, version]
+        assert isinstance(found, model)
+        return found
+
+    async def numbered(self, kind: str, name: str, number: int) -> Definition:
+        """One of the present definition's versions, as authors count them."""
+        entry = self.entry(kind, name)
+        if not 0 < number <= (entry.number or 0):
+            raise NotFound(f'The {kind} "{name}" has no version {number}.')
+        return await self.at(KINDS[kind], name, entry.after + number)
+
+    async def versions(self, kind: str, name: str) -> list[Version]:
+        """The present definition's, newest first."""
+        after, read = self.entry(kind, name).after, KINDS[kind].model_validate
+        query = select(versions).where(_named(versions, kind, name), versions.c.version > after)
+        return [
+            Version(row["version"] - after, read(row["body"]), row["published_at"], row["published_by"])
+            for row in await self._database.rows(query.order_by(versions.c.version.desc()))
+        ]
+
+    async def save(self, draft: Definition, revision: int) -> Entry:
+        """Store a draft over the revision that its editor last saw, which is 0 for a new one."""
+        async with self._current():
+            known = self._unchanged_since(draft.kind, draft.name, revision)
+            return (await self._store([self._with_draft(known, draft)], None))[0]
+
+    async def publish(self, kind: str, name: str, revision: int, by: str) -> Entry:
+        async with self._current():
+            self._unchanged_since(kind, name, revision)
+            return (await self._store([self.entry(kind, name)], by))[0]
+
+    async def put(self, published: Sequence[Definition], by: str, drafts: Sequence[Definition] = ()) -> list[Entry]:
+        """Publish some, then save others as drafts: all or none. What is published as it is gets no new version."""
+        async with self._current():
+            return await self._store([self._with_draft(self.find(d.kind, d.name), d) for d in published], by, drafts)
+
+    async def delete(self, kind: str, name: str) -> None:
+        """Its versions go with it, or as soon as nothing has them pinned."""
+
+        def write(connection: Connection) -> None:
+            if last := _last_version(connection, kind, name):
+                key = digest([kind, name])
+                connection.execute(delete(last_versions).where(last_versions.c.definition == key))
+                connection.execute(insert(last_versions).values(definition=key, version=last))
+            connection.execute(update(versions).where(_named(versions, kind, name)).values(deleted=True))
+            connection.execute(delete(definitions).where(_named(definitions, kind, name)))
+
+        async with self._current():
+            self.entry(kind, name)
+            await self._database.transact(write)
+            self._set(kind, name, None)
+        self._unscrubbed = True
+        await self.purge()
+
+    async def purge(self) -> None:
+        """Erase the versions of deleted definitions that no conversation or run needs any more."""
+
+        def erase(connection: Connection) -> None:
+            for kind, name, version in keys:
+                connection.execute(delete(versions).where(_named(versions, kind, name), versions.c.version == version))
+
+        if keys := await self._database.read(unneeded):
+            await self._database.transact(erase)
+            self._unscrubbed = True
+        # Another node may have erased some. Those that are still pinned are read again when they are needed.
+        self._versions = {key: each for key, each in self._versions.items() if not self.is_deleted(*key)}
+        if self._unscrubbed:
+            self._unscrubbed = False
+            if not await self._database.scrub():
+                self._unscrubbed = True
+
+    def _unchanged_since(self, kind: str, name: str, revision: int) -> Entry | None:
+        known = self.find(kind, name)
+        if (known.revision if known else 0) == revision:
+            return known
+        if not revision:
+            raise Conflict(f'A {kind} named "{name}" exists already. Choose another name.')
+        raise Conflict(f'Someone else {"changed" if known else "deleted"} the {kind} "{name}" while you were editing.')
+
+    def _with_draft(self, known: Entry | None, draft: Definition) -> Entry:
+        if known is None:
+            return Entry(draft, 1, self._clock())
+        if body_of(known.draft) == body_of(draft):
+            return known
+        return replace(known, draft=draft, revision=known.revision + 1, updated_at=self._clock())
+
+    async def _store(self, entries: list[Entry], publisher: str | None, then: Sequence[Definition] = ()) -> list[Entry]:
+        drafts = [entry.draft for entry in entries] if publisher else []
+        for draft in drafts:
+            for fault in self.faults(draft, drafts):
+                where = ".".join(map(str, fault.path))
+                raise Invalid(f'The {draft.kind} "{draft.name}" cannot be published. {where}: {fault.message}')
+
+        def write(connection: Connection, entry: Entry, publisher: str | None) -> Entry:
+            key = {"kind": entry.draft.kind, "name": entry.draft.name}
+            body = body_of(entry.draft)
+            if publisher and (entry.published is None or body_of(entry.published) != body):
+                version = add_version(connection, entry.draft, self._clock(), publisher)
+                entry = replace(entry, version=version, published=entry.draft)
+            connection.execute(delete(definitions).where(_named(definitions, **key)))
+            marks = {"revision": entry.revision, "published": entry.version, "updated_at": entry.updated_at}
+            connection.execute(insert(definitions).values(**key, draft=body, **marks))
+            return replace(entry, after=_last_deleted(connection, **key))
+
+        known = filter(None, (self.find(entry.draft.kind, entry.draft.name) for entry in entries))
+        expected = {(entry.draft.kind, entry.draft.name): entry.revision for entry in known}
+
+        def write_all(connection: Connection) -> list[Entry]:
+            for (kind, name), revision in expected.items():
+                if connection.scalar(select(definitions.c.revision).where(_named(definitions, kind, name))) != revision:
+                    raise Conflict(f'Someone else changed the {kind} "{name}" at the same moment.')
+            stored = {(e.draft.kind, e.draft.name): write(connection, e, publisher) for e in entries}
+            for draft in then:
+                key = draft.kind, draft.name
+                stored[key] = write(connection, self._with_draft(stored.get(key) or self.find(*key), draft), None)
+            return list(stored.values())
+
+        stored = await self._database.transact(write_all)
+        for entry in stored:
+            self._set(entry.draft.kind, entry.draft.name, entry)
+        return stored
+
+    def _set(self, kind: str, name: str, entry: Entry | None) -> None:
+        if entry:
+            self._entries[kind, name] = entry
+        else:
+            del self._entries[kind, name]
+        for listener in self.listeners:
+            listener(kind, name)

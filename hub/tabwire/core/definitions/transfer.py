@@ -1,0 +1,146 @@
+"""Exporting the library as files, and importing files into it. Secrets are kept elsewhere, so none can leave."""
+
+import asyncio
+import io
+import json
+import zipfile
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from tabwire.app.kinds import KINDS
+from tabwire.core.definitions.base import Definition
+from tabwire.core.definitions.files import (
+    Filed,
+    Source,
+    editor_schema,
+    read_file,
+    read_sources,
+    refuse,
+    sources_at,
+    to_yaml,
+)
+from tabwire.core.definitions.library import Entry, Library, body_of
+from tabwire.core.definitions.yaml_text import read_yaml
+from tabwire.errors import Invalid, StorageError, TabwireError
+from tabwire.values import digest
+
+_DRAFT_SUFFIX = ".draft.yaml"
+
+
+class Imported(BaseModel):
+    kind: str
+    name: str
+    draft: bool
+    change: Literal["new", "changed", "unchanged"]
+    replaces_draft: bool
+    """Whether edits that were never published are overwritten."""
+
+
+def export_files(entries: Sequence[Entry]) -> dict[str, str]:
+    """The text of each file, by its path."""
+    files = {f"schemas/{kind}.json": json.dumps(editor_schema(kind), indent=2) + "\n" for kind in KINDS}
+    stems: set[str] = set()
+    for entry in entries:
+        stem = f"{entry.draft.kind}s/{entry.draft.name}"
+        if stem.lower() in stems:  # Windows and macOS would take "Map" and "map" for one file.
+            stem += f".{digest(stem)[:6]}"
+        stems.add(stem.lower())
+        if entry.published:
+            files[f"{stem}.yaml"] = _text(entry.published, draft=False)
+        if _has_edits(entry):
+            files[stem + _DRAFT_SUFFIX] = _text(entry.draft, draft=True)
+    return files
+
+
+def export_zip(entries: Sequence[Entry]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in export_files(entries).items():
+            archive.writestr(name, text)
+    return buffer.getvalue()
+
+
+def export_folder(entries: Sequence[Entry], folder: Path) -> list[Path]:
+    """Write the files, and return those of the folder's other definitions, which an import would bring back."""
+    files = {folder / name: text for name, text in export_files(entries).items()}
+    try:
+        for path, text in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if not _says_the_same(path, text):  # A file that is left alone keeps its comments.
+                partial = path.with_name(f".{path.name}")
+                partial.write_bytes(text.encode())
+                partial.replace(path)
+            if (draft := path.with_suffix(_DRAFT_SUFFIX)) not in files:
+                draft.unlink(missing_ok=True)  # It has been published or discarded since.
+    except OSError as error:
+        raise StorageError(f"Cannot write {error.filename or folder}: {error.strerror}.") from None
+    return sorted(path for kind in KINDS for path in folder.glob(f"{kind}s/*.yaml") if path not in files)
+
+
+async def import_paths(library: Library, paths: Sequence[Path], by: str, *, dry_run: bool = False) -> list[Imported]:
+    return await import_sources(library, sources_at(paths), by, dry_run=dry_run)
+
+
+async def import_sources(
+    library: Library, sources: Iterable[Source], by: str, *, dry_run: bool = False
+) -> list[Imported]:
+    """Store all that the files define, or nothing."""
+    files = await asyncio.to_thread(read_sources, sources)
+    if not files:
+        raise Invalid("There is no definition here. Definitions are .yaml files, as `tabwire export` writes them.")
+    published = [filed.definition for filed in files if not filed.draft]
+    refuse(
+        [
+            f"{filed.document.at(fault.path)}: {fault.message}"
+            for filed in files
+            if not filed.draft
+            for fault in library.faults(filed.definition, published)
+        ]
+    )
+    drafts = {(filed.definition.kind, filed.definition.name): filed.definition for filed in files if filed.draft}
+    report = [_effect(library, filed, drafts) for filed in files]
+    if not dry_run:
+        # What is published already is left alone, so that `--load` at each start does not undo edits to its draft.
+        new = [f.definition for f, r in zip(files, report, strict=True) if not f.draft and r.change != "unchanged"]
+        await library.put(new, by, list(drafts.values()))
+    return report
+
+
+def _effect(library: Library, filed: Filed, drafts: dict[tuple[str, str], Definition]) -> Imported:
+    kind, name = filed.definition.kind, filed.definition.name
+    entry = library.find(kind, name)
+    same = entry is not None and _equal(entry.draft if filed.draft else entry.published, filed.definition)
+    final = drafts.get((kind, name), filed.definition)
+    return Imported(
+        kind=kind,
+        name=name,
+        draft=filed.draft,
+        change="new" if entry is None else "unchanged" if same else "changed",
+        replaces_draft=entry is not None and not same and _has_edits(entry) and not _equal(entry.draft, final),
+    )
+
+
+def _equal(one: Definition | None, other: Definition) -> bool:
+    return one is not None and body_of(one) == body_of(other)
+
+
+def _has_edits(entry: Entry) -> bool:
+    return not _equal(entry.published, entry.draft)
+
+
+def _text(definition: Definition, *, draft: bool) -> str:
+    return f"# yaml-language-server: $schema=../schemas/{definition.kind}.json\n{to_yaml(definition, draft=draft)}"
+
+
+def _says_the_same(path: Path, text: str) -> bool:
+    with suppress(TabwireError):
+        if (old := read_file(path)) == text.encode():
+            return True
+        if path.suffix == ".yaml":
+            before, after = ([each.value for each in read_yaml("", content)] for content in (old, text.encode()))
+            return digest(before) == digest(after)
+    return False

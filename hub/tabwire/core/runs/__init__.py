@@ -1,0 +1,1 @@
+"""The run engine, and the conversations that it has in memory."""

@@ -1,0 +1,279 @@
+"""Takes each call from its request to its one stored outcome. It alone executes tools, and only when the gate says so.
+
+    check the permission → prepare (pause to pair) → ask the gate (pause for approval, then start over)
+    → wait for earlier calls → store `running` → execute → store the outcome
+
+`call` picks up from whatever is stored, so a run that is replayed may ask for the same call any number of times.
+"""
+
+import asyncio
+import logging
+
+from tabwire.core.conversations import calls
+from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.conversations.state import OPEN
+from tabwire.core.runs.run import Paused, Run, Stopped
+from tabwire.core.tools import gate, handles
+from tabwire.core.tools.authority import Authority, Permission
+from tabwire.core.tools.guard import CallGuard
+from tabwire.core.tools.hooks import StateKeeper
+from tabwire.core.tools.prepared import PreparedCall, Preparer
+from tabwire.core.tools.tool import Bound, CallRequest, Interrupted, Invocation, NotRun, Outcome, Toolset, Toolsets
+from tabwire.core.tools.variables import Variables
+from tabwire.errors import Invalid, TabwireError, TooLarge
+from tabwire.limits import Limits
+from tabwire.protocol.events import StateEntered
+from tabwire.protocol.shapes import Call
+from tabwire.workers.pool import Workers
+
+logger = logging.getLogger(__name__)
+
+_MOST_ATTEMPTS = 5
+
+
+class Dispatcher:
+    def __init__(
+        self, toolsets: Toolsets, authority: Authority, variables: Variables, workers: Workers, limits: Limits
+    ) -> None:
+        self._toolsets = toolsets
+        self._authority = authority
+        self.workers = workers
+        self._preparer = Preparer(variables, workers, limits.result_chars)
+        self._limits = limits
+        self.states = StateKeeper()
+        self.guard = CallGuard()
+        self._executing: dict[tuple[Run, str], tuple[CallRequest, Bound]] = {}
+        """The calls that are under way, by run and path. A function's own calls have paths below its path."""
+
+    async def call(self, run: Run, request: CallRequest) -> Call:
+        """The call, once it has its outcome. Until then this raises `Paused` whenever it has to wait."""
+        conversation, id = run.conversation, run.id_at(request.path)
+        known = conversation.state.calls
+        if id not in known:
+            self._open(run, request, id)
+        elif known[id].status not in OPEN:
+            return known[id]
+        while known[id].status in OPEN:
+            try:
+                await self._advance(run, request, known[id])
+            except Interrupted as pause:
+                calls.change(conversation, known[id], status="waiting", interrupt=pause.interrupt)
+                raise Paused from None
+            except Stopped:
+                calls.end(conversation, known[id], "not_run", run.state.stop_reason)
+            except TabwireError as error:
+                call = known[id]
+                if call.status == "running" or isinstance(error, NotRun) or conversation.state.call_state(call).card:
+                    calls.end(conversation, call, calls.cut_off_status(call), str(error))
+                else:
+                    calls.end(conversation, call, "error", str(error))
+        if request.batch:
+            run.wake()  # Later calls of the batch may be waiting for this one.
+        return known[id]
+
+    def _open(self, run: Run, request: CallRequest, id: str) -> None:
+        conversation, given = run.conversation, request.arguments
+        tool = request.bound.tool if isinstance(request.bound, Bound) else None
+        name = tool.name if tool else str(request.bound)[:200]
+        shown, described = handles.for_card(conversation, given, given, {}, given, self._limits.result_chars)
+        call = Call(
+            id=id,
+            run=run.id,
+            batch=run.id_at(request.batch) if request.batch else id,
+            tool=tool.ref if tool else "",
+            name=name,
+            title=tool.title if tool else name,
+            status="queued",
+            private=self.guard.is_private(run, request) or None,
+            arguments=shown,
+            handles=described,
+        )
+        calls.change(conversation, call)
+        if described:
+            calls.remember(conversation, call, given=given)
+
+    async def _advance(self, run: Run, request: CallRequest, call: Call) -> None:
+        bound, toolset = request.bound, self._toolsets.of(call.tool)
+        if not isinstance(bound, Bound) or toolset is None or bound.tool.ref != call.tool:
+            if call.status == "running":
+                raise NotRun("Its tool was removed while it ran.")
+            raise Invalid(request.refusal or f'There is no tool named "{call.name}".')
+        if call.status == "running":
+            await self._execute(run, request, bound, toolset, call, None)
+        elif request.refusal:
+            raise Invalid(request.refusal)
+        elif call.status == "waiting" and not run.stopping:
+            self._authority.require_chat(run.conversation, run.person, in_page_only=True)  # Or withdraw the card.
+            raise Paused
+        else:
+            async with run.stoppable():
+                prepared = await self._pass_gate(run, request, bound, toolset, call)
+            await self._start(run, request, bound, toolset, prepared)
+
+    async def _pass_gate(
+        self, run: Run, request: CallRequest, bound: Bound, toolset: Toolset, call: Call
+    ) -> PreparedCall:
+        """The call that may start now. Nothing is awaited between the gate's verdict and the return."""
+        conversation = run.conversation
+        state = conversation.state.call_state(call)
+        # A card can be shown before its turn, together with the earlier ones, unless they may change its arguments.
+        if state.approved or request.reads_earlier_effects or not bound.needs_approval:
+            self._await_turn(run, request)
+        if state.approved:
+            await self._authority.reload()
+        ready = False
+        while True:
+            await self.states.check(run, request, bound)
+            await self.guard.check(run, request, bound.tool)
+            asked = self._permission(run, request, bound)
+            prepared = await self._preparer.prepare(run, request, bound, toolset, call, asked)
+            permission = self._permission(run, request, bound)
+            if (permission.person, permission.overrides) != (asked.person, asked.overrides):
+                continue  # They changed while the call was being prepared.
+            verdict = gate.decide(prepared, permission, call, state)
+            if isinstance(verdict, gate.Refuse):
+                raise NotRun(verdict.reason)
+            if isinstance(verdict, gate.Wait):
+                call = self._show(conversation, call, prepared, decided_by=None)
+                calls.remember(conversation, call, card=verdict.basis, approved=False, given=prepared.given)
+                raise Interrupted(verdict.card)
+            self._await_turn(run, request)
+            if ready or not await self._get_ready(run, request, bound, toolset, prepared):
+                return prepared
+            ready = True  # Time has passed, so the gate is asked once more.
+
+    def _permission(self, run: Run, request: CallRequest, bound: Bound) -> Permission:
+        """A call inside a function goes ahead only while the person may still run that function."""
+        path = request.path
+        while path := path.rpartition("/")[0]:
+            if enclosing := self._executing.get((run, path)):
+                outer, outer_bound = enclosing
+                self._authority.grant(run.conversation, run.person, outer.bot, outer_bound, outer.caller)
+        return self._authority.permission(run.conversation, run.person, request.bot, bound, request.caller)
+
+    def _await_turn(self, run: Run, request: CallRequest) -> None:
+        for path in request.after:
+            earlier = run.conversation.state.calls.get(run.id_at(path))
+            if earlier is None or earlier.status in OPEN:
+                raise Paused
+
+    async def _get_ready(
+        self, run: Run, request: CallRequest, bound: Bound, toolset: Toolset, prepared: PreparedCall
+    ) -> bool:
+        """Wake the target, and take the locks that the call needs. True if that took any waiting."""
+        woke = prepared.app is not None and await toolset.wake(run, prepared.app)
+        held = await self.states.hold(run, request, bound)
+        return await self.guard.hold(run, request, prepared.tool) or held or woke
+
+    def _show(self, conversation: Conversation, call: Call, prepared: PreparedCall, **more: object) -> Call:
+        """Make the call's public record say what was prepared."""
+        tool = prepared.tool
+        return calls.change(
+            conversation,
+            call,
+            activity=False,
+            title=tool.title,
+            arguments=prepared.shown,
+            handles=prepared.handles,
+            applied=prepared.applied,
+            app=prepared.app.ref if prepared.app else None,
+            destination=tool.destination,
+            read_only=tool.read_only,
+            undoable=tool.undoable,
+            **more,
+        )
+
+    async def _start(
+        self, run: Run, request: CallRequest, bound: Bound, toolset: Toolset, prepared: PreparedCall
+    ) -> None:
+        conversation = run.conversation
+        call = conversation.state.calls[run.id_at(request.path)]
+        if run.stopping:
+            raise Stopped
+        state = conversation.state.call_state(call)
+        if state.given is None and prepared.shown != prepared.given:
+            calls.remember(conversation, call, given=prepared.given)
+        calls.remember(conversation, call, attempt=state.attempt + 1)
+        load = prepared.app.tab.load if prepared.app else None
+        call = self._show(conversation, call, prepared, status="running", load=load, started_at=conversation.clock())
+        # This is what makes a write run at most once: after any crash, a call that may have begun says so.
+        await conversation.stored()
+        await self._execute(run, request, bound, toolset, call, prepared)
+
+    async def _execute(
+        self, run: Run, request: CallRequest, bound: Bound, toolset: Toolset, call: Call, prepared: PreparedCall | None
+    ) -> None:
+        """Without `prepared`, the call was started before a pause or a crash."""
+        conversation = run.conversation
+        state, tool = conversation.state.call_state(call), prepared.tool if prepared else bound.tool
+        invocation = Invocation(
+            run,
+            request,
+            bound.binding,
+            call,
+            prepared.arguments if prepared else await handles.arguments_of(conversation, call),
+            version=state.card["version"] if state.card else tool.version,
+            seconds=min(tool.timeout or self._limits.run_seconds, self._limits.longest_run_seconds),
+            attempt=state.attempt,
+            resumed=prepared is None,
+            seen=prepared.revision if prepared and prepared.state and state.card else None,
+        )
+        self._executing[run, request.path] = request, bound
+        try:
+            outcome = await _outcome(toolset, invocation)
+        finally:
+            del self._executing[run, request.path]
+        if outcome.status == "ok":
+            outcome = await self.states.succeeded(invocation, outcome)
+        if outcome.status != "again":
+            status, message = outcome.status, outcome.message
+            try:
+                result = handles.abridge(conversation, outcome.value, self._limits.result_chars, admitted=False)
+            except TooLarge as error:  # A write that ran is never reported as failed.
+                result = handles.Abridged(note := f"The result could not be kept. {error}")
+                if call.read_only:
+                    status, message = "error", note
+            calls.end(
+                conversation,
+                call,
+                "not_applied" if outcome.staged else status,
+                message and message[: self._limits.result_chars],
+                result=result.value,
+                result_handle=result.handle,
+                handles=call.handles | result.parts,
+                undo="offered" if outcome.undo else None,
+            )
+            if status == "ok" and bound.binding.next_state:
+                conversation.append(StateEntered(state=bound.binding.next_state))
+        elif invocation.attempt < _MOST_ATTEMPTS:
+            calls.change(conversation, call, status="queued", load=None, started_at=None)
+        else:
+            calls.end(conversation, call, "error" if call.read_only else "not_run", outcome.message)
+        if outcome.once_stored:
+            conversation.once_stored(outcome.once_stored)
+
+
+async def _outcome(toolset: Toolset, invocation: Invocation) -> Outcome:
+    """However the execution goes wrong, a write that may have begun is never reported as one that did not."""
+    run, read_only = invocation.run, invocation.call.read_only
+    try:
+        if toolset.recovers:
+            return await toolset.execute(invocation)
+        if invocation.resumed:
+            return Outcome("again" if read_only else "unknown", message="The hub restarted while it ran.")
+        if run.stopping:
+            return Outcome("not_run", message=run.state.stop_reason)
+        async with run.stoppable(invocation.seconds):
+            return await toolset.execute(invocation)
+    except TabwireError as error:
+        return Outcome("error", message=str(error))
+    except Stopped:
+        message = f"It had already started. {run.state.stop_reason}"
+    except TimeoutError:
+        message = f"It did not finish within {invocation.seconds:g} s."
+    except (Exception, asyncio.CancelledError):
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise  # The run is being abandoned. Otherwise the tool let out a cancellation of its own.
+        logger.exception("The tool %s failed.", invocation.call.tool)
+        message = "Something went wrong in the hub. Its log has more."
+    return Outcome("error" if read_only else "unknown", message=message)

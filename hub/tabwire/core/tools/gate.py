@@ -1,0 +1,114 @@
+"""The one gate: a state machine with no I/O. Given a prepared call and what is stored, it refuses, waits or starts.
+
+Every call is put to it just before it would start, whether it comes from a chat, a button, a function or MCP. A call
+that has been approved is prepared and put to it again, and starts only if it is still what the card showed.
+"""
+
+from dataclasses import dataclass
+
+from tabwire.core.conversations.state import CallState, CardBasis
+from tabwire.core.tools.authority import Permission
+from tabwire.core.tools.handles import short_text
+from tabwire.core.tools.prepared import PreparedCall
+from tabwire.core.tools.tool import Tool
+from tabwire.protocol.shapes import Approval, Call, Change
+from tabwire.values import JsonObject, digest, new_id
+
+
+@dataclass(frozen=True, slots=True)
+class Refuse:
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    card: Approval
+    basis: CardBasis
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    pass
+
+
+Verdict = Refuse | Wait | Start
+START = Start()
+
+
+def decide(prepared: PreparedCall, permission: Permission, stored: Call, state: CallState) -> Verdict:
+    """`permission` must be as of this moment. `stored` and `state` are the call as its last card showed it."""
+    if reason := permission.refusal_on(prepared.app):
+        return Refuse(reason)
+    if state.card is None:
+        return _ask(prepared, permission, []) if permission.needs_card(prepared.tool, prepared.app) else START
+    changes = _changes(prepared, permission, stored, state.card)
+    return START if state.approved and not changes else _ask(prepared, permission, changes)
+
+
+def _ask(prepared: PreparedCall, permission: Permission, changes: list[Change]) -> Wait:
+    tool, role = prepared.tool, permission.approver
+    card = Approval(id=new_id(), input=tool.schema.raw, locked=list(prepared.locked), changes=changes, role=role)
+    return Wait(card, CardBasis(tool=tool.digest, version=tool.version, approver=role, reads=prepared.state_reads()))
+
+
+def _changes(prepared: PreparedCall, permission: Permission, shown: Call, card: CardBasis) -> list[Change]:
+    """How the call differs from its card."""
+    before = {(read["app"], read["key"]): read for read in card["reads"]}
+    changes = [
+        Change(key=now["key"], before=then["text"], after=now["text"])
+        for now in prepared.state_reads()
+        if (then := before.get((now["app"], now["key"]))) and then["digest"] != now["digest"]
+    ]
+    if not changes:  # An argument that follows a state key would only say the same again.
+        changes += _changed_arguments(prepared, shown)
+    changes += _changed_applied(prepared, shown)
+    if change := _changed_tool(prepared.tool, shown, card):
+        changes.append(change)
+    if permission.approver != card["approver"]:
+        was, now = (role or "the person who asked" for role in (card["approver"], permission.approver))
+        changes.append(Change(of="tool", key="Who must approve", before=was, after=now))
+    return changes
+
+
+def _changed_arguments(prepared: PreparedCall, shown: Call) -> list[Change]:
+    old, new = shown.arguments, prepared.shown
+    return [
+        Change(
+            of="argument",
+            key=name,
+            before=shown.handles.get(str(old.get(name))) or short_text(old.get(name)),
+            after=short_text(prepared.arguments.get(name)),
+        )
+        for name in old | new
+        if (name in old, digest(old.get(name))) != (name in new, digest(new.get(name)))
+    ]
+
+
+def _changed_applied(prepared: PreparedCall, shown: Call) -> list[Change]:
+    """A value that the person has replaced with an argument of their own is no change to ask about."""
+    old, new = shown.applied or {}, prepared.applied or {}
+
+    def text(values: JsonObject, name: str, described: dict[str, str]) -> str:
+        return (described.get(str(values[name])) or short_text(values[name])) if name in values else "not set"
+
+    return [
+        Change(of="argument", key=name, before=text(old, name, shown.handles), after=text(new, name, prepared.handles))
+        for name in old | new
+        if (name in new or not (shown.edited and name in shown.arguments))
+        and (name in old, digest(old.get(name))) != (name in new, digest(new.get(name)))
+    ]
+
+
+def _changed_tool(tool: Tool, shown: Call, card: CardBasis) -> Change | None:
+    before = _effect(shown.read_only, shown.undoable, card["version"])
+    after = _effect(tool.read_only, tool.undoable, tool.version)
+    if before != after:
+        return Change(of="tool", key=tool.title, before=before, after=after)
+    if card["tool"] not in (None, tool.digest):
+        return Change(of="tool", key=tool.title, before="as it was declared", after="declared differently")
+    return None
+
+
+def _effect(read_only: bool, undoable: bool, version: int | None) -> str:
+    effect = "only reads" if read_only else "makes a reversible change" if undoable else "makes a change"
+    return effect if version is None else f"version {version}, which {effect}"

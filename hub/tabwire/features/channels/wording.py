@@ -1,0 +1,68 @@
+"""What a sender is told of a conversation's events."""
+
+from tabwire.features.channels.adapter import Outgoing
+from tabwire.features.channels.senders import NOTICE
+from tabwire.features.channels.spec import Texts
+from tabwire.features.channels.threads import ReplyButton
+from tabwire.features.objects.names import title_of
+from tabwire.invisible import reveal
+from tabwire.protocol.shapes import Approval, Call, Question
+from tabwire.values import Json, JsonObject, dumps
+
+
+def worded(event: JsonObject, texts: Texts) -> tuple[str, Outgoing] | None:
+    """The message, and the id of what it is about. The same id may come again, with the same text or more of it."""
+    match event:
+        case {"type": "message", "role": role, "id": id} if role == "assistant" or id.startswith(NOTICE):
+            return id, Outgoing(event["text"])
+        case {"type": "run_ended", "status": "failed", "run": run} if run.startswith("turn:"):
+            return run, Outgoing(texts.failed)  # The cause is the operator's business.
+        case {"type": "call", "call": {"interrupt": {"id": id}}}:
+            card = _card(Call.model_validate(event["call"]), texts)
+            return (id, card) if card else None
+    return None
+
+
+def _card(call: Call, texts: Texts) -> Outgoing | None:
+    card, title = call.interrupt, _line(call.title)
+    if isinstance(card, Question):
+        choices = [(at, choice.strip()) for at, choice in enumerate(card.choices) if choice.strip()]
+        buttons = [ReplyButton(id=f"{card.id}:{at}", title=reveal(choice)) for at, choice in choices]
+        return Outgoing(reveal(card.text.strip()) or title, buttons)
+    if not isinstance(card, Approval):
+        return None
+    if card.role:
+        return Outgoing(f"{title}: {texts.with_staff}")
+    lines = [f"{title}?"]
+    if call.destination:
+        lines.append(f"→ {_line(call.destination)}")
+    lines += [*_lines(call, call.arguments), *(f"+ {line}" for line in _lines(call, call.applied or {}))]
+    lines += [f"⚠ {_line(each.key)}: {_line(each.before)} → {_line(each.after)}" for each in card.changes]
+    buttons = [ReplyButton(id=f"{card.id}:{action}", title=getattr(texts, action)) for action in ("approve", "reject")]
+    return Outgoing("\n".join(lines), buttons)
+
+
+def _lines(call: Call, values: JsonObject) -> list[str]:
+    labels = [title_of(name, "") for name in values]
+    if len(set(labels)) < len(labels):  # Nobody should approve one value for another.
+        labels = list(values)
+    return [f"{_line(label)}: {_shown(call, value)}" for label, value in zip(labels, values.values(), strict=True)]
+
+
+def _shown(call: Call, value: Json) -> str:
+    return _line(call.handles.get(value, value)) if isinstance(value, str) else _json(value)
+
+
+def _line(text: str) -> str:
+    """Text with a line break is quoted, so that it cannot pose as another argument."""
+    text = reveal(text)
+    return dumps(text) if not text or "\n" in text or "\t" in text else text
+
+
+def _json(value: Json) -> str:
+    """Each string is revealed by itself, since JSON would write its blank lines as escapes."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_json(key)}:{_json(part)}" for key, part in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_json, value)) + "]"
+    return dumps(reveal(value) if isinstance(value, str) else value)

@@ -1,0 +1,86 @@
+"""Reading the files of the WebMCP evals format: `evals.json` and `schema.json`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from pydantic import TypeAdapter, ValidationError
+
+from tabwire.core.definitions.files import faults_in, from_yaml, read_file, refuse
+from tabwire.core.pairing.declarations import Command, read_declarations
+from tabwire.errors import Invalid, TabwireError
+from tabwire.features.evals.spec import Case, Suite
+from tabwire.limits import MIB
+from tabwire.protocol.shapes import Problem
+from tabwire.values import Json, checked, refuse_inexact
+
+_JSON_BYTES = 32 * MIB
+
+
+def _no_number(word: str) -> NoReturn:
+    raise Invalid(f"{word} is not a JSON number. Write a number or null.")
+
+
+def read_json(path: Path) -> Json:
+    content = read_file(path, _JSON_BYTES)
+    try:
+        refuse_inexact(content.decode(errors="replace"))
+        return checked(json.loads(content, parse_constant=_no_number))
+    except json.JSONDecodeError as error:
+        raise Invalid(f"{path}, line {error.lineno}: this is not valid JSON: {error.msg}.") from None
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise Invalid(f"{path}, line {line}: it is not UTF-8. Save it as UTF-8.") from None
+    except (RecursionError, ValueError):
+        raise Invalid(f"{path}: it is nested too deeply, or has a number that is too long.") from None
+    except TabwireError as error:
+        raise Invalid(f"{path}: {error}") from None
+
+
+def read_suite(path: Path) -> Suite:
+    """An `evals.json`, or a suite as `tabwire export` writes it."""
+    if path.suffix.lower() in (".yaml", ".yml"):
+        suite = from_yaml(read_file(path), str(path))
+        if not isinstance(suite, Suite):
+            raise Invalid(f"{path}: this is a {suite.kind}. A file of tests has `kind: suite`.")
+        return suite
+
+    def at(place: Sequence[str | int]) -> str:
+        inner = ".".join(map(str, place[1:]))
+        return f"{path}, case {int(place[0]) + 1}" + (f": {inner}" if inner else "")
+
+    listed = read_json(path)
+    if not isinstance(listed, list):
+        raise Invalid(f'{path}: this must be a list of cases, each with "messages" and "expectedCall".')
+    try:
+        return Suite.model_construct(name=path.stem, cases=TypeAdapter(list[Case]).validate_python(map(_known, listed)))
+    except ValidationError as error:
+        refuse(faults_in(error, at))
+        raise
+
+
+def _known(case: Json) -> Json:
+    """Other tools keep ids and remarks beside a case's fields."""
+    if not isinstance(case, dict):
+        return case
+    fields = {field.alias or name for name, field in Case.model_fields.items()}
+    return {key: value for key, value in case.items() if key in fields and (value is not None or key == "expectedCall")}
+
+
+def read_tools(path: Path, most: int) -> tuple[dict[str, Command], list[Problem]]:
+    """The tools as an app's commands, and those that the hub would set aside."""
+    content = read_json(path)
+    tools = content.get("tools") if isinstance(content, dict) else content
+    if not isinstance(tools, list) or not all(isinstance(tool, dict) for tool in tools):
+        raise Invalid(f'{path}: this must be {{"tools": [...]}}, each with a name, a description and an inputSchema.')
+    declarations = [
+        {
+            "name": tool.get("name"),
+            "description": tool.get("description") or "",
+            "input": tool.get("inputSchema", tool.get("input")),
+            "read_only": isinstance(hints := tool.get("annotations"), dict) and hints.get("readOnlyHint") is True,
+        }
+        for tool in tools
+    ]
+    return read_declarations(declarations, most)

@@ -1,0 +1,111 @@
+"""A model's replies, kept in a file so that cases can be run again with no key."""
+
+import json
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ValidationError
+
+from tabwire.errors import Invalid, ModelError
+from tabwire.features.evals.reading import read_json
+from tabwire.features.evals.spec import Case
+from tabwire.models.interface import BlockDone, Finished, Model, ModelEvent, ModelRequest, Text, ToolCall
+from tabwire.values import digest, new_id
+
+
+class _Call(BaseModel):
+    name: str
+    arguments: str
+
+
+class _Reply(BaseModel):
+    text: str = ""
+    calls: list[_Call] = []
+    reason: Literal["end", "calls", "length", "refusal", "pause"]
+
+
+class _Take(BaseModel):
+    name: str
+    prompt: str = ""
+    """A digest of the instructions and tools that the model was first sent."""
+    max_tools: int
+    small: bool
+    replies: list[_Reply] = []
+
+
+class Recording(BaseModel):
+    model: str
+    cases: dict[str, _Take] = {}
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate(read_json(path))
+        except ValidationError:
+            raise Invalid(f"{path} is no recording. Make one with --record.") from None
+
+    def text(self) -> str:
+        return json.dumps(self.model_dump(), indent=2, ensure_ascii=False) + "\n"
+
+    def recorder(self, case: Case, model: Model) -> Model:
+        take = self.cases[_key(case)] = _Take(name=case.title, max_tools=model.max_tools, small=model.small)
+        return _Recorder(model, take)
+
+    def player(self, case: Case) -> "Player":
+        return Player(self.model, self.cases.get(_key(case)))
+
+
+def _key(case: Case) -> str:
+    """What is expected is left out, so that it can be edited without a new recording."""
+    return digest(case.model_dump(mode="json", exclude={"expected"}, exclude_defaults=True))
+
+
+def _prompt(request: ModelRequest) -> str:
+    return digest([request.system, list(request.tools)])
+
+
+class _Recorder(Model):
+    def __init__(self, model: Model, take: _Take) -> None:
+        self._model = model
+        self._take = take
+        self.name, self.small = model.name, model.small
+        self.max_tools, self.context_chars = model.max_tools, model.context_chars
+
+    async def stream(self, request: ModelRequest) -> AsyncGenerator[ModelEvent, None]:
+        self._take.prompt = self._take.prompt or _prompt(request)
+        texts, calls = [], []
+        async with aclosing(self._model.stream(request)) as events:
+            async for event in events:
+                if isinstance(event, BlockDone) and event.block["type"] == "text":
+                    texts.append(event.block["text"])
+                elif isinstance(event, BlockDone) and event.block["type"] == "call":
+                    calls.append(_Call(name=event.block["name"], arguments=event.block["arguments"]))
+                elif isinstance(event, Finished):
+                    self._take.replies.append(_Reply(text="\n\n".join(texts), calls=calls, reason=event.reason))
+                yield event
+
+
+class Player(Model):
+    def __init__(self, name: str, take: _Take | None) -> None:
+        self.name = name
+        self.stale = False
+        """Whether the instructions or tools have changed since the recording."""
+        self._take = take
+        self._played = 0
+        if take:
+            self.max_tools, self.small = take.max_tools, take.small
+
+    async def stream(self, request: ModelRequest) -> AsyncGenerator[ModelEvent, None]:
+        if self._take is None or self._played >= len(self._take.replies):
+            raise ModelError("The recording has no reply for this. Record the cases again with --record.")
+        if not self._played:
+            self.stale = self._take.prompt != _prompt(request)
+        reply = self._take.replies[self._played]
+        self._played += 1
+        if reply.text.strip():
+            yield BlockDone(Text(type="text", text=reply.text))
+        for call in reply.calls:
+            yield BlockDone(ToolCall(type="call", id=new_id(), name=call.name, arguments=call.arguments))
+        yield Finished(reply.reason)

@@ -1,0 +1,38 @@
+"""A chain: a function that is only a list of steps. A macro is a chain that was saved from a chat."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from tabwire.core.definitions.base import Spec, VariableName
+from tabwire.features.flows.function_spec import Runnable, ToolUse
+
+
+class Step(ToolUse):
+    """Give one of `tool`, `prompt` and `text`. Another chain is the tool `chain:<name>`."""
+
+    name: VariableName
+    """Later steps read its output by this name."""
+    prompt: str | None = Field(None, max_length=64)
+    """The name of a prompt template. `arguments` are its inputs."""
+    text: str | None = Field(None, max_length=100_000)
+    """A prompt that is written in place."""
+
+    @model_validator(mode="after")
+    def _does_one_thing(self) -> Self:
+        if bool(self.tool) + (self.prompt is not None) + (self.text is not None) > 1:
+            raise ValueError("give only one of tool, prompt and text")
+        return self
+
+
+class Macro(Spec):
+    """Who saved it, and with which bot. It stands under `/` in their chats with that bot."""
+
+    user: str
+    bot: str = ""
+
+
+class Chain(Runnable):
+    kind: Literal["chain"] = "chain"
+    steps: list[Step] = Field([], max_length=1_000)
+    macro: Macro | None = None

@@ -1,0 +1,167 @@
+"""Checking a function or a chain. Each fault has the path of its block."""
+
+from tabwire.core.definitions.base import Definition, Fault, Lookup
+from tabwire.core.definitions.bot import Bot
+from tabwire.features.flows.chain_spec import Chain
+from tabwire.features.flows.chains import as_function
+from tabwire.features.flows.function_spec import (
+    ApplyAction,
+    Block,
+    Conditional,
+    CreateVariable,
+    Execute,
+    Loop,
+    Path,
+    Runnable,
+    UseLlm,
+)
+from tabwire.features.flows.prompting import INJECTED
+from tabwire.features.flows.reach import bots_binding
+from tabwire.features.flows.signatures import EDITS, Signatures
+from tabwire.features.objects.datatypes import ANY, NUMBERS, Type
+from tabwire.features.objects.typecheck import Checker, Place, Scope
+
+
+def flow_faults(signatures: Signatures, definition: Definition, lookup: Lookup) -> list[Fault]:
+    return FlowChecker(signatures, lookup).check(definition) if isinstance(definition, Runnable) else []
+
+
+class FlowChecker(Checker):
+    def __init__(self, signatures: Signatures, lookup: Lookup) -> None:
+        super().__init__(lookup)
+        self._signatures = signatures
+        self.scopes: dict[Place, Scope] = {}
+        """The variables that each block, and each path's `result`, may use."""
+
+    def check(self, definition: Runnable) -> list[Fault]:
+        function = as_function(definition, self)
+        given = self._path(function, self.scope(function.inputs, ("inputs",)), ())
+        wanted = self.declared(function.output, ("output",))
+        if given is None:
+            self.fault(("blocks",), f"Add a {'step' if isinstance(definition, Chain) else 'block'}.")
+        elif not self.fits(given, wanted):
+            self.fault(("output",), f"The output is of the type {wanted}, and the function gives {_named(given)}.")
+        if isinstance(definition, Chain):
+            return [Fault(path=_in_chain(definition, fault.path), message=fault.message) for fault in self.faults]
+        return self.faults
+
+    def _path(self, path: Path, scope: Scope, place: Place) -> Type | None:
+        """None for a path that takes no action."""
+        output = None
+        for index, block in enumerate(path.blocks):
+            at = (*place, "blocks", index)
+            self.scopes[at] = scope
+            self.free(block.name, scope, (*at, "name"))
+            output = self._block(block, scope, at)
+            scope = {**scope, block.name: output}
+        self.scopes[*place, "result"] = scope
+        return output if path.result is None else self.value(path.result, scope, (*place, "result"))
+
+    def _block(self, block: Block, scope: Scope, place: Place) -> Type:
+        match block:
+            case UseLlm():
+                return self._use_llm(block, scope, place)
+            case CreateVariable():
+                self.expect(block.output, block.value, scope, (*place, "value"), "The value")
+                return self.declared(block.output, (*place, "output"))
+            case Conditional():
+                return self._conditional(block, scope, place)
+            case Loop():
+                return self._loop(block, scope, place)
+        return self._call(block, scope, place)
+
+    def _use_llm(self, block: UseLlm, scope: Scope, place: Place) -> Type:
+        known = self.scopes[place] = {**scope, **{name: type for name, type in INJECTED.items() if name not in scope}}
+        own = {name: self.value(value, known, (*place, "variables", name)) for name, value in block.variables.items()}
+        if not block.prompt.strip():
+            self.fault((*place, "prompt"), "Write a prompt.")
+        self.template(block.prompt, {**known, **own}, (*place, "prompt"))
+        self._bot(block.bot, place)
+        for index, binding in enumerate(block.tools):
+            at = (*place, "tools", index)
+            parameters = self._signatures.of(binding.tool, binding.declared, self, at).parameters
+            presets = {name: each.preset for name, each in binding.parameters.items()}
+            if parameters is not None:
+                self.arguments(parameters, presets, scope, at, all=False)
+            for override in binding.parameters.values():
+                if override.variable:
+                    self.expression(override.variable, {**known, **own}, at)
+            if binding.states or binding.next_state:
+                self.fault(at, "Only a bot's tools have states.")
+        return self.declared(block.output, (*place, "output"))
+
+    def _call(self, block: ApplyAction | Execute, scope: Scope, place: Place) -> Type:
+        if isinstance(block, ApplyAction):
+            signature, binding = self._signatures.of(block.tool, None, self, (*place, "action")), None
+        else:
+            signature = self._signatures.of(block.tool, block.declared, self, (*place, "tool"))
+            binding = bots_binding(bot, block) if (bot := self._bot(block.bot, place)) else None
+        if signature.parameters is None:
+            for name, value in block.arguments.items():
+                self.value(value, scope, (*place, "arguments", name))
+        else:
+            free = [each for each in signature.parameters if not binding or each.name not in binding.parameters]
+            self.arguments(free, block.arguments, scope, (*place, "arguments"))
+        if isinstance(block, Execute) and block.output:
+            return self.declared(block.output, (*place, "output"))
+        return signature.output
+
+    def _conditional(self, block: Conditional, scope: Scope, place: Place) -> Type:
+        if not block.branches:
+            self.fault((*place, "branches"), "Add a branch.")
+        places: list[Place] = [(*place, "branches", index) for index in range(len(block.branches))]
+        for branch, at in zip(block.branches, places, strict=True):
+            self.expression(branch.when, scope, (*at, "when"))
+        places.append((*place, "otherwise"))
+        types = [self._path(path, scope, at) for path, at in zip(block.paths, places, strict=True)]
+        known = [type for type in types if type and type.type != "any"]
+        if not known:
+            return ANY
+        first = max(known, key=lambda type: NUMBERS.index(type.type)) if _all_numbers(known) else known[0]
+        for type, at in zip(types, places, strict=True):
+            if type is None and first is not EDITS:
+                self.fault(at, f"Every branch must give {first}. Only beside edits may one take no action.")
+            elif type and ((type is EDITS) != (first is EDITS) or not self.fits(type, first)):
+                self.fault(
+                    at, f"Every branch must give the same type: this gives {_named(type)}, another {_named(first)}."
+                )
+        return first.model_copy(update={"choices": []}) if first.choices else first
+
+    def _loop(self, block: Loop, scope: Scope, place: Place) -> Type:
+        over = self.expression(block.over, scope, (*place, "over"))
+        if over.type not in ("array", "any"):
+            self.fault((*place, "over"), f"A loop needs a list, and this is of the type {over}.")
+        # A loop inside a loop may keep the usual names: the inner ones hide the outer.
+        self.free(block.element, {}, (*place, "element"))
+        self.free(block.index, {block.element: ANY}, (*place, "index"))
+        inner = {**scope, block.element: over.items or ANY, block.index: Type(type="integer")}
+        given = self._path(block, inner, place)
+        if given is None:
+            self.fault((*place, "blocks"), "Add a block to the loop.")
+        return EDITS if given is EDITS and block.result is None else Type.model_construct(type="array", items=given)
+
+    def _bot(self, name: str | None, place: Place) -> Bot | None:
+        found = self.lookup("bot", name) if name else None
+        if name and found is None:
+            self.fault((*place, "bot"), f'There is no published bot "{name}".')
+        return found if isinstance(found, Bot) else None
+
+
+def _all_numbers(types: list[Type]) -> bool:
+    return all(type.type in NUMBERS for type in types)
+
+
+def _named(type: Type) -> str:
+    return "edits" if type is EDITS else str(type)
+
+
+def _in_chain(chain: Chain, path: list[str | int]) -> list[str | int]:
+    """The path of a fault in a chain's function, in the chain's own words."""
+    match path:
+        case ["blocks", int(index), "prompt"] if chain.steps[index].text is not None:
+            return ["steps", index, "text"]
+        case ["blocks", index, "variables", *rest]:
+            return ["steps", index, "arguments", *rest]
+        case ["blocks", *rest]:
+            return ["steps", *rest]
+    return path

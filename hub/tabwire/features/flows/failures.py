@@ -1,0 +1,37 @@
+"""Why a function failed: in full for its authors, and without its blocks' values for everyone else."""
+
+from tabwire.core.runs.run import Run
+from tabwire.errors import Forbidden, Invalid, RateLimited, StorageError, TabwireError, TooLarge
+from tabwire.features.objects.holds import Held
+from tabwire.features.objects.store import ChangedMeanwhile
+
+FAILED = "It failed. The function's authors can see why."
+
+
+class Failed(Invalid):
+    """`public` is the same in words that quote no argument or result."""
+
+    def __init__(self, message: str, public: str | None = None) -> None:
+        super().__init__(message)
+        self.public = public or message
+
+
+class BlockFailed(Failed):
+    """Its message already says which block."""
+
+
+class OutcomeUnknown(Failed):
+    """A write may or may not have happened."""
+
+
+def public_words(error: TabwireError) -> str:
+    if isinstance(error, Failed):
+        return error.public
+    if isinstance(error, Held | ChangedMeanwhile):
+        return "Someone else is changing, or has changed, what it was to edit. Try again."
+    return str(error) if isinstance(error, Forbidden | RateLimited | StorageError | TooLarge) else FAILED
+
+
+def words_for(run: Run, error: TabwireError) -> str:
+    """What the person whose run it is may be told."""
+    return str(error) if "author" in run.person.scopes else public_words(error)

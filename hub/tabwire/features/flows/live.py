@@ -1,0 +1,67 @@
+"""A run keeps the blocks of the versions that it began with, but may do only what the present versions allow too."""
+
+from collections.abc import Iterable
+
+from tabwire.core.definitions.base import Definition
+from tabwire.core.definitions.binding import Binding
+from tabwire.core.definitions.library import Library
+from tabwire.errors import Forbidden
+from tabwire.features.flows.chains import as_function
+from tabwire.features.flows.frame import Flow
+from tabwire.features.flows.function_spec import ApplyAction, Execute, Runnable, UseLlm, every_block
+from tabwire.features.flows.reach import binding_of, inside
+from tabwire.features.objects.access import may_use
+from tabwire.features.objects.spec import Action
+from tabwire.features.objects.typecheck import Checker
+from tabwire.person import Person
+
+_Uses = dict[str, list[tuple[str, Binding]]]
+"""By tool: the name of each block that calls it, and on what terms."""
+
+
+class LiveDefinitions:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._known: dict[str, tuple[Runnable, _Uses]] = {}
+
+    def require(self, person: Person, flows: Iterable[Flow], staged: Iterable[str]) -> None:
+        """Raise unless the person may still run these flows, and the tools whose edits are `staged`."""
+        for flow in (*flows, *map(Flow, staged)):
+            definition, (kind, _, name) = self._now(flow), flow.ref.partition(":")
+            if not isinstance(definition, Runnable | Action):
+                raise Forbidden(f'The {kind} "{name}" has been deleted since this run began.')
+            by_roles = isinstance(definition, Action) or (flow.by_name and not flow.draft)
+            if by_roles and not may_use(person, definition):
+                raise Forbidden(f'The roles of the {kind} "{name}" have changed since this run began.')
+
+    def stricter(self, flow: Flow, block: str, binding: Binding) -> Binding:
+        """The binding of a block's call, with any approval that the flow has come to ask for that call."""
+        uses = self._uses(flow).get(binding.tool, [])
+        # If the block has been renamed, any use of its tool may be the same call.
+        for live in [each for name, each in uses if name == block] or [each for _, each in uses]:
+            approval = max(binding.approval, live.approval, key=(False, None, True).index)
+            terms = {"approval": approval, "approver": live.approver or binding.approver}
+            if any(getattr(binding, name) != value for name, value in terms.items()):
+                binding = binding.model_copy(update=terms)
+        return binding
+
+    def _now(self, flow: Flow) -> Definition | None:
+        kind, _, name = flow.ref.partition(":")
+        if self._library.is_deleted(kind, name, flow.version):
+            return None
+        entry = self._library.entry(kind, name)
+        return entry.draft if flow.draft else entry.published
+
+    def _uses(self, flow: Flow) -> _Uses:
+        if not isinstance(definition := self._now(flow), Runnable):
+            return {}
+        if (known := self._known.get(flow.ref)) and known[0] is definition:
+            return known[1]
+        uses: _Uses = {}
+        for block in every_block(as_function(definition, Checker(lambda kind, name: None)).blocks):
+            bindings = map(inside, block.tools) if isinstance(block, UseLlm) else ()
+            for binding in [binding_of(block)] if isinstance(block, ApplyAction | Execute) else bindings:
+                uses.setdefault(binding.tool, []).append((block.name, binding))
+        if not flow.macro:  # A macro is short, and holds what its owner may want deleted.
+            self._known[flow.ref] = definition, uses
+        return uses

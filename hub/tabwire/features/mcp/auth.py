@@ -1,0 +1,34 @@
+"""Identifying whoever calls `/mcp`, before the rest of the server is even loaded."""
+
+from dataclasses import replace
+
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from tabwire.core.auth.bearer import caller, refusal
+from tabwire.core.auth.credentials import Credentials
+from tabwire.errors import Forbidden, TabwireError
+
+PERSON = "tabwire.person"
+ASK = "tabwire.ask"
+"""With several nodes, the scope has a function that puts a question to another node's `/mcp` and gives its answer."""
+QUESTION = "tabwire.question"
+"""Where that node finds the question. No client can set it."""
+
+
+class Authenticated:
+    def __init__(self, app: ASGIApp, credentials: Credentials) -> None:
+        self._app = app
+        self._credentials = credentials
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            person = await caller(scope, self._credentials)
+            person.require("call")
+            if person.kind == "visitor":
+                raise Forbidden("MCP needs a token. Make one with `tabwire token create --scope call`.")
+        except TabwireError as error:
+            await refusal(error)(scope, receive, send)
+            return
+        # Whatever its token may do elsewhere, an MCP client is a model and never stands for the person's consent.
+        scope[PERSON] = replace(person, scopes=("call",))
+        await self._app(scope, receive, send)

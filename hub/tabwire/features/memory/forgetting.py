@@ -1,0 +1,93 @@
+"""Erasing a forgotten or replaced source from the conversations that were given passages of it.
+
+This is the one case in which a conversation's log is rewritten. Only text changes: every commit and event stays.
+"""
+
+import asyncio
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import Connection, Executable, delete, select, update
+
+from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.runs.conversations import Conversations
+from tabwire.errors import Elsewhere, NotFound
+from tabwire.features.memory import citations
+from tabwire.features.memory.erasing import Eraser
+from tabwire.features.memory.tables import memory_sources as sources
+from tabwire.features.memory.tables import memory_uses as uses
+from tabwire.store.database import Database
+from tabwire.store.tables.conversations import handles, log
+from tabwire.values import dumps
+
+
+@dataclass
+class _Progress:
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    unwritten: list[Eraser] = field(default_factory=list)
+    """Those that have been applied in memory, and not yet to the store."""
+
+
+class Forgetting:
+    def __init__(self, database: Database, conversations: Conversations) -> None:
+        self._database = database
+        self._conversations = conversations
+        self._progress: WeakKeyDictionary[Conversation, _Progress] = WeakKeyDictionary()
+
+    async def catch_up(self, of_sources: Collection[str] | None = None) -> None:
+        """Erase from every conversation that is due, bar those that another node holds and will see to."""
+        due = select(uses.c.conversation).where(uses.c.forgotten).distinct()
+        rows = await self._database.rows(due if of_sources is None else due.where(uses.c.source.in_(of_sources)))
+        for row in rows:
+            with suppress(NotFound, Elsewhere):
+                await self.update(await self._conversations.get(row["conversation"]), flagged=True)
+        if rows and of_sources is None:
+            await self._database.scrub()
+
+    async def sweep(self) -> None:
+        """Flag a use that was stored just after its source had gone."""
+        alive = select(sources.c.id).where(sources.c.id == uses.c.source, sources.c.ready).exists()
+        for row in await self._database.rows(select(uses.c.source).where(~uses.c.forgotten, ~alive).distinct()):
+            await self._database.execute(update(uses).where(uses.c.source == row["source"]).values(forgotten=True))
+
+    async def update(self, conversation: Conversation, *, flagged: bool = False) -> None:
+        """Erase whatever it was given that the store no longer has. Every model request waits for this."""
+        if not (flagged or citations.by_source(conversation)):
+            return
+        progress = self._progress.setdefault(conversation, _Progress())
+        async with progress.lock:
+            own = uses.c.conversation == conversation.id
+            noticed = await self._database.rows(select(uses.c.source).where(own, uses.c.forgotten)) if flagged else []
+            given = citations.by_source(conversation)
+            ready = await self._database.rows(select(sources.c.id).where(sources.c.id.in_(given), sources.c.ready))
+            if lost := given.keys() - {row["id"] for row in ready}:
+                now = citations.by_source(conversation)
+                kept = [passage for source in now.keys() - lost for passage in now[source]]
+                progress.unwritten.append(Eraser([passage for source in lost for passage in now[source]], kept))
+                progress.unwritten[-1].erase([conversation.state, *map(list, conversation.commits)])
+            while progress.unwritten:
+                await self._rewrite(conversation, progress.unwritten[0])
+                del progress.unwritten[0]
+            if noticed:
+                await self._database.execute(delete(uses).where(own, uses.c.source.in_(r["source"] for r in noticed)))
+
+    async def _rewrite(self, conversation: Conversation, eraser: Eraser) -> None:
+        await conversation.stored()  # What was on its way to the store still had the text.
+        eraser.erase([conversation.state, *map(list, conversation.commits)])
+        on_cards = {handle.partition("/")[0] for call in conversation.state.open_calls() for handle in call.handles}
+
+        def changes(connection: Connection) -> list[Executable]:
+            statements: list[Executable] = []
+            for table, key, columns in ((log, "seq", ("events", "notes")), (handles, "id", ("value",))):
+                own = table.c.conversation == conversation.id
+                for row in connection.execute(select(table).where(own)).mappings():
+                    before = dumps([row[column] for column in columns])
+                    after = {column: eraser.erase(row[column]) for column in columns}
+                    if row[key] not in on_cards and dumps(list(after.values())) != before:
+                        statements.append(update(table).where(own, table.c[key] == row[key]).values(after))
+            return statements
+
+        statements = await self._database.read(changes)
+        await self._database.transact(lambda connection: [connection.execute(each).rowcount for each in statements])

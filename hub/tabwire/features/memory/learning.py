@@ -1,0 +1,68 @@
+"""Turning a document into memories."""
+
+import asyncio
+from collections.abc import Callable
+
+from tabwire.clock import Clock
+from tabwire.errors import Invalid, TooLarge
+from tabwire.features.memory.archive import Archive, Learned, Scope
+from tabwire.features.memory.recall import Recall, as_read
+from tabwire.files.sections import Document, Section, chunk, tidied
+from tabwire.search import DEFAULT_MODEL, Embedders, EmbeddingUnavailable
+from tabwire.values import new_id
+
+_TITLE_CHARS = 200
+_PERSONAL_CHUNKS = 5_000
+"""In one collection of one person's, or in one conversation."""
+_CHUNKS_IN_A_TURN = 200
+_SECONDS_IN_A_TURN = 5
+
+
+def plain(title: str, text: str) -> Document:
+    return Document(title, [Section("", tidied(text))])
+
+
+class Learning:
+    def __init__(self, archive: Archive, recall: Recall, embedders: Embedders, clock: Clock) -> None:
+        self._archive = archive
+        self._recall = recall
+        self._embedders = embedders
+        self._clock = clock
+
+    async def learn(
+        self,
+        scope: Scope,
+        name: str,
+        document: Document,
+        model: str | None,
+        *,
+        url: str | None = None,
+        lesson: str = "",
+        progress: Callable[[int, int], None] | None = None,
+    ) -> Learned:
+        """What is personal is learned while its person waits, so it is capped in size and in time."""
+        parts, notes = await asyncio.to_thread(chunk, document), list(document.notes)
+        title = tidied(document.title)[:_TITLE_CHARS]
+        if not parts:
+            raise Invalid(f"{name} has no text.")
+        if scope.user:
+            if len(parts) > _CHUNKS_IN_A_TURN:
+                notes.append(f"Only the first {_CHUNKS_IN_A_TURN} of its {len(parts):,} passages were read.")
+                parts = parts[:_CHUNKS_IN_A_TURN]
+            if await self._archive.size(scope) + len(parts) > _PERSONAL_CHUNKS:
+                raise TooLarge(f"Your memory is full, at {_PERSONAL_CHUNKS:,} passages. Delete some of it.")
+        model = model or DEFAULT_MODEL
+        texts = [as_read(title, part.location, part.text) for part in parts]
+        try:
+            async with asyncio.timeout(_SECONDS_IN_A_TURN if scope.user else None):
+                embedder = self._embedders.get(model)
+                vectors = await embedder.documents(texts, lambda done: progress(done, len(texts)) if progress else None)
+        except (EmbeddingUnavailable, TimeoutError) as error:
+            model, vectors = "", [b""] * len(texts)
+            if not scope.user:
+                notes.append(f"It is found by its words alone until it is trained again. {error}")
+        source = Learned(new_id(), name, lesson, title, url, model, len(parts), notes, self._clock())
+        rows = [(part.location, part.text, vector) for part, vector in zip(parts, vectors, strict=True)]
+        await self._archive.add(scope, source, rows)
+        self._recall.changed([scope.key])
+        return source

@@ -1,0 +1,96 @@
+"""Listing and forgetting memories, and keeping them in step with the bots' definitions."""
+
+import asyncio
+
+from sqlalchemy import ColumnElement
+
+from tabwire.core.definitions.bot import Bot
+from tabwire.core.definitions.library import Library
+from tabwire.errors import NotFound
+from tabwire.features.memory.archive import Archive, Scope, within
+from tabwire.features.memory.recall import Recall
+from tabwire.features.memory.tables import memory_sources as sources
+from tabwire.features.memory.training import Trainer
+from tabwire.person import Person
+from tabwire.protocol.options import OwnMemory
+from tabwire.values import digest
+
+_EXCERPT_CHARS = 300
+
+
+def _owned_by(person: Person, bot: str | None) -> ColumnElement[bool]:
+    person.require("chat")
+    own = (sources.c.user == person.user) & (sources.c.tenant == person.tenant)
+    return own if (bot := person.bot or bot) is None else own & (sources.c.bot == bot)
+
+
+class Memories:
+    def __init__(self, library: Library, archive: Archive, recall: Recall, trainer: Trainer) -> None:
+        self._library = library
+        self.archive = archive
+        self.recall = recall
+        self.trainer = trainer
+        self._lessons_changed = True
+        self._burials: set[asyncio.Task[None]] = set()
+
+    async def own(self, person: Person, bot: str | None, offset: int = 0, limit: int = 200) -> list[OwnMemory]:
+        rows = await self.archive.openings(_owned_by(person, bot), _EXCERPT_CHARS, offset, limit)
+        return [OwnMemory(**row) for row in rows]
+
+    async def forget_own(self, person: Person, bot: str | None, id: str | None = None) -> None:
+        await self._forget(_owned_by(person, bot), id)
+
+    async def forget_shared(self, scope: Scope, id: str | None = None) -> None:
+        if id is None:
+            await self.trainer.dismiss(scope.bot, collection=scope.collection)
+            self._lessons_changed = True
+        await self._forget(within(scope), id)
+
+    async def dismiss(self, bot: str, training: str) -> None:
+        await self.trainer.dismiss(bot, id=training)
+        self._lessons_changed = True
+
+    def definition_changed(self, kind: str, name: str) -> None:
+        if kind == "bot":
+            self._lessons_changed = True
+            if self._library.find(kind, name) is None:
+                self._burials.add(task := asyncio.create_task(self._bury(name)))
+                task.add_done_callback(self._burials.discard)
+
+    async def tend(self) -> None:
+        await self.archive.refresh()
+        await self.trainer.report()
+        if self._lessons_changed:
+            self._lessons_changed = False
+            await self._learn_standing_lessons()
+
+    async def close(self) -> None:
+        await asyncio.gather(*self._burials)
+        await self.trainer.close()
+        await self.recall.close()
+
+    async def _bury(self, bot: str) -> None:
+        """A deleted bot's memories go too, or the next bot of that name would know them."""
+        await self.trainer.dismiss(bot)
+        await self._forget(sources.c.bot == bot, None)
+
+    async def _forget(self, which: ColumnElement[bool], id: str | None) -> None:
+        changed = await self.archive.remove(which if id is None else which & (sources.c.id == id))
+        if id and not changed:
+            raise NotFound("There is no such memory.")
+        self.recall.changed(changed)
+
+    async def _learn_standing_lessons(self) -> None:
+        wanted = {
+            (bot.name, lesson.collection, lesson.name): (bot, lesson)
+            for bot in self._library.all_published(Bot)
+            for lesson in bot.memory.lessons
+        }
+        taken_up = {(each.bot, each.collection, each.name): each for each in await self.trainer.standing()}
+        for key in taken_up.keys() - wanted.keys():
+            await self.trainer.dismiss(key[0], id=taken_up[key].id)
+            await self._forget(within(Scope(*key[:2])) & (sources.c.lesson == key[2]), None)
+        for key, (bot, lesson) in wanted.items():
+            version = digest([lesson.model_dump(), bot.embedding_model])
+            if key not in taken_up or taken_up[key].standing != version:
+                await self.trainer.lesson(bot, lesson.collection, lesson, version)

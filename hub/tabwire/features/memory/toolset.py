@@ -1,0 +1,75 @@
+"""Searching memory as a tool. Which bot and collection it reads is in the tool's ref, so only an author chooses."""
+
+import re
+from functools import lru_cache
+
+from tabwire.core.definitions.binding import Binding
+from tabwire.core.definitions.bot import Bot
+from tabwire.core.definitions.library import Library
+from tabwire.core.definitions.options import Chosen
+from tabwire.core.tools.tool import Invocation, Outcome, Tool, Toolset
+from tabwire.errors import Invalid
+from tabwire.features.memory import citations
+from tabwire.features.memory.archive import Archive
+from tabwire.features.memory.recall import Recall
+from tabwire.features.memory.retrieved_context import scopes_of
+from tabwire.person import Person
+from tabwire.schema import compile_schema
+
+_REF = re.compile(r"memory:search(?:/([a-zA-Z][\w-]*)/(\d{1,4}))?", re.ASCII)
+_INPUT = {
+    "type": "object",
+    "properties": {
+        "query": {"type": "string", "minLength": 1, "description": "What to look for, in plain words."},
+        "limit": {"type": "integer", "minimum": 1, "maximum": 15, "description": "How many passages. 5 by default."},
+    },
+    "required": ["query"],
+}
+
+
+@lru_cache(maxsize=1_000)
+def _tool(ref: str, bot: str | None, collection: str | None) -> Tool:
+    title = f"Search {bot}, collection {collection}" if bot else "Search memory"
+    about = "Search the documents and notes that have been learned. Cite a passage by its number, as [1]."
+    return Tool(ref, "search_memory", title, about, compile_schema(_INPUT), "Memory", read_only=True, approval=False)
+
+
+class MemoryTools(Toolset):
+    kind = "memory"
+
+    def __init__(self, archive: Archive, recall: Recall, library: Library) -> None:
+        self._archive = archive
+        self._recall = recall
+        self._library = library
+
+    async def tools(self, person: Person) -> list[Tool]:
+        tools = [_tool("memory:search", None, None)]
+        for bot in sorted(self._archive.bots):
+            numbers = [str(collection.number) for collection in await self._archive.collections(bot)]
+            tools += [_tool(f"memory:search/{bot}/{number}", bot, number) for number in numbers]
+        return tools
+
+    async def find(self, binding: Binding, bot: Bot, person: Person) -> Tool | None:
+        ref = _REF.fullmatch(binding.tool)
+        return _tool(ref[0], ref[1], ref[2]) if ref and (not ref[1] or self._library.find("bot", ref[1])) else None
+
+    async def execute(self, invocation: Invocation) -> Outcome:
+        run, bot, arguments = invocation.run, invocation.request.bot, invocation.arguments
+        ref = _REF.fullmatch(invocation.call.tool)
+        assert ref
+        if ref[1]:
+            bot, collections = self._library.draft(Bot, ref[1]), [int(ref[2])]
+        elif self._library.find("bot", bot.name):
+            changes = run.input.get("options") if run.state.program == "turn" else None
+            collections = [0, Chosen.of(bot.options, changes).collection]
+        else:
+            raise Invalid("Only a bot has a memory of its own. Name one, as in memory:search/<bot>/<collection>.")
+        scopes = scopes_of(run, bot.name, collections)
+        found = await self._recall.search(
+            arguments["query"], scopes, int(arguments.get("limit", 5)), bot.memory.min_score
+        )
+        passages = []
+        for each in found:
+            source = citations.number(run.conversation, each.passage)
+            passages.append(source.model_dump(exclude_none=True) | {"score": round(each.score, 3)})
+        return Outcome("ok", {"passages": passages})

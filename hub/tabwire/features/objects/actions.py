@@ -1,0 +1,133 @@
+"""Actions as a toolset: `action:<name>`."""
+
+import asyncio
+from collections import defaultdict
+from datetime import UTC, datetime
+
+from tabwire.core.definitions.binding import Binding
+from tabwire.core.definitions.bot import Bot
+from tabwire.core.definitions.library import Library
+from tabwire.core.tools.defaults import with_schema_defaults
+from tabwire.core.tools.tool import Invocation, Outcome, Target, Tool, Toolset
+from tabwire.errors import Conflict, Invalid, NotFound
+from tabwire.features.objects.access import may_use, require_use
+from tabwire.features.objects.datatypes import conform_all, schema_of_all
+from tabwire.features.objects.expressions import fill, holds
+from tabwire.features.objects.names import title_of
+from tabwire.features.objects.reasons import give_reason
+from tabwire.features.objects.spec import Action, Rule
+from tabwire.features.objects.staging import Desk
+from tabwire.features.objects.store import Edit, Objects, key_of, key_value, whole
+from tabwire.features.objects.tools import same_tool
+from tabwire.person import Person
+from tabwire.schema import compile_schema
+from tabwire.values import JsonObject, new_id
+
+
+def _tool(action: Action, version: int) -> Tool:
+    schema, title = compile_schema(schema_of_all(action.parameters)), title_of(action.name, action.title)
+    ref = f"action:{action.name}"
+    return same_tool(
+        ref, action.name, title, action.description, schema, "Actions", read_only=False, approval=True, version=version
+    )
+
+
+class Actions(Toolset):
+    kind = "action"
+    recovers = True
+
+    def __init__(self, library: Library, objects: Objects) -> None:
+        self._library = library
+        self._objects = objects
+        # Two chats that add to one counter should both succeed, not find that the other changed it.
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def tools(self, person: Person) -> list[Tool]:
+        return [self._tool(action) for action in self._library.all_published(Action) if may_use(person, action)]
+
+    async def find(self, binding: Binding, bot: Bot, person: Person) -> Tool | None:
+        entry = self._library.find("action", binding.tool.partition(":")[2])
+        action = entry.published if entry else None
+        return self._tool(action) if isinstance(action, Action) and may_use(person, action) else None
+
+    def _tool(self, action: Action) -> Tool:
+        return _tool(*self._library.published(Action, action.name))
+
+    def with_defaults(self, target: Target, arguments: JsonObject) -> JsonObject:
+        return with_schema_defaults(target.tool.schema.raw, arguments)
+
+    async def execute(self, invocation: Invocation) -> Outcome:
+        run, path = invocation.run, invocation.request.path
+        desk, kept = Desk(self._objects, run, path), f"{path}/result"
+        if kept in run.journal and (desk.root or await desk.was_applied()):
+            return Outcome("ok", run.journal[kept], staged=bool(desk.root))
+        if run.stopping:
+            return Outcome("not_run", message=run.state.stop_reason)
+        action, version = self._library.published(Action, invocation.call.tool.partition(":")[2])
+        if version != invocation.version:
+            return Outcome("again", message="It kept being published anew.")
+        require_use(run.person, action)
+
+        async def apply() -> None:
+            async with self._turns[desk.tenant]:
+                edits = await self._plan(action, invocation, desk)
+                run.record(kept, self._result(run.person, edits))
+                await desk.apply(edits)
+
+        if desk.root:
+            edits = await self._plan(action, invocation, desk)
+            desk.stage(edits)
+            run.record(kept, self._result(run.person, edits))
+        else:
+            await self._objects.when_free(apply)
+        return Outcome("ok", run.journal[kept], staged=bool(desk.root))
+
+    async def _plan(self, action: Action, invocation: Invocation, desk: Desk) -> list[Edit]:
+        """Being allowed the action is enough: a customer may place an order without being able to list them all."""
+        person, given = invocation.run.person, conform_all(action.parameters, invocation.arguments)
+        now = datetime.fromtimestamp(invocation.run.conversation.clock() // 1000, UTC)
+        variables: JsonObject = {
+            "now": f"{now:%Y-%m-%dT%H:%M:%SZ}",
+            "today": f"{now:%Y-%m-%d}",
+            "user": {"id": person.user, "name": person.name, "claims": person.claims},
+        }
+        for parameter in action.parameters:
+            variables[parameter.name] = await desk.load(parameter, given[parameter.name], trusted=True)
+        for requirement in action.requires:
+            if not holds(requirement.when, variables):
+                reason = requirement.message or f"{invocation.call.title} cannot be applied to this."
+                give_reason(invocation.run, invocation.request.path, reason)
+                raise Invalid(reason)
+        edits: dict[tuple[str, str], Edit] = {}
+        for rule in action.edits:
+            await self._follow(rule, variables, desk, edits)
+        return list(edits.values())
+
+    async def _follow(self, rule: Rule, variables: JsonObject, desk: Desk, edits: dict[tuple[str, str], Edit]) -> None:
+        type = self._objects.type(rule.type)
+        # An optional parameter that was left out changes nothing. Only a null that the author wrote empties a property.
+        values = {n: v for n, v in fill(rule.values, variables).items() if v is not None or rule.values[n] is None}
+        if rule.do == "create":
+            values = whole(type, {type.key: new_id()[:12]} | values)
+        key = key_of(type, values if rule.do == "create" else fill(rule.object, variables))
+        earlier = edits.get((type.name, key))
+        current = earlier["after"] if earlier else await desk.get(type, key)
+        if rule.do == "create" and current:
+            raise Conflict(f'A {type.name} with the {type.key} "{key}" exists already.')
+        if rule.do != "create" and not current:
+            raise NotFound(f'There is no {type.name} with the {type.key} "{key}".')
+        after = None if rule.do == "delete" else whole(type, (current or {}) | values)
+        edits[type.name, key] = Edit(
+            type=type.name, key=key, before=earlier["before"] if earlier else current, after=after
+        )
+
+    def _result(self, person: Person, edits: list[Edit]) -> JsonObject:
+        """What was done, and the first object as it is now, if the person may read it."""
+        done = []
+        for edit in edits:
+            do = "delete" if edit["after"] is None else "create" if edit["before"] is None else "change"
+            done.append(
+                {"do": do, "type": edit["type"], "key": key_value(self._objects.type(edit["type"]), edit["key"])}
+            )
+        readable = edits and may_use(person, self._objects.type(edits[0]["type"]))
+        return {"edits": done, "object": edits[0]["after"] if readable else None}

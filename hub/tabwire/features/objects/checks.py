@@ -1,0 +1,67 @@
+"""What stops an object type or an action from being published."""
+
+from tabwire.core.definitions.base import Definition, Fault, Lookup
+from tabwire.features.objects.datatypes import ANY, FRACTIONAL, NUMBERS, STRING, Type
+from tabwire.features.objects.spec import Action, ObjectType, Rule
+from tabwire.features.objects.store import Objects
+from tabwire.features.objects.typecheck import Checker, Place, Scope, record
+
+
+def object_faults(objects: Objects, definition: Definition, lookup: Lookup) -> list[Fault]:
+    checker = Checker(lookup)
+    if isinstance(definition, Action):
+        check_action(checker, definition)
+    elif isinstance(definition, ObjectType) and (published := objects.populated_type(definition.name)):
+        _check_change(checker, published, definition)
+    return checker.faults
+
+
+def _check_change(checker: Checker, old: ObjectType, new: ObjectType) -> None:
+    """The stored objects must still be of their type."""
+    fix = "Delete them first, or make a new type."
+    if new.key != old.key:
+        checker.fault(("key",), f"The key cannot change while the type has objects. {fix}")
+    for index, property in enumerate(new.properties):
+        was = old.property(property.name)
+        if was is None and not property.optional:
+            checker.fault(("properties", index), f"The stored objects have no {property.name}. Make it optional.")
+        elif was and was.type != property.type and not _widens(was.type, property.type):
+            checker.fault(("properties", index, "type"), f"The stored objects hold {was} values here. {fix}")
+
+
+def _widens(old: str, new: str) -> bool:
+    return old in NUMBERS and new in NUMBERS[NUMBERS.index(old) :] and not (old == "long" and new in FRACTIONAL)
+
+
+def check_action(checker: Checker, action: Action) -> Scope:
+    scope = {
+        "now": Type(type="timestamp"),
+        "today": Type(type="date"),
+        "user": record({"id": STRING, "name": STRING, "claims": ANY}),
+        **checker.scope(action.parameters, ("parameters",)),
+    }
+    for index, requirement in enumerate(action.requires):
+        checker.expression(requirement.when, scope, ("requires", index, "when"))
+    if not action.edits:
+        checker.fault(("edits",), "An action needs at least one edit.")
+    for index, rule in enumerate(action.edits):
+        if type := checker.object_type(rule.type, ("edits", index, "type")):
+            _check_rule(checker, rule, type, scope, ("edits", index))
+    return scope
+
+
+def _check_rule(checker: Checker, rule: Rule, type: ObjectType, scope: Scope, place: Place) -> None:
+    if rule.do == "create":
+        made_up = [
+            p.model_copy(update={"optional": True}) if p.name == type.key and p.type == "string" else p
+            for p in type.properties
+        ]
+        checker.arguments(made_up, rule.values, scope, (*place, "values"))
+        return
+    if rule.object is None:
+        checker.fault((*place, "object"), f"Say which {type.name} to {rule.do}.")
+    else:
+        checker.expect(Type(type="object", of=type.name), rule.object, scope, (*place, "object"), "The object")
+    if type.key in rule.values:
+        checker.fault((*place, "values", type.key), "An object's key cannot change.")
+    checker.arguments(type.properties, rule.values, scope, (*place, "values"), all=False)

@@ -1,0 +1,87 @@
+"""Object types, and the actions that edit their objects."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tabwire.core.definitions.base import Definition, Name, Spec
+from tabwire.errors import Invalid
+from tabwire.features.objects.datatypes import WHOLE, Typed, conform_all, refuse_twins
+from tabwire.values import Json, JsonObject
+
+Value = Json
+"""JSON whose strings are templates. A string that is one `{{ expression }}` alone keeps the expression's type."""
+
+Expression = Annotated[str, Field(max_length=10_000)]
+"""Jinja, with or without the braces."""
+
+Roles = Annotated[
+    list[str], Field(description='Who may use it besides the owner: roles, or "everyone". By default nobody.')
+]
+
+
+class Property(Typed):
+    searchable: bool = False
+    """Semantic search reads it. If none is marked, it reads every string but the key."""
+
+    @model_validator(mode="after")
+    def _holds_no_object(self) -> Self:
+        if self.object_types():
+            raise ValueError("a property cannot hold another object. Store that object's key")
+        return self
+
+
+class ObjectType(Definition):
+    kind: Literal["object_type"] = "object_type"
+    key: str = "id"
+    """The property that tells its objects apart."""
+    properties: list[Property] = Field(default=[Property.model_construct(name="id")], max_length=500)
+    roles: Roles = []
+    embedding_model: str | None = None
+    initial: list[JsonObject] = Field([], max_length=1_000)
+    """The objects that it starts with."""
+
+    @model_validator(mode="after")
+    def _has_its_key(self) -> Self:
+        refuse_twins("property", (each.name for each in self.properties))
+        key = self.property(self.key)
+        if key is None or key.optional or key.type not in ("string", *WHOLE):
+            raise ValueError(f'the key "{self.key}" must be a required property that holds a string or a whole number')
+        try:
+            refuse_twins("initial object", (conform_all(self.properties, each)[self.key] for each in self.initial))
+        except Invalid as error:
+            raise ValueError(f"in an initial object, {str(error).rstrip('.')}") from None
+        return self
+
+    def property(self, name: str) -> Property | None:
+        return next((each for each in self.properties if each.name == name), None)
+
+
+class Requirement(Spec):
+    when: Expression
+    message: str = Field(max_length=2_000)
+    """The error if it does not hold."""
+
+
+class Rule(Spec):
+    do: Literal["create", "change", "delete"]
+    type: Name
+    object: Value = None
+    """To change or delete: the object, or its key."""
+    values: dict[str, Value] = {}
+    """By property. A string key that is left out is made up."""
+
+
+class Action(Definition):
+    """Its values may use its parameters, `now`, `today` and `user` (`id`, `name` and `claims`)."""
+
+    kind: Literal["action"] = "action"
+    parameters: list[Typed] = []
+    requires: list[Requirement] = []
+    edits: list[Rule] = []
+    roles: Roles = []
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        refuse_twins("parameter", (each.name for each in self.parameters))
+        return self

@@ -1,0 +1,171 @@
+"""Checking the references and types in what an author wrote, before anything runs.
+
+A variable or a property has a known type. The type of any other expression is found when it runs.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+
+from tabwire.core.definitions.base import Fault, Lookup
+from tabwire.errors import Invalid
+from tabwire.features.objects.datatypes import ANY, FRACTIONAL, NUMBERS, STRING, WHOLE, Type, Typed, conform
+from tabwire.features.objects.expressions import bare, sole_expression
+from tabwire.features.objects.spec import ObjectType, Value
+from tabwire.templates import variables_in
+from tabwire.values import dumps
+
+Place = tuple[str | int, ...]
+Scope = Mapping[str, Type]
+
+_REFERENCE = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*|\[-?\d+\])*")
+_FUNCTIONS = {"range", "dict", "namespace"}
+_WORDS = {"true", "false", "none", "True", "False", "None"}
+RESERVED = {"and", "or", "not", "in", "is", "if", "else", "loop", "self", *_WORDS, *_FUNCTIONS}
+
+
+def _hint(name: str, names: Sequence[str]) -> str:
+    close = get_close_matches(name, names, 1)
+    return f'Did you mean "{close[0]}"?' if close else f"There are: {', '.join(names[:30]) or 'none'}."
+
+
+class Checker:
+    def __init__(self, lookup: Lookup) -> None:
+        self.lookup = lookup
+        self.faults: list[Fault] = []
+
+    def fault(self, place: Place, message: str) -> None:
+        self.faults.append(Fault(path=list(place), message=message))
+
+    def object_type(self, name: str, place: Place) -> ObjectType | None:
+        found = self.lookup("object_type", name)
+        if isinstance(found, ObjectType):
+            return found
+        self.fault(place, f'There is no published object type "{name}".')
+        return None
+
+    def declared(self, type: Type, place: Place) -> Type:
+        for name in sorted(type.object_types()):
+            self.object_type(name, place)
+        return type
+
+    def scope(self, fields: Sequence[Typed], place: Place) -> dict[str, Type]:
+        for index, field in enumerate(fields):
+            self.free(field.name, {}, (*place, index, "name"))
+        return {field.name: self.declared(field, (*place, index)) for index, field in enumerate(fields)}
+
+    def free(self, name: str, scope: Scope, place: Place) -> None:
+        if name in scope or name in RESERVED:
+            self.fault(
+                place, f'The name "{name}" is {"taken" if name in scope else "a reserved word"}. Choose another.'
+            )
+
+    def members(self, type: Type) -> dict[str, Type] | None:
+        """None if they are not known."""
+        kind = self.lookup("object_type", type.of) if type.of else None
+        fields: Sequence[Typed] = kind.properties if isinstance(kind, ObjectType) else type.fields
+        return {each.name: each for each in fields} or (None if type.type in ("any", "object") else {})
+
+    def template(self, text: str, scope: Scope, place: Place) -> None:
+        try:
+            references = variables_in(text) if "{" in text else set()
+        except Invalid as error:
+            self.fault(place, str(error))
+            return
+        for reference in sorted(references - _FUNCTIONS):
+            self._follow(reference, scope, place)
+
+    def expression(self, text: str, scope: Scope, place: Place) -> Type:
+        text = bare(text)
+        if not text:
+            self.fault(place, "This is empty.")
+        elif _REFERENCE.fullmatch(text) and text not in _WORDS:
+            return self._follow(text, scope, place)
+        else:
+            self.template(f"{{{{ ({text}) }}}}", scope, place)
+        return ANY
+
+    def value(self, value: Value, scope: Scope, place: Place) -> Type:
+        match value:
+            case str() if expression := sole_expression(value):
+                return self.expression(expression, scope, place)
+            case str():
+                self.template(value, scope, place)
+                return STRING
+            case list():
+                types = [self.value(each, scope, place) for each in value]
+                return Type(type="array", items=types[0] if types and all(t == types[0] for t in types) else None)
+            case dict():
+                members = {name: self.value(each, scope, place) for name, each in value.items()}
+                return record(members)
+            case bool() | int() | float():
+                return Type(
+                    type="boolean" if isinstance(value, bool) else "long" if isinstance(value, int) else "double"
+                )
+        return ANY
+
+    def expect(self, wanted: Type, value: Value, scope: Scope, place: Place, what: str) -> None:
+        given = self.value(value, scope, place)
+        if not re.search(r"\{[{%]", dumps(value)):
+            try:
+                conform(wanted, value, what)
+            except Invalid as error:
+                self.fault(place, str(error))
+        elif not self.fits(given, wanted):
+            self.fault(place, f"{what} must be of the type {wanted}, and this is of the type {given}.")
+
+    def arguments(
+        self, fields: Sequence[Typed], given: Mapping[str, Value], scope: Scope, place: Place, *, all: bool = True
+    ) -> None:
+        known = {field.name: field for field in fields}
+        for name, value in given.items():
+            if name not in known:
+                self.fault((*place, name), f'There is no "{name}" to give. {_hint(name, list(known))}')
+            elif value is not None:
+                self.expect(known[name], value, scope, (*place, name), name)
+        for field in fields:
+            if all and field.required and given.get(field.name) is None:
+                self.fault((*place, field.name), f"{field.name} is missing.")
+
+    def fits(self, given: Type, wanted: Type) -> bool:
+        """False only where no value of the one type could be taken as the other."""
+        if "any" in (given.type, wanted.type):
+            return True
+        if wanted.of:
+            return given.of == wanted.of or (not given.of and given.type in ("object", "string", *WHOLE))
+        if given.type in NUMBERS and wanted.type in NUMBERS:
+            return given.type in WHOLE or wanted.type in FRACTIONAL
+        if given.type != wanted.type:
+            return {given.type, wanted.type} in ({"string", "date"}, {"string", "timestamp"})
+        if given.type == "array":
+            return self.fits(given.items or ANY, wanted.items or ANY)
+        if wanted.fields and (members := self.members(given)):
+            return all(self.fits(members[f.name], f) if f.name in members else not f.required for f in wanted.fields)
+        return not (given.choices and wanted.choices) or bool({*given.choices} & {*wanted.choices})
+
+    def _follow(self, reference: str, scope: Scope, place: Place) -> Type:
+        name, *steps = re.findall(r"\w+|\[-?\d+\]", reference)
+        if name not in scope:
+            self.fault(place, f'There is no variable "{name}" here. {_hint(name, list(scope))}')
+            return ANY
+        type = scope[name]
+        for step in steps:
+            members = self.members(type)
+            if step.startswith("["):
+                type = type.items or ANY
+            elif members is None:
+                return ANY
+            elif step in members:
+                type = members[step]
+            else:
+                self.fault(place, f'{name} ({type}) has no property "{step}". {_hint(step, list(members))}')
+                return ANY
+            name = f"{name}{'' if step.startswith('[') else '.'}{step}"
+        return type
+
+
+def record(members: Mapping[str, Type]) -> Type:
+    """The type of an object with these members."""
+    details = Type.model_fields
+    fields = [Typed.model_construct(name=name, **{d: getattr(t, d) for d in details}) for name, t in members.items()]
+    return Type.model_construct(type="object", fields=fields)

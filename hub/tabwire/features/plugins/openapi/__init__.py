@@ -1,0 +1,169 @@
+"""Making a plugin of an OpenAPI 3 or Swagger 2 file. An operation that cannot be used is left out, with the reason."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+
+from pydantic import BaseModel, Field, ValidationError
+
+from tabwire.core.definitions.yaml_text import read_yaml
+from tabwire.errors import Invalid, TooLarge
+from tabwire.features.plugins.endpoint_spec import Credential
+from tabwire.features.plugins.faults import plugin_faults
+from tabwire.features.plugins.openapi.operations import Operation, identifier
+from tabwire.features.plugins.openapi.schemas import References
+from tabwire.features.plugins.plugin_spec import MOST_METHODS, Plugin, PluginMethod
+from tabwire.features.plugins.requests import PLACEHOLDER
+from tabwire.limits import MIB
+from tabwire.schema import portable_name
+from tabwire.values import Json, JsonObject, checked, dumps
+
+FILE_BYTES = 16 * MIB
+
+_VERBS = ("get", "post", "put", "patch", "delete")
+_OTHER_VERBS = ("head", "options", "trace", "query")
+_MALFORMED = (LookupError, TypeError, AttributeError, ValidationError)
+_PLUGIN_BYTES = 8 * MIB
+
+
+class OpenApiImport(BaseModel):
+    plugin: Plugin = Field(description="Not stored yet: post it to /definitions/plugin.")
+    left_out: dict[str, str] = Field(description="Why an operation is not among the methods.")
+    notes: list[str] = Field(description="What is left for the author to do.")
+
+
+def read_openapi(content: bytes) -> OpenApiImport:
+    document = _document(content)
+    try:
+        return _imported(document)
+    except _MALFORMED:
+        raise Invalid("The file's info, servers or security are not OpenAPI. Check it with a validator.") from None
+
+
+def _document(content: bytes) -> JsonObject:
+    if len(content) > FILE_BYTES:
+        raise TooLarge(f"An OpenAPI file may hold {FILE_BYTES // MIB} MiB.")
+    documents = _values(content)
+    if len(documents) != 1 or not isinstance(document := documents[0], dict):
+        raise Invalid("The file must hold one OpenAPI document, in JSON or YAML.")
+    if not str(document.get("openapi")).startswith("3") and not str(document.get("swagger")).startswith("2"):
+        raise Invalid('This is not OpenAPI 3 or Swagger 2: it has no "openapi: 3.x" or "swagger: 2.0".')
+    if not isinstance(document.get("paths"), dict) or not document["paths"]:
+        raise Invalid('The file has no "paths", so there is nothing to import.')
+    return document
+
+
+def _values(content: bytes) -> list[Json]:
+    """JSON is YAML too, but that reader is far slower, and its advice is wrong for JSON."""
+    try:
+        return [checked(json.loads(content))]
+    except (ValueError, RecursionError) as error:
+        if isinstance(error, json.JSONDecodeError) and error.doc.lstrip().startswith("{"):
+            raise Invalid(f"The file, line {error.lineno}: this is not valid JSON: {error.msg}.") from None
+    return [document.value for document in read_yaml("The file", content)]
+
+
+def _imported(document: JsonObject) -> OpenApiImport:
+    info = document.get("info") or {}
+    title, notes = str(info.get("title") or "")[:200], list[str]()
+    name, base = identifier(title, "api"), _base(document)
+    plugin = Plugin(
+        name=name,
+        title=title,
+        description=str(info.get("description") or "").strip()[:10_000],
+        base_url=base if "://" in base else "",
+        credentials=list(_credentials(document, name, notes)),
+    )
+    if not plugin.base_url:
+        notes.append("The file does not name its host. Give the plugin a base URL.")
+    methods: dict[str, PluginMethod] = {}
+    left_out: dict[str, str] = {}
+    size = 0
+    for path, verb, item in _operations(document, left_out):
+        label = f"{verb.upper()} {path}"
+        try:
+            if len(methods) >= MOST_METHODS or size > _PLUGIN_BYTES:
+                raise Invalid(f"A plugin holds {MOST_METHODS:,} methods, and {_PLUGIN_BYTES // MIB} MiB.")
+            own = _server(item[verb].get("servers") or item.get("servers"))
+            method = _method(plugin, Operation(document, path, verb, item), own or ("" if plugin.base_url else base))
+        except Invalid as error:
+            left_out[label] = str(error)
+        except _MALFORMED:
+            left_out[label] = "It does not follow OpenAPI. Check the file with a validator."
+        else:
+            free = portable_name(method.name, methods)
+            methods[free] = method.model_copy(update={"name": free})
+            size += len(method.model_dump_json(exclude_defaults=True))
+    if not methods:
+        reasons = [f"{label}: {reason}" for label, reason in left_out.items()]
+        raise Invalid(" ".join(["No operation can be imported.", *reasons[:5]]))
+    plugin = plugin.model_copy(update={"methods": list(methods.values())})
+    return OpenApiImport(plugin=plugin, left_out=left_out, notes=notes)
+
+
+def _method(plugin: Plugin, operation: Operation, base: str) -> PluginMethod:
+    method = operation.method(base, {(each.send_as, each.name.lower()) for each in plugin.credentials})
+    alone = plugin.model_copy(update={"methods": [method], "base_url": "https://host.invalid"})
+    for _, message in plugin_faults(alone):
+        raise Invalid(message)
+    return method
+
+
+def _operations(document: JsonObject, left_out: dict[str, str]) -> Iterator[tuple[str, str, JsonObject]]:
+    for path, linked in document["paths"].items():
+        if path.startswith("x-"):
+            continue
+        try:
+            item = References(document).follow(linked)
+            if not path.startswith("/") or not isinstance(item, dict):
+                raise Invalid("A path must start with / and hold operations.")
+        except Invalid as error:
+            left_out[path] = str(error)
+            continue
+        for verb in item:
+            if verb in _VERBS:
+                yield path, verb, item
+            elif verb.lower() in _VERBS + _OTHER_VERBS:
+                left_out[f"{verb.upper()} {path}"] = f"Only these are imported: {', '.join(_VERBS)}."
+
+
+def _base(document: JsonObject) -> str:
+    if "swagger" not in document:
+        return _server(document.get("servers"))
+    schemes, host = document.get("schemes") or ["https"], document.get("host")
+    origin = f"{'https' if 'https' in schemes else 'http'}://{host}" if host else ""
+    return origin + str(document.get("basePath") or "").rstrip("/")
+
+
+def _server(servers: Json) -> str:
+    if not servers:
+        return ""
+    defaults = {name: str(each["default"]) for name, each in (servers[0].get("variables") or {}).items()}
+    url = PLACEHOLDER.sub(lambda match: defaults.get(match[1], match[0]), servers[0]["url"].strip()).rstrip("/")
+    return f"https:{url}" if url.startswith("//") else url
+
+
+def _credentials(document: JsonObject, plugin: str, notes: list[str]) -> Iterator[Credential]:
+    """A plugin has one set of credentials: the one that the file asks for most."""
+    schemes = document.get("securityDefinitions") or (document.get("components") or {}).get("securitySchemes") or {}
+    items = [item for item in document["paths"].values() if isinstance(item, dict)]
+    operations = [item[verb] for item in items for verb in _VERBS if isinstance(item.get(verb), dict)]
+    asked = (operation.get("security", document.get("security")) or [] for operation in operations)
+    wanted = Counter(tuple(first) for options in asked if (first := next(filter(None, options), None)))
+    if len(wanted) > 1:
+        notes.append("Operations ask for different credentials. The plugin has those that most of them ask for.")
+    for name in wanted.most_common(1)[0][0][:5] if wanted else ():
+        scheme, secret = References(document).follow(schemes.get(name, {})), f"{plugin}_{identifier(name, 'key')}"[:100]
+        kind, holds = str(scheme.get("scheme") or scheme.get("type")).lower(), "the key"
+        if kind == "apikey" and scheme["in"] in ("header", "query"):
+            yield Credential(secret=secret, send_as=scheme["in"], name=scheme["name"])
+        elif kind == "basic":
+            holds = "user:password"
+            yield Credential(secret=secret, send_as="basic")
+        elif kind in ("bearer", "oauth2", "openidconnect"):
+            holds = "an access token"
+            yield Credential(secret=secret)
+        else:
+            notes.append(f"The security scheme {dumps(name)} is not one that plugins send. Add a credential yourself.")
+            continue
+        notes.append(f'Store {holds} as the secret "{secret}".')

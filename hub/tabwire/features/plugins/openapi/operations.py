@@ -1,0 +1,156 @@
+"""One OpenAPI operation as a plugin's method."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from tabwire.errors import Invalid
+from tabwire.features.plugins.openapi.schemas import References
+from tabwire.features.plugins.plugin_spec import PluginMethod
+from tabwire.values import Json, JsonObject, dumps
+
+_FORM = "application/x-www-form-urlencoded"
+_SEPARATORS = {"csv": ",", "ssv": " ", "tsv": "\t", "pipes": "|", "spaceDelimited": " ", "pipeDelimited": "|"}
+_IGNORED_HEADERS = {"accept", "content-type", "authorization", "idempotency-key"}
+_TYPES = ("string", "integer", "number", "boolean", "array", "object")
+_LARGEST_SAMPLE = 20_000
+
+
+def identifier(text: str, filler: str) -> str:
+    text = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", text).lower())
+    return "_".join(words if words and words[0][0].isalpha() else [filler, *words])[:58]
+
+
+class Operation:
+    def __init__(self, document: JsonObject, path: str, verb: str, item: JsonObject) -> None:
+        self._references = References(document)
+        self._swagger = "swagger" in document
+        self._path, self._verb, self._own = path, verb, item[verb]
+        self._consumes = self._own.get("consumes") or document.get("consumes") or []
+        declared = map(self._references.follow, [*(item.get("parameters") or []), *(self._own.get("parameters") or [])])
+        self._declared = list({(each["in"], each["name"]): each for each in declared}.values())
+        self._encoding = "json"
+
+    def method(self, base: str, credentials: set[tuple[str, str]]) -> PluginMethod:
+        """`credentials` are the places and names that keys are sent under, which are no parameters."""
+        parameters: dict[str, JsonObject] = {}
+        for parameter in [*self._outside_body(), *self._in_body()]:
+            name, place = parameter["name"], parameter["place"]
+            if (place, name.lower()) in credentials or (place == "header" and name.lower() in _IGNORED_HEADERS):
+                continue
+            if name in parameters:
+                parameter |= {"name": f"{place}_{name}", "sent_as": name}
+            parameters[parameter["name"]] = parameter
+        about = (str(self._own.get(key) or "").strip() for key in ("summary", "description"))
+        return PluginMethod.model_validate(
+            {
+                "name": identifier(str(self._own.get("operationId") or f"{self._verb} {self._path}"), self._verb),
+                "description": "\n\n".join(dict.fromkeys(filter(None, about)))[:20_000],
+                "http_method": self._verb.upper(),
+                "endpoint": base.rstrip("/") + self._path,
+                "parameters": list(parameters.values()),
+                "encoding": self._encoding,
+                "sample": self._sample(),
+            }
+        )
+
+    def _outside_body(self) -> Iterator[JsonObject]:
+        for declared in self._declared:
+            place = {"formData": "body"}.get(declared["in"], declared["in"])
+            required = declared.get("required") is True or place == "path"
+            if declared["in"] == "body":
+                continue
+            if place not in ("path", "query", "header", "body", "cookie"):
+                raise Invalid(f'The parameter "{declared["name"]}" is in "{place}", which is no place in a request.')
+            schema = self._references.schema(declared if self._swagger else declared.get("schema", {}))
+            style = declared.get("style", "form" if place == "query" else "simple")
+            if place == "cookie" or schema.get("format") == "binary" or style in ("label", "matrix"):
+                if required:
+                    raise Invalid(f'"{declared["name"]}" is a cookie, a file, or in a style that plugins do not send.')
+                continue
+            if declared["in"] == "formData":
+                self._encoding = self._encoding_among([each for each in self._consumes if "form" in each] or [_FORM])
+            if "content" in declared:
+                schema = {"type": "string", "description": "JSON text."}
+            explodes = declared.get("explode", style == "form")
+            if place == "query" and style == "form" and explodes and "properties" in schema:
+                yield from _each_property(schema, "query", required)
+                continue
+            parameter = _parameter(str(declared["name"]), schema, place, required, declared.get("description"))
+            if parameter["type"] == "array" and self._swagger:
+                parameter["separator"] = _SEPARATORS.get(declared.get("collectionFormat", "csv"))
+            elif parameter["type"] == "array" and not explodes:
+                parameter["separator"] = _SEPARATORS.get(style, ",")
+            yield parameter
+
+    def _in_body(self) -> Iterator[JsonObject]:
+        if self._swagger:
+            body: JsonObject = next((declared for declared in self._declared if declared["in"] == "body"), {})
+            content = dict.fromkeys(self._consumes or ["application/json"], body) if body else {}
+        else:
+            body = self._references.follow(self._own.get("requestBody") or {})
+            content = body.get("content") or {}
+        if not content:
+            return
+        self._encoding = self._encoding_among(list(content))
+        chosen = next(part for media, part in content.items() if _encoding_of(media) == self._encoding)
+        schema = self._references.schema((chosen or {}).get("schema", {}))
+        if schema.get("properties") and "anyOf" not in schema:
+            yield from _each_property(schema, "body", required=True)
+        else:
+            yield _parameter("body", schema, "whole_body", body.get("required") is True, body.get("description"))
+
+    def _encoding_among(self, media_types: list[str]) -> str:
+        for encoding in ("json", "form"):
+            if encoding in map(_encoding_of, media_types):
+                return encoding
+        raise Invalid(f"Its body is {media_types[0]}. A plugin sends JSON or a URL-encoded form.")
+
+    def _sample(self) -> Json:
+        """An example that cannot be read costs the method nothing but its sample."""
+        follow = self._references.follow
+        try:
+            response = follow(next(part for status, part in self._own["responses"].items() if status.startswith("2")))
+            if self._swagger:
+                sample = (response.get("examples") or {}).get("application/json")
+            else:
+                response = next(part for media, part in response["content"].items() if _encoding_of(media) == "json")
+                named = [follow(each).get("value") for each in (response.get("examples") or {}).values()]
+                sample = next(iter(named), response.get("example"))
+            sample = follow(response["schema"]).get("example") if sample is None else sample
+        except (Invalid, StopIteration, LookupError, AttributeError, TypeError):
+            return None
+        return sample if len(dumps(sample)) <= _LARGEST_SAMPLE else None
+
+
+def _encoding_of(media_type: str) -> str | None:
+    bare = media_type.partition(";")[0].strip().lower()
+    return "json" if bare.endswith("json") or bare == "*/*" else "form" if bare == _FORM else None
+
+
+def _each_property(schema: JsonObject, place: str, required: bool) -> Iterator[JsonObject]:
+    for name, part in schema["properties"].items():
+        yield _parameter(name, part, place, required and name in schema.get("required", ()), None)
+
+
+def _parameter(name: str, schema: JsonObject, place: str, required: bool, description: Json) -> JsonObject:
+    """What the Studio's form can show becomes a field of its own, and the rest stays JSON Schema."""
+    rest = dict(schema)
+    about = str(rest.pop("description", None) or "")
+    kinds = rest.get("type")
+    kind = next((each for each in (kinds if isinstance(kinds, list) else [kinds]) if each in _TYPES), "any")
+    if kinds == kind:
+        del rest["type"]
+    if kind == "array":
+        rest.setdefault("items", {})
+    plain = kind in ("string", "integer", "number") and all(type(c) in (str, int, float) for c in rest.get("enum", ()))
+    return {
+        "name": name,
+        "type": kind,
+        "description": str(description or about).strip()[:5_000],
+        "required": required,
+        "choices": rest.pop("enum", []) if plain else [],
+        "place": place,
+        "constraints": rest,
+    }

@@ -1,0 +1,92 @@
+"""What plugins and MCP servers need besides the routes of every definition."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from pydantic import BaseModel, Field
+
+from tabwire.core.definitions.library import body_of
+from tabwire.errors import Conflict, NotFound
+from tabwire.features.plugins import official, trials
+from tabwire.features.plugins.mcp_server_spec import McpServer
+from tabwire.features.plugins.mcp_servers import McpListing, McpServers
+from tabwire.features.plugins.openapi import OpenApiImport, read_openapi
+from tabwire.features.plugins.plugin_spec import Plugin
+from tabwire.features.plugins.trials import MethodRanking, Trial, TrialResult
+from tabwire.transport.http.access import Author, TheHub
+from tabwire.values import JsonObject, checked
+
+router = APIRouter(tags=["Plugins"])
+
+_FILE = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
+
+
+class OfficialPlugin(BaseModel):
+    name: str
+    title: str
+    description: str
+    avatar: str | None
+    added: bool
+    missing_secrets: list[str] = Field(description="The secrets to store before it can be called.")
+
+
+class RankedQuestion(BaseModel):
+    question: str = Field(min_length=1, max_length=20_000)
+    limit: int = Field(5, ge=1, le=100)
+
+
+@router.get("/official-plugins")
+async def list_official_plugins(_: Author, hub: TheHub) -> list[OfficialPlugin]:
+    stored = await hub.secrets.names()
+    return [
+        OfficialPlugin(
+            **plugin.model_dump(include={"name", "title", "description", "avatar"}),
+            added=hub.library.find("plugin", plugin.name) is not None,
+            missing_secrets=[each.secret for each in plugin.credentials if each.secret and each.secret not in stored],
+        )
+        for plugin in await asyncio.to_thread(official.definitions)
+    ]
+
+
+@router.post("/official-plugins/{name}", status_code=201)
+async def add_official_plugin(name: str, person: Author, hub: TheHub) -> JsonObject:
+    """Publish a copy of it, which is then a plugin like any other."""
+    plugin = next((each for each in await asyncio.to_thread(official.definitions) if each.name == name), None)
+    if plugin is None:
+        raise NotFound(f'There is no official plugin named "{name}".')
+    if hub.library.find("plugin", name):
+        raise Conflict(f'A plugin named "{name}" exists already. Copy it under another name and delete it first.')
+    await hub.library.put([plugin], person.name)
+    return body_of(plugin)
+
+
+@router.post("/plugins/openapi", response_model_exclude_defaults=True, openapi_extra=_FILE)
+async def read_openapi_file(request: Request, _: Author) -> OpenApiImport:
+    """Make a plugin of the OpenAPI 3 or Swagger 2 file, in JSON or YAML, that is the body. Nothing is stored."""
+    return await asyncio.to_thread(read_openapi, await request.body())
+
+
+@router.post("/plugins/{name}/rank")
+async def rank_methods(name: str, asked: RankedQuestion, _: Author, hub: TheHub) -> MethodRanking:
+    """The draft's methods as retrieval ranks them for a question. No language model is asked."""
+    return await trials.rank(hub, hub.library.draft(Plugin, name), checked(asked.question), asked.limit)
+
+
+@router.post("/plugins/{name}/try", response_model_exclude_none=True)
+async def try_plugin(name: str, trial: Trial, person: Author, hub: TheHub) -> TrialResult:
+    """One turn of a bot that has only the draft's methods. Nothing is stored, and no write is sent."""
+    checked(trial.model_dump())
+    return await trials.converse(hub, person, hub.library.draft(Plugin, name), trial)
+
+
+@router.post("/mcp-servers/{name}/refresh")
+async def refresh_mcp_tools(
+    name: str, _: Author, hub: TheHub, save: Annotated[bool, Query(description="Put them in the draft.")] = True
+) -> McpListing:
+    """Ask the server for its tools. Bots get them once the draft is published."""
+    revision, server = hub.library.entry("mcp_server", name).revision, hub.library.draft(McpServer, name)
+    listing = await hub.feature(McpServers).listing(server)
+    if save:
+        await hub.library.save(server.model_copy(update={"tools": listing.tools}), revision)
+    return listing

@@ -1,0 +1,155 @@
+"""Trying a plugin's draft: how its methods rank for a question, and a real turn that leaves no trace."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from tabwire.core.agent.documents import document_of
+from tabwire.core.agent.loop import Dialogue, Loop
+from tabwire.core.agent.offers import Offers
+from tabwire.core.conversations.scratch import scratch_conversation, scratch_turn
+from tabwire.core.definitions.binding import Binding
+from tabwire.core.definitions.bot import Bot
+from tabwire.core.hub import Hub
+from tabwire.core.runs.run import Run
+from tabwire.core.tools.dispatcher import Dispatcher
+from tabwire.core.tools.tool import Bound, Invocation, Outcome, Tool, Toolset, Toolsets
+from tabwire.errors import Invalid, ModelError, SchemaError
+from tabwire.features.plugins.faults import address_problem
+from tabwire.features.plugins.methods import tool_of
+from tabwire.features.plugins.plugin_spec import Plugin
+from tabwire.features.plugins.toolset import Plugins, sampled
+from tabwire.features.plugins.versions import split_ref
+from tabwire.models.interface import AssistantMessage, Message, Text, UserMessage
+from tabwire.person import Person
+from tabwire.protocol.shapes import Call
+from tabwire.schema import portable_name
+from tabwire.search import Embedders, EmbeddingUnavailable, ToolIndex
+
+_RUN = "trial"
+
+
+class MethodScore(BaseModel):
+    method: str
+    score: float = Field(description="From 0 to 1, blended from the next two.")
+    meaning: float
+    words: float
+
+
+class MethodRanking(BaseModel):
+    methods: list[MethodScore] = Field(description="Best first.")
+    note: str | None = Field(description="Why only words were compared.")
+
+
+class TrialMessage(BaseModel):
+    role: Literal["user", "assistant"]
+    text: str = Field(min_length=1, max_length=20_000, pattern=r"\S")
+
+
+class Trial(BaseModel):
+    messages: list[TrialMessage] = Field(min_length=1, max_length=200)
+    live: bool = Field(False, description="Call the endpoints of GET methods. Others always answer with their sample.")
+    model: str | None = Field(None, description="By default the hub's.")
+
+
+class TrialResult(BaseModel):
+    calls: list[Call]
+    reply: str
+    error: str | None = Field(description="Why the model gave no reply.")
+
+
+def _offers(plugin: Plugin) -> dict[str, Bound]:
+    offers: dict[str, Bound] = {}
+    for method in plugin.methods:
+        try:
+            tool = tool_of(plugin, method)
+        except SchemaError as error:
+            raise Invalid(f"The parameters of {method.name} cannot be used. {error}") from None
+        alias = portable_name(tool.name, offers)
+        offers[alias] = Bound(alias, Binding(tool=tool.ref, approval=False), tool, several=False)
+    if not offers:
+        raise Invalid("The plugin has no methods yet. Add one.")
+    return offers
+
+
+async def rank(hub: Hub, plugin: Plugin, question: str, limit: int) -> MethodRanking:
+    offers, note = _offers(plugin), None
+    documents = [document_of(bound) for bound in offers.values()]
+    try:
+        index = await ToolIndex.build(documents, hub.feature(Embedders).get(plugin.embedding_model))
+        hits = await index.search(question, limit)
+    except EmbeddingUnavailable as error:
+        hits, note = await (await ToolIndex.build(documents, None)).search(question, limit), str(error)
+    names = {alias: split_ref(bound.tool.ref)[1] for alias, bound in offers.items()}
+    scores = [MethodScore(method=names[hit.key], score=hit.score, meaning=hit.meaning, words=hit.words) for hit in hits]
+    return MethodRanking(methods=scores, note=note)
+
+
+async def converse(hub: Hub, person: Person, plugin: Plugin, trial: Trial) -> TrialResult:
+    if not trial.messages[0].role == trial.messages[-1].role == "user":
+        raise Invalid("The first and the last message must be the user's.")
+    bot = Bot(name=_RUN, instructions="You are a helpful assistant.", model=trial.model)
+    conversation = scratch_conversation(person.user, bot, hub.clock)
+    run = scratch_turn(conversation, _RUN, trial.messages[-1].text, person)
+    offers, toolsets = _offers(plugin), Toolsets()
+    toolsets.add(_Draft(hub.feature(Plugins), plugin, offers, trial.live))
+    loop = Loop(Dispatcher(toolsets, hub.authority, hub.variables, hub.workers, hub.limits), hub.variables, hub.limits)
+    loop.retrieval = hub.agent.loop.retrieval
+    toolsets.add(loop.retrieval)
+    dialogue, reply, error = _Talk(hub, run, bot, offers, trial.messages), "", None
+    try:
+        reply = await run.until_settled(lambda: loop.converse(run, dialogue))
+    except ModelError as failure:
+        error = str(failure)
+    return TrialResult(calls=list(conversation.state.calls.values()), reply=reply, error=error)
+
+
+class _Draft(Toolset):
+    """Nobody approves a trial's calls, so none of them writes."""
+
+    kind = "plugin"
+
+    def __init__(self, plugins: Plugins, plugin: Plugin, offers: dict[str, Bound], live: bool) -> None:
+        self._plugins = plugins
+        self._plugin = plugin
+        self._tools = {bound.tool.ref: bound.tool for bound in offers.values()}
+        self._live = live
+
+    async def find(self, binding: Binding, bot: Bot, person: Person) -> Tool | None:
+        return self._tools.get(binding.tool)
+
+    async def execute(self, invocation: Invocation) -> Outcome:
+        method = self._plugin.method(split_ref(invocation.call.tool)[1])
+        assert method is not None
+        live = self._live and method.reads and method.endpoint
+        if live and (problem := address_problem(self._plugin.url_of(method.endpoint))):
+            raise Invalid(problem)  # Publishing checks this, and a draft has not been published.
+        if live or self._plugin.calling == "host":
+            return await self._plugins.call(self._plugin, method, invocation)
+        return sampled(method)
+
+
+class _Talk(Dialogue):
+    path = _RUN
+
+    def __init__(self, hub: Hub, run: Run, bot: Bot, offers: dict[str, Bound], said: list[TrialMessage]) -> None:
+        self.bot = bot
+        self.model = hub.models.get(bot.model)
+        self._system = hub.agent.prompter.system(run.conversation, bot, run.person, self.model)
+        self._offers = Offers(offers)
+        self._date = hub.agent.prompter.date(run.conversation)
+        self._said = said
+
+    def system(self) -> str:
+        return self._system
+
+    def opening(self) -> list[Message]:
+        return [
+            UserMessage(role="user", text=message.text, context=self._date)
+            if message.role == "user"
+            else AssistantMessage(role="assistant", blocks=[Text(type="text", text=message.text)], prefix="")
+            for message in self._said
+        ]
+
+    async def offers(self) -> Offers:
+        return self._offers

@@ -1,0 +1,100 @@
+"""A conversation as its model knows it: reading that, and adding to it."""
+
+from typing import Literal
+
+from tabwire.core.agent import history
+from tabwire.core.agent.loop import text_of
+from tabwire.core.chats.chats import give_title
+from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.conversations.records import RunCreated
+from tabwire.core.hub import Hub
+from tabwire.core.runs.run import Run
+from tabwire.documented import Documented
+from tabwire.errors import Invalid
+from tabwire.models.interface import AssistantMessage, Message, Text, UserMessage
+from tabwire.person import Person
+from tabwire.protocol.events import MessageAdded
+
+Role = Literal["system", "user", "assistant"]
+
+PROGRAM = "append"
+
+
+class LoggedCall(Documented):
+    id: str
+    name: str
+    arguments: str
+
+
+class LogEntry(Documented):
+    role: Role | Literal["tool"]
+    text: str
+    calls: list[LoggedCall] | None = None
+    """The tools that the assistant called."""
+    call: str | None = None
+    """The call whose result this is."""
+
+
+def person_in(conversation: Conversation) -> Person | None:
+    """Whose conversation it is, as they were when they last started anything in it."""
+    people = [record.person for _, record in conversation.stored_records() if isinstance(record, RunCreated)]
+    return next((person for person in reversed(people) if person.user == conversation.header.user), None)
+
+
+def _entries(message: Message) -> list[LogEntry]:
+    if message["role"] == "tool":
+        return [LogEntry(role="tool", text=result["text"], call=result["id"]) for result in message["results"]]
+    if message["role"] == "assistant":
+        calls = [LoggedCall.model_validate(call) for call in history.calls_in(message)]
+        return [LogEntry(role="assistant", text=text_of(message["blocks"]), calls=calls or None)]
+    return [LogEntry(role=message["role"], text=message["text"])]
+
+
+class ChatLog:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+
+    async def read(self, person: Person, conversation: Conversation) -> list[LogEntry]:
+        """The system prompt as it stands now, and then every message."""
+        agent = self._hub.agent
+        bot = await agent.bots.of(conversation)
+        prompt = agent.prompter.system(
+            conversation, bot, person_in(conversation) or person, agent.models.get(bot.model)
+        )
+        said = [message for turn in conversation.state.transcript.values() for message in turn.values()]
+        await conversation.stored()
+        return [LogEntry(role="system", text=prompt), *(entry for message in said for entry in _entries(message))]
+
+    def append(self, person: Person, conversation: Conversation, id: str, role: Role, text: str, *, reply: bool) -> str:
+        """Add a message once the turns before it are over, and return the last run that this takes."""
+        if not text.strip():
+            raise Invalid("The message is empty.")
+        if reply and role == "assistant":
+            raise Invalid("The model cannot reply to its own message. Leave out reply, or use another role.")
+        if not conversation.state.has_run(f"{PROGRAM}:{id}"):
+            self._hub.admission.message(person, conversation, text)
+        give_title(conversation, "Note" if role == "system" else text)
+        return self.hand(person, conversation, id, role, text, reply=reply)
+
+    def hand(self, person: Person, conversation: Conversation, id: str, role: Role, text: str, *, reply: bool) -> str:
+        engine, run = self._hub.engine, f"{PROGRAM}:{id}"
+        # As an exclusive run it cannot come between a call and its result.
+        engine.start(conversation, run, PROGRAM, {"role": role, "text": text}, person, exclusive=True)
+        # The model acts with the rights of the person whom it talks to, never with those of whoever prompted it.
+        listener = person if person.user == conversation.header.user else person_in(conversation)
+        if reply and listener:
+            run = f"turn:after:{id}"
+            engine.start(conversation, run, "turn", {}, listener, exclusive=True)
+        return run
+
+    async def program(self, run: Run) -> None:
+        role, text = run.input["role"], run.input["text"]
+        if role != "assistant":
+            run.say("message", UserMessage(role=role, text=text))
+        else:
+            if not history.earlier_turns(run):  # No provider takes a history that begins with the assistant.
+                run.say("opening", UserMessage(role="system", text="You speak first."))
+            run.say("message", AssistantMessage(role="assistant", blocks=[Text(type="text", text=text)], prefix=""))
+        if role != "system":
+            message = MessageAdded(id=run.id_at("message"), role=role, text=text, run=run.id)
+            run.conversation.append(message, activity=True)

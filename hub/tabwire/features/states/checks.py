@@ -1,0 +1,58 @@
+"""What stops a bot's states, or a channel, from being published."""
+
+from collections.abc import Iterator
+
+from tabwire.core.definitions.base import Definition, Fault, Lookup
+from tabwire.core.definitions.bot import Bot
+from tabwire.core.definitions.state_on import StateOn
+from tabwire.errors import TabwireError
+from tabwire.features.channels.spec import Channel
+from tabwire.features.objects.spec import ObjectType
+from tabwire.templates import variables_in
+
+
+def faults(definition: Definition, lookup: Lookup) -> Iterator[Fault]:
+    if isinstance(definition, Channel):
+        yield from _channel_faults(definition, lookup)
+    elif isinstance(definition, Bot):
+        yield from _binding_faults(definition)
+        if definition.state_on:
+            for field, message in _state_faults(definition, definition.state_on, lookup):
+                yield Fault(path=["state_on", field], message=message)
+
+
+def _channel_faults(channel: Channel, lookup: Lookup) -> Iterator[Fault]:
+    if channel.bot is None:
+        yield Fault(path=["bot"], message="Choose the bot that answers.")
+    elif lookup("bot", channel.bot) is None:
+        yield Fault(path=["bot"], message=f'There is no published bot named "{channel.bot}".')
+    if channel.texts.approve == channel.texts.reject:
+        yield Fault(path=["texts", "reject"], message="The two buttons need different words.")
+
+
+def _binding_faults(bot: Bot) -> Iterator[Fault]:
+    settable = {variable.name for variable in bot.variables if not variable.app}
+    for at, binding in enumerate(bot.bindings):
+        for name in sorted(binding.sets.keys() - settable):
+            message = f'"{name}" must be one of the bot\'s variables, and not one that follows an app.'
+            yield Fault(path=["bindings", at, "sets", name], message=message)
+        templates = [(["sets", name], value) for name, value in binding.sets.items() if isinstance(value, str)]
+        for path, template in [*templates, (["tell_model"], binding.tell_model)]:
+            try:
+                variables_in(template)
+            except TabwireError as error:
+                yield Fault(path=["bindings", at, *path], message=str(error))
+
+
+def _state_faults(bot: Bot, on: StateOn, lookup: Lookup) -> Iterator[tuple[str, str]]:
+    if not bot.states:
+        yield "type", "The bot has no states to keep. Add some."
+    if not any(each.name == on.variable and each.type == "string" and not each.app for each in bot.variables):
+        yield "variable", f'"{on.variable}" must be one of the bot\'s text variables, and not one that follows an app.'
+    type = lookup("object_type", on.type)
+    if not isinstance(type, ObjectType):
+        yield "type", f'There is no published object type named "{on.type}".'
+    elif (property := type.property(on.property)) is None or property.type != "string" or property.name == type.key:
+        yield "property", f'"{on.property}" must be a property of {on.type} that holds a string, and not its key.'
+    elif property.choices and (unfit := [state for state in bot.states[1:] if state not in property.choices]):
+        yield "property", f"The choices of {on.property} lack these states: {', '.join(unfit)}."

@@ -1,1 +1,0 @@
-"""The one log and the one run engine."""

@@ -1,1 +1,0 @@
-"""What the hub does for a person, whichever route they come by."""

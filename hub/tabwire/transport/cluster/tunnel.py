@@ -1,0 +1,159 @@
+"""Passing an HTTP request to the node that should answer it.
+
+Each credential's requests go to one node, so that it reads what it has just written and finds its MCP session. That
+node passes on any request that turns out to be about a conversation that another holds.
+"""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+
+import orjson
+from starlette.datastructures import Headers
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from tabwire.core.auth.origins import ARRIVAL, Arrival
+from tabwire.errors import Elsewhere
+from tabwire.features.mcp.auth import ASK, QUESTION
+from tabwire.transport.cluster.bus import Bus
+from tabwire.values import Json, JsonObject, digest, new_id
+
+_PASSED_ON = ("/api/", "/mcp")
+_SCOPE = ("type", "http_version", "method", "scheme", "path", "raw_path", "root_path", "query_string", "headers")
+_TRIES = 100
+_AGAIN_SECONDS = 0.1
+
+
+class Tunnel:
+    def __init__(self, bus: Bus, node: str, nodes: Callable[[], set[str]]) -> None:
+        self._bus = bus
+        self._node = node
+        self._nodes = nodes
+        self._app: asyncio.Future[ASGIApp] = asyncio.get_running_loop().create_future()
+        """Other nodes may ask from the moment that this one joins, which is before it has its routes."""
+        self._asked: dict[str, tuple[str, asyncio.Queue[Message | None]]] = {}
+        self._answering: dict[str, tuple[str, asyncio.Event, asyncio.Task[None]]] = {}
+
+    def around(self, app: ASGIApp) -> ASGIApp:
+        self._app.set_result(app)
+        return self
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and scope["path"].removeprefix(scope["root_path"]).startswith(_PASSED_ON):
+            await self._route(None, scope, await Request(scope, receive).body(), receive, send)
+        else:
+            await self._app.result()(scope, receive, send)
+
+    async def _route(self, node: str | None, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
+        credential = Headers(scope=scope).get("authorization")
+        for _ in range(_TRIES):
+            node = node or max(self._nodes(), key=lambda each: digest([each, credential]))
+            reply = _Reply(send)
+            if node == self._node:
+                await self._answer(scope, body, receive, reply.send)
+            elif not await self._ask(node, scope, body, receive, reply):
+                break  # It may have been acted on, so it is not sent again.
+            if not (node := reply.elsewhere):
+                return
+            if node not in self._nodes():  # It has died, and its lease has yet to run out.
+                node = None
+                await asyncio.sleep(_AGAIN_SECONDS)
+        if not reply.started:
+            error = {"code": "unavailable", "message": "A node of the hub stopped. Try again."}
+            await JSONResponse(error, 503)(scope, receive, send)
+
+    async def _answer(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
+        app = await asyncio.shield(self._app)
+        await app({**scope, ASK: partial(self._question, scope)}, _replaying(body, receive), send)
+
+    async def _question(self, scope: Scope, node: str, question: Json) -> tuple[int, Json]:
+        """Put to another node with a request's own credential. Gives the status and the body of the answer."""
+        sent: list[Message] = []
+
+        async def keep(message: Message) -> None:
+            sent.append(message)
+
+        await self._route(node, {**scope, QUESTION: question}, b"", asyncio.get_running_loop().create_future, keep)
+        return sent[0]["status"], orjson.loads(b"".join(message.get("body", b"") for message in sent))
+
+    def serve(self, node: str, id: str, scope: JsonObject, body: bytes) -> None:
+        async def send(message: Message) -> None:
+            self._bus.send(node, "http_reply", id, dict(message))
+
+        async def hang_up() -> Message:
+            await abandoned.wait()
+            return {"type": "http.disconnect"}
+
+        async def answer() -> None:
+            whole = scope | {ARRIVAL: Arrival(**scope[ARRIVAL]), "headers": list(map(tuple, scope["headers"]))}
+            try:
+                await self._answer(whole, body, hang_up, send)
+            finally:
+                self._bus.send(node, "http_reply", id, {"type": "end"})
+                del self._answering[id]
+
+        abandoned = asyncio.Event()
+        self._answering[id] = node, abandoned, asyncio.create_task(answer())
+
+    def reply(self, id: str, message: Message) -> None:
+        if id in self._asked:
+            self._asked[id][1].put_nowait(message)
+
+    def abandon(self, id: str) -> None:
+        """The handler hears that its client has gone, as it would on one node. To cancel it could cut off a write."""
+        if id in self._answering:
+            self._answering[id][1].set()
+
+    def lost(self, node: str) -> None:
+        for other, replies in self._asked.values():
+            if other == node:
+                replies.put_nowait(None)
+        for id, (other, *_) in self._answering.items():
+            if other == node:
+                self.abandon(id)
+
+    async def _ask(self, node: str, scope: Scope, body: bytes, receive: Receive, reply: "_Reply") -> bool:
+        id, replies = new_id(), asyncio.Queue[Message | None]()
+        self._asked[id] = node, replies
+        plain = {key: scope[key] for key in (*_SCOPE, QUESTION) if key in scope} | {ARRIVAL: asdict(scope[ARRIVAL])}
+        self._bus.send(node, "http", id, plain, body)
+        hung_up = asyncio.ensure_future(receive())
+        hung_up.add_done_callback(lambda _: replies.put_nowait(None))
+        try:
+            while (message := await replies.get()) and message["type"] != "end":
+                await reply.send(message)
+            return reply.finished or (message is not None and bool(reply.started or reply.elsewhere))
+        finally:
+            hung_up.cancel()
+            del self._asked[id]
+            self._bus.send(node, "http_abandon", id)
+
+
+class _Reply:
+    """Holds back a response that only says which node to ask."""
+
+    def __init__(self, send: Send) -> None:
+        self._send = send
+        self.elsewhere: str | None = None
+        self.started = self.finished = False
+
+    async def send(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            message["headers"] = list(map(tuple, message["headers"]))
+            self.elsewhere = Headers(raw=message["headers"]).get(Elsewhere.header)
+        if not self.elsewhere:
+            self.started = True
+            self.finished = message["type"] == "http.response.body" and not message.get("more_body")
+            await self._send(message)
+
+
+def _replaying(body: bytes, then: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def receive() -> Message:
+        return unread.pop() if unread else await then()
+
+    return receive

@@ -1,0 +1,49 @@
+"""The audit trail and usage."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
+
+from tabwire.core.chats.activity import AuditRow, Filters, UsageReport, audit_csv, audit_rows, usage_report
+from tabwire.transport.http.access import Author, TheHub
+
+router = APIRouter(tags=["Activity"])
+
+
+class PageOfFilters(Filters):
+    limit: int = Field(50, ge=1, le=200)
+    cursor: str | None = Field(None, pattern=r"^[0-9]{1,15}:[^\x00]+$", description="The last answer's `older`.")
+
+
+class AuditPage(BaseModel):
+    rows: list[AuditRow]
+    older: str | None
+
+
+@router.get("/activity")
+async def list_activity(wanted: Annotated[PageOfFilters, Query()], person: Author, hub: TheHub) -> AuditPage:
+    """Calls that have ended, newest first. Times are milliseconds since 1970."""
+    at, _, call = (wanted.cursor or "").partition(":")
+    found = await audit_rows(hub, person, wanted, wanted.limit + 1, (int(at), call) if at else None)
+    rows = found[: wanted.limit]
+    return AuditPage(rows=rows, older=f"{rows[-1].at}:{rows[-1].id}" if len(found) > len(rows) else None)
+
+
+@router.get("/activity.csv", response_class=StreamingResponse)
+async def export_activity(filters: Annotated[Filters, Query()], person: Author, hub: TheHub) -> StreamingResponse:
+    """Every matching call. Text that a spreadsheet would take for a formula has an apostrophe before it."""
+    headers = {"content-disposition": 'attachment; filename="activity.csv"'}
+    return StreamingResponse(audit_csv(hub, person, filters), media_type="text/csv", headers=headers)
+
+
+@router.get("/usage")
+async def read_usage(
+    person: Author,
+    hub: TheHub,
+    days: Annotated[int, Query(ge=1, le=366)] = 14,
+    utc_offset: Annotated[int, Query(ge=-900, le=900, description="Minutes by which your days are ahead of UTC.")] = 0,
+) -> UsageReport:
+    """Model requests, tokens and calls for each day, and for each bot."""
+    return await usage_report(hub, person, days, utc_offset * 60_000)

@@ -1,0 +1,166 @@
+"""Chatting, calling commands and deciding, for programs."""
+
+import asyncio
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+from pydantic import BaseModel, Field
+
+from tabwire.core.chats.views import ConversationView
+from tabwire.core.conversations.conversation import Conversation
+from tabwire.protocol.events import Event
+from tabwire.protocol.options import Options
+from tabwire.protocol.requests import Opened
+from tabwire.protocol.shapes import AppDetail, Call, Card, ConversationInfo, Decision, Id
+from tabwire.transport.http.access import Anyone, TheHub
+from tabwire.values import Json, JsonObject, checked, new_id
+
+router = APIRouter(tags=["Conversations"])
+
+Wait = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the end before answering.")]
+
+
+async def _own(conversation: str, person: Anyone, hub: TheHub) -> Conversation:
+    return await hub.chats.get(person, conversation)
+
+
+Own = Annotated[Conversation, Depends(_own)]
+
+
+class NewConversation(BaseModel):
+    bot: str = ""
+    draft: bool = False
+
+
+class NewMessage(BaseModel):
+    text: str
+    id: Id = Field(default_factory=new_id, description="A message with an id that has been seen is not added again.")
+    options: Options | None = None
+
+
+class Log(BaseModel):
+    seq: int
+    events: list[Event]
+
+
+class Pairing(BaseModel):
+    app: Id
+
+
+class NewCall(BaseModel):
+    app: Id = Field(description="An app's name or id.")
+    command: Id
+    arguments: JsonObject = {}
+    bot: str = ""
+    id: Id = Field(default_factory=new_id, description="A call with an id that has been seen is not run again.")
+
+
+class Called(BaseModel):
+    id: str
+    conversation: str
+    call: Call
+
+
+async def _own_view(own: Own, person: Anyone, hub: TheHub) -> ConversationView:
+    return await hub.views.conversation(person, own)
+
+
+OwnView = Annotated[ConversationView, Depends(_own_view)]
+
+
+def _log(conversation: Conversation, view: ConversationView, after: int) -> Log:
+    events = view.events([event for commit in conversation.commits[after:] for event in commit.events])
+    return Log.model_validate({"seq": len(conversation.commits), "events": events})
+
+
+@router.get("/apps")
+async def list_apps(person: Anyone, hub: TheHub) -> list[AppDetail]:
+    """The open apps that you may pair with, with their commands and state. A bot's token gets what it shows."""
+    view = hub.views.apps(person)
+    return [view.detail(app) for app in view.visible()]
+
+
+@router.get("/conversations")
+async def list_conversations(person: Anyone, hub: TheHub, bot: str | None = None) -> list[ConversationInfo]:
+    return await hub.chats.listed(person, bot)
+
+
+@router.post("/conversations", status_code=201)
+async def create_conversation(new: NewConversation, person: Anyone, hub: TheHub) -> Opened:
+    return await hub.chats.describe(hub.chats.create(person, new.bot, draft=new.draft))
+
+
+@router.get("/conversations/{conversation}", response_model_exclude_none=True)
+async def read_conversation(own: Own, view: OwnView, after: Annotated[int, Query(ge=0)] = 0) -> Log:
+    """The events after a sequence number."""
+    return _log(own, view, after)
+
+
+@router.delete("/conversations/{conversation}", status_code=204)
+async def delete_conversation(own: Own, hub: TheHub) -> None:
+    await hub.conversations.delete(own.id)
+
+
+@router.post("/conversations/{conversation}/messages", response_model_exclude_none=True)
+async def send_message(
+    message: NewMessage, own: Own, view: OwnView, person: Anyone, hub: TheHub, wait: Wait = 60
+) -> Log:
+    """Say something, and get the events since then. The turn is over when they hold its `run_ended`."""
+    before = len(own.commits)
+    run = await hub.chats.say(person, own, message.id, checked(message.text), [], message.options)
+    await own.stored()
+    with suppress(TimeoutError):
+        async with asyncio.timeout(wait):
+            await hub.conversations.ending(own, run)
+    return _log(own, view, before)
+
+
+@router.post("/conversations/{conversation}/stop", status_code=204)
+async def stop_conversation(own: Own, hub: TheHub) -> None:
+    hub.chats.stop(own)
+    await own.stored()
+
+
+@router.post("/conversations/{conversation}/group", status_code=204)
+async def pair_app(pairing: Pairing, own: Own, person: Anyone, hub: TheHub) -> None:
+    hub.chats.pair(person, own, pairing.app)
+    await own.stored()
+
+
+@router.patch("/conversations/{conversation}/variables")
+async def set_variables(values: JsonObject, own: Own, view: OwnView, hub: TheHub) -> JsonObject:
+    """Set some of the conversation's variables, and get them all."""
+    await hub.chats.set_variables(own, checked(values))
+    await own.stored()
+    return view.variables(own.state.variables)
+
+
+@router.get("/conversations/{conversation}/handles/{handle:path}")
+async def read_handle(conversation: str, handle: str, person: Anyone, hub: TheHub) -> Json:
+    return await hub.decisions.read_handle(person, conversation, handle)
+
+
+@router.post("/conversations/{conversation}/decisions", status_code=204)
+async def decide(conversation: str, decisions: list[Decision], person: Anyone, hub: TheHub) -> None:
+    checked([decision.model_dump() for decision in decisions])
+    await hub.decisions.decide(person, conversation, decisions)
+
+
+@router.get("/inbox", response_model_exclude_none=True)
+async def list_inbox(person: Anyone, hub: TheHub) -> list[Card]:
+    """The calls outside your own chats that wait for you."""
+    return hub.inbox.cards(person)
+
+
+@router.post("/calls", response_model_exclude_none=True)
+async def call_command(call: NewCall, person: Anyone, hub: TheHub, wait: Wait = 60) -> Called:
+    """Run a command with no model. If it is still waiting for approval after `wait`, post it again with its id."""
+    await hub.presence.await_return(person, call.app)
+    apps = hub.presence.named(person, call.app)
+    conversation = await hub.calls.start(
+        person, call.id, apps, call.app, call.command, checked(call.arguments), call.bot
+    )
+    view = await hub.views.conversation(person, conversation)
+    outcome = await hub.calls.outcome(conversation, seconds=wait)
+    return Called(id=call.id, conversation=conversation.id, call=view.call(outcome))

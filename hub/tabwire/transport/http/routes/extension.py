@@ -1,0 +1,101 @@
+"""The browser extension: its download, and enrolling it."""
+
+import io
+import zipfile
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, Field
+
+from tabwire.core.auth.origins import ARRIVAL
+from tabwire.errors import Forbidden, NotFound
+from tabwire.transport.http.access import Admin, TheHub
+from tabwire.values import dumps
+
+router = APIRouter(prefix="/extension", tags=["Extension"])
+
+BUILT = Path(__file__).parents[3] / "static" / "extension"
+
+_PURPOSE = "extension"
+_CODE_SECONDS = 600
+_ATTEMPTS_PER_MINUTE = 20
+
+
+class EnrolmentCode(BaseModel):
+    code: str
+    hub_url: str
+    seconds: int
+    """How long it can be used."""
+
+
+class EnrolmentRequest(BaseModel):
+    code: str = Field(max_length=200)
+    name: str = Field("A browser", min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]+$")
+
+
+class Enrolled(BaseModel):
+    token: str
+
+
+class Enrolment(BaseModel):
+    id: str
+    name: str
+    created_at: int
+    online: bool
+    sites: list[str]
+    """The origins of the tabs that it speaks for at the moment."""
+
+
+@router.get("/tabwire-extension.zip", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
+def download_extension(hub: TheHub) -> Response:
+    """The extension, ready to unpack and load, with this hub's address filled in. It holds no secret."""
+    if not BUILT.is_dir():
+        raise NotFound("The extension has not been built. Run `npm run build` in client-js.")
+    files = {path.name: path.read_bytes() for path in sorted(BUILT.iterdir())}
+    files["hub.json"] = dumps({"hub": hub.url}).encode()
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    headers = {"content-disposition": 'attachment; filename="tabwire-extension.zip"'}
+    return Response(packed.getvalue(), media_type="application/zip", headers=headers)
+
+
+@router.post("/codes", status_code=201)
+async def issue_enrolment_code(person: Admin, hub: TheHub) -> EnrolmentCode:
+    """A one-use code to type into the extension's side panel. The extension then acts as the owner."""
+    if person.tenant:
+        raise Forbidden("An extension reaches every tenant, so only the hub's owner can enrol one.")
+    code = await hub.credentials.issue_code(_PURPOSE, _CODE_SECONDS)
+    return EnrolmentCode(code=code, hub_url=hub.url, seconds=_CODE_SECONDS)
+
+
+@router.post("/enrolments", status_code=201)
+async def enrol_extension(enrolment: EnrolmentRequest, request: Request, hub: TheHub) -> Enrolled:
+    """Exchange a code for the extension's token."""
+    if request.scope[ARRIVAL].kind != "extension":
+        raise Forbidden("Type this code into the extension's side panel.")
+    # One allowance for everyone, since a program that guesses codes can claim any origin.
+    hub.admission.anonymous_attempt("tries to enrol", _ATTEMPTS_PER_MINUTE)
+    await hub.credentials.redeem_code(_PURPOSE, enrolment.code)
+    return Enrolled(token=(await hub.credentials.create("extension", enrolment.name))[1])
+
+
+@router.get("/enrolments")
+async def list_enrolments(person: Admin, hub: TheHub) -> list[Enrolment]:
+    """The browsers whose extension is enrolled."""
+    enrolments = []
+    for token in await hub.credentials.all():
+        if token.kind == "extension":
+            tabs = [tab for tab in hub.presence.tabs.values() if tab.person.credential == token.id]
+            sites = sorted({tab.person.origin for tab in tabs if tab.apps})
+            enrolments.append(Enrolment(**token.model_dump(), online=bool(tabs), sites=sites))
+    return enrolments
+
+
+@router.delete("/enrolments/{id}", status_code=204)
+async def revoke_enrolment(id: str, person: Admin, hub: TheHub) -> None:
+    """Revoke an extension's token. Its side panel and all its tabs are disconnected at once."""
+    if not any(token.id == id and token.kind == "extension" for token in await hub.credentials.all()):
+        raise NotFound("No extension is enrolled under that id.")
+    await hub.credentials.revoke(id)

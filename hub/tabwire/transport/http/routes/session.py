@@ -1,0 +1,51 @@
+"""Signing in."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field
+
+from tabwire.core.auth.origins import ARRIVAL
+from tabwire.errors import Forbidden
+from tabwire.person import Scope
+from tabwire.transport.http.access import Anyone, TheHub
+
+router = APIRouter(tags=["Session"])
+
+
+class Launch(BaseModel):
+    code: str = Field(max_length=200)
+
+
+class SignedIn(BaseModel):
+    token: str
+
+
+class Session(BaseModel):
+    kind: Literal["owner", "visitor", "user", "token", "extension"]
+    name: str
+    scopes: list[Scope]
+    hub_url: str
+    demo_url: str | None
+
+
+@router.post("/session")
+async def sign_in(launch: Launch, request: Request, hub: TheHub) -> SignedIn:
+    """Exchange a launch link's one-use code for an owner's token."""
+    if request.scope[ARRIVAL].kind not in ("hub", "host", "program"):
+        raise Forbidden("A launch link works only on the hub's own page.")
+    return SignedIn(token=await hub.credentials.sign_in_owner(launch.code))
+
+
+@router.get("/session")
+async def get_session(person: Anyone, hub: TheHub) -> Session:
+    """Who the token stands for."""
+    scopes = list(person.scopes)
+    return Session(kind=person.kind, name=person.name, scopes=scopes, hub_url=hub.url, demo_url=hub.demo_url)
+
+
+@router.delete("/session", status_code=204)
+async def sign_out(person: Anyone, hub: TheHub) -> None:
+    """Revoke the token that this request carries."""
+    if person.credential:
+        await hub.credentials.revoke(person.credential)

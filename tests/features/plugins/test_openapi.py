@@ -1,0 +1,108 @@
+"""Importing OpenAPI."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tabwire.core.definitions.yaml_text import read_yaml
+from tabwire.errors import TabwireError
+from tabwire.features.plugins.methods import schema_of
+from tabwire.features.plugins.openapi import read_openapi
+from tabwire.features.plugins.requests import request_for
+from tests.features.plugins.apis import approved, called
+
+LIBRARY = Path(__file__).with_name("library.yaml").read_bytes()
+AS_JSON = json.dumps(read_yaml("library", LIBRARY)[0].value, ensure_ascii=False, indent="\t")
+
+
+def imported(**document):
+    return read_openapi(json.dumps(document).encode())
+
+
+def test_an_imported_plugin_sends_what_the_file_describes(hub, api, chat_with, provider):
+    made = hub.api.post("/plugins/openapi", content=LIBRARY).json()
+    plugin = made["plugin"]
+    assert plugin["base_url"] == "https://eu.library.test/v1"
+    assert plugin["methods"][0]["sample"] == [{"title": "Emma", "added": "2026-01-02"}]
+    assert list(made["left_out"]) == ["POST /covers", "GET /authors"]
+    assert "outside this file" in made["left_out"]["GET /authors"]
+    assert made["notes"] == ['Store the key as the secret "bucher_library_key".']
+
+    hub.api.put("/secrets/bucher_library_key", json={"value": "open sesame"})
+    chat = chat_with(*plugin["methods"], credentials=plugin["credentials"])
+    assert called(provider, chat, "list_books", year=0)["status"] == "error"
+    called(provider, chat, "list_books", tags=["a", "b"], country="NO")
+    approved(provider, chat, "put_books_id", id=7, body_id="x", title="Emma", note=None, sequel={"title": "II"})
+    listed, put = api.seen
+    assert (listed.query, listed.headers["x-key"]) == ({"tags": ["a,b"], "country": ["NO"]}, "open sesame")
+    assert (put.method, put.path) == ("PUT", "/books/7")
+    assert json.loads(put.body) == {"id": "x", "title": "Emma", "note": None, "sequel": {"title": "II"}}
+    offered = provider.requests[0].tools["put_books_id"]["input"]
+    assert (offered["required"], "added" in offered["properties"]) == (["id", "title"], False)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [LIBRARY.replace(b"\n", b"\r\n"), LIBRARY.decode().encode("utf-16"), AS_JSON.encode(), AS_JSON.encode("utf-8-sig")],
+    ids=["crlf", "utf-16", "json", "json with a mark"],
+)
+def test_the_same_api_saved_another_way_gives_the_same_plugin(content):
+    assert read_openapi(content).model_dump() == read_openapi(LIBRARY).model_dump()
+
+
+def test_swagger_2():
+    tags = {"name": "tags", "in": "query", "type": "array", "items": {"type": "string"}}
+    name = {"name": "name", "in": "formData", "type": "string", "required": True}
+    body = {"name": "all", "in": "body", "required": True, "schema": {"$ref": "#/definitions/Names"}}
+    plugin = imported(
+        swagger="2.0",
+        host="pets.test",
+        basePath="/api",
+        schemes=["http", "https"],
+        security=[{"login": []}],
+        securityDefinitions={"login": {"type": "basic"}},
+        definitions={"Names": {"type": "array", "items": {"type": "string"}}},
+        paths={"/pets": {"post": {"parameters": [tags, name]}, "put": {"parameters": [body]}}},
+    ).plugin
+    post = request_for(plugin, plugin.methods[0], {"tags": ["a", "b"], "name": "Rex"})
+    assert (post.url, post.query, post.form) == ("https://pets.test/api/pets", {"tags": ["a,b"]}, {"name": ["Rex"]})
+    assert request_for(plugin, plugin.methods[1], {"body": ["Rex"]}).json == ["Rex"]
+    assert plugin.credentials[0].send_as == "basic"
+
+
+def test_a_file_with_no_host_says_so_and_same_names_are_told_apart():
+    same = {"get": {"operationId": "read"}}
+    made = imported(openapi="3.1.0", servers=[{"url": "/v2"}], paths={"/a": same, "/b": same, "/c": {"get": 3}})
+    assert [(each.name, each.endpoint) for each in made.plugin.methods] == [("read", "/v2/a"), ("read_2", "/v2/b")]
+    assert ("base URL" in made.notes[0], list(made.left_out)) == (True, ["GET /c"])
+
+
+def test_references_that_multiply_stay_small():
+    schemas = {f"s{n}": {"properties": {key: {"$ref": f"#/x/s{n + 1}"} for key in "abcdef"}} for n in range(30)}
+    body = {"content": {"application/json": {"schema": {"$ref": "#/x/s0"}}}}
+    made = imported(openapi="3.0.0", x=schemas | {"s30": {}}, paths={"/": {"post": {"requestBody": body}}})
+    assert list(schema_of(made.plugin.methods[0]).parameters) == list("abcdef")
+    assert len(made.model_dump_json()) < 100_000
+
+
+def test_a_reference_to_an_address_is_never_fetched(api):
+    with pytest.raises(TabwireError, match="outside this file"):
+        imported(openapi="3.0.0", paths={"/": {"$ref": f"{api.url}/paths.json"}})
+    assert api.seen == []
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "one OpenAPI document"),
+        (b"kind: bot", "not OpenAPI"),
+        (b"openapi: 3.0.0", 'no "paths"'),
+        (b'{"openapi": "3.0.0",\n"paths": {', "line 2: this is not valid JSON"),
+        (b'{"openapi": "3.0.0", "servers": 1, "paths": {"/": {}}}', "servers"),
+        (b'{"openapi": "3.0.0", "paths": {"/": {"$ref": "#/paths/~1"}}}', "circle"),
+    ],
+)
+def test_a_file_that_cannot_be_imported_names_the_cause(content, words):
+    with pytest.raises(TabwireError, match=words):
+        read_openapi(content)

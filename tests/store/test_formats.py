@@ -1,0 +1,94 @@
+"""What an earlier version stored opens in this one. Each file in stored/ is a dump of one format, and never changes."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from tabwire.app.kinds import KINDS
+from tabwire.app.settings import Settings
+from tabwire.core.definitions.bot import Bot
+from tabwire.errors import StorageError
+from tabwire.store.copying import copy
+from tabwire.store.migrations import open_engine
+from tabwire.store.tables import complete
+from tests.features.memory.test_forgetting import stored
+from tests.features.objects.shop import query
+from tests.hubs import eventually
+from tests.pages import command
+
+DUMPS = sorted((Path(__file__).parent / "stored").glob("*.sql"))
+EMPTY_AT_REST = {"nodes", "channel_arrivals"}
+
+
+def restored(dump, file):
+    with closing(sqlite3.connect(file)) as database:
+        database.executescript(dump.read_text())
+    return file
+
+
+def test_the_migrations_make_the_tables_that_the_code_uses(any_database, tmp_path):
+    engine = open_engine(Settings(data=tmp_path).database)
+    with engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), complete()) == []
+    engine.dispose()
+
+
+def test_the_latest_dump_has_every_kind_of_record(tmp_path):
+    with closing(sqlite3.connect(restored(DUMPS[-1], tmp_path / "old.db"))) as database:
+        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")} & complete().tables.keys()
+        empty = {name for name in tables if not database.execute(f"SELECT 1 FROM {name}").fetchone()}
+        assert empty == EMPTY_AT_REST
+        assert {kind for (kind,) in database.execute("SELECT kind FROM definitions")} == set(KINDS)
+
+
+@pytest.mark.parametrize("dump", DUMPS, ids=lambda dump: dump.stem)
+def test_a_stored_database_opens_whole(any_database, dump, start_hub, open_tab, provider, tmp_path):
+    copy(restored(dump, tmp_path / "old.db"), Settings(data=tmp_path / "data").database)
+    hub = start_hub(retention="36500d", secret_key="format 0001")
+    tab = open_tab(hub, token="twv_" + "v" * 43, instance="stored")
+    tab.declare("counter", command("add", undoable=True))
+    [listed] = tab.request("list_conversations")
+    chat = tab.chat(conversation=listed["id"])
+    assert chat.texts == ["Add one", "Looking.", "Added.", "Add two"]
+    assert chat.request("read_handle", handle=chat.calls[0]["result_handle"]) == list(range(4400))
+    chat.approve()
+    assert (chat.ended()["status"], tab.ran) == ("done", [("add", {"n": 2})])
+    assert "Add one" in provider.requests[0].text
+    keeper = hub.inner.library.published(Bot, "keeper")[0].model_dump()
+    hub.run(lambda inner: inner.library.put([Bot(**keeper | {"usage": {"origins": [tab.origin]}})], "Upgrade step"))
+    assert "Add one" in [offer["title"] for offer in chat.request("list_offers")]
+
+    assert [order["status"] for order in query(hub, "order")["objects"]] == ["placed"]
+    assert len(hub.api.get("/channels/line/conversations").json()) == 1
+    eventually(lambda: "red lever" in hub.api.get("/bots/keeper/memory/0/search", params={"q": "boiler"}).text)
+    assert hub.run(lambda inner: inner.secrets.get("kept")) == "a secret"
+    assert hub.inner.origins.stored == {"https://crm.example"}
+
+
+def test_a_database_from_a_newer_version_is_refused_untouched(tmp_path):
+    file = restored(DUMPS[-1], tmp_path / "newer.db")
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(StorageError, match="A newer Tabwire has written"):
+        open_engine(file)
+
+
+def test_what_format_0001_had_deleted_or_forgotten_is_erased(any_database, start_hub, tmp_path):
+    file = restored(DUMPS[0], tmp_path / "old.db")
+    passage = {"number": 1, "title": "Gone", "url": None, "excerpt": "OLD-MARK"}
+    notes = [["fact", "sources", 1], ["fact", "passage:gone:0", 1], ["fact", "source:1", passage]]
+    with closing(sqlite3.connect(file)) as database, database:
+        body = json.dumps({"name": "old", "instructions": "OLD-MARK"})
+        database.execute("INSERT INTO versions VALUES ('bot', 'old', 1, ?, 0, 'Owner')", [body])
+        latest = "SELECT conversation, max(seq) + 1, at, '[]', ? FROM log GROUP BY conversation LIMIT 1"
+        database.execute(f"INSERT INTO log {latest}", [json.dumps(notes)])
+    copy(file, Settings(data=tmp_path / "data").database)
+    hub = start_hub(retention="36500d", secret_key="format 0001", load=[{"name": "old"}])
+    eventually(lambda: "OLD-MARK" not in stored(hub))
+    assert hub.inner.library.is_deleted("bot", "old", 1)
+    assert hub.api.get("/definitions/bot/old").json()["version"] == 1
