@@ -6,7 +6,7 @@ import { compile } from "json-schema-to-typescript";
 
 const root = join(import.meta.dirname, "..");
 const print =
-  "import json; from tabwire.transport.http.application import create_api; print(json.dumps(create_api(None).openapi()))";
+  "import json; from tabwire.app.routes import openapi; print(json.dumps(openapi()))";
 const text = execFileSync(join(root, ".venv/bin/python"), ["-c", print], {
   env: { ...process.env, PYTHONPATH: join(root, "hub") },
   encoding: "utf8",

@@ -15,7 +15,7 @@ from tabwire.core.definitions.bot import Bot
 from tabwire.errors import StorageError
 from tabwire.store.copying import copy
 from tabwire.store.migrations import open_engine
-from tabwire.store.tables import complete
+from tabwire.store.tables import metadata
 from tests.features.memory.test_forgetting import stored
 from tests.features.objects.shop import query
 from tests.hubs import eventually
@@ -34,13 +34,13 @@ def restored(dump, file):
 def test_the_migrations_make_the_tables_that_the_code_uses(any_database, tmp_path):
     engine = open_engine(Settings(data=tmp_path).database)
     with engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), complete()) == []
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
     engine.dispose()
 
 
 def test_the_latest_dump_has_every_kind_of_record(tmp_path):
     with closing(sqlite3.connect(restored(DUMPS[-1], tmp_path / "old.db"))) as database:
-        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")} & complete().tables.keys()
+        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")} & metadata.tables.keys()
         empty = {name for name in tables if not database.execute(f"SELECT 1 FROM {name}").fetchone()}
         assert empty == EMPTY_AT_REST
         assert {kind for (kind,) in database.execute("SELECT kind FROM definitions")} == set(KINDS)

@@ -10,6 +10,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from starlette.types import ASGIApp
 
+from tabwire.app.features import FEATURES
+from tabwire.app.monitoring import Monitor
 from tabwire.app.routes import hub_routes
 from tabwire.app.settings import Settings
 from tabwire.app.wiring import open_hub
@@ -19,6 +21,7 @@ from tabwire.core.chats.activity_retention import ActivityRetention
 from tabwire.core.definitions.durations import milliseconds
 from tabwire.core.hub import Hub
 from tabwire.errors import Conflict, StorageError, TabwireError
+from tabwire.features import Feature
 from tabwire.store.leases import LEASE_SECONDS, Leases
 from tabwire.transport.cluster.node import Node
 from tabwire.transport.websocket.endpoint import Sockets
@@ -63,6 +66,7 @@ async def started(
     demo_url: str | None = None,
     authenticate: Authenticate | None = None,
     mounted: bool = False,
+    features: Sequence[Feature] = FEATURES,
 ) -> AsyncIterator[tuple[Hub, ASGIApp]]:
     """`prepare` and then `files` add tools and definitions, before any old run goes on."""
     async with AsyncExitStack() as stack:
@@ -71,8 +75,8 @@ async def started(
         except Conflict:
             if not settings.redis_url:  # Nodes may share a folder.
                 raise
-        opening = open_hub(settings, clock, demo_url, authenticate=authenticate, mounted=mounted)
-        hub, host = await stack.enter_async_context(opening)
+        opening = open_hub(settings, clock, demo_url, authenticate=authenticate, mounted=mounted, features=features)
+        hub, parts = await stack.enter_async_context(opening)
         hub.models.get(None)  # A misspelt model is better reported now than in somebody's chat.
         if prepare:
             await prepare(hub)
@@ -90,7 +94,7 @@ async def started(
             (_WATCH_SECONDS, hub.credentials.reload),
             (_WATCH_SECONDS, hub.library.load),
             (min(sweep_seconds, _PURGE_SECONDS), hub.library.purge),
-            *host.periodic,
+            *parts.jobs,
         ]
         if settings.redis_url:
             node = Node(hub, sockets, settings.redis_url.get_secret_value())
@@ -99,13 +103,14 @@ async def started(
             periodic.append((_RECOUNT_SECONDS, hub.conversations.logs.recount))
         elif settings.database_url:
             periodic.append((_WATCH_SECONDS, (await stack.enter_async_context(_only_node(hub))).renew))
+        parts.observers.append(monitor := Monitor(hub, sockets, node))
         await hub.conversations.resume()
         if settings.database_url:  # A node may die, or a commit's fate be unknown, at any time.
             periodic.append((_WATCH_SECONDS, hub.conversations.resume))
         for seconds, work in periodic:
             stack.callback(asyncio.create_task(_every(seconds, work)).cancel)
         stack.push_async_callback(hub.engine.drain)  # While this node still holds its lease.
-        yield hub, hub_routes(hub, sockets, host.routes, node)
+        yield hub, hub_routes(hub, features, sockets, monitor, parts.routes, node)
 
 
 @contextmanager

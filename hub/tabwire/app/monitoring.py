@@ -69,7 +69,6 @@ class Monitor(Observer):
         """The next one, while it waits to begin."""
         self._last_probe: asyncio.Task[bool] | None = None
         self._probed_at = 0.0
-        hub.conversations.observers.append(self)
 
     def changed(self, conversation: Conversation, events: list[Event]) -> None:
         for event in events:

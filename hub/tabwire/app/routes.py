@@ -1,8 +1,8 @@
 """The hub's routes, as one ASGI application."""
 
-import asyncio
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from starlette.middleware.cors import CORSMiddleware
 from starlette.middleware.exceptions import ExceptionMiddleware
@@ -14,12 +14,19 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tabwire.app.bodies import Bodies
+from tabwire.app.features import FEATURES
 from tabwire.app.monitoring import Monitor
 from tabwire.core.hub import Hub
+from tabwire.features import Feature
+from tabwire.injection import Services
 from tabwire.transport.cluster.node import Node
+from tabwire.transport.http.deferred import Deferred
 from tabwire.transport.http.guard import Guard
 from tabwire.transport.websocket.endpoint import Sockets
-from tabwire.values import Json, dumps
+from tabwire.values import Json, JsonObject, dumps
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
 
 STATIC = Path(__file__).parent.parent / "static"
 
@@ -49,28 +56,22 @@ class Files(StaticFiles):
         await ExceptionMiddleware(GZipMiddleware(super().__call__, compresslevel=4))(scope, receive, send)
 
 
-class Deferred:
-    """An application that is built at its first request, since importing it would slow every start."""
+def _rest_api(services: Services, features: Sequence[Feature]) -> "FastAPI":
+    from tabwire.transport.http.application import create_api
 
-    def __init__(self, build: Callable[[], ASGIApp]) -> None:
-        self._build = build
-        self._built: asyncio.Future[ASGIApp] | None = None
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._built = self._built or asyncio.ensure_future(asyncio.to_thread(self._build))
-        await (await asyncio.shield(self._built))(scope, receive, send)
+    return create_api(services, [feature.api() for feature in features if feature.api])
 
 
-def hub_routes(hub: Hub, sockets: Sockets, more: list[BaseRoute], node: Node | None) -> ASGIApp:
-    monitor = Monitor(hub, sockets, node)
+def openapi() -> JsonObject:
+    """The REST API's document, which needs no running hub."""
+    return _rest_api(Services(), FEATURES).openapi()
 
+
+def hub_routes(
+    hub: Hub, features: Sequence[Feature], sockets: Sockets, monitor: Monitor, more: list[BaseRoute], node: Node | None
+) -> ASGIApp:
     async def reference(request: Request) -> Response:
         return RedirectResponse("./#/api" if "text/html" in request.headers.get("accept", "") else "api/openapi.json")
-
-    def api() -> ASGIApp:
-        from tabwire.transport.http.application import create_api
-
-        return create_api(hub)
 
     routes: list[BaseRoute] = [
         WebSocketRoute("/ws", sockets),
@@ -79,7 +80,7 @@ def hub_routes(hub: Hub, sockets: Sockets, more: list[BaseRoute], node: Node | N
         Route("/metrics", monitor.metrics),
         *more,
         Route("/api", reference),
-        Mount("/api", Deferred(api)),
+        Mount("/api", Deferred(lambda: _rest_api(hub.services, features))),
         Mount("/sdk", Files("sdk")),
         Mount("/", Files("studio", content_security_policy=_STUDIO_POLICY, referrer_policy="no-referrer")),
     ]

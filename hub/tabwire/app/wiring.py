@@ -1,18 +1,20 @@
 """Building a hub from its parts."""
 
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from tabwire.app.features import Host, studio
+from tabwire.app.features import FEATURES, kinds_of
 from tabwire.app.settings import Settings
 from tabwire.clock import Clock, now
 from tabwire.core.admission.admission import Admission
 from tabwire.core.admission.budgets import Budgets
+from tabwire.core.agent import modes
 from tabwire.core.agent.bots import Bots
 from tabwire.core.agent.loop import Loop
 from tabwire.core.agent.offers import Offering
 from tabwire.core.agent.prompt import Prompter
+from tabwire.core.agent.retrieval import Retrieval
 from tabwire.core.agent.turn import Agent
 from tabwire.core.apps.apps import Apps
 from tabwire.core.apps.catalog import Catalog
@@ -25,6 +27,8 @@ from tabwire.core.apps.undo import Undo
 from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.origins import Origins
 from tabwire.core.auth.sign_in import Authenticate, SignIn
+from tabwire.core.authoring.bots import bot_faults
+from tabwire.core.authoring.providers import Providers
 from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.decisions import Decisions
 from tabwire.core.chats.direct import DirectCalls
@@ -32,9 +36,11 @@ from tabwire.core.chats.discovery import Discovery
 from tabwire.core.chats.inbox import Inbox
 from tabwire.core.chats.restoring import settle_if_restored
 from tabwire.core.chats.views import Views
+from tabwire.core.definitions.base import Kinds
 from tabwire.core.definitions.durations import milliseconds
 from tabwire.core.definitions.library import Library
 from tabwire.core.hub import Hub
+from tabwire.core.instance import Instance
 from tabwire.core.pairing.groups import Groups
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.runs.conversations import Conversations
@@ -44,12 +50,9 @@ from tabwire.core.tools.builtins import Builtins
 from tabwire.core.tools.dispatcher import Dispatcher
 from tabwire.core.tools.tool import Toolsets
 from tabwire.core.tools.variables import Variables
-from tabwire.features.channels import feature as channels
-from tabwire.features.flows import feature as flows
-from tabwire.features.mcp import feature as mcp
-from tabwire.features.memory import feature as memory
-from tabwire.features.objects import feature as objects
-from tabwire.features.plugins import feature as plugins
+from tabwire.features import Feature, Job, Parts
+from tabwire.features.flows.python import PythonFunctions
+from tabwire.injection import Services
 from tabwire.models.registry import Models
 from tabwire.net import Http
 from tabwire.search import Embedders
@@ -60,6 +63,8 @@ from tabwire.store.secrets import Secrets
 from tabwire.values import new_id
 from tabwire.workers.pool import Workers
 
+_PROVIDERS_RELOAD_SECONDS = 5
+
 
 @asynccontextmanager
 async def open_hub(
@@ -69,7 +74,8 @@ async def open_hub(
     *,
     authenticate: Authenticate | None = None,
     mounted: bool = False,
-) -> AsyncIterator[tuple[Hub, Host]]:
+    features: Sequence[Feature] = FEATURES,
+) -> AsyncIterator[tuple[Hub, Parts]]:
     """A hub that neither listens nor resumes old runs, so a command may open one beside the hub that serves."""
     async with AsyncExitStack() as stack:
         database = Database(settings.database)
@@ -80,37 +86,48 @@ async def open_hub(
         http = Http()
         stack.push_async_callback(http.aclose)
         sign_in = SignIn(settings.jwt, authenticate, http, clock) if settings.jwt or authenticate else None
-        hub = _assemble(settings, database, workers, clock, demo_url, sign_in, mounted)
+        services, parts = Services(), Parts()
+        services.add(stack)
+        hub = _assemble(
+            settings, database, workers, http, clock, demo_url, sign_in, mounted, kinds_of(features), services, parts
+        )
         stack.push_async_callback(hub.models.close)
-        for part in (hub.library, hub.catalog, hub.origins, hub.links, hub.admission):
+        stack.callback(hub.agent.loop.retrieval.close)
+        for part in (hub.library, hub.catalog, hub.origins, hub.links, hub.admission, services.get(Providers)):
             await part.load()
         await hub.credentials.reload()
-        hub.add(Embedders(hub.add(http)))
-        host = Host(settings, stack)
-        for feature in (studio, objects, plugins, memory, flows, mcp, channels):
-            await feature.attach(hub, host)
+        for feature in features:
+            parts.extend(built := await services.call(feature.build))
+            services.add(*built.services)
+        for path in settings.functions:
+            services.get(PythonFunctions).register_named(path)
         stack.push_async_callback(hub.engine.drain)
-        yield hub, host
+        yield hub, parts
 
 
 def _assemble(
     settings: Settings,
     database: Database,
     workers: Workers,
+    http: Http,
     clock: Clock,
     demo_url: str | None,
     sign_in: SignIn | None,
     mounted: bool,
+    kinds: Kinds,
+    services: Services,
+    parts: Parts,
 ) -> Hub:
+    """Build the core. Its constructors are given the lists in `parts`, which the features then add to."""
     limits, node = settings.limits, new_id()
-    library = Library(database, clock)
+    library = Library(database, clock, kinds, parts.definition_checks)
     key = settings.secret_key.get_secret_value() if settings.secret_key else settings.data / "secret.key"
     secrets = Secrets(database, key, clock)
     models = Models(settings.model, settings.data, os.environ)
     stored = Quota("conversations", "stored_bytes", limits.stored_bytes, limits.visitors_stored_bytes)
     logs = Logs(database, milliseconds(settings.retention), stored)
-    presence, engine, toolsets = Presence(), Engine(), Toolsets()
-    conversations = Conversations(logs, engine, clock)
+    presence, engine, toolsets = Presence(), Engine(parts.programs), Toolsets(parts.toolsets)
+    conversations = Conversations(logs, engine, clock, parts.observers)
     inbox = Inbox(presence, clock)
     budgets = Budgets(database, settings.visitors, settings.users, clock, node, clustered=bool(settings.redis_url))
     admission = Admission(conversations, presence, inbox, budgets, limits, clock)
@@ -119,20 +136,24 @@ def _assemble(
     variables = Variables(groups)
     credentials = Credentials(database, clock, sign_in)
     authority = Authority(library, credentials)
-    gate = Dispatcher(toolsets, authority, variables, workers, limits)
+    gate = Dispatcher(toolsets, authority, variables, workers, limits, parts.call_hooks)
     credentials.revoked.append(lambda _: conversations.recheck_waiting())
     library.listeners.append(lambda kind, _: conversations.recheck_waiting() if kind == "bot" else None)
     catalog = Catalog(database, clock)
     relay = Relay(presence, groups, logs, limits)
     commands = Commands(presence, groups, catalog, relay, limits)
     undo = Undo(presence, commands, relay, gate)
-    for toolset in (commands, undo, Builtins(variables, limits)):
-        toolsets.add(toolset)
+    embedders = Embedders(http)
+    retrieval = Retrieval(embedders)
 
-    offering = Offering(toolsets, presence, groups)
+    offering = Offering(toolsets, presence, groups, parts.call_hooks)
     prompter = Prompter(groups, variables)
     agent = Agent(
-        Bots(library, authority, models), models, offering, prompter, Loop(gate, variables, limits, admission)
+        Bots(library, authority, models),
+        models,
+        offering,
+        prompter,
+        Loop(gate, variables, retrieval, limits, admission),
     )
 
     origins = Origins(
@@ -147,13 +168,22 @@ def _assemble(
     views = Views(presence, agent.bots, groups, variables, clock)
     discovery, sharing, previews = Discovery(presence, views), Sharing(presence), Previews(presence)
     apps.published += [sharing.published, discovery.published]
-    conversations.observers += [sharing, previews, inbox, admission]
     decisions = Decisions(conversations, engine, presence, groups, inbox, workers, admission, views, limits)
     chats = Chats(conversations, engine, agent, presence, groups, decisions, admission, limits)
-    calls = DirectCalls(conversations, engine, agent, gate, groups, variables, admission)
-    engine.programs |= {"turn": agent.program, "call": calls.program, "undo": undo.program}
+    calls = DirectCalls(conversations, engine, agent, gate, groups, variables, admission, parts.personal_tools)
+    providers = Providers(secrets, models)
+    parts.extend(
+        Parts(
+            toolsets=[commands, undo, Builtins(variables, limits), retrieval],
+            programs={"turn": agent.program, "call": calls.program, "undo": undo.program},
+            jobs=[Job(_PROVIDERS_RELOAD_SECONDS, providers.load)] if settings.redis_url else [],
+            definition_checks=[lambda definition, _: bot_faults(models, definition), modes.faults],
+            observers=[sharing, previews, inbox, admission],
+        )
+    )
 
-    return Hub(
+    hub = Hub(
+        services=services,
         data=settings.data,
         url=settings.url,
         node=node,
@@ -191,3 +221,8 @@ def _assemble(
         calls=calls,
         variables=variables,
     )
+    instance = Instance(settings.data, settings.url, settings.port, demo_url, node, clustered=bool(settings.redis_url))
+    services.add(hub, *vars(hub).values(), instance, http, embedders, retrieval, providers, logs, commands)
+    services.add(agent.bots, offering, prompter, agent.loop)
+    services.add_as(Clock, clock)
+    return hub

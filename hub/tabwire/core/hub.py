@@ -1,8 +1,8 @@
 """The parts of a running hub, as the routes see them. `tabwire.app.wiring` builds it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TypeVar
 
 from tabwire.clock import Clock
 from tabwire.core.admission.admission import Admission
@@ -30,6 +30,7 @@ from tabwire.core.tools.authority import Authority
 from tabwire.core.tools.dispatcher import Dispatcher
 from tabwire.core.tools.tool import Toolsets
 from tabwire.core.tools.variables import Variables
+from tabwire.injection import Services
 from tabwire.limits import Limits
 from tabwire.models.registry import Models
 from tabwire.store.database import Database
@@ -79,12 +80,7 @@ class Hub:
     chats: Chats
     calls: DirectCalls
     variables: Variables
-    _features: dict[type, object] = field(default_factory=dict)
-
-    def add(self, feature: T) -> T:
-        self._features[type(feature)] = feature
-        return feature
+    services: Services
 
     def feature(self, kind: type[T]) -> T:
-        """A service that is no part of the core, such as memory: see `tabwire.app.features`."""
-        return cast(T, self._features[kind])
+        return self.services.get(kind)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sqlalchemy import JSON, Connection, Table, Text, cast, delete, func, select
+from sqlalchemy import JSON, Connection, MetaData, Table, Text, cast, delete, func, select
 from sqlalchemy.exc import DBAPIError
 
 from tabwire.errors import Conflict
@@ -10,7 +10,6 @@ from tabwire.store.continuity import mark_as_backup
 from tabwire.store.engines import begin_snapshot, begin_writing, engine_for, explain, take_time
 from tabwire.store.migrations import open_engine
 from tabwire.store.rows import Insert
-from tabwire.store.tables import complete
 from tabwire.store.tables.definitions import versions
 
 _ROWS_AT_ONCE = 500
@@ -47,7 +46,6 @@ def copy(source: Path | str, target: Path | str, *, as_backup: bool = False) -> 
 
     `as_backup` says that a hub may have gone on with `source` after that moment.
     """
-    tables = [table for table in complete().sorted_tables if table.name != "nodes"]
     engines = open_engine(source), open_engine(target)
     try:
         with engines[0].connect() as reading, engines[1].connect() as writing:
@@ -55,6 +53,8 @@ def copy(source: Path | str, target: Path | str, *, as_backup: bool = False) -> 
             take_time(reading)
             begin_writing(writing, alone=True)
             take_time(writing)
+            (stored := MetaData()).reflect(reading)  # From the database, so that no feature's tables are missed.
+            tables = [table for table in stored.sorted_tables if table.name not in ("nodes", "alembic_version")]
             if any(writing.execute(select(table).limit(1)).first() for table in tables):
                 raise Conflict("The database to copy into already holds data. Give an empty one.")
             rows = sum(_copy_table(reading, writing, table) for table in tables)

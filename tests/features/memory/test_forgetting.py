@@ -8,7 +8,7 @@ from sqlalchemy import delete, select
 from tabwire.features.memory.erasing import Eraser
 from tabwire.features.memory.tables import memory_sources
 from tabwire.protocol.events import Source
-from tabwire.store.tables import complete
+from tabwire.store.tables import metadata
 from tests.core.test_expiry import on_disk
 from tests.features.memory.bots import MEMORY
 from tests.provider import call
@@ -18,7 +18,7 @@ SEARCH = [{"tool": "memory:search"}]
 
 
 def stored(hub):
-    tables = complete().sorted_tables
+    tables = metadata.sorted_tables
     return repr(hub.run(lambda inner: inner.database.read(lambda c: [c.execute(select(t)).all() for t in tables])))
 
 

@@ -114,13 +114,15 @@ def text_of(blocks: list[Block]) -> str:
 
 
 class Loop:
-    def __init__(self, gate: Dispatcher, variables: Variables, limits: Limits, meter: Meter | None = None) -> None:
+    def __init__(
+        self, gate: Dispatcher, variables: Variables, retrieval: Retrieval, limits: Limits, meter: Meter | None = None
+    ) -> None:
         """Without a meter, as for an author's trial, requests leave no record."""
         self._gate = gate
         self._variables = variables
         self._limits = limits
         self._meter = meter
-        self.retrieval = Retrieval()
+        self.retrieval = retrieval
         self.forgetting: Forgetting | None = None
 
     async def converse(self, run: Run, dialogue: Dialogue) -> str:

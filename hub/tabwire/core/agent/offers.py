@@ -5,7 +5,7 @@ model's earlier reasoning. So a bot's tools come from its bindings, not from who
 grow.
 """
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from weakref import WeakKeyDictionary
@@ -19,6 +19,7 @@ from tabwire.core.definitions.bot import BUILT_IN, Bot
 from tabwire.core.pairing.declarations import Command, command_of
 from tabwire.core.pairing.groups import Groups, has_had_several
 from tabwire.core.pairing.presence import Presence
+from tabwire.core.tools.hooks import CallHook
 from tabwire.core.tools.tool import Bound, Toolsets, bind
 from tabwire.person import Person
 from tabwire.schema import portable_name
@@ -57,13 +58,12 @@ def _bound_command(alias: str, origin: str, app: str, command: Command, several:
 
 
 class Offering:
-    def __init__(self, toolsets: Toolsets, presence: Presence, groups: Groups) -> None:
+    def __init__(self, toolsets: Toolsets, presence: Presence, groups: Groups, hooks: Sequence[CallHook]) -> None:
         self._toolsets = toolsets
         self._presence = presence
         self._groups = groups
         self._known: WeakKeyDictionary[Conversation, _Known] = WeakKeyDictionary()
-        self.refreshers: list[Callable[[Conversation, Bot, Person], Awaitable[None]]] = []
-        """Each brings up to date something that decides what is offered, such as a state that is kept on an object."""
+        self._hooks = hooks
 
     async def unavailable(self, conversation: Conversation, bot: Bot, person: Person) -> frozenset[str]:
         """`offers().unavailable`, without the walk over a bot's bindings, none of which ever is."""
@@ -93,8 +93,8 @@ class Offering:
         return Offers(tools)
 
     async def _refresh(self, conversation: Conversation, bot: Bot, person: Person) -> None:
-        for refresh in self.refreshers:
-            await refresh(conversation, bot, person)
+        for hook in self._hooks:
+            await hook.refresh(conversation, bot, person)
 
     def _built_in(self, conversation: Conversation, person: Person) -> Offers:
         known = self._recall(conversation)

@@ -69,8 +69,8 @@ async def bindable(hub: Hub, person: Person) -> list[ToolInfo]:
         if tool := declared_tool(seen.app, seen.declaration):
             found.append(_info(tool, seen.app_title, seen.origin, seen.declaration))
         await asyncio.sleep(0)  # Thousands of schemas may need compiling, and chats must go on meanwhile.
-    for kind, toolset in hub.toolsets.by_kind.items():
-        if kind != "command":
+    for toolset in hub.toolsets.all:
+        if toolset.kind != "command":
             found += map(_info, await toolset.tools(person))
     return found
 

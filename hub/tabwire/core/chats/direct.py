@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext, suppress
 
 from tabwire.core.admission.admission import Admission
@@ -33,6 +33,9 @@ from tabwire.store.logs import Header
 from tabwire.values import Json, JsonObject, digest, dumps
 
 _NOTED_CHARS = 2_000
+
+PersonalTools = Callable[[Bot, Person], Awaitable[dict[str, Bound]]]
+"""Finds, by alias, more tools that a person can run and a model cannot, such as their macros."""
 
 
 def _binding(bot: Bot, app: App, command: str) -> int:
@@ -65,6 +68,7 @@ class DirectCalls:
         groups: Groups,
         variables: Variables,
         admission: Admission,
+        personal_tools: Sequence[PersonalTools],
     ) -> None:
         self._conversations = conversations
         self._engine = engine
@@ -73,8 +77,7 @@ class DirectCalls:
         self._groups = groups
         self._variables = variables
         self._admission = admission
-        self.extras: list[Callable[[Bot, Person], Awaitable[dict[str, Bound]]]] = []
-        """More that a person can run and a model cannot, by alias: their macros."""
+        self._personal_tools = personal_tools
 
     async def offers(self, person: Person, conversation: Conversation) -> list[Offer]:
         bot = await self._agent.bots.of(conversation)
@@ -179,7 +182,7 @@ class DirectCalls:
 
     async def _runnable(self, conversation: Conversation, bot: Bot, person: Person) -> Offers:
         offers = await self._agent.offering.offers(conversation, bot, person)
-        more = {alias: bound for extra in self.extras for alias, bound in (await extra(bot, person)).items()}
+        more = {alias: bound for find in self._personal_tools for alias, bound in (await find(bot, person)).items()}
         return Offers(offers.tools | more, offers.unavailable)
 
     async def _bound(self, run: Run, bot: Bot) -> Bound | None:

@@ -1,6 +1,6 @@
 """What all definitions share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated
 
 from pydantic import ConfigDict, Field
@@ -35,3 +35,6 @@ class Fault(Documented):
 
 Lookup = Callable[[str, str], Definition | None]
 """Finds a definition by its kind and name."""
+
+Kinds = Mapping[str, type[Definition]]
+"""The kinds of definition that a hub has, by the value of their `kind` field."""

@@ -9,9 +9,8 @@ from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, update
 
-from tabwire.app.kinds import KINDS
 from tabwire.clock import Clock
-from tabwire.core.definitions.base import Definition, Fault, Lookup
+from tabwire.core.definitions.base import Definition, Fault, Kinds, Lookup
 from tabwire.core.definitions.pins import VersionKey, unneeded
 from tabwire.errors import Conflict, Invalid, NotFound
 from tabwire.store.database import Database
@@ -19,6 +18,9 @@ from tabwire.store.tables.definitions import definitions, last_versions, version
 from tabwire.values import JsonObject, digest
 
 D = TypeVar("D", bound=Definition)
+
+DefinitionCheck = Callable[[Definition, Lookup], Iterable[Fault]]
+"""Finds what is wrong with a definition, given the others. A fault stops it from being published."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,8 @@ def _kind(model: type[Definition]) -> str:
 
 
 class Library:
-    def __init__(self, database: Database, clock: Clock) -> None:
+    def __init__(self, database: Database, clock: Clock, kinds: Kinds, checks: Sequence[DefinitionCheck]) -> None:
+        self.kinds = kinds
         self._database = database
         self._clock = clock
         self._entries: dict[tuple[str, str], Entry] = {}
@@ -88,8 +91,7 @@ class Library:
         self._unscrubbed = False
         self.listeners: list[Callable[[str, str], None]] = []
         """Told the kind and name of each definition that changes."""
-        self.checks: list[Callable[[Definition, Lookup], Iterable[Fault]]] = []
-        """Each finds what is wrong with a definition, given the others. A fault stops it from being published."""
+        self._checks = checks
 
     async def load(self) -> None:
         """Read what is stored. Calling it again picks up what another process, such as `tabwire import`, changed."""
@@ -103,15 +105,16 @@ class Library:
             marks = await self._database.rows(select(*(c for c in definitions.c if c.name != "draft")))
             for key in self._entries.keys() - {(mark["kind"], mark["name"]) for mark in marks}:
                 self._set(*key, None)
-            for mark in marks:
+            # A definition of a feature that is left out stays stored, and unseen.
+            for mark in (mark for mark in marks if mark["kind"] in self.kinds):
                 kind, name, version = mark["kind"], mark["name"], mark["published"]
                 known = self._entries.get((kind, name))
                 stamp = mark["revision"], mark["updated_at"], version
                 if known and (known.revision, known.updated_at, known.version) == stamp:
                     continue
                 body = await self._database.scalar(select(definitions.c.draft).where(_named(definitions, kind, name)))
-                published = await self.at(KINDS[kind], name, version) if version else None
-                draft = KINDS[kind].model_validate(body)
+                published = await self.at(self.kinds[kind], name, version) if version else None
+                draft = self.kinds[kind].model_validate(body)
                 after = await self._database.read(partial(_last_deleted, kind=kind, name=name))
                 self._set(kind, name, Entry(draft, *stamp, published, after))
             yield
@@ -124,7 +127,7 @@ class Library:
             new = (each for each in (definition, *beside) if (each.kind, each.name) == (kind, name))
             return next(new, entry.published if entry else None)
 
-        return [fault for check in self.checks for fault in check(definition, lookup)]
+        return [fault for check in self._checks for fault in check(definition, lookup)]
 
     def entries(self, kind: str | None = None) -> list[Entry]:
         return [entry for key, entry in sorted(self._entries.items()) if kind in (None, key[0])]
@@ -182,11 +185,11 @@ class Library:
         entry = self.entry(kind, name)
         if not 0 < number <= (entry.number or 0):
             raise NotFound(f'The {kind} "{name}" has no version {number}.')
-        return await self.at(KINDS[kind], name, entry.after + number)
+        return await self.at(self.kinds[kind], name, entry.after + number)
 
     async def versions(self, kind: str, name: str) -> list[Version]:
         """The present definition's, newest first."""
-        after, read = self.entry(kind, name).after, KINDS[kind].model_validate
+        after, read = self.entry(kind, name).after, self.kinds[kind].model_validate
         query = select(versions).where(_named(versions, kind, name), versions.c.version > after)
         return [
             Version(row["version"] - after, read(row["body"]), row["published_at"], row["published_by"])

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 from weakref import WeakValueDictionary
@@ -37,16 +37,17 @@ class Observer:
         """These events are stored. A conversation that is loaded, or whose followers change, repeats its open ones."""
 
     def closed(self, conversation: Conversation) -> None:
-        """It has expired or been deleted."""
+        """It has left this node's memory: it has expired, been deleted, or may have gone to another node."""
+
+    def deleted(self, ids: list[str]) -> None:
+        """These conversations' rows have been deleted, whether or not they were in memory."""
 
 
 class Conversations:
-    def __init__(self, logs: Logs, engine: Engine, clock: Clock) -> None:
+    def __init__(self, logs: Logs, engine: Engine, clock: Clock, observers: Sequence[Observer]) -> None:
         self.logs = logs
         self.clock = clock
-        self.observers: list[Observer] = []
-        self.deleted: list[Callable[[list[str]], None]] = []
-        """Told the ids of conversations whose rows have been deleted."""
+        self._observers = observers
         self._engine = engine
         self._live: WeakValueDictionary[str, Conversation] = WeakValueDictionary()
         self._recent: OrderedDict[str, Conversation] = OrderedDict()
@@ -146,7 +147,7 @@ class Conversations:
         return bool(self._engine.active(conversation)) or any(calls.in_inbox(conversation, call) for call in waiting)
 
     def stored(self, conversation: Conversation, events: list[Event]) -> None:
-        for observer in self.observers:
+        for observer in self._observers:
             observer.changed(conversation, events)
 
     def failed(self, conversation: Conversation, error: BaseException) -> None:
@@ -196,8 +197,8 @@ class Conversations:
         finally:
             self._doomed.difference_update(ids)
         self._unscrubbed = True
-        for listener in self.deleted:
-            listener(ids)
+        for observer in self._observers:
+            observer.deleted(ids)
 
     def _audit_open_calls(self, header: Header, commits: list[Commit]) -> list[Write]:
         """Activity's rows for the calls that end with their conversation."""
@@ -219,5 +220,5 @@ class Conversations:
         self._live.pop(conversation.id, None)
         self._recent.pop(conversation.id, None)
         conversation.subscribers.send(notice(conversation=conversation.id))
-        for observer in self.observers:
+        for observer in self._observers:
             observer.closed(conversation)

@@ -21,8 +21,8 @@ _DRAIN_SECONDS = 2
 
 
 class Engine:
-    def __init__(self) -> None:
-        self.programs: dict[str, Program] = {}
+    def __init__(self, programs: Mapping[str, Program]) -> None:
+        self._programs = programs
         self._active: dict[Conversation, dict[str, Run]] = {}
         """The runs that hold a task."""
         self._tasks: set[asyncio.Task[None]] = set()
@@ -89,7 +89,7 @@ class Engine:
     async def _drive(self, run: Run) -> None:
         conversation = run.conversation
         try:
-            output = await run.until_settled(lambda: self.programs[run.state.program](run))
+            output = await run.until_settled(lambda: self._programs[run.state.program](run))
             ending = RunEnded(run=run.id, status="done", output=checked(output))
         except Paused:
             if self._release(run) and conversation.header.resume:

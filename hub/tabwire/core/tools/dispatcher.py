@@ -8,6 +8,7 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 
 from tabwire.core.conversations import calls
 from tabwire.core.conversations.conversation import Conversation
@@ -15,8 +16,7 @@ from tabwire.core.conversations.state import OPEN
 from tabwire.core.runs.run import Paused, Run, Stopped
 from tabwire.core.tools import gate, handles
 from tabwire.core.tools.authority import Authority, Permission
-from tabwire.core.tools.guard import CallGuard
-from tabwire.core.tools.hooks import StateKeeper
+from tabwire.core.tools.hooks import CallHook
 from tabwire.core.tools.prepared import PreparedCall, Preparer
 from tabwire.core.tools.tool import Bound, CallRequest, Interrupted, Invocation, NotRun, Outcome, Toolset, Toolsets
 from tabwire.core.tools.variables import Variables
@@ -33,15 +33,20 @@ _MOST_ATTEMPTS = 5
 
 class Dispatcher:
     def __init__(
-        self, toolsets: Toolsets, authority: Authority, variables: Variables, workers: Workers, limits: Limits
+        self,
+        toolsets: Toolsets,
+        authority: Authority,
+        variables: Variables,
+        workers: Workers,
+        limits: Limits,
+        hooks: Sequence[CallHook] = (),
     ) -> None:
         self._toolsets = toolsets
         self._authority = authority
         self.workers = workers
         self._preparer = Preparer(variables, workers, limits.result_chars)
         self._limits = limits
-        self.states = StateKeeper()
-        self.guard = CallGuard()
+        self._hooks = hooks
         self._executing: dict[tuple[Run, str], tuple[CallRequest, Bound]] = {}
         """The calls that are under way, by run and path. A function's own calls have paths below its path."""
 
@@ -84,7 +89,7 @@ class Dispatcher:
             name=name,
             title=tool.title if tool else name,
             status="queued",
-            private=self.guard.is_private(run, request) or None,
+            private=any(hook.is_private(run, request) for hook in self._hooks) or None,
             arguments=shown,
             handles=described,
         )
@@ -123,8 +128,8 @@ class Dispatcher:
             await self._authority.reload()
         ready = False
         while True:
-            await self.states.check(run, request, bound)
-            await self.guard.check(run, request, bound.tool)
+            for hook in self._hooks:
+                await hook.check(run, request, bound)
             asked = self._permission(run, request, bound)
             prepared = await self._preparer.prepare(run, request, bound, toolset, call, asked)
             permission = self._permission(run, request, bound)
@@ -162,8 +167,8 @@ class Dispatcher:
     ) -> bool:
         """Wake the target, and take the locks that the call needs. True if that took any waiting."""
         woke = prepared.app is not None and await toolset.wake(run, prepared.app)
-        held = await self.states.hold(run, request, bound)
-        return await self.guard.hold(run, request, prepared.tool) or held or woke
+        held = [await hook.hold(run, request, bound, prepared.tool) for hook in self._hooks]
+        return woke or any(held)
 
     def _show(self, conversation: Conversation, call: Call, prepared: PreparedCall, **more: object) -> Call:
         """Make the call's public record say what was prepared."""
@@ -223,8 +228,8 @@ class Dispatcher:
             outcome = await _outcome(toolset, invocation)
         finally:
             del self._executing[run, request.path]
-        if outcome.status == "ok":
-            outcome = await self.states.succeeded(invocation, outcome)
+        for hook in self._hooks if outcome.status == "ok" else ():
+            outcome = await hook.succeeded(invocation, outcome)
         if outcome.status != "again":
             status, message = outcome.status, outcome.message
             try:

@@ -1,8 +1,10 @@
-"""Where the gate lets a bot's states and data be kept in step with its calls."""
+"""The hook by which a feature adds its own conditions and consequences to a call."""
 
+from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.runs.run import Run
-from tabwire.core.tools.tool import Bound, CallRequest, Invocation, Outcome
+from tabwire.core.tools.tool import Bound, CallRequest, Invocation, Outcome, Tool
+from tabwire.person import Person
 from tabwire.values import JsonObject
 
 
@@ -15,14 +17,21 @@ def state_key(bot: Bot, values: JsonObject) -> str | None:
     return str(value) if value else None
 
 
-class StateKeeper:
-    """This one keeps nothing beyond the conversation. `tabwire.features.states.states` has the hub's."""
+class CallHook:
+    """Override what the feature needs. A hook can stop a call or act on its outcome, but never spare it a check."""
+
+    async def refresh(self, conversation: Conversation, bot: Bot, person: Person) -> None:
+        """Bring up to date whatever decides which tools are offered, such as a state that is kept on an object."""
+
+    def is_private(self, run: Run, request: CallRequest) -> bool:
+        """Whether the call's arguments and result are for authors only."""
+        return False
 
     async def check(self, run: Run, request: CallRequest, bound: Bound) -> None:
-        """Bring the conversation's state up to date, before the gate reads it."""
+        """Raise `NotRun` if the call must not start. This is asked each time that the call is prepared."""
 
-    async def hold(self, run: Run, request: CallRequest, bound: Bound) -> bool:
-        """Keep other runs from acting on the same state until this call has ended. False if there is no need."""
+    async def hold(self, run: Run, request: CallRequest, bound: Bound, tool: Tool) -> bool:
+        """Take the locks that the call needs, just before it starts. False if it needs none."""
         return False
 
     async def succeeded(self, invocation: Invocation, outcome: Outcome) -> Outcome:

@@ -259,14 +259,15 @@ class Toolset(ABC):
 
 
 class Toolsets:
-    def __init__(self) -> None:
-        self.by_kind: dict[str, Toolset] = {}
-
-    def add(self, toolset: Toolset) -> None:
-        self.by_kind[toolset.kind] = toolset
+    def __init__(self, toolsets: Sequence[Toolset]) -> None:
+        self.all = toolsets
 
     def of(self, ref: str) -> Toolset | None:
-        return self.by_kind.get(ref.partition(":")[0])
+        kind = ref.partition(":")[0]
+        for toolset in self.all:
+            if toolset.kind == kind:
+                return toolset
+        return None
 
     async def find(self, binding: Binding, bot: Bot, person: Person) -> Tool | None:
         toolset = self.of(binding.tool)

@@ -1,40 +1,62 @@
-"""Wires states, the chat log and channels into a hub."""
+"""Channels: people with no browser write to a bot through WhatsApp or a webhook."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from functools import partial
+from typing import TYPE_CHECKING
 
 from starlette.routing import Route
 
-from tabwire.app.features import Host
+from tabwire.core.definitions.library import Library
 from tabwire.core.hub import Hub
+from tabwire.features import Feature, Job, Parts
+from tabwire.features.channels import tables
 from tabwire.features.channels.endpoint import answer
 from tabwire.features.channels.outbox import Courier
 from tabwire.features.channels.senders import Senders
-from tabwire.features.objects.store import Objects
-from tabwire.features.states import chat_log
-from tabwire.features.states import checks as state_checks
-from tabwire.features.states.states import States
+from tabwire.features.channels.spec import Channel
+
+if TYPE_CHECKING:
+    from fastapi import APIRouter
 
 _LOOK_SECONDS = 0.5
 _RECOVER_SECONDS = 5
 
 
-async def attach(hub: Hub, host: Host) -> None:
-    log = hub.add(chat_log.ChatLog(hub))
-    hub.engine.programs[chat_log.PROGRAM] = log.program
-    hub.gate.states = states = hub.add(States(hub, hub.feature(Objects), log))
-    hub.agent.offering.refreshers.append(states.refresh)
-    hub.library.checks.append(state_checks.faults)
-
-    senders, courier = hub.add(Senders(hub)), Courier(hub)
-    hub.conversations.observers.append(courier)
-    host.routes.append(Route("/channels/{name}", partial(answer, hub, senders, courier), methods=["GET", "POST"]))
-    host.stack.push_async_callback(courier.lanes.close)
-    host.stack.push_async_callback(senders.lanes.close)
+async def _build(hub: Hub, library: Library, stack: AsyncExitStack) -> Parts:
+    senders, courier = Senders(hub), Courier(hub)
+    stack.push_async_callback(courier.lanes.close)
+    stack.push_async_callback(senders.lanes.close)
 
     async def if_in_use(work: Callable[[], Awaitable[None]]) -> None:
-        if hub.library.entries("channel"):
+        if library.entries("channel"):
             await work()
 
     rounds = ((_LOOK_SECONDS, senders.look), (_LOOK_SECONDS, courier.look), (_RECOVER_SECONDS, courier.recover))
-    host.periodic += [(seconds, partial(if_in_use, work)) for seconds, work in rounds]
+    return Parts(
+        services=[senders],
+        routes=[Route("/channels/{name}", partial(answer, hub, senders, courier), methods=["GET", "POST"])],
+        observers=[courier],
+        jobs=[Job(seconds, partial(if_in_use, work)) for seconds, work in rounds],
+    )
+
+
+def _api() -> "APIRouter":
+    from tabwire.features.channels.routes import router
+
+    return router
+
+
+CHANNELS = Feature(
+    name="channels",
+    build=_build,
+    api=_api,
+    kinds=[Channel],
+    tables=[
+        tables.channel_deliveries,
+        tables.channel_arrivals,
+        tables.channel_threads,
+        tables.channel_outbox,
+        tables.state_holds,
+    ],
+)

@@ -65,8 +65,7 @@ async def _converse(
         return "", outdated
     turn = _CaseTurn(subject, run, case, model, gate)
     await turn.begin()
-    loop = Loop(gate, hub.variables, hub.limits)
-    loop.retrieval = hub.agent.loop.retrieval
+    loop = Loop(gate, hub.variables, hub.agent.loop.retrieval, hub.limits)
     try:
         reply = await run.until_settled(lambda: loop.converse(run, turn))
     except _Settled:

@@ -1,9 +1,11 @@
-"""Wires functions, chains and macros into a hub."""
+"""Flows: functions, chains and macros, and Python functions as tools."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
-from tabwire.app.features import Host
+from tabwire.core.definitions.library import Library
 from tabwire.core.hub import Hub
+from tabwire.features import Feature, Parts
 from tabwire.features.flows.asking import Asking
 from tabwire.features.flows.calculator import Calculator
 from tabwire.features.flows.calling import Calling
@@ -21,24 +23,37 @@ from tabwire.features.flows.saved_macros import Macros
 from tabwire.features.flows.signatures import Signatures
 from tabwire.features.flows.stack import CallStack
 from tabwire.features.flows.toolset import Flows
+from tabwire.features.objects.feature import OBJECTS
 from tabwire.features.objects.store import Objects
 
+if TYPE_CHECKING:
+    from fastapi import APIRouter
 
-async def attach(hub: Hub, host: Host) -> None:
-    reach, python = hub.add(Reach(hub.library, hub.toolsets)), hub.add(PythonFunctions())
-    for path in host.settings.functions:
-        python.register_named(path)
-    objects, live, stack = hub.feature(Objects), LiveDefinitions(hub.library), CallStack()
-    calling = Calling(hub.gate, hub.toolsets, hub.library, hub.agent.bots, reach, live)
+
+async def _build(hub: Hub, library: Library, objects: Objects) -> Parts:
+    reach, python = Reach(library, hub.toolsets), PythonFunctions()
+    live, stack = LiveDefinitions(library), CallStack()
+    calling = Calling(hub.gate, hub.toolsets, library, hub.agent.bots, reach, live)
     interpreter = Interpreter(objects, reach, live, stack, calling, Asking(hub.agent, calling))
-    hub.gate.guard = FlowGuard(stack, hub.authority, live, objects, reach)
-    for toolset in (
-        Calculator(hub.workers),
-        python,
-        *(Flows(m, hub.library, reach, interpreter) for m in (Function, Chain)),
-    ):
-        hub.toolsets.add(toolset)
-    hub.engine.programs["flow"] = partial(program, interpreter)
-    hub.library.checks.append(partial(flow_faults, hub.add(Signatures(hub.toolsets, python))))
-    hub.add(Launches(hub, reach))
-    hub.calls.extras.append(hub.add(Macros(hub)).offers)
+    signatures, macros = Signatures(hub.toolsets, python), Macros(hub)
+    return Parts(
+        services=[reach, python, signatures, macros, Launches(hub, reach)],
+        toolsets=[
+            Calculator(hub.workers),
+            python,
+            *(Flows(model, library, reach, interpreter) for model in (Function, Chain)),
+        ],
+        programs={"flow": partial(program, interpreter)},
+        definition_checks=[partial(flow_faults, signatures)],
+        call_hooks=[FlowGuard(stack, hub.authority, live, objects, reach)],
+        personal_tools=[macros.offers],
+    )
+
+
+def _api() -> "APIRouter":
+    from tabwire.features.flows.routes import router
+
+    return router
+
+
+FLOWS = Feature(name="flows", build=_build, api=_api, needs=[OBJECTS], kinds=[Function, Chain])

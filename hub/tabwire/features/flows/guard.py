@@ -3,9 +3,8 @@
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.runs.run import Run
 from tabwire.core.tools.authority import Authority, current_state
-from tabwire.core.tools.guard import CallGuard
-from tabwire.core.tools.hooks import state_key
-from tabwire.core.tools.tool import CallRequest, NotRun, Tool
+from tabwire.core.tools.hooks import CallHook, state_key
+from tabwire.core.tools.tool import Bound, CallRequest, NotRun, Tool
 from tabwire.errors import TabwireError
 from tabwire.features.flows.failures import public_words
 from tabwire.features.flows.frame import leave_unsent
@@ -29,7 +28,7 @@ def _refusal(run: Run, request: CallRequest, message: str, public: str | None = 
     return NotRun(message)
 
 
-class FlowGuard(CallGuard):
+class FlowGuard(CallHook):
     def __init__(
         self, stack: CallStack, authority: Authority, live: LiveDefinitions, objects: Objects, reach: Reach
     ) -> None:
@@ -42,20 +41,22 @@ class FlowGuard(CallGuard):
     def is_private(self, run: Run, request: CallRequest) -> bool:
         return any(each.frame.flow.private for each in self._stack.around(run, request.path))
 
-    async def check(self, run: Run, request: CallRequest, tool: Tool) -> None:
+    async def check(self, run: Run, request: CallRequest, bound: Bound) -> None:
         if not (around := self._stack.around(run, request.path)):
             return
-        self._refuse_in_test(run, request, tool)
+        self._refuse_in_test(run, request, bound.tool)
         desk = Desk(self._objects, run, request.path)
         try:
             for bot in self._authority.versions(run.conversation, around[0].frame.bot):
-                await self._check_states(run, desk, bot, tool)
+                await self._check_states(run, desk, bot, bound.tool)
             person = self._authority.require_chat(run.conversation, run.person)
-            self._live.require(person, {each.frame.flow for each in around}, desk.tools if _acts_outside(tool) else ())
+            self._live.require(
+                person, {each.frame.flow for each in around}, desk.tools if _acts_outside(bound.tool) else ()
+            )
         except TabwireError as error:
             raise _refusal(run, request, str(error)) from None
 
-    async def hold(self, run: Run, request: CallRequest, tool: Tool) -> bool:
+    async def hold(self, run: Run, request: CallRequest, bound: Bound, tool: Tool) -> bool:
         if not _acts_outside(tool) or not (around := self._stack.around(run, request.path)):
             return False
         self._refuse_in_test(run, request, tool)  # An app may have declared it anew as a write.

@@ -49,7 +49,8 @@ class Signatures:
         if not name:
             checker.fault(place, f"Choose {'an action' if kind == 'action' else 'a tool'}.")
         elif self._toolsets.of(ref) is None:
-            checker.fault(place, f'"{kind}" is no kind of tool. The kinds are: {", ".join(self._toolsets.by_kind)}.')
+            kinds = ", ".join(toolset.kind for toolset in self._toolsets.all)
+            checker.fault(place, f'"{kind}" is no kind of tool. The kinds are: {kinds}.')
         elif kind in ("action", "function", "chain"):
             found = checker.lookup(kind, name)
             if isinstance(found, Action):

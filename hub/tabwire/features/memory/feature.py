@@ -1,9 +1,13 @@
-"""Wires memory, modes and tool retrieval into a hub."""
+"""Memory: what a bot has learned from files, pages and exchanges, and web search."""
 
-from tabwire.app.features import Host
-from tabwire.core.agent import modes
-from tabwire.core.agent.retrieval import Retrieval
+from contextlib import AsyncExitStack
+from typing import TYPE_CHECKING
+
+from tabwire.clock import Clock
+from tabwire.core.definitions.library import Library
 from tabwire.core.hub import Hub
+from tabwire.features import Feature, Job, Parts
+from tabwire.features.memory import tables
 from tabwire.features.memory.archive import Archive
 from tabwire.features.memory.forgetting import Forgetting
 from tabwire.features.memory.learning import Learning
@@ -15,32 +19,60 @@ from tabwire.features.memory.training import Trainer
 from tabwire.features.memory.web import Web
 from tabwire.net import Http
 from tabwire.search import Embedders
+from tabwire.store.database import Database
+from tabwire.store.secrets import Secrets
+from tabwire.workers.pool import Workers
+
+if TYPE_CHECKING:
+    from fastapi import APIRouter
 
 _TEND_SECONDS = 1
 _SWEEP_SECONDS = 600
 
 
-async def attach(hub: Hub, host: Host) -> None:
-    embedders, web = hub.feature(Embedders), Web(hub.feature(Http), hub.secrets, hub.workers)
-    forgetting = Forgetting(hub.database, hub.conversations)
-    archive = Archive(hub.database, hub.clock, forgetting.catch_up)
+async def _build(
+    hub: Hub,
+    database: Database,
+    library: Library,
+    secrets: Secrets,
+    http: Http,
+    embedders: Embedders,
+    workers: Workers,
+    clock: Clock,
+    stack: AsyncExitStack,
+) -> Parts:
+    forgetting = hub.agent.loop.forgetting = Forgetting(database, hub.conversations)
+    web, archive = Web(http, secrets, workers), Archive(database, clock, forgetting.catch_up)
     recall = Recall(archive, embedders)
-    learning = Learning(archive, recall, embedders, hub.clock)
-    trainer = Trainer(hub.database, archive, recall, learning, web, hub.workers, hub.clock)
-    memories = hub.add(Memories(hub.library, archive, recall, trainer))
-    retrieval = Retrieval(embedders)
+    learning = Learning(archive, recall, embedders, clock)
+    memories = Memories(library, archive, recall, Trainer(database, archive, recall, learning, web, workers, clock))
     await archive.refresh()
-
     hub.authority.has_memory = lambda bot: bool(bot.memory.lessons) or bot.name in archive.bots
     hub.agent.briefing = RetrievedContext(archive, recall, learning, web)
-    hub.agent.loop.retrieval = retrieval
-    hub.agent.loop.forgetting = forgetting
-    hub.toolsets.add(retrieval)
-    hub.toolsets.add(MemoryTools(archive, recall, hub.library))
-    hub.library.checks.append(modes.faults)
-    hub.library.listeners.append(memories.definition_changed)
-    hub.conversations.deleted.append(recall.conversations_deleted)
-    host.periodic += [(_TEND_SECONDS, memories.tend), (_SWEEP_SECONDS, archive.sweep)]
-    host.periodic += [(_TEND_SECONDS, forgetting.catch_up), (_SWEEP_SECONDS, forgetting.sweep)]
-    host.stack.push_async_callback(memories.close)
-    host.stack.callback(retrieval.close)
+    library.listeners.append(memories.definition_changed)
+    stack.push_async_callback(memories.close)
+    return Parts(
+        services=[memories],
+        toolsets=[MemoryTools(archive, recall, library)],
+        observers=[recall],
+        jobs=[
+            Job(_TEND_SECONDS, memories.tend),
+            Job(_SWEEP_SECONDS, archive.sweep),
+            Job(_TEND_SECONDS, forgetting.catch_up),
+            Job(_SWEEP_SECONDS, forgetting.sweep),
+        ],
+    )
+
+
+def _api() -> "APIRouter":
+    from tabwire.features.memory.routes import router
+
+    return router
+
+
+MEMORY = Feature(
+    name="memory",
+    build=_build,
+    api=_api,
+    tables=[tables.memory_sources, tables.memory_chunks, tables.memory_uses, tables.memory_trainings],
+)

@@ -64,5 +64,5 @@ class Learning:
         source = Learned(new_id(), name, lesson, title, url, model, len(parts), notes, self._clock())
         rows = [(part.location, part.text, vector) for part, vector in zip(parts, vectors, strict=True)]
         await self._archive.add(scope, source, rows)
-        self._recall.changed([scope.key])
+        self._recall.scopes_changed([scope.key])
         return source

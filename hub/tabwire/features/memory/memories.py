@@ -78,7 +78,7 @@ class Memories:
         changed = await self.archive.remove(which if id is None else which & (sources.c.id == id))
         if id and not changed:
             raise NotFound("There is no such memory.")
-        self.recall.changed(changed)
+        self.recall.scopes_changed(changed)
 
     async def _learn_standing_lessons(self) -> None:
         wanted = {

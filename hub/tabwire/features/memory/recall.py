@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from tabwire.core.runs.conversations import Observer
 from tabwire.errors import TabwireError
 from tabwire.features.memory.archive import BATCH, Archive, Passage, Scope, batches
 from tabwire.search import RELEVANT, Embedders, Entry, Index, Vector
@@ -43,7 +44,7 @@ def as_read(title: str, location: str, text: str) -> str:
     return f"{title} {location}\n{text}"
 
 
-class Recall:
+class Recall(Observer):
     def __init__(self, archive: Archive, embedders: Embedders) -> None:
         self._archive = archive
         self._embedders = embedders
@@ -70,13 +71,13 @@ class Recall:
         passages = await self._archive.passages(list(scores))
         return [Recalled(passages[key], score) for key, score in scores.items() if key in passages]
 
-    def changed(self, keys: Iterable[str]) -> None:
+    def scopes_changed(self, keys: Iterable[str]) -> None:
         """Bring these scopes up to date now, if they are in the index, and not at their next search."""
         for key in keys:
             if copy := self._copies.get(key):
                 self._load(key, copy)
 
-    def conversations_deleted(self, ids: list[str]) -> None:
+    def deleted(self, ids: list[str]) -> None:
         gone = set(ids)
         for key in [key for key, copy in self._copies.items() if copy.conversation in gone]:
             self._drop(key)

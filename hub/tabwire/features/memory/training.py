@@ -202,7 +202,7 @@ class Trainer:
             raise NotFound(f"{start} has no text. If scripts draw the page, print it to a PDF and upload that.")
         training.total = training.done
         gone = within(scope) & (sources.c.lesson == start) & sources.c.name.not_in(kept)
-        self._recall.changed(await self._archive.remove(gone))
+        self._recall.scopes_changed(await self._archive.remove(gone))
         if problems:
             notes.append(f"{len(problems)} of its pages could not be read. {' '.join(problems[:_PROBLEMS_NAMED])}")
         if known > MOST_PAGES:

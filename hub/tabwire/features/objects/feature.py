@@ -1,20 +1,46 @@
-"""Wires objects into a hub."""
+"""Objects: typed records that outlive conversations, and the actions that edit them."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
-from tabwire.app.features import Host
-from tabwire.core.hub import Hub
+from tabwire.core.definitions.library import Library
+from tabwire.features import Feature, Parts
+from tabwire.features.objects import tables
 from tabwire.features.objects.actions import Actions
 from tabwire.features.objects.checks import object_faults
 from tabwire.features.objects.reading import Reading
 from tabwire.features.objects.similar import Similar
+from tabwire.features.objects.spec import Action, ObjectType
 from tabwire.features.objects.store import Objects
+from tabwire.limits import Limits
 from tabwire.search import Embedders
+from tabwire.store.database import Database
+from tabwire.workers.pool import Workers
+
+if TYPE_CHECKING:
+    from fastapi import APIRouter
 
 
-async def attach(hub: Hub, host: Host) -> None:
-    objects = hub.add(Objects(hub.database, hub.library, hub.workers, hub.limits.reach_seconds))
+async def _build(database: Database, library: Library, workers: Workers, embedders: Embedders, limits: Limits) -> Parts:
+    objects = Objects(database, library, workers, limits.reach_seconds)
     await objects.load()
-    hub.toolsets.add(Actions(hub.library, objects))
-    hub.toolsets.add(Reading(hub.library, objects, Similar(hub.database, hub.feature(Embedders))))
-    hub.library.checks.append(partial(object_faults, objects))
+    return Parts(
+        services=[objects],
+        toolsets=[Actions(library, objects), Reading(library, objects, Similar(database, embedders))],
+        definition_checks=[partial(object_faults, objects)],
+    )
+
+
+def _api() -> "APIRouter":
+    from tabwire.features.objects.routes import router
+
+    return router
+
+
+OBJECTS = Feature(
+    name="objects",
+    build=_build,
+    api=_api,
+    kinds=[ObjectType, Action],
+    tables=[tables.objects, tables.applied_edits, tables.object_vectors, tables.object_holds],
+)

@@ -91,11 +91,10 @@ async def converse(hub: Hub, person: Person, plugin: Plugin, trial: Trial) -> Tr
     bot = Bot(name=_RUN, instructions="You are a helpful assistant.", model=trial.model)
     conversation = scratch_conversation(person.user, bot, hub.clock)
     run = scratch_turn(conversation, _RUN, trial.messages[-1].text, person)
-    offers, toolsets = _offers(plugin), Toolsets()
-    toolsets.add(_Draft(hub.feature(Plugins), plugin, offers, trial.live))
-    loop = Loop(Dispatcher(toolsets, hub.authority, hub.variables, hub.workers, hub.limits), hub.variables, hub.limits)
-    loop.retrieval = hub.agent.loop.retrieval
-    toolsets.add(loop.retrieval)
+    offers, retrieval = _offers(plugin), hub.agent.loop.retrieval
+    toolsets = Toolsets([_Draft(hub.feature(Plugins), plugin, offers, trial.live), retrieval])
+    dispatcher = Dispatcher(toolsets, hub.authority, hub.variables, hub.workers, hub.limits)
+    loop = Loop(dispatcher, hub.variables, retrieval, hub.limits)
     dialogue, reply, error = _Talk(hub, run, bot, offers, trial.messages), "", None
     try:
         reply = await run.until_settled(lambda: loop.converse(run, dialogue))

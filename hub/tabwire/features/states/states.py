@@ -15,8 +15,8 @@ from tabwire.core.definitions.bot import Bot
 from tabwire.core.hub import Hub
 from tabwire.core.runs.run import Run
 from tabwire.core.tools.authority import current_state
-from tabwire.core.tools.hooks import StateKeeper, state_key
-from tabwire.core.tools.tool import Bound, CallRequest, Invocation, NotRun, Outcome
+from tabwire.core.tools.hooks import CallHook, state_key
+from tabwire.core.tools.tool import Bound, CallRequest, Invocation, NotRun, Outcome, Tool
 from tabwire.core.tools.variables import HIDDEN, check_type, redact
 from tabwire.errors import Conflict, Invalid, TabwireError
 from tabwire.features.channels.tables import state_holds as holds
@@ -41,7 +41,7 @@ def _as_variable(value: Json) -> Json:
     return render("{{ value }}", {"value": value}) if isinstance(value, int | float | dict) else value
 
 
-class States(StateKeeper):
+class States(CallHook):
     def __init__(self, hub: Hub, objects: Objects, log: ChatLog) -> None:
         self._hub = hub
         self._objects = objects
@@ -85,9 +85,9 @@ class States(StateKeeper):
         elif checked != [key]:
             raise NotRun(f"The conversation has moved on to another {on.type} since this was asked for.")
 
-    async def hold(self, run: Run, request: CallRequest, bound: Bound) -> bool:
+    async def hold(self, run: Run, request: CallRequest, bound: Bound, tool: Tool) -> bool:
         binding, conversation, on = bound.binding, run.conversation, request.bot.state_on
-        if not binding.next_state and (not binding.states or bound.tool.read_only):
+        if not binding.next_state and (not binding.states or tool.read_only):
             return False
         key = state_key(request.bot, conversation.state.variables)
         subject = digest([run.person.tenant, on.type, key] if on and key else conversation.id)

@@ -2,13 +2,14 @@
 
 import importlib
 import pkgutil
+from collections.abc import Iterable
 
-from fastapi import Depends, FastAPI, Request
+from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from tabwire.core.hub import Hub
 from tabwire.errors import Elsewhere, Invalid, TabwireError
+from tabwire.injection import Services
 from tabwire.transport.http import routes
 from tabwire.values import refuse_inexact_body
 
@@ -35,8 +36,8 @@ async def _exact_numbers(request: Request) -> None:
         await refuse_inexact_body(await request.body())
 
 
-def create_api(hub: Hub | None) -> FastAPI:
-    """Without a hub it serves only to give its OpenAPI document."""
+def create_api(services: Services, more: Iterable[APIRouter]) -> FastAPI:
+    """The core's routes, and `more`."""
     api = FastAPI(
         title="Tabwire",
         version="1",
@@ -45,7 +46,7 @@ def create_api(hub: Hub | None) -> FastAPI:
         exception_handlers={TabwireError: _refuse, RequestValidationError: _refuse},
         generate_unique_id_function=lambda route: route.name,
     )
-    api.state.hub = hub
+    api.state.services = services
 
     @api.get("/openapi.json", include_in_schema=False)
     def document(request: Request) -> JSONResponse:
@@ -54,4 +55,6 @@ def create_api(hub: Hub | None) -> FastAPI:
 
     for module in pkgutil.iter_modules(routes.__path__):
         api.include_router(importlib.import_module(f"{routes.__name__}.{module.name}").router)
+    for router in more:
+        api.include_router(router)
     return api
