@@ -136,13 +136,13 @@ def _assemble(
     variables = Variables(groups)
     credentials = Credentials(database, clock, sign_in)
     authority = Authority(library, credentials)
-    gate = Dispatcher(toolsets, authority, variables, workers, limits, parts.call_hooks)
+    dispatcher = Dispatcher(toolsets, authority, variables, workers, limits, parts.call_hooks)
     credentials.revoked.append(lambda _: conversations.recheck_waiting())
     library.listeners.append(lambda kind, _: conversations.recheck_waiting() if kind == "bot" else None)
     catalog = Catalog(database, clock)
     relay = Relay(presence, groups, logs, limits)
     commands = Commands(presence, groups, catalog, relay, limits)
-    undo = Undo(presence, commands, relay, gate)
+    undo = Undo(presence, commands, relay, dispatcher)
     embedders = Embedders(http)
     retrieval = Retrieval(embedders)
 
@@ -153,7 +153,7 @@ def _assemble(
         models,
         offering,
         prompter,
-        Loop(gate, variables, retrieval, limits, admission),
+        Loop(dispatcher, variables, retrieval, limits, admission),
     )
 
     origins = Origins(
@@ -170,7 +170,7 @@ def _assemble(
     apps.published += [sharing.published, discovery.published]
     decisions = Decisions(conversations, engine, presence, groups, inbox, workers, admission, views, limits)
     chats = Chats(conversations, engine, agent, presence, groups, decisions, admission, limits)
-    calls = DirectCalls(conversations, engine, agent, gate, groups, variables, admission, parts.personal_tools)
+    calls = DirectCalls(conversations, engine, agent, dispatcher, groups, variables, admission, parts.personal_tools)
     providers = Providers(secrets, models)
     parts.extend(
         Parts(
@@ -202,7 +202,7 @@ def _assemble(
         toolsets=toolsets,
         groups=groups,
         authority=authority,
-        gate=gate,
+        dispatcher=dispatcher,
         catalog=catalog,
         relay=relay,
         agent=agent,

@@ -62,7 +62,7 @@ class Hub:
     toolsets: Toolsets
     groups: Groups
     authority: Authority
-    gate: Dispatcher
+    dispatcher: Dispatcher
     catalog: Catalog
     relay: Relay
     agent: Agent

@@ -30,10 +30,10 @@ def parse_arguments(bound: Bound, text: str) -> JsonObject:
 
 class Batch:
     def __init__(
-        self, run: Run, gate: Dispatcher, branches: Branches[Call], bot: Bot, offers: Offers, path: str, most: int
+        self, run: Run, dispatcher: Dispatcher, branches: Branches[Call], bot: Bot, offers: Offers, path: str, most: int
     ) -> None:
         self._run = run
-        self._gate = gate
+        self._dispatcher = dispatcher
         self._branches = branches
         self._bot = bot
         self._tools = offers.tools
@@ -54,7 +54,7 @@ class Batch:
         try:
             arguments = parse_arguments(bound, call["arguments"])
             check = partial(bound.model_schema.quick_problem, arguments)
-            return self._gate.workers.inline(self._run.person, check) is None
+            return self._dispatcher.workers.inline(self._run.person, check) is None
         except (TabwireError, TimeoutError):  # A slow check is left to the gate, once the reply is whole.
             return False
 
@@ -86,7 +86,7 @@ class Batch:
             request = CallRequest(
                 each, self._bot, tool, arguments, "model", self._path, after, instance, refusal, stale
             )
-            self._branches.start(partial(self._gate.call, self._run, request))
+            self._branches.start(partial(self._dispatcher.call, self._run, request))
             if not refusal:
                 self._earlier.append((each, lane, reads))
 

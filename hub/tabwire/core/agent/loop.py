@@ -115,10 +115,15 @@ def text_of(blocks: list[Block]) -> str:
 
 class Loop:
     def __init__(
-        self, gate: Dispatcher, variables: Variables, retrieval: Retrieval, limits: Limits, meter: Meter | None = None
+        self,
+        dispatcher: Dispatcher,
+        variables: Variables,
+        retrieval: Retrieval,
+        limits: Limits,
+        meter: Meter | None = None,
     ) -> None:
         """Without a meter, as for an author's trial, requests leave no record."""
-        self._gate = gate
+        self._dispatcher = dispatcher
         self._variables = variables
         self._limits = limits
         self._meter = meter
@@ -150,7 +155,7 @@ class Loop:
             finder = finder_for(offers, most)
             offers = Offers(offers.tools | {finder.alias: finder}, offers.unavailable)
         async with Branches[Call](run) as branches:
-            batch = Batch(run, self._gate, branches, dialogue.bot, offers, path, self._limits.calls_per_step)
+            batch = Batch(run, self._dispatcher, branches, dialogue.bot, offers, path, self._limits.calls_per_step)
             batch.refusal = dialogue.refusal
             if f"{path}/reply" not in run.journal and f"{path}/reason" not in run.journal:
                 await self._ask(run, dialogue, path, messages, offers, batch)

@@ -31,18 +31,18 @@ class Undo(Toolset):
     recovers = True
     needs_browser = True
 
-    def __init__(self, presence: Presence, commands: Commands, relay: Relay, gate: Dispatcher) -> None:
+    def __init__(self, presence: Presence, commands: Commands, relay: Relay, dispatcher: Dispatcher) -> None:
         self._presence = presence
         self._commands = commands
         self._relay = relay
-        self._gate = gate
+        self._dispatcher = dispatcher
 
     async def program(self, run: Run) -> None:
         conversation, lines = run.conversation, []
         for id in run.input["calls"]:
             done = conversation.state.calls[id]
             tool = replace(_UNDO, ref=f"undo:{id}", title=f"Undo: {done.title}")
-            call = await self._gate.call(
+            call = await self._dispatcher.call(
                 run, CallRequest(id, BUILT_IN, Bound("undo", Binding(tool=tool.ref), tool, False), {})
             )
             if done.undo == "offered" and (call.status != "not_run" or not self._still_there(run.person, done)):

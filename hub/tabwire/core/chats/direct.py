@@ -64,7 +64,7 @@ class DirectCalls:
         conversations: Conversations,
         engine: Engine,
         agent: Agent,
-        gate: Dispatcher,
+        dispatcher: Dispatcher,
         groups: Groups,
         variables: Variables,
         admission: Admission,
@@ -73,7 +73,7 @@ class DirectCalls:
         self._conversations = conversations
         self._engine = engine
         self._agent = agent
-        self._gate = gate
+        self._dispatcher = dispatcher
         self._groups = groups
         self._variables = variables
         self._admission = admission
@@ -171,7 +171,7 @@ class DirectCalls:
         alias = run.input["alias"]
         refusal = None if bound else withheld(bot, run.person, alias)
         request = CallRequest("call", bot, bound or alias, run.input["arguments"], "person", refusal=refusal)
-        call = await self._gate.call(run, request)
+        call = await self._dispatcher.call(run, request)
         if conversation.header.kind == "chat":
             secrets = self._variables.secrets(conversation, bot, run.person)
             arguments = dumps(redact(run.input["arguments"], secrets))[:_NOTED_CHARS]

@@ -168,7 +168,7 @@ class _DryRunGate(Dispatcher):
     async def _perform(self, run: Run, request: CallRequest, bound: Bound) -> Call:
         unattended = replace(bound, binding=bound.binding.model_copy(update={"approval": False, "approver": None}))
         try:
-            return await self._subject.hub.gate.call(run, replace(request, bound=unattended))
+            return await self._subject.hub.dispatcher.call(run, replace(request, bound=unattended))
         except Paused:
             if (call := run.conversation.state.calls[run.id_at(request.path)]).status != "waiting":
                 raise

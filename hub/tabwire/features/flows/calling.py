@@ -29,10 +29,16 @@ _ENDINGS = {"rejected": "It was rejected.", "not_run": "It was not run.", "unkno
 
 class Calling:
     def __init__(
-        self, gate: Dispatcher, toolsets: Toolsets, library: Library, bots: Bots, reach: Reach, live: LiveDefinitions
+        self,
+        dispatcher: Dispatcher,
+        toolsets: Toolsets,
+        library: Library,
+        bots: Bots,
+        reach: Reach,
+        live: LiveDefinitions,
     ) -> None:
         self._live = live
-        self._gate = gate
+        self._dispatcher = dispatcher
         self._toolsets = toolsets
         self._library = library
         self._bots = bots
@@ -58,7 +64,7 @@ class Calling:
         request = CallRequest(frame.path, bot, bound or block.tool, self._as_given(block.tool, arguments))
         if bound is None and run.id_at(frame.path) not in run.conversation.state.calls:
             raise self.missing(frame, block.tool)
-        call = await self._gate.call(run, request)
+        call = await self._dispatcher.call(run, request)
         if call.status in ("ok", "not_applied"):
             return await handles.read(run.conversation, call.result_handle) if call.result_handle else call.result
         if run.stopping:

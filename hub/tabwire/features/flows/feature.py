@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 async def _build(hub: Hub, library: Library, objects: Objects) -> Parts:
     reach, python = Reach(library, hub.toolsets), PythonFunctions()
     live, stack = LiveDefinitions(library), CallStack()
-    calling = Calling(hub.gate, hub.toolsets, library, hub.agent.bots, reach, live)
+    calling = Calling(hub.dispatcher, hub.toolsets, library, hub.agent.bots, reach, live)
     interpreter = Interpreter(objects, reach, live, stack, calling, Asking(hub.agent, calling))
     signatures, macros = Signatures(hub.toolsets, python), Macros(hub)
     return Parts(
