@@ -9,13 +9,14 @@ from tabwire.app.settings import Settings
 from tabwire.clock import Clock, now
 from tabwire.core.admission.admission import Admission
 from tabwire.core.admission.budgets import Budgets
-from tabwire.core.agent import modes
 from tabwire.core.agent.bots import Bots
 from tabwire.core.agent.loop import Loop
+from tabwire.core.agent.modes import Modes, mode_faults
 from tabwire.core.agent.offers import Offering
 from tabwire.core.agent.prompt import Prompter
 from tabwire.core.agent.retrieval import Retrieval
 from tabwire.core.agent.turn import Agent
+from tabwire.core.agent.turn_context import TurnContexts
 from tabwire.core.apps.apps import Apps
 from tabwire.core.apps.catalog import Catalog
 from tabwire.core.apps.commands import Commands
@@ -92,7 +93,7 @@ async def open_hub(
             settings, database, workers, http, clock, demo_url, sign_in, mounted, kinds_of(features), services, parts
         )
         stack.push_async_callback(hub.models.close)
-        stack.callback(hub.agent.loop.retrieval.close)
+        stack.callback(services.get(Retrieval).close)
         for part in (hub.library, hub.catalog, hub.origins, hub.links, hub.admission, services.get(Providers)):
             await part.load()
         await hub.credentials.reload()
@@ -135,7 +136,8 @@ def _assemble(
     groups = Groups(presence, limits)
     variables = Variables(groups)
     credentials = Credentials(database, clock, sign_in)
-    authority = Authority(library, credentials)
+    contexts = TurnContexts(parts.turn_contexts)
+    authority = Authority(library, credentials, contexts.has_memory)
     dispatcher = Dispatcher(toolsets, authority, variables, workers, limits, parts.call_hooks)
     credentials.revoked.append(lambda _: conversations.recheck_waiting())
     library.listeners.append(lambda kind, _: conversations.recheck_waiting() if kind == "bot" else None)
@@ -148,13 +150,9 @@ def _assemble(
 
     offering = Offering(toolsets, presence, groups, parts.call_hooks)
     prompter = Prompter(groups, variables)
-    agent = Agent(
-        Bots(library, authority, models),
-        models,
-        offering,
-        prompter,
-        Loop(dispatcher, variables, retrieval, limits, admission),
-    )
+    bots, modes = Bots(library, authority, models), Modes(library)
+    loop = Loop(dispatcher, variables, retrieval, contexts, limits, admission)
+    agent = Agent(bots, models, offering, prompter, modes, authority, contexts, retrieval, loop)
 
     origins = Origins(
         database,
@@ -165,11 +163,11 @@ def _assemble(
         anonymous=settings.allow_visitors if sign_in else None,
     )
     apps = Apps(presence, catalog, workers, admission, clock, limits)
-    views = Views(presence, agent.bots, groups, variables, clock)
+    views = Views(presence, bots, groups, variables, clock)
     discovery, sharing, previews = Discovery(presence, views), Sharing(presence), Previews(presence)
     apps.published += [sharing.published, discovery.published]
     decisions = Decisions(conversations, engine, presence, groups, inbox, workers, admission, views, limits)
-    chats = Chats(conversations, engine, agent, presence, groups, decisions, admission, limits)
+    chats = Chats(conversations, engine, bots, modes, authority, presence, groups, decisions, admission, limits)
     calls = DirectCalls(conversations, engine, agent, dispatcher, groups, variables, admission, parts.personal_tools)
     providers = Providers(secrets, models)
     parts.extend(
@@ -177,7 +175,7 @@ def _assemble(
             toolsets=[commands, undo, Builtins(variables, limits), retrieval],
             programs={"turn": agent.program, "call": calls.program, "undo": undo.program},
             jobs=[Job(_PROVIDERS_RELOAD_SECONDS, providers.load)] if settings.redis_url else [],
-            definition_checks=[lambda definition, _: bot_faults(models, definition), modes.faults],
+            definition_checks=[lambda definition, _: bot_faults(models, definition), mode_faults],
             observers=[sharing, previews, inbox, admission],
         )
     )
@@ -223,6 +221,6 @@ def _assemble(
     )
     instance = Instance(settings.data, settings.url, settings.port, demo_url, node, clustered=bool(settings.redis_url))
     services.add(hub, *vars(hub).values(), instance, http, embedders, retrieval, providers, logs, commands)
-    services.add(agent.bots, offering, prompter, agent.loop)
+    services.add(bots, offering, prompter, loop, contexts)
     services.add_as(Clock, clock)
     return hub

@@ -1,6 +1,5 @@
 """Finding the bot that a person asks for, and the one that a conversation is with."""
 
-from tabwire.core.agent.modes import Modes
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.definitions.bot import BUILT_IN, Bot
 from tabwire.core.definitions.durations import milliseconds
@@ -17,7 +16,6 @@ class Bots:
     def __init__(self, library: Library, authority: Authority, models: Models) -> None:
         self._library = library
         self.authority = authority
-        self.modes = Modes(library)
         self._models = models
 
     def choose(self, person: Person, name: str, *, draft: bool = False) -> tuple[Bot, int | None]:

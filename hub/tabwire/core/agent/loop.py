@@ -7,12 +7,14 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 
+from tabwire.core.agent import citations
 from tabwire.core.agent.batch import Batch
 from tabwire.core.agent.history import calls_in
 from tabwire.core.agent.metering import Cost, Meter, estimated_tokens, request_bytes
 from tabwire.core.agent.offers import Offers
 from tabwire.core.agent.retrieval import PATIENCE, Finder, Retrieval, choose, finder_for, question_in
 from tabwire.core.agent.tool_results import tell
+from tabwire.core.agent.turn_context import TurnContexts
 from tabwire.core.conversations.facts import Fact
 from tabwire.core.conversations.records import ModelRequested
 from tabwire.core.definitions.bot import Bot
@@ -20,8 +22,6 @@ from tabwire.core.runs.run import Branches, Run, Stopped
 from tabwire.core.tools.dispatcher import Dispatcher
 from tabwire.core.tools.variables import Variables
 from tabwire.errors import ContextOverflow, ModelError
-from tabwire.features.memory import citations
-from tabwire.features.memory.forgetting import Forgetting
 from tabwire.limits import Limits
 from tabwire.models.interface import (
     AssistantMessage,
@@ -119,6 +119,7 @@ class Loop:
         dispatcher: Dispatcher,
         variables: Variables,
         retrieval: Retrieval,
+        contexts: TurnContexts,
         limits: Limits,
         meter: Meter | None = None,
     ) -> None:
@@ -128,7 +129,7 @@ class Loop:
         self._limits = limits
         self._meter = meter
         self.retrieval = retrieval
-        self.forgetting: Forgetting | None = None
+        self._contexts = contexts
 
     async def converse(self, run: Run, dialogue: Dialogue) -> str:
         """The model's last words. On a replay, whatever the journal has is not asked for again."""
@@ -245,8 +246,7 @@ class Loop:
             raise ModelError("The model's reply broke off.", transient=True)
 
     async def _request(self, run: Run, dialogue: Dialogue, messages: list[Message], offers: Offers) -> ModelRequest:
-        if self.forgetting:
-            await self.forgetting.update(run.conversation)
+        await self._contexts.before_request(run.conversation)
         system, history = dialogue.system(), dialogue.opening() + messages
         aliases = await dialogue.listed(offers, history)
         finder = next(reversed(offers.tools.values()), None)

@@ -47,7 +47,7 @@ def fill(prompt: Prompt, given: Mapping[str, str], injected: JsonObject) -> str:
     return text if uses(prompt, "user_input") else f"{text}\n\n{injected['user_input']}".strip()
 
 
-def faults(bot: Definition, lookup: Lookup) -> Iterator[Fault]:
+def mode_faults(bot: Definition, lookup: Lookup) -> Iterator[Fault]:
     if not isinstance(bot, Bot):
         return
     if bot.options.mode == "prompt" and not bot.options.prompt:

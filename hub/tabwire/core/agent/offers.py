@@ -19,6 +19,9 @@ from tabwire.core.definitions.bot import BUILT_IN, Bot
 from tabwire.core.pairing.declarations import Command, command_of
 from tabwire.core.pairing.groups import Groups, has_had_several
 from tabwire.core.pairing.presence import Presence
+from tabwire.core.tools import handles
+from tabwire.core.tools.authority import available
+from tabwire.core.tools.builtins import READ_RESULT
 from tabwire.core.tools.hooks import CallHook
 from tabwire.core.tools.tool import Bound, Toolsets, bind
 from tabwire.person import Person
@@ -29,6 +32,7 @@ _Key = tuple[str, str, str]
 """A command's origin, app and name."""
 _OFFERED = Fact[list[Json]]("tool")
 """The origin, app and declaration of each command that the built-in bot has offered, by its alias."""
+_READ_RESULT = bind(READ_RESULT.name, Binding(tool=READ_RESULT.ref), READ_RESULT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +95,18 @@ class Offering:
                 several = tool.app is not None and has_had_several(conversation, tool.app)
                 tools[alias] = bind(alias, binding, tool, several)
         return Offers(tools)
+
+    async def for_model(self, conversation: Conversation, bot: Bot, person: Person) -> Offers:
+        """The tools that the model may call in the conversation's current state."""
+        offers = await self.offers(conversation, bot, person)
+        tools = {
+            alias: bound
+            for alias, bound in offers.tools.items()
+            if bound.binding.model_may_call and available(conversation, bot, bound.binding)
+        }
+        if handles.any_stored(conversation):
+            tools.setdefault(_READ_RESULT.alias, _READ_RESULT)
+        return Offers(tools, offers.unavailable)
 
     async def _refresh(self, conversation: Conversation, bot: Bot, person: Person) -> None:
         for hook in self._hooks:

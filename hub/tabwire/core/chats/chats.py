@@ -1,8 +1,8 @@
 """What a person does in a chat."""
 
 from tabwire.core.admission.admission import Admission
-from tabwire.core.agent.bots import retention_of
-from tabwire.core.agent.turn import Agent
+from tabwire.core.agent.bots import Bots, retention_of
+from tabwire.core.agent.modes import Modes
 from tabwire.core.apps.undo import undoable
 from tabwire.core.chats.decisions import Decisions
 from tabwire.core.conversations.conversation import Conversation, gone
@@ -12,6 +12,7 @@ from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import App
 from tabwire.core.runs.conversations import Conversations
 from tabwire.core.runs.engine import Engine
+from tabwire.core.tools.authority import Authority
 from tabwire.core.tools.variables import check_settable, check_type
 from tabwire.errors import Conflict, Invalid, TooLarge
 from tabwire.limits import MIB, Limits
@@ -42,7 +43,9 @@ class Chats:
         self,
         conversations: Conversations,
         engine: Engine,
-        agent: Agent,
+        bots: Bots,
+        modes: Modes,
+        authority: Authority,
         presence: Presence,
         groups: Groups,
         decisions: Decisions,
@@ -51,7 +54,9 @@ class Chats:
     ) -> None:
         self._conversations = conversations
         self._engine = engine
-        self._agent = agent
+        self._bots = bots
+        self._modes = modes
+        self._authority = authority
         self._presence = presence
         self._groups = groups
         self._decisions = decisions
@@ -60,7 +65,7 @@ class Chats:
 
     def create(self, person: Person, bot_name: str, *, draft: bool = False) -> Conversation:
         person.require("chat")
-        bot, version = self._agent.bots.choose(person, bot_name, draft=draft)
+        bot, version = self._bots.choose(person, bot_name, draft=draft)
         self._admission.conversation(person)
         now = self._conversations.clock()
         header = Header(new_id(), "chat", person.user, bot.name, version, retention_of(bot), None, now)
@@ -79,7 +84,7 @@ class Chats:
         return [self._info(header) for header in headers]
 
     async def describe(self, conversation: Conversation) -> Opened:
-        bots = self._agent.bots
+        bots = self._bots
         bot = await bots.of(conversation)
         await conversation.stored()
         seq = next((commit.seq for commit in reversed(conversation.commits) if commit.events), 0)
@@ -87,7 +92,7 @@ class Chats:
             conversation=self._info(conversation.header),
             bot=bots.info(bot),
             seq=seq,
-            choices=bots.modes.choices(conversation, bot),
+            choices=self._modes.choices(conversation, bot),
             has_macros=bots.has_macros(conversation),
         )
 
@@ -102,7 +107,7 @@ class Chats:
     ) -> str:
         """`send`, with options that the person has chosen."""
         if options and id not in conversation.state.messages:
-            self._agent.bots.modes.admit(person, conversation, await self._agent.bots.of(conversation), options)
+            self._modes.admit(person, conversation, await self._bots.of(conversation), options)
         return self.send(person, conversation, id, text, here, admitted=options)
 
     def send(
@@ -122,7 +127,7 @@ class Chats:
             return known.run or run
         if not text.strip():
             raise Invalid("The message is empty.")
-        self._agent.bots.authority.require_chat(conversation, person)
+        self._authority.require_chat(conversation, person)
         self._admission.message(person, conversation, text)
         give_title(conversation, text)
         runs = conversation.state.runs
@@ -152,7 +157,7 @@ class Chats:
         last = next((end for end in reversed(conversation.state.endings.values()) if end.run.startswith("turn:")), None)
         if last is None or last.status == "done":
             raise Conflict("There is nothing to try again.")
-        self._agent.bots.authority.require_chat(conversation, person)
+        self._authority.require_chat(conversation, person)
         self._admission.message(person, conversation)
         asked = next((m for m in reversed(conversation.state.messages.values()) if m.role == "user"), None)
         heard = asked is None or asked.run in conversation.state.transcript or last.run in conversation.state.transcript
@@ -177,7 +182,7 @@ class Chats:
 
     async def set_variables(self, conversation: Conversation, values: JsonObject) -> None:
         """As the page, or whoever else acts for the person in the conversation."""
-        bot = await self._agent.bots.of(conversation)
+        bot = await self._bots.of(conversation)
         check_settable(bot, values)
         self.put_variables(conversation, bot, values)
 

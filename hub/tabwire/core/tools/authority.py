@@ -91,10 +91,10 @@ def available(conversation: Conversation, bot: Bot, binding: Binding) -> bool:
 
 
 class Authority:
-    def __init__(self, library: Library, credentials: Credentials) -> None:
+    def __init__(self, library: Library, credentials: Credentials, has_memory: Callable[[Bot], bool]) -> None:
         self._library = library
         self._credentials = credentials
-        self.has_memory: Callable[[Bot], bool] = lambda bot: False
+        self._has_memory = has_memory
         self._turned_away: OrderedDict[tuple[str, str], Person] = OrderedDict()
 
     async def reload(self) -> None:
@@ -175,7 +175,7 @@ class Authority:
         if bot.usage.origins:
             return is_listed(person.origin, bot.usage.origins, local=person.local)
         uses_the_hub = not all(map(_stays_in_page, bot.bindings))
-        return on_this_machine(person) and not (uses_the_hub or bot.web_search or self.has_memory(bot))
+        return on_this_machine(person) and not (uses_the_hub or bot.web_search or self._has_memory(bot))
 
     def turned_away(self, bot: Bot) -> list[str]:
         """The origins whose pages have asked this node for the bot, and that it still does not serve."""

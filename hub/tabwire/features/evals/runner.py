@@ -4,7 +4,7 @@ import asyncio
 import time
 from dataclasses import replace
 
-from tabwire.core.agent.loop import Loop
+from tabwire.core.agent.loop import Dialogue, Loop
 from tabwire.core.agent.offers import Offers
 from tabwire.core.agent.retrieval import SEARCH_TOOLS
 from tabwire.core.agent.turn import Turn
@@ -23,7 +23,7 @@ from tabwire.features.evals.results import CaseResult, MadeCall
 from tabwire.features.evals.spec import Case, Expected, calls_of, is_operator
 from tabwire.features.evals.subject import Subject, alias_for
 from tabwire.models.interface import Message, Model, UserMessage
-from tabwire.protocol.events import StateEntered
+from tabwire.protocol.events import Source, StateEntered
 from tabwire.protocol.shapes import Call
 from tabwire.schema import Schema
 from tabwire.values import Json, dumps
@@ -63,11 +63,12 @@ async def _converse(
     # A live page may offer other commands once it has navigated.
     if outdated := _outdated(subject, case, gate.tools, complete=not subject.apps):
         return "", outdated
-    turn = _CaseTurn(subject, run, case, model, gate)
+    turn = hub.agent.new_turn(run, subject.bot, model)
     await turn.begin()
-    loop = Loop(gate, hub.variables, hub.agent.loop.retrieval, hub.limits)
+    dialogue = _CaseDialogue(turn, case, gate, live=bool(subject.apps))
+    loop = Loop(gate, hub.variables, hub.agent.loop.retrieval, hub.agent.contexts, hub.limits)
     try:
-        reply = await run.until_settled(lambda: loop.converse(run, turn))
+        reply = await run.until_settled(lambda: loop.converse(run, dialogue))
     except _Settled:
         reply = ""
     return reply, (await gate.verdict()).reason
@@ -101,16 +102,18 @@ def _takes_any(schema: Schema) -> bool:
     return raw.get("additionalProperties", False) is not False or "patternProperties" in raw or not schema.parameters
 
 
-class _CaseTurn(Turn):
+class _CaseDialogue(Dialogue):
+    """A chat turn, with the case's other messages put around its question."""
+
+    path, listing, in_chat = Turn.path, Turn.listing, Turn.in_chat
     patience = None  # A ranking must not depend on how soon the embedding model loaded.
 
-    def __init__(self, subject: Subject, run: Run, case: Case, model: Model, gate: "_DryRunGate") -> None:
-        bot = subject.bot  # Its own model may need a provider that a replay does not have.
-        super().__init__(subject.hub.agent, run, bot.model_copy(update={"model": None}) if bot.model else bot)
-        self.model = model
+    def __init__(self, turn: Turn, case: Case, gate: "_DryRunGate", *, live: bool) -> None:
+        self._turn = turn
+        self.bot, self.model = turn.bot, turn.model
         self._dry_run_gate = gate
         last = max(at for at, message in enumerate(case.messages) if message.from_person)
-        self._context = None if subject.apps else case.messages[last].context
+        self._context = None if live else case.messages[last].context
 
         def alias_of(name: str) -> str:
             return next(iter(alias_for(name, gate.tools)), name)
@@ -120,8 +123,20 @@ class _CaseTurn(Turn):
         if self._before and self._before[0]["role"] == "assistant":
             self._before.insert(0, UserMessage(role="system", text="The conversation begins."))
 
+    def system(self) -> str:
+        return self._turn.system()
+
+    async def offers(self) -> Offers:
+        return await self._turn.offers()
+
+    async def news(self) -> str | None:
+        return await self._turn.news()
+
+    def cited(self, text: str, *, final: bool) -> list[Source] | None:
+        return self._turn.cited(text, final=final)
+
     def opening(self) -> list[Message]:
-        own = super().opening()
+        own = self._turn.opening()
         if self._context and own and own[-1]["role"] == "user":
             own[-1] = UserMessage(role="user", text=own[-1]["text"], context=self._context)
         return [*self._before, *own, *self._after]
@@ -130,7 +145,7 @@ class _CaseTurn(Turn):
         self._dry_run_gate.tools |= offers.tools
         if self._dry_run_gate.made and (await self._dry_run_gate.verdict()).settled:
             raise _Settled
-        return await super().listed(offers, messages)
+        return await self._turn.listed(offers, messages)
 
 
 class _DryRunGate(Dispatcher):

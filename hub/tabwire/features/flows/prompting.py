@@ -3,12 +3,12 @@
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 
+from tabwire.core.agent import citations
 from tabwire.core.agent.turn import Agent
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.options import Chosen
 from tabwire.features.flows.frame import Frame
 from tabwire.features.flows.function_spec import UseLlm
-from tabwire.features.memory import citations
 from tabwire.features.objects.datatypes import ANY, STRING, Type
 from tabwire.features.objects.expressions import fill, names_in
 from tabwire.templates import render
@@ -36,10 +36,10 @@ async def write_prompt(
     agent: Agent, frame: Frame, block: UseLlm, bot: Bot, tools: Callable[[], Awaitable[Iterable[str]]]
 ) -> tuple[Frame, str]:
     """The frame with the injected names and the block's own variables, and the prompt."""
-    run, briefing, chosen = frame.run, agent.briefing, Chosen.of(bot.options)
+    run, contexts, chosen = frame.run, agent.contexts, Chosen.of(bot.options)
     overriding = {override.variable for binding in block.tools for override in binding.parameters.values()}
     wanted = (INJECTED.keys() & (names_in([block.prompt, block.variables]) | overriding)) - frame.variables.keys()
-    recalls = bool(block.bot or "memories" in wanted) and briefing is not None and briefing.concerns(bot, chosen)
+    recalls = bool(block.bot or "memories" in wanted) and contexts.applies(bot, chosen)
 
     async def gather() -> JsonObject:
         injected: JsonObject = {
@@ -49,9 +49,9 @@ async def write_prompt(
             "tools": list(await tools()) if "tools" in wanted else [],
             "variables": agent.prompter.visible(run.conversation, bot, run.person) if "variables" in wanted else {},
         }
-        if briefing and recalls and (sought := _written(frame, block, injected)[1].strip()):
+        if recalls and (sought := _written(frame, block, injected)[1].strip()):
             await run.conversation.stored()  # A page that is read belongs to the conversation's row.
-            numbers, problems = await briefing.gather(run, bot, chosen, sought)
+            numbers, problems = await contexts.retrieve(run, bot, chosen, sought)
             excerpts = citations.excerpts(citations.numbered(run.conversation, numbers))
             injected["memories"] = "\n".join([*problems, *([_EXCERPTS, excerpts] if excerpts else [])])
         return injected

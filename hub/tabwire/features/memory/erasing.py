@@ -8,7 +8,7 @@ from dataclasses import fields, is_dataclass
 
 from pydantic import BaseModel
 
-from tabwire.features.memory.citations import FORGOTTEN, excerpts
+from tabwire.core.agent.citations import FORGOTTEN, excerpts
 from tabwire.protocol.events import Source
 from tabwire.values import Json, JsonObject, dumps
 

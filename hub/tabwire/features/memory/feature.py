@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from tabwire.clock import Clock
 from tabwire.core.definitions.library import Library
-from tabwire.core.hub import Hub
+from tabwire.core.runs.conversations import Conversations
 from tabwire.features import Feature, Job, Parts
 from tabwire.features.memory import tables
 from tabwire.features.memory.archive import Archive
@@ -13,7 +13,7 @@ from tabwire.features.memory.forgetting import Forgetting
 from tabwire.features.memory.learning import Learning
 from tabwire.features.memory.memories import Memories
 from tabwire.features.memory.recall import Recall
-from tabwire.features.memory.retrieved_context import RetrievedContext
+from tabwire.features.memory.retrieved_context import MemoryContext
 from tabwire.features.memory.toolset import MemoryTools
 from tabwire.features.memory.training import Trainer
 from tabwire.features.memory.web import Web
@@ -31,7 +31,7 @@ _SWEEP_SECONDS = 600
 
 
 async def _build(
-    hub: Hub,
+    conversations: Conversations,
     database: Database,
     library: Library,
     secrets: Secrets,
@@ -41,19 +41,18 @@ async def _build(
     clock: Clock,
     stack: AsyncExitStack,
 ) -> Parts:
-    forgetting = hub.agent.loop.forgetting = Forgetting(database, hub.conversations)
+    forgetting = Forgetting(database, conversations)
     web, archive = Web(http, secrets, workers), Archive(database, clock, forgetting.catch_up)
     recall = Recall(archive, embedders)
     learning = Learning(archive, recall, embedders, clock)
     memories = Memories(library, archive, recall, Trainer(database, archive, recall, learning, web, workers, clock))
     await archive.refresh()
-    hub.authority.has_memory = lambda bot: bool(bot.memory.lessons) or bot.name in archive.bots
-    hub.agent.briefing = RetrievedContext(archive, recall, learning, web)
     library.listeners.append(memories.definition_changed)
     stack.push_async_callback(memories.close)
     return Parts(
         services=[memories],
         toolsets=[MemoryTools(archive, recall, library)],
+        turn_contexts=[MemoryContext(archive, recall, learning, web, forgetting)],
         observers=[recall],
         jobs=[
             Job(_TEND_SECONDS, memories.tend),

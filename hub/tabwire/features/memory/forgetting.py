@@ -14,10 +14,10 @@ from sqlalchemy import Connection, Executable, delete, select, update
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.runs.conversations import Conversations
 from tabwire.errors import Elsewhere, NotFound
-from tabwire.features.memory import citations
 from tabwire.features.memory.erasing import Eraser
 from tabwire.features.memory.tables import memory_sources as sources
 from tabwire.features.memory.tables import memory_uses as uses
+from tabwire.features.memory.uses import used_passages
 from tabwire.store.database import Database
 from tabwire.store.tables.conversations import handles, log
 from tabwire.values import dumps
@@ -54,16 +54,16 @@ class Forgetting:
 
     async def update(self, conversation: Conversation, *, flagged: bool = False) -> None:
         """Erase whatever it was given that the store no longer has. Every model request waits for this."""
-        if not (flagged or citations.by_source(conversation)):
+        if not (flagged or used_passages(conversation)):
             return
         progress = self._progress.setdefault(conversation, _Progress())
         async with progress.lock:
             own = uses.c.conversation == conversation.id
             noticed = await self._database.rows(select(uses.c.source).where(own, uses.c.forgotten)) if flagged else []
-            given = citations.by_source(conversation)
+            given = used_passages(conversation)
             ready = await self._database.rows(select(sources.c.id).where(sources.c.id.in_(given), sources.c.ready))
             if lost := given.keys() - {row["id"] for row in ready}:
-                now = citations.by_source(conversation)
+                now = used_passages(conversation)
                 kept = [passage for source in now.keys() - lost for passage in now[source]]
                 progress.unwritten.append(Eraser([passage for source in lost for passage in now[source]], kept))
                 progress.unwritten[-1].erase([conversation.state, *map(list, conversation.commits)])

@@ -4,14 +4,17 @@ import asyncio
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field
 
+from tabwire.core.agent.turn_context import Retrieved, TurnContext
+from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.options import Chosen
 from tabwire.core.runs.run import Run
 from tabwire.errors import TabwireError
-from tabwire.features.memory import citations
 from tabwire.features.memory.archive import Archive, Learned, Passage, Scope
+from tabwire.features.memory.forgetting import Forgetting
 from tabwire.features.memory.learning import Learning, plain
 from tabwire.features.memory.recall import Recall
+from tabwire.features.memory.uses import use_passage
 from tabwire.features.memory.web import Result, Web, links_in
 from tabwire.files.sections import Link
 from tabwire.person import Person
@@ -44,18 +47,21 @@ def scopes_of(run: Run, bot: str, collections: Sequence[int]) -> list[Scope]:
     return list(dict.fromkeys([*scopes, Scope.of(run.person, bot, 0, run.conversation.id)]))
 
 
-class RetrievedContext:
-    def __init__(self, archive: Archive, recall: Recall, learning: Learning, web: Web) -> None:
+class MemoryContext(TurnContext):
+    def __init__(self, archive: Archive, recall: Recall, learning: Learning, web: Web, forgetting: Forgetting) -> None:
         self._archive = archive
         self._recall = recall
         self._learning = learning
         self._web = web
+        self._forgetting = forgetting
 
-    def concerns(self, bot: Bot, chosen: Chosen) -> bool:
+    def has_memory(self, bot: Bot) -> bool:
+        return bool(bot.memory.lessons) or bot.name in self._archive.bots
+
+    def applies(self, bot: Bot, chosen: Chosen) -> bool:
         return chosen.browse or chosen.web_search or (chosen.memories > 0 and bot.name in self._archive.bots)
 
-    async def gather(self, run: Run, bot: Bot, chosen: Chosen, text: str) -> tuple[list[int], list[str]]:
-        """The numbers of the passages that bear on the text, and what could not be read."""
+    async def retrieve(self, run: Run, bot: Bot, chosen: Chosen, text: str) -> Retrieved:
         reading = _Reading(run.person, Scope.of(run.person, bot.name, 0, run.conversation.id), bot.embedding_model)
         passages: list[Passage] = []
         if chosen.browse and (links := links_in(text)):
@@ -72,10 +78,13 @@ class RetrievedContext:
                 scopes.remove(reading.scope)
             recalled = await self._recall.search(text, scopes, chosen.memories, bot.memory.min_score)
             passages = [each.passage for each in recalled] + passages
-        numbers = [citations.number(run.conversation, passage).number for passage in passages]
-        return list(dict.fromkeys(numbers)), reading.problems
+        numbers = [use_passage(run.conversation, passage).number for passage in passages]
+        return Retrieved(list(dict.fromkeys(numbers)), reading.problems)
 
-    async def keep(self, run: Run, bot: Bot, chosen: Chosen, said: str, answer: str) -> None:
+    async def before_request(self, conversation: Conversation) -> None:
+        await self._forgetting.update(conversation)
+
+    async def learn(self, run: Run, bot: Bot, chosen: Chosen, said: str, answer: str) -> None:
         """A replay keeps it under the same name, and so only once."""
         title = f"You said: {' '.join(said.split())[:_TITLE_CHARS]}"
         document = plain(title, f"The person said: {said}\n\nThe answer was: {answer}")

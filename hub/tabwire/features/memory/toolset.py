@@ -9,10 +9,10 @@ from tabwire.core.definitions.library import Library
 from tabwire.core.definitions.options import Chosen
 from tabwire.core.tools.tool import Invocation, Outcome, Tool, Toolset
 from tabwire.errors import Invalid
-from tabwire.features.memory import citations
 from tabwire.features.memory.archive import Archive
 from tabwire.features.memory.recall import Recall
 from tabwire.features.memory.retrieved_context import scopes_of
+from tabwire.features.memory.uses import use_passage
 from tabwire.person import Person
 from tabwire.schema import compile_schema
 
@@ -70,6 +70,6 @@ class MemoryTools(Toolset):
         )
         passages = []
         for each in found:
-            source = citations.number(run.conversation, each.passage)
+            source = use_passage(run.conversation, each.passage)
             passages.append(source.model_dump(exclude_none=True) | {"score": round(each.score, 3)})
         return Outcome("ok", {"passages": passages})

@@ -94,7 +94,7 @@ async def converse(hub: Hub, person: Person, plugin: Plugin, trial: Trial) -> Tr
     offers, retrieval = _offers(plugin), hub.agent.loop.retrieval
     toolsets = Toolsets([_Draft(hub.feature(Plugins), plugin, offers, trial.live), retrieval])
     dispatcher = Dispatcher(toolsets, hub.authority, hub.variables, hub.workers, hub.limits)
-    loop = Loop(dispatcher, hub.variables, retrieval, hub.limits)
+    loop = Loop(dispatcher, hub.variables, retrieval, hub.agent.contexts, hub.limits)
     dialogue, reply, error = _Talk(hub, run, bot, offers, trial.messages), "", None
     try:
         reply = await run.until_settled(lambda: loop.converse(run, dialogue))
