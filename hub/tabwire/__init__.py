@@ -9,11 +9,11 @@ if TYPE_CHECKING:
 
 __all__ = ["Tabwire", "User"]
 
-_HOMES = {"Tabwire": "tabwire.app.mounting", "User": "tabwire.core.auth.sign_in"}
+_MODULES = {"Tabwire": "tabwire.app.mounting", "User": "tabwire.core.auth.sign_in"}
 
 
 def __getattr__(name: str) -> object:
     """Imported at first use, since every module of the package passes through here."""
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(name)
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    return getattr(importlib.import_module(_MODULES[name]), name)

@@ -25,6 +25,7 @@ from tabwire.features import Feature
 from tabwire.store.leases import LEASE_SECONDS, Leases
 from tabwire.transport.cluster.node import Node
 from tabwire.transport.websocket.endpoint import Sockets
+from tabwire.transport.websocket.peers import Peers
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +76,9 @@ async def started(
         except Conflict:
             if not settings.redis_url:  # Nodes may share a folder.
                 raise
-        opening = open_hub(settings, clock, demo_url, authenticate=authenticate, mounted=mounted, features=features)
+        opening = open_hub(
+            settings, clock, demo_url, authenticate=authenticate, mounted=mounted, serving=True, features=features
+        )
         hub, parts = await stack.enter_async_context(opening)
         hub.models.get(None)  # A misspelt model is better reported now than in somebody's chat.
         if prepare:
@@ -85,7 +88,9 @@ async def started(
 
             await import_paths(hub.library, files, "File")
         (settings.data / _ADDRESS_FILE).write_text(hub.url)
-        sockets, node = Sockets(hub), None
+        services = hub.services
+        node = services.call(Node) if settings.redis_url else None
+        sockets = services.call(Sockets, peers=node.local_tabs if node else Peers())
         sweep_seconds = min(hub.limits.sweep_seconds, max(milliseconds(settings.retention) / 4000, 0.25))
         periodic: list[Periodic] = [
             (sweep_seconds, hub.conversations.sweep),
@@ -96,8 +101,8 @@ async def started(
             (min(sweep_seconds, _PURGE_SECONDS), hub.library.purge),
             *parts.jobs,
         ]
-        if settings.redis_url:
-            node = Node(hub, sockets, settings.redis_url.get_secret_value())
+        if node:
+            services.add(node)
             await stack.enter_async_context(node.joined())
             periodic += [(_WATCH_SECONDS, work) for work in (node.renew, hub.origins.load, hub.catalog.load)]
             periodic.append((_RECOUNT_SECONDS, hub.conversations.logs.recount))

@@ -58,9 +58,13 @@ from tabwire.models.registry import Models
 from tabwire.net import Http
 from tabwire.search import Embedders
 from tabwire.store.database import Database
+from tabwire.store.leases import Leases
 from tabwire.store.logs import Logs
 from tabwire.store.quotas import Quota
 from tabwire.store.secrets import Secrets
+from tabwire.transport.cluster.bus import Bus
+from tabwire.transport.websocket.requests import Requests
+from tabwire.transport.websocket.session import Sessions
 from tabwire.values import new_id
 from tabwire.workers.pool import Workers
 
@@ -75,6 +79,7 @@ async def open_hub(
     *,
     authenticate: Authenticate | None = None,
     mounted: bool = False,
+    serving: bool = False,
     features: Sequence[Feature] = FEATURES,
 ) -> AsyncIterator[tuple[Hub, Parts]]:
     """A hub that neither listens nor resumes old runs, so a command may open one beside the hub that serves."""
@@ -90,7 +95,18 @@ async def open_hub(
         services, parts = Services(), Parts()
         services.add(stack)
         hub = _assemble(
-            settings, database, workers, http, clock, demo_url, sign_in, mounted, kinds_of(features), services, parts
+            settings,
+            database,
+            workers,
+            http,
+            clock,
+            demo_url,
+            sign_in,
+            mounted,
+            serving,
+            kinds_of(features),
+            services,
+            parts,
         )
         stack.push_async_callback(hub.models.close)
         stack.callback(services.get(Retrieval).close)
@@ -100,6 +116,8 @@ async def open_hub(
         for feature in features:
             parts.extend(built := await services.call(feature.build))
             services.add(*built.services)
+        services.add(services.call(Requests, handlers=parts.socket_requests))
+        services.add(services.call(Sessions))
         for path in settings.functions:
             services.get(PythonFunctions).register_named(path)
         stack.push_async_callback(hub.engine.drain)
@@ -115,6 +133,7 @@ def _assemble(
     demo_url: str | None,
     sign_in: SignIn | None,
     mounted: bool,
+    serving: bool,
     kinds: Kinds,
     services: Services,
     parts: Parts,
@@ -126,7 +145,11 @@ def _assemble(
     secrets = Secrets(database, key, clock)
     models = Models(settings.model, settings.data, os.environ)
     stored = Quota("conversations", "stored_bytes", limits.stored_bytes, limits.visitors_stored_bytes)
-    logs = Logs(database, milliseconds(settings.retention), stored)
+    bus = leases = None
+    if serving and settings.redis_url:
+        bus, leases = Bus(settings.redis_url.get_secret_value(), node), Leases(database, node)
+        services.add(bus, leases)
+    logs = Logs(database, milliseconds(settings.retention), stored, leases)
     presence, engine, toolsets = Presence(), Engine(parts.programs), Toolsets(parts.toolsets)
     conversations = Conversations(logs, engine, clock, parts.observers)
     inbox = Inbox(presence, clock)
@@ -139,8 +162,8 @@ def _assemble(
     contexts = TurnContexts(parts.turn_contexts)
     authority = Authority(library, credentials, contexts.has_memory)
     dispatcher = Dispatcher(toolsets, authority, variables, workers, limits, parts.call_hooks)
-    credentials.revoked.append(lambda _: conversations.recheck_waiting())
-    library.listeners.append(lambda kind, _: conversations.recheck_waiting() if kind == "bot" else None)
+    credentials.revoked.subscribe(lambda _: conversations.recheck_waiting())
+    library.changed.subscribe(lambda kind, _: conversations.recheck_waiting() if kind == "bot" else None)
     catalog = Catalog(database, clock)
     relay = Relay(presence, groups, logs, limits)
     commands = Commands(presence, groups, catalog, relay, limits)
@@ -164,8 +187,7 @@ def _assemble(
     )
     apps = Apps(presence, catalog, workers, admission, clock, limits)
     views = Views(presence, bots, groups, variables, clock)
-    discovery, sharing, previews = Discovery(presence, views), Sharing(presence), Previews(presence)
-    apps.published += [sharing.published, discovery.published]
+    sharing, discovery, previews = Sharing(presence, apps), Discovery(presence, views, apps), Previews(presence)
     decisions = Decisions(conversations, engine, presence, groups, inbox, workers, admission, views, limits)
     chats = Chats(conversations, engine, bots, modes, authority, presence, groups, decisions, admission, limits)
     calls = DirectCalls(conversations, engine, agent, dispatcher, groups, variables, admission, parts.personal_tools)
@@ -207,7 +229,7 @@ def _assemble(
         admission=admission,
         origins=origins,
         credentials=credentials,
-        links=Links(database, presence, credentials, admission, node),
+        links=Links(database, presence, credentials, admission, node, bus.reachable if bus else set),
         apps=apps,
         views=views,
         discovery=discovery,

@@ -21,6 +21,7 @@ from tabwire.errors import Invalid, NotFound, TabwireError
 from tabwire.protocol.codec import decode, encode
 from tabwire.protocol.frames import Hello
 from tabwire.transport.websocket.endpoint import Sockets
+from tabwire.transport.websocket.peers import Peers
 
 _SDK = re.compile(r"/sdk/(tabwire|chat|elements|webmcp)\.js(\?.*)?$")
 _SOCKET = re.compile(r"/ws$")
@@ -41,7 +42,7 @@ class LivePage:
         self._hub = hub
         self._browser = browser
         self._url = url
-        self.sockets = Sockets(hub)
+        self.sockets = hub.services.call(Sockets, peers=Peers())
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[list[App]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy import Table
 from starlette.routing import BaseRoute
@@ -15,14 +15,10 @@ from tabwire.core.runs.conversations import Observer
 from tabwire.core.runs.engine import Program
 from tabwire.core.tools.hooks import CallHook
 from tabwire.core.tools.tool import Toolset
-from tabwire.person import Person
-from tabwire.values import Json
+from tabwire.transport.websocket.requests import SocketHandler
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
-
-SocketHandler = Callable[[Person, Any], Awaitable[Json]]
-"""Answers one type of request from `tabwire.protocol.requests`."""
 
 
 class Job(NamedTuple):

@@ -91,14 +91,14 @@ def _size(writes: list[Write]) -> int:
 
 
 class Logs:
-    def __init__(self, database: Database, retention: int, quota: Quota) -> None:
+    def __init__(self, database: Database, retention: int, quota: Quota, leases: Leases | None = None) -> None:
         self.database = database
         self.quota = quota
         """Counts the bytes of each person's conversations."""
         self._expected: dict[str, tuple[str, int]] = {}
         """By conversation: its user, and the bytes that are counted ahead of its next write."""
         self._retention = retention
-        self.leases: Leases | None = None
+        self.leases = leases
         """Set when there are several nodes."""
 
     def insert(self, writes: list[Write]) -> asyncio.Future[None]:

@@ -13,6 +13,7 @@ from sqlalchemy import select
 from tabwire.errors import StorageError
 from tabwire.store.database import Database
 from tabwire.transport.cluster.bus import Bus
+from tabwire.transport.cluster.node import Node
 from tests.features.mcp.clients import GENERATIONS, over_http
 from tests.features.mcp.conftest import Approver
 from tests.hubs import PATIENCE, eventually
@@ -125,7 +126,9 @@ def test_mcp_calls_are_found_and_cancelled_on_whichever_node_holds_them(nodes, o
     entry, old, new = nodes
     tab = open_tab(entry)
     tab.declare("map", command("draw"))
-    eventually(lambda: all(node.inner.presence.apps and len(node.inner.links.nodes()) == 3 for node in nodes))
+    eventually(
+        lambda: all(node.inner.presence.apps and len(node.inner.services.get(Bus).reachable()) == 3 for node in nodes)
+    )
     route_to(old)
     token, person = entry.token(), Approver(entry)
     first = cleanup.enter_context(over_http(entry, token))
@@ -155,15 +158,15 @@ def test_mcp_calls_are_found_and_cancelled_on_whichever_node_holds_them(nodes, o
     id = current.call("call_command", **draw(5))["call_id"]
     person.card()
     new.stop()
-    eventually(lambda: all(len(node.inner.links.nodes()) == 2 for node in (entry, old)))
+    eventually(lambda: all(len(node.inner.services.get(Bus).reachable()) == 2 for node in (entry, old)))
     assert current.call("call_command", **draw(5))["call_id"] == id
 
 
 def test_a_request_for_a_node_that_is_still_starting_is_answered_once_it_has(nodes, monkeypatch):
     entry, starting, _ = nodes
-    eventually(lambda: len(entry.inner.links.nodes()) == 3)
+    eventually(lambda: len(entry.inner.services.get(Bus).reachable()) == 3)
     monkeypatch.setattr("tabwire.transport.cluster.tunnel.digest", lambda pair: pair[0] == starting.inner.node)
-    tunnel = starting.inner.links.nodes.__self__.tunnel
+    tunnel = starting.inner.services.get(Node).tunnel
     app = tunnel._app.result()
     starting.run(lambda _: setattr(tunnel, "_app", asyncio.Future()))
     with ThreadPoolExecutor() as pool:
@@ -175,9 +178,12 @@ def test_a_request_for_a_node_that_is_still_starting_is_answered_once_it_has(nod
 
 async def test_neither_a_message_over_rediss_buffer_nor_one_that_cannot_be_packed_breaks_the_bus(redis):
     heard, joins, large = asyncio.Queue(), [], bytes(33 << 20)
-    a, b = (Bus(redis.url, name, lambda _, what: heard.put_nowait(what), lambda: joins.append(1)) for name in "ab")
+    a, b = (Bus(redis.url, name) for name in "ab")
     async with asyncio.timeout(PATIENCE), asyncio.TaskGroup() as tasks:
-        running = [tasks.create_task(bus.run()) for bus in (a, b)]
+        running = [
+            tasks.create_task(bus.run(lambda _, what: heard.put_nowait(what), lambda: joins.append(1)))
+            for bus in (a, b)
+        ]
         await asyncio.gather(a.connected.wait(), b.connected.wait())
         for message in ("first", "\ud83d", large, "last"):
             a.send("b", message)

@@ -63,7 +63,7 @@ class Admission(Observer):
         self._large_frames = asyncio.Semaphore(_LARGE_FRAMES_AT_ONCE)
         what = "app state, variables and inputs in memory"
         self._memory = Holdings(Quota(what, "memory_bytes", limits.memory_bytes, limits.visitors_memory_bytes))
-        presence.listeners.append(self.count_state)
+        presence.tab_changed.subscribe(self.count_state)
 
     async def load(self) -> None:
         """Read what people had stored and spent before this hub started."""

@@ -1,7 +1,6 @@
 """Tabs arriving and leaving, and what their apps declare and publish."""
 
 import time
-from collections.abc import Callable
 
 from tabwire.clock import Clock
 from tabwire.core.admission.admission import Admission
@@ -14,6 +13,7 @@ from tabwire.limits import Limits
 from tabwire.person import OWNER, Person
 from tabwire.protocol.frames import CloseCode, Declare, Declared, Hello, Publish
 from tabwire.protocol.shapes import AppRef, Problem
+from tabwire.signals import Signal
 from tabwire.values import digest, new_id
 from tabwire.workers.pool import Workers
 
@@ -32,8 +32,8 @@ class Apps:
         self._admission = admission
         self._clock = clock
         self._limits = limits
-        self.published: list[Callable[[App, list[str]], None]] = []
-        """Told of each app whose state changed, with the keys."""
+        self.published: Signal[[App, list[str]]] = Signal()
+        """These keys of an app's state have changed."""
 
     async def arrive(self, person: Person, hello: Hello, wire: Wire) -> tuple[Tab, str]:
         """The tab, not yet present, and the instance id that it must keep."""
@@ -109,8 +109,7 @@ class Apps:
         finally:
             self._admission.count_state(tab)
             app.changed_at |= {key: time.monotonic() for key in keys if key in app.shares}
-            for listener in self.published:
-                listener(app, keys)
+            self.published.emit(app, keys)
 
     def _tab_id(self, person: Person, instance: str) -> str:
         """Nobody can take another's tab by claiming its instance id."""

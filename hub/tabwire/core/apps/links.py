@@ -13,6 +13,7 @@ from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import Tab
 from tabwire.errors import Elsewhere, Forbidden, Invalid, NotFound
 from tabwire.person import Person
+from tabwire.signals import Signal
 from tabwire.store.database import Database
 from tabwire.store.rows import Insert
 from tabwire.store.tables.access import links
@@ -26,18 +27,26 @@ _TICKETS_PER_MINUTE = 600
 
 class Links:
     def __init__(
-        self, database: Database, presence: Presence, credentials: Credentials, admission: Admission, node: str
+        self,
+        database: Database,
+        presence: Presence,
+        credentials: Credentials,
+        admission: Admission,
+        node: str,
+        nodes: Callable[[], set[str]],
     ) -> None:
+        """`nodes` returns the nodes that can be reached now. A ticket is kept by the node that issued it."""
+        self._nodes = nodes
         self._node = node
         self._database = database
         self._presence = presence
         self._credentials = credentials
         self._admission = admission
         self._tickets: OrderedDict[str, tuple[float, Tab, str]] = OrderedDict()
-        self.nodes: Callable[[], set[str]] = set
-        """The nodes that may hold a ticket."""
-        self.linked: list[Callable[[dict[str, str]], None]] = []
-        self.embedded: list[Callable[[Tab, Tab], None]] = []
+        self.linked: Signal[[dict[str, str]]] = Signal()
+        """Visitors were linked. It carries the circle that each is now in."""
+        self.embedded: Signal[[Tab, Tab]] = Signal()
+        """The first tab has proved that it is an iframe in the second."""
 
     async def load(self) -> None:
         self._presence.link({row["user"]: row["circle"] for row in await self._database.rows(select(links))})
@@ -60,8 +69,8 @@ class Links:
             return dict.fromkeys(connection.scalars(select(links.c.user).where(links.c.circle == circle)), circle)
 
         circles = await self._database.transact(store)
-        for listener in (self._presence.link, *self.linked):
-            listener(circles)
+        self._presence.link(circles)
+        self.linked.emit(circles)
         return str(origin)
 
     def issue_ticket(self, parent: Tab, origin: str) -> str:
@@ -74,13 +83,13 @@ class Links:
         return ticket
 
     def redeem_ticket(self, frame: Tab, ticket: str) -> None:
-        if (node := ticket.partition(".")[0]) != self._node and node in self.nodes():
+        if (node := ticket.partition(".")[0]) != self._node and node in self._nodes():
             raise Elsewhere(node)
         until, parent, origin = self._tickets.pop(ticket, (0, frame, ""))
         if until < time.monotonic() or origin != frame.person.origin or not parent.open or parent is frame:
             raise NotFound("That ticket is wrong, used, expired, or meant for another origin.")
-        for listener in (self._presence.embed, *self.embedded):
-            listener(frame, parent)
+        self._presence.embed(frame, parent)
+        self.embedded.emit(frame, parent)
 
     def _check(self, person: Person) -> None:
         if person.kind != "visitor" or person.host:

@@ -33,7 +33,7 @@ class Previews(Observer):
         self._presence = presence
         self._by_call: dict[str, _Shown] = {}
         self._by_app: dict[str, dict[str, _Shown]] = {}
-        presence.listeners.append(self._tab_changed)
+        presence.tab_changed.subscribe(self._tab_changed)
 
     def changed(self, conversation: Conversation, events: list[Event]) -> None:
         for call in (event.call for event in events if isinstance(event, CallChanged) and event.call.app):

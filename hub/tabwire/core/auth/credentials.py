@@ -4,7 +4,7 @@ import hashlib
 import re
 import secrets
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -16,6 +16,7 @@ from tabwire.core.auth.sign_in import SignIn
 from tabwire.documented import Documented
 from tabwire.errors import NotFound, Unauthenticated
 from tabwire.person import EVERY_SCOPE, IN_A_BROWSER, OWNER, Person, Scope
+from tabwire.signals import Signal
 from tabwire.store.database import Database
 from tabwire.store.tables.access import codes, tokens
 from tabwire.values import Json, digest
@@ -61,7 +62,8 @@ class Credentials:
         self.sign_in = sign_in
         self._database = database
         self._clock = clock
-        self.revoked: list[Callable[[str], None]] = []
+        self.revoked: Signal[[str]] = Signal()
+        """The token with this id was revoked."""
         self._live_tokens: set[str] = set()
         self._revoked: set[str] = set()
         """A read that began before a token was revoked must not bring it back."""
@@ -172,5 +174,4 @@ class Credentials:
     def _announce(self, id: str) -> None:
         self._live_tokens.discard(id)
         self._revoked.add(id)
-        for listener in self.revoked:
-            listener(id)
+        self.revoked.emit(id)

@@ -1,7 +1,7 @@
 """Which hosts and origins may reach the hub."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
@@ -11,6 +11,7 @@ from sqlalchemy import delete, select
 from tabwire.core.definitions.origins import is_loopback, origin_of
 from tabwire.errors import Conflict, Forbidden, Invalid
 from tabwire.person import PROGRAM
+from tabwire.signals import Signal
 from tabwire.store.database import Database
 from tabwire.store.rows import Insert
 from tabwire.store.tables.access import origins
@@ -56,8 +57,10 @@ class Origins:
         self.stored: set[str] = set()
         self.waiting: OrderedDict[str, None] = OrderedDict()
         """Sites whose pages have been turned away."""
-        self.turned_away: list[Callable[[str], None]] = []
-        self.withdrawn: list[Callable[[str], None]] = []
+        self.turned_away: Signal[[str]] = Signal()
+        """A page of this origin was refused."""
+        self.withdrawn: Signal[[str]] = Signal()
+        """This origin is no longer allowed."""
 
     async def load(self) -> None:
         """Calling it again picks up what another node changed."""
@@ -91,8 +94,8 @@ class Origins:
         if origin == "null":
             raise Forbidden("A page with no origin (a file, or a sandboxed frame) cannot connect. Serve it over HTTP.")
         if origin.startswith(("http://", "https://")) and len(origin) < 300:
-            for listener in (self.keep_waiting, *self.turned_away):
-                listener(origin)
+            self.keep_waiting(origin)
+            self.turned_away.emit(origin)
         raise Forbidden(f"Origin {origin[:300]} is not allowed. Add it with --allow-origin.")
 
     def keep_waiting(self, origin: str) -> None:
@@ -119,8 +122,7 @@ class Origins:
         self._announce(origin)
 
     def _announce(self, origin: str) -> None:
-        for listener in self.withdrawn:
-            listener(origin)
+        self.withdrawn.emit(origin)
 
 
 def _hostname(url: str) -> str | None:

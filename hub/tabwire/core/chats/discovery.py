@@ -1,13 +1,15 @@
-"""Keeping pages told of the apps that they may pair with, and of the state keys that they observe."""
+"""Sending pages the apps that they may pair with and the state keys that they observe, whenever those change."""
 
 import asyncio
 from weakref import WeakKeyDictionary
 
+from tabwire.core.apps.apps import Apps
 from tabwire.core.chats.views import Views
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import App, Tab
 from tabwire.errors import TooLarge
-from tabwire.protocol.frames import Apps, Observed
+from tabwire.protocol import frames
+from tabwire.protocol.frames import Observed
 from tabwire.protocol.shapes import AppInfo
 
 _MOST_OBSERVED = 256
@@ -16,26 +18,27 @@ _SECONDS_PER_APP = 50e-6
 
 
 class Discovery:
-    def __init__(self, presence: Presence, views: Views) -> None:
+    def __init__(self, presence: Presence, views: Views, apps: Apps) -> None:
         self._views = views
         self._presence = presence
-        self._told: dict[Tab, list[AppInfo]] = {}
+        self._sent: dict[Tab, list[AppInfo]] = {}
         self._observing: dict[Tab, dict[tuple[str, str], App | None]] = {}
         self._observers: WeakKeyDictionary[App, set[Tab]] = WeakKeyDictionary()
         self._due: set[Tab] = set()
-        presence.listeners.append(self._changed)
+        presence.tab_changed.subscribe(self._changed)
+        apps.published.subscribe(self._published)
 
     def listen(self, tab: Tab) -> None:
-        self._told[tab] = self._apps(tab)
-        tab.send(Apps(apps=self._told[tab]))
+        self._sent[tab] = self._apps(tab)
+        tab.send(frames.Apps(apps=self._sent[tab]))
 
     def observe(self, tab: Tab, app: str, key: str) -> None:
         wanted = self._observing.setdefault(tab, {})
         if len(wanted) >= _MOST_OBSERVED:
             raise TooLarge(f"A page may observe {_MOST_OBSERVED} state keys.")
-        self._point(tab, app, key)
+        self._track(tab, app, key)
 
-    def published(self, app: App, keys: list[str]) -> None:
+    def _published(self, app: App, keys: list[str]) -> None:
         for tab in self._observers.get(app, ()):
             for (name, key), source in self._observing.get(tab, {}).items():
                 if source is app and key in keys:
@@ -48,24 +51,26 @@ class Discovery:
 
     def _changed(self, changed: Tab) -> None:
         if not changed.open:
-            self._told.pop(changed, None)
+            self._sent.pop(changed, None)
             for app in filter(None, self._observing.pop(changed, {}).values()):
                 self._observers.get(app, set()).discard(changed)
         for tab in self._presence.onlookers(changed):
-            if tab not in self._due and (tab in self._told or tab in self._observing):
+            if tab not in self._due and (tab in self._sent or tab in self._observing):
                 self._due.add(tab)
-                asyncio.get_running_loop().call_later(len(self._told.get(tab, ())) * _SECONDS_PER_APP, self._tell, tab)
+                asyncio.get_running_loop().call_later(
+                    len(self._sent.get(tab, ())) * _SECONDS_PER_APP, self._refresh, tab
+                )
 
-    def _tell(self, tab: Tab) -> None:
+    def _refresh(self, tab: Tab) -> None:
         self._due.discard(tab)
-        if tab in self._told and (apps := self._apps(tab)) != self._told[tab]:
-            self._told[tab] = apps
-            tab.send(Apps(apps=apps))
+        if tab in self._sent and (apps := self._apps(tab)) != self._sent[tab]:
+            self._sent[tab] = apps
+            tab.send(frames.Apps(apps=apps))
         for (name, key), source in list(self._observing.get(tab, {}).items()):
             if next(iter(self.candidates(tab, name)), None) is not source:
-                self._point(tab, name, key)
+                self._track(tab, name, key)
 
-    def _point(self, tab: Tab, name: str, key: str) -> None:
+    def _track(self, tab: Tab, name: str, key: str) -> None:
         app = self._observing[tab][name, key] = next(iter(self.candidates(tab, name)), None)
         if app:
             self._observers.setdefault(app, set()).add(tab)

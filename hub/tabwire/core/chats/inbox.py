@@ -1,7 +1,7 @@
 """Waiting calls that need someone outside their conversation, and who may decide on a call."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import chain
 
 from tabwire.clock import Clock
@@ -15,10 +15,11 @@ from tabwire.person import Person
 from tabwire.protocol import frames
 from tabwire.protocol.events import CallChanged, Event
 from tabwire.protocol.shapes import Approval, Call, Card, Shape
+from tabwire.signals import Signal
 
 
 class Waiting(Shape):
-    """A card, and all that it takes to tell whose it is."""
+    """A card, with what is needed to work out who may decide on it."""
 
     card: Card
     user: str
@@ -47,14 +48,14 @@ class Inbox(Observer):
         self._own: dict[str, dict[str, Waiting]] = {}
         """By conversation and call."""
         self._held: dict[str, Conversation] = {}
-        self._elsewhere: dict[str, dict[str, list[Waiting]]] = {}
+        self._remote: dict[str, dict[str, list[Waiting]]] = {}
         """Those of other nodes, by node and conversation."""
         self._counts: Counter[str] = Counter()
         """By user, since admission asks at every call."""
-        self._told: dict[Tab, list[Card]] = {}
-        self.listeners: list[Callable[[str, list[Waiting]], None]] = []
-        """Told of each of this node's conversations whose cards changed, with those that it has now."""
-        presence.listeners.append(self._tab_changed)
+        self._sent: dict[Tab, list[Card]] = {}
+        self.cards_changed: Signal[[str, list[Waiting]]] = Signal()
+        """The cards of one of this node's conversations changed. It carries the conversation's id and its cards."""
+        presence.tab_changed.subscribe(self._tab_changed)
 
     def may_decide(self, person: Person, waiting: Waiting) -> bool:
         call, own = waiting.card.call, person.user == waiting.user
@@ -84,8 +85,8 @@ class Inbox(Observer):
         return {conversation: list(cards.values()) for conversation, cards in self._own.items()}
 
     def listen(self, tab: Tab) -> None:
-        self._told[tab] = self.cards(tab.person)
-        tab.send(frames.Inbox(cards=self._told[tab]))
+        self._sent[tab] = self.cards(tab.person)
+        tab.send(frames.Inbox(cards=self._sent[tab]))
 
     def changed(self, conversation: Conversation, events: list[Event]) -> None:
         cards = dict(self._own.get(conversation.id, ()))
@@ -102,18 +103,18 @@ class Inbox(Observer):
     def closed(self, conversation: Conversation) -> None:
         self._set(conversation, {})
 
-    def hear(self, node: str, conversation: str, cards: list[Waiting]) -> None:
-        known = self._elsewhere.setdefault(node, {})
+    def set_remote(self, node: str, conversation: str, cards: list[Waiting]) -> None:
+        known = self._remote.setdefault(node, {})
         self._recount(known.get(conversation, ()), cards)
         known[conversation] = cards
         if not cards:
             del known[conversation]
-        self._tell(self._concerned(conversation, cards))
+        self._push(self._affected_tabs(conversation, cards))
 
     def forget(self, node: str) -> None:
-        if known := self._elsewhere.pop(node, None):
+        if known := self._remote.pop(node, None):
             self._recount(chain(*known.values()), ())
-            self._tell(self._told)
+            self._push(self._sent)
 
     def _recount(self, before: Iterable[Waiting], after: Iterable[Waiting]) -> None:
         self._counts.update(each.user for each in after)
@@ -124,37 +125,36 @@ class Inbox(Observer):
 
     def _all(self) -> Iterable[Waiting]:
         own = (cards.values() for cards in self._own.values())
-        return chain(*own, *(cards for node in self._elsewhere.values() for cards in node.values()))
+        return chain(*own, *(cards for node in self._remote.values() for cards in node.values()))
 
     def _set(self, conversation: Conversation, cards: dict[str, Waiting]) -> None:
         if cards == self._own.get(conversation.id, {}):
             return
         self._recount(self._own.get(conversation.id, {}).values(), cards.values())
-        # The conversation is kept in memory, so that it hears of its app and shows its preview.
+        # The conversation is kept in memory, so that it notices when its app returns and can show its preview.
         self._own[conversation.id], self._held[conversation.id] = cards, conversation
         if not cards:
             del self._own[conversation.id], self._held[conversation.id]
-        for listener in self.listeners:
-            listener(conversation.id, list(cards.values()))
-        self._tell(self._concerned(conversation.id, list(cards.values())))
+        self.cards_changed.emit(conversation.id, list(cards.values()))
+        self._push(self._affected_tabs(conversation.id, list(cards.values())))
 
-    def _concerned(self, conversation: str, cards: list[Waiting]) -> Iterable[Tab]:
-        """The tabs that were told of a card of this conversation, or must be now."""
+    def _affected_tabs(self, conversation: str, cards: list[Waiting]) -> Iterable[Tab]:
+        """The tabs that were sent a card of this conversation, or must be sent one now."""
         return (
             tab
-            for tab, told in self._told.items()
-            if any(card.conversation == conversation for card in told)
+            for tab, sent in self._sent.items()
+            if any(card.conversation == conversation for card in sent)
             or any(self.may_decide(tab.person, each) for each in cards)
         )
 
     def _tab_changed(self, tab: Tab) -> None:
         if not tab.open:
-            self._told.pop(tab, None)
-        elif self._own or self._elsewhere:
-            self._tell(other for other in self._presence.onlookers(tab) if other in self._told)
+            self._sent.pop(tab, None)
+        elif self._own or self._remote:
+            self._push(other for other in self._presence.onlookers(tab) if other in self._sent)
 
-    def _tell(self, tabs: Iterable[Tab]) -> None:
+    def _push(self, tabs: Iterable[Tab]) -> None:
         for tab in list(tabs):
-            if (cards := self.cards(tab.person)) != self._told[tab]:
-                self._told[tab] = cards
+            if (cards := self.cards(tab.person)) != self._sent[tab]:
+                self._sent[tab] = cards
                 tab.send(frames.Inbox(cards=cards))

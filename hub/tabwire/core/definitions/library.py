@@ -13,6 +13,7 @@ from tabwire.clock import Clock
 from tabwire.core.definitions.base import Definition, Fault, Kinds, Lookup
 from tabwire.core.definitions.pins import VersionKey, unneeded
 from tabwire.errors import Conflict, Invalid, NotFound
+from tabwire.signals import Signal
 from tabwire.store.database import Database
 from tabwire.store.tables.definitions import definitions, last_versions, versions
 from tabwire.values import JsonObject, digest
@@ -89,8 +90,8 @@ class Library:
         self._versions: dict[VersionKey, Definition] = {}
         self._changing = asyncio.Lock()
         self._unscrubbed = False
-        self.listeners: list[Callable[[str, str], None]] = []
-        """Told the kind and name of each definition that changes."""
+        self.changed: Signal[[str, str]] = Signal()
+        """The definition of this kind and name was saved, published or deleted."""
         self._checks = checks
 
     async def load(self) -> None:
@@ -303,5 +304,4 @@ class Library:
             self._entries[kind, name] = entry
         else:
             del self._entries[kind, name]
-        for listener in self.listeners:
-            listener(kind, name)
+        self.changed.emit(kind, name)

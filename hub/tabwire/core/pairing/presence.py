@@ -9,6 +9,7 @@ from typing import TypeVar
 from tabwire.core.pairing.tabs import App, Tab
 from tabwire.errors import NotFound
 from tabwire.person import OWNER, Person
+from tabwire.signals import Signal
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -22,8 +23,8 @@ class Presence:
     def __init__(self) -> None:
         self.tabs: dict[str, Tab] = {}
         self.apps: dict[str, App] = {}
-        self.listeners: list[Callable[[Tab], None]] = []
-        """Told of each tab whose apps came, went or changed their commands."""
+        self.tab_changed: Signal[[Tab]] = Signal()
+        """A tab's apps came, went or changed their commands."""
         self._circles: dict[str, str] = {}
         self._by_circle: dict[str, set[Tab]] = {}
         self._frames: dict[Tab, set[Tab]] = {}
@@ -165,8 +166,7 @@ class Presence:
         return found
 
     def changed(self, tab: Tab) -> None:
-        for listener in self.listeners:
-            listener(tab)
+        self.tab_changed.emit(tab)
         for watcher in [*self._watching.get(tab.id, ()), *self._watching.get(_ANY_TAB, ())]:
             watcher()
 

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
+from tabwire.core.chats.chats import Chats
 from tabwire.core.definitions.library import Library
 from tabwire.core.hub import Hub
 from tabwire.features import Feature, Parts
@@ -25,18 +26,28 @@ from tabwire.features.flows.stack import CallStack
 from tabwire.features.flows.toolset import Flows
 from tabwire.features.objects.feature import OBJECTS
 from tabwire.features.objects.store import Objects
+from tabwire.person import Person
+from tabwire.protocol.requests import DeleteMacro, SaveMacro
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
 
 
-async def _build(hub: Hub, library: Library, objects: Objects) -> Parts:
+async def _build(hub: Hub, library: Library, objects: Objects, chats: Chats) -> Parts:
     reach, python = Reach(library, hub.toolsets), PythonFunctions()
     live, stack = LiveDefinitions(library), CallStack()
     calling = Calling(hub.dispatcher, hub.toolsets, library, hub.agent.bots, reach, live)
     interpreter = Interpreter(objects, reach, live, stack, calling, Asking(hub.agent, calling))
     signatures, macros = Signatures(hub.toolsets, python), Macros(hub)
+
+    async def save_macro(person: Person, request: SaveMacro) -> None:
+        await macros.save(person, await chats.get(person, request.conversation), request.run, request.title)
+
+    async def delete_macro(person: Person, request: DeleteMacro) -> None:
+        await macros.delete(person, request.alias.removeprefix("macro:"))
+
     return Parts(
+        socket_requests={SaveMacro: save_macro, DeleteMacro: delete_macro},
         services=[reach, python, signatures, macros, Launches(hub, reach)],
         toolsets=[
             Calculator(hub.workers),

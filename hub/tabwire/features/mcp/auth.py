@@ -9,10 +9,6 @@ from tabwire.core.auth.credentials import Credentials
 from tabwire.errors import Forbidden, TabwireError
 
 PERSON = "tabwire.person"
-ASK = "tabwire.ask"
-"""With several nodes, the scope has a function that puts a question to another node's `/mcp` and gives its answer."""
-QUESTION = "tabwire.question"
-"""Where that node finds the question. No client can set it."""
 
 
 class Authenticated:

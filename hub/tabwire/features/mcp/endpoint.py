@@ -16,11 +16,12 @@ from starlette.types import Receive, Scope, Send
 from tabwire.core.hub import Hub
 from tabwire.errors import Elsewhere
 from tabwire.features.mcp.answers import Answers, failure
-from tabwire.features.mcp.auth import ASK, PERSON, QUESTION
+from tabwire.features.mcp.auth import PERSON
 from tabwire.features.mcp.calls import Calls
 from tabwire.features.mcp.server import Context, Notify, TabwireServer
 from tabwire.features.mcp.sessions import MOST_SESSIONS, Sessions
 from tabwire.person import Person
+from tabwire.transport.cluster.tunnel import ASK, QUESTION
 from tabwire.values import InexactNumber, JsonObject, digest, refuse_inexact_body
 
 _SETTLING_SECONDS = 0.1
@@ -48,8 +49,8 @@ class Endpoint(TabwireServer):
         self._ready = asyncio.Event()
 
     async def run_until_cancelled(self) -> None:
-        self._hub.presence.listeners.append(self._wake)
-        self._hub.library.listeners.append(self._wake)
+        self._hub.presence.tab_changed.subscribe(self._wake)
+        self._hub.library.changed.subscribe(self._wake)
         async with self._manager.run():
             self._ready.set()
             await asyncio.Future()

@@ -18,6 +18,7 @@ from tabwire.features.memory.toolset import MemoryTools
 from tabwire.features.memory.training import Trainer
 from tabwire.features.memory.web import Web
 from tabwire.net import Http
+from tabwire.protocol.requests import Forget, ListMemories
 from tabwire.search import Embedders
 from tabwire.store.database import Database
 from tabwire.store.secrets import Secrets
@@ -47,12 +48,16 @@ async def _build(
     learning = Learning(archive, recall, embedders, clock)
     memories = Memories(library, archive, recall, Trainer(database, archive, recall, learning, web, workers, clock))
     await archive.refresh()
-    library.listeners.append(memories.definition_changed)
+    library.changed.subscribe(memories.definition_changed)
     stack.push_async_callback(memories.close)
     return Parts(
         services=[memories],
         toolsets=[MemoryTools(archive, recall, library)],
         turn_contexts=[MemoryContext(archive, recall, learning, web, forgetting)],
+        socket_requests={
+            ListMemories: lambda person, request: memories.own(person, request.bot),
+            Forget: lambda person, request: memories.forget_own(person, request.bot, request.id),
+        },
         observers=[recall],
         jobs=[
             Job(_TEND_SECONDS, memories.tend),

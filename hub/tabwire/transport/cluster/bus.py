@@ -1,4 +1,4 @@
-"""Messages between nodes, over Redis pub/sub. They only wake and route: any may be lost. The database is the truth."""
+"""Messages between nodes, over Redis pub/sub. Delivery is best effort: durable state is in the database."""
 
 import asyncio
 import logging
@@ -17,15 +17,17 @@ _RETRY_SECONDS = 0.25
 _QUIET_SECONDS = 2
 _TIMEOUT_SECONDS = 10
 _PUBLISHED_BYTES = MIB
-"""Redis hangs up on a subscriber that is 32 MiB behind. So more than this at once goes by keys, which soon expire."""
+"""Redis hangs up on a subscriber that is 32 MiB behind. Larger batches are stored under a key that expires."""
 _PARKED_SECONDS = 60
+
+Receiver = Callable[..., None]
+"""Called with the sending node's id, followed by the parts of its message."""
 
 
 class Bus:
     """One node's messages arrive in the order in which it sent them."""
 
-    def __init__(self, url: str, node: str, receive: Callable[..., None], joined: Callable[[], None]) -> None:
-        """`joined` is called on each new connection: messages to and from this node may have been lost before it."""
+    def __init__(self, url: str, node: str) -> None:
         try:
             from redis.asyncio import Redis
 
@@ -37,11 +39,17 @@ class Bus:
         # Redis shares channels between its numbered databases, so two hubs on one server need the number in the name.
         self._prefix = f"tabwire:{self._redis.connection_pool.connection_kwargs.get('db', 0)}:"
         self._node = node
-        self._receive = receive
-        self._joined = joined
+        self._heard_from: set[str] = set()
         self._outgoing: list[tuple[str, list[bytes]]] = []
         self._pending = asyncio.Event()
         self.connected = asyncio.Event()
+
+    def reachable(self) -> set[str]:
+        """This node and, while Redis is connected, every node that has sent a message and is not known to be lost."""
+        return {self._node, *(self._heard_from if self.connected.is_set() else ())}
+
+    def forget(self, node: str) -> None:
+        self._heard_from.discard(node)
 
     def send(self, to: str, *message: Json) -> None:
         if not self.connected.is_set():
@@ -56,11 +64,12 @@ class Bus:
         self._outgoing[-1][1].append(packed)
         self._pending.set()
 
-    async def run(self) -> None:
+    async def run(self, receive: Receiver, joined: Callable[[], None]) -> None:
+        """`joined` is called on each new connection: messages to and from this node may have been lost before it."""
         warned = False
         try:
-            while _wanted():
-                error = await self._until_broken()
+            while _not_cancelled():
+                error = await self._until_broken(receive, joined)
                 if self.connected.is_set() or not warned:
                     logger.warning("Redis cannot be reached (%s). Trying again.", type(error).__name__)
                 warned = True
@@ -71,9 +80,9 @@ class Bus:
         finally:
             await self._redis.aclose()
 
-    async def _until_broken(self) -> BaseException | None:
+    async def _until_broken(self, receive: Receiver, joined: Callable[[], None]) -> BaseException | None:
         """Not a TaskGroup: on Python 3.11 a child's failure leaves its parent marked as cancelled."""
-        tasks = [asyncio.create_task(self._listen()), asyncio.create_task(self._publish())]
+        tasks = [asyncio.create_task(self._listen(receive, joined)), asyncio.create_task(self._publish())]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             return done.pop().exception()
@@ -82,11 +91,11 @@ class Bus:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _listen(self) -> None:
+    async def _listen(self, receive: Receiver, joined: Callable[[], None]) -> None:
         async with self._redis.pubsub() as subscription:
             await subscription.subscribe(self._prefix + self._node, self._prefix + ALL)
             heard = asyncio.get_running_loop().time()
-            while _wanted():
+            while _not_cancelled():
                 message = await subscription.get_message(timeout=_QUIET_SECONDS)
                 now = asyncio.get_running_loop().time()
                 if message is None:
@@ -97,12 +106,13 @@ class Bus:
                 heard = now
                 if message["type"] == "subscribe" and message["data"] == 2:
                     self.connected.set()
-                    self._joined()
+                    joined()
                 elif message["type"] == "message":
                     sender, batch = msgpack.unpackb(message["data"])
                     if sender != self._node:
                         alone = message["channel"].decode() != self._prefix + ALL
-                        self._deliver(sender, await self._fetch(batch, alone) if isinstance(batch, str) else batch)
+                        messages = await self._fetch(batch, alone) if isinstance(batch, str) else batch
+                        self._deliver(receive, sender, messages)
 
     async def _fetch(self, key: str, alone: bool) -> list[bytes]:
         if (parked := await self._redis.get(key)) is None:
@@ -111,15 +121,16 @@ class Bus:
             await self._redis.delete(key)
         return list(msgpack.unpackb(parked))
 
-    def _deliver(self, sender: str, messages: list[bytes]) -> None:
+    def _deliver(self, receive: Receiver, sender: str, messages: list[bytes]) -> None:
         for message in messages:
+            self._heard_from.add(sender)
             try:
-                self._receive(sender, *msgpack.unpackb(message))
+                receive(sender, *msgpack.unpackb(message))
             except Exception:
                 logger.exception("A message from another node could not be handled.")
 
     async def _publish(self) -> None:
-        while _wanted() and await self._pending.wait():
+        while _not_cancelled() and await self._pending.wait():
             self._pending.clear()
             outgoing, self._outgoing = self._outgoing, []
             pipeline, room = self._redis.pipeline(transaction=False), _PUBLISHED_BYTES
@@ -132,7 +143,7 @@ class Bus:
             await pipeline.execute()
 
 
-def _wanted() -> bool:
+def _not_cancelled() -> bool:
     """Before Python 3.12 the library loses a cancellation that comes as a write ends. The node would never stop."""
     task = asyncio.current_task()
     return not (task and task.cancelling())

@@ -1,11 +1,10 @@
-"""Passing an HTTP request to the node that should answer it.
+"""Forwarding an HTTP request to the node that should answer it.
 
 Each credential's requests go to one node, so that it reads what it has just written and finds its MCP session. That
-node passes on any request that turns out to be about a conversation that another holds.
+node forwards any request that turns out to be about a conversation that another holds.
 """
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 
@@ -17,21 +16,24 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tabwire.core.auth.origins import ARRIVAL, Arrival
 from tabwire.errors import Elsewhere
-from tabwire.features.mcp.auth import ASK, QUESTION
 from tabwire.transport.cluster.bus import Bus
 from tabwire.values import Json, JsonObject, digest, new_id
 
-_PASSED_ON = ("/api/", "/mcp")
+ASK = "tabwire.ask"
+"""The key, in a request's scope, of a function that sends a question to the same route on another node."""
+QUESTION = "tabwire.question"
+"""The key under which that route finds the question in its scope. No client can set it."""
+
+_FORWARDED = ("/api/", "/mcp")
 _SCOPE = ("type", "http_version", "method", "scheme", "path", "raw_path", "root_path", "query_string", "headers")
 _TRIES = 100
-_AGAIN_SECONDS = 0.1
+_RETRY_SECONDS = 0.1
 
 
 class Tunnel:
-    def __init__(self, bus: Bus, node: str, nodes: Callable[[], set[str]]) -> None:
+    def __init__(self, bus: Bus, node: str) -> None:
         self._bus = bus
         self._node = node
-        self._nodes = nodes
         self._app: asyncio.Future[ASGIApp] = asyncio.get_running_loop().create_future()
         """Other nodes may ask from the moment that this one joins, which is before it has its routes."""
         self._asked: dict[str, tuple[str, asyncio.Queue[Message | None]]] = {}
@@ -42,7 +44,7 @@ class Tunnel:
         return self
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and scope["path"].removeprefix(scope["root_path"]).startswith(_PASSED_ON):
+        if scope["type"] == "http" and scope["path"].removeprefix(scope["root_path"]).startswith(_FORWARDED):
             await self._route(None, scope, await Request(scope, receive).body(), receive, send)
         else:
             await self._app.result()(scope, receive, send)
@@ -50,7 +52,7 @@ class Tunnel:
     async def _route(self, node: str | None, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         credential = Headers(scope=scope).get("authorization")
         for _ in range(_TRIES):
-            node = node or max(self._nodes(), key=lambda each: digest([each, credential]))
+            node = node or max(self._bus.reachable(), key=lambda each: digest([each, credential]))
             reply = _Reply(send)
             if node == self._node:
                 await self._answer(scope, body, receive, reply.send)
@@ -58,9 +60,9 @@ class Tunnel:
                 break  # It may have been acted on, so it is not sent again.
             if not (node := reply.elsewhere):
                 return
-            if node not in self._nodes():  # It has died, and its lease has yet to run out.
+            if node not in self._bus.reachable():  # It has died, and its lease has yet to run out.
                 node = None
-                await asyncio.sleep(_AGAIN_SECONDS)
+                await asyncio.sleep(_RETRY_SECONDS)
         if not reply.started:
             error = {"code": "unavailable", "message": "A node of the hub stopped. Try again."}
             await JSONResponse(error, 503)(scope, receive, send)
@@ -70,7 +72,7 @@ class Tunnel:
         await app({**scope, ASK: partial(self._question, scope)}, _replaying(body, receive), send)
 
     async def _question(self, scope: Scope, node: str, question: Json) -> tuple[int, Json]:
-        """Put to another node with a request's own credential. Gives the status and the body of the answer."""
+        """Ask another node, with the credential of the request in `scope`. Returns the answer's status and body."""
         sent: list[Message] = []
 
         async def keep(message: Message) -> None:

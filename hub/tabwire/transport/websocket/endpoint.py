@@ -1,20 +1,29 @@
-"""The `/ws` endpoint, and what concerns all its sockets: heartbeats, and closing those whose credential is gone."""
+"""The `/ws` endpoint, with the handshake, heartbeats, and closing the sockets whose credential is revoked."""
 
 import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from starlette.types import Receive, Scope, Send
 
-from tabwire.core.auth.origins import ARRIVAL
-from tabwire.core.hub import Hub
+from tabwire.clock import Clock
+from tabwire.core.admission.admission import Admission
+from tabwire.core.apps.apps import Apps
+from tabwire.core.auth.credentials import Credentials, new_visitor
+from tabwire.core.auth.origins import ARRIVAL, Arrival, Origins
+from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import Tab
+from tabwire.errors import TabwireError
+from tabwire.limits import KIB, UNAUTHENTICATED_BYTES, Limits
 from tabwire.person import Person
+from tabwire.protocol import frames as f
+from tabwire.protocol.codec import Undecodable, decode
 from tabwire.protocol.frames import CloseCode, Ping
 from tabwire.transport.websocket.outbox import Outbox
 from tabwire.transport.websocket.peers import Peers
-from tabwire.transport.websocket.session import Disconnected, Session, greet
+from tabwire.transport.websocket.session import Disconnected, Sessions, close_code, next_frame
 
 LARGE_FRAME_TURNS = "tabwire.large_frame_turns"
 """Where the hub's own server finds, in a socket's scope, the turns that it must take to read a large frame."""
@@ -24,56 +33,103 @@ _PINGED_AT_ONCE = 50
 
 
 class Sockets:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
-        self._sessions: dict[Tab, Session] = {}
-        self.mirrors: dict[Tab, Session] = {}
-        """The sessions of tabs whose sockets are on other nodes."""
-        self.peers = Peers()
-        hub.presence.listeners.append(self._tab_changed)
-        hub.credentials.revoked.append(self._revoked)
-        hub.origins.withdrawn.append(self._withdrawn)
+    def __init__(
+        self,
+        sessions: Sessions,
+        peers: Peers,
+        apps: Apps,
+        presence: Presence,
+        credentials: Credentials,
+        admission: Admission,
+        clock: Clock,
+        limits: Limits,
+        origins: Origins,
+    ) -> None:
+        self._sessions = sessions
+        self._peers = peers
+        self._apps = apps
+        self._presence = presence
+        self._credentials = credentials
+        self._admission = admission
+        self._clock = clock
+        self._limits = limits
+        self._tabs: dict[Tab, None] = {}
+        """Those whose sockets are on this node, in the order of their arrival."""
+        credentials.revoked.subscribe(self._revoked)
+        origins.withdrawn.subscribe(self._withdrawn)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await receive()
         await send({"type": "websocket.accept"})
         reading = asyncio.timeout(None)
-        outbox = Outbox(send, self._hub.limits.send_queue_bytes, reading)
+        outbox = Outbox(send, self._limits.send_queue_bytes, reading)
         tab = None
         try:
             with suppress(Disconnected, TimeoutError):
                 async with reading:
-                    if tab := await greet(self._hub, scope[ARRIVAL], receive, outbox):
-                        session = self._sessions[tab] = Session(self._hub, tab, self.peers, scope[ARRIVAL])
-                        scope[LARGE_FRAME_TURNS] = self._hub.admission.large_frame_turns(tab.person)
+                    if tab := await self._greet(scope[ARRIVAL], receive, outbox):
+                        self._tabs[tab] = None
+                        session = self._sessions.start(tab, self._peers, scope[ARRIVAL])
+                        scope[LARGE_FRAME_TURNS] = self._admission.large_frame_turns(tab.person)
                         session.watch_expiry()
-                        self.peers.arrived(tab)
+                        self._peers.arrived(tab)
                         await session.serve(receive)
         finally:
             if tab:
-                self._sessions.pop(tab, None)
-                self._hub.presence.remove(tab)
-                self.peers.left(tab)
+                self._tabs.pop(tab, None)
+                self._sessions.end(tab)
+                self._peers.left(tab)
             await outbox.finish()
 
     def count(self) -> int:
-        return len(self._sessions)
+        return len(self._tabs)
 
     async def beat(self) -> None:
         """The hub drives heartbeats, since a hidden tab's timers may fire only once a minute."""
-        patience = self._hub.limits.heartbeat_seconds * _MISSED_BEATS
-        for number, tab in enumerate(list(self._sessions), 1):
-            if time.monotonic() - tab.heard_at > patience:
+        silence_seconds = self._limits.heartbeat_seconds * _MISSED_BEATS
+        for number, tab in enumerate(list(self._tabs), 1):
+            if time.monotonic() - tab.heard_at > silence_seconds:
                 tab.wire.close(CloseCode.SILENT, "No answer to the hub's heartbeats.")
             else:
-                tab.send(Ping(now=self._hub.clock()))
+                tab.send(Ping(now=self._clock()))
             if number % _PINGED_AT_ONCE == 0:
                 await asyncio.sleep(0.02)
 
-    def _tab_changed(self, tab: Tab) -> None:
-        for page in filter(None, (tab, tab.parent)):
-            if tab.open and (session := self._sessions.get(page) or self.mirrors.get(page)):
-                session.following.adopt()
+    async def _greet(self, arrival: Arrival, receive: Receive, outbox: Outbox) -> Tab | None:
+        """Read the hello. The tab that comes back is present and has been welcomed."""
+        try:
+            async with asyncio.timeout(self._limits.hello_seconds):
+                data = await next_frame(receive)
+            if len(data) > UNAUTHENTICATED_BYTES:  # Only a hub that is mounted in another server gets this far.
+                raise Undecodable(f"A hello may hold {UNAUTHENTICATED_BYTES // KIB} KiB.")
+            hello = decode(data)
+            if not isinstance(hello, f.Hello):
+                raise Undecodable("The first frame must be `hello`.")
+            if hello.version != f.VERSION:
+                outbox.close(CloseCode.WRONG_VERSION, f"This hub speaks protocol {f.VERSION}. Update the older side.")
+                return None
+            minted = new_visitor() if hello.token is None and arrival.visitors else None
+            person = await self._credentials.identify(hello.token or minted, arrival)
+        except (TabwireError, TimeoutError) as error:
+            outbox.close(close_code(error), str(error) or "No hello arrived.")
+            return None
+        if person.kind == "extension" and hello.origin:
+            person = _bridged(person, hello.origin)
+        tab, instance = await self._apps.arrive(person, hello, outbox)
+        now, most = self._clock(), self._limits.frame_bytes
+        tab.send(
+            f.Welcome(
+                instance=instance,
+                tab=tab.id,
+                token=minted,
+                role=person.kind,
+                user=person.user,
+                now=now,
+                frame_bytes=most,
+            )
+        )
+        self._presence.add(tab)
+        return tab
 
     def _revoked(self, credential: str) -> None:
         self._close(lambda person: person.credential == credential, CloseCode.UNAUTHENTICATED, "The token was revoked.")
@@ -83,6 +139,12 @@ class Sockets:
         self._close(lambda person: person.origin == origin and not person.host, CloseCode.FORBIDDEN, reason)
 
     def _close(self, concerned: Callable[[Person], bool], code: CloseCode, reason: str) -> None:
-        for tab in self._sessions:
+        for tab in self._tabs:
             if concerned(tab.person):
                 tab.wire.close(code, reason)
+
+
+def _bridged(extension: Person, origin: str) -> Person:
+    """A page can make the extension say anything for it, so such a socket has none of the extension's own powers."""
+    user = f"bridged:{extension.credential}:{origin}"
+    return replace(extension, kind="visitor", user=user, origin=origin, scopes=(), host=extension.user)

@@ -1,4 +1,4 @@
-"""What a socket's session needs of the other nodes. A hub that is alone has none, and this is all there is to it."""
+"""How a session talks to the hub's other nodes. This base class serves a hub of one node, and does nothing."""
 
 from tabwire.core.pairing.tabs import Tab
 from tabwire.errors import Elsewhere
@@ -12,9 +12,9 @@ class Peers:
     def left(self, tab: Tab) -> None:
         pass
 
-    def heard(self, tab: Tab, frame: ClientFrame, data: bytes) -> None:
-        """Told of each frame before it is handled here."""
+    def received(self, tab: Tab, frame: ClientFrame, data: bytes) -> None:
+        """Called with each frame before it is handled here."""
 
-    async def pass_on(self, tab: Tab, request: Request, node: str) -> bool:
+    async def forward(self, tab: Tab, request: Request, node: str) -> bool:
         """Have another node answer. False if it turned out not to, so that the request must be tried here again."""
         raise Elsewhere(node)

@@ -1,123 +1,162 @@
-"""Answering one socket's requests."""
+"""Answering the requests that arrive on sockets, by calling the core or the feature that handles each."""
 
-from collections.abc import Callable
-from typing import assert_never
+from collections.abc import Awaitable, Callable
+from typing import Any, assert_never
 
-from tabwire.core.hub import Hub
+from tabwire.core.agent.bots import Bots
+from tabwire.core.apps.links import Links
+from tabwire.core.chats.chats import Chats
+from tabwire.core.chats.decisions import Decisions
+from tabwire.core.chats.direct import DirectCalls
+from tabwire.core.chats.discovery import Discovery
+from tabwire.core.chats.inbox import Inbox
+from tabwire.core.chats.views import Views
+from tabwire.core.pairing.groups import Groups
+from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import App, Tab
-from tabwire.features.flows.saved_macros import Macros
-from tabwire.features.memory.memories import Memories
+from tabwire.core.runs.conversations import Conversations
+from tabwire.errors import NotFound
+from tabwire.person import Person
 from tabwire.protocol import requests as r
 from tabwire.protocol.frames import Flash
 from tabwire.transport.websocket.following import Following
 from tabwire.values import Json
 
+SocketHandler = Callable[[Person, Any], Awaitable[Json]]
+"""A feature's answer to one type of request from `tabwire.protocol.requests`."""
+
 
 class Requests:
-    def __init__(self, hub: Hub, tab: Tab, following: Following) -> None:
-        self._hub = hub
-        self._tab = tab
-        self._following = following
+    def __init__(
+        self,
+        chats: Chats,
+        calls: DirectCalls,
+        decisions: Decisions,
+        conversations: Conversations,
+        bots: Bots,
+        views: Views,
+        discovery: Discovery,
+        inbox: Inbox,
+        presence: Presence,
+        groups: Groups,
+        links: Links,
+        handlers: dict[type, SocketHandler],
+    ) -> None:
+        self._chats = chats
+        self._calls = calls
+        self._decisions = decisions
+        self._conversations = conversations
+        self._bots = bots
+        self._views = views
+        self._discovery = discovery
+        self._inbox = inbox
+        self._presence = presence
+        self._groups = groups
+        self._links = links
+        self._handlers = handlers
 
-    async def open(self, request: r.Open, reply: Callable[[Json], None]) -> None:
-        hub, person = self._hub, self._tab.person
+    async def open(self, tab: Tab, following: Following, request: r.Open, reply: Callable[[Json], None]) -> None:
+        person = tab.person
         if request.conversation:
-            conversation = await hub.chats.get(person, request.conversation)
+            conversation = await self._chats.get(person, request.conversation)
         else:
-            conversation = hub.chats.create(person, request.bot, draft=request.draft)
-        self._following.add(conversation)
-        reply(await hub.chats.describe(conversation))
-        await self._following.catch_up(conversation, request.after)
+            conversation = self._chats.create(person, request.bot, draft=request.draft)
+        following.add(conversation)
+        reply(await self._chats.describe(conversation))
+        await following.catch_up(conversation, request.after)
 
-    async def answer(self, request: r.RequestBody) -> Json:
-        hub, tab, person = self._hub, self._tab, self._tab.person
+    async def answer(self, tab: Tab, following: Following, request: r.RequestBody) -> Json:
+        person = tab.person
         match request:
             case r.CallCommand():
-                await hub.presence.await_return(person, request.app)
-                near, apps = self._meant(request.app)
+                await self._presence.await_return(person, request.app)
+                near, apps = self._candidates(tab, following, request.app)
                 # A signed-in user's other tab may be on another device, so it is never picked for them.
                 ask = person.kind == "user" and not near and all(app.ref.id != request.app for app in apps)
                 call = (request.app, request.command, request.arguments, request.bot)
-                conversation = await hub.calls.start(person, request.id, near or apps, *call, ask=ask)
-                return (await hub.views.conversation(person, conversation)).call(await hub.calls.outcome(conversation))
+                conversation = await self._calls.start(person, request.id, near or apps, *call, ask=ask)
+                return (await self._views.conversation(person, conversation)).call(
+                    await self._calls.outcome(conversation)
+                )
             case r.Decide():
-                await hub.decisions.decide(person, request.conversation, request.decisions)
+                await self._decisions.decide(person, request.conversation, request.decisions)
             case r.ReadHandle():
-                return await hub.decisions.read_handle(person, request.conversation, request.handle)
+                return await self._decisions.read_handle(person, request.conversation, request.handle)
             case r.Leave():
-                self._following.leave(request.conversation)
+                following.leave(request.conversation)
             case r.About():
-                return await self._in_chat(request)
+                return await self._in_chat(tab, following, request)
             case r.Discover():
-                hub.discovery.listen(tab)
-                hub.inbox.listen(tab)
+                self._discovery.listen(tab)
+                self._inbox.listen(tab)
             case r.Describe():
-                view = hub.views.apps(person)
+                view = self._views.apps(person)
                 return view.detail(view.get(request.app), tab)
             case r.Show():
-                app = hub.views.apps(person).get(request.app)
+                app = self._views.apps(person).get(request.app)
                 app.tab.send(Flash(app=app.ref.name))
             case r.Observe():
-                hub.discovery.observe(tab, request.app, request.key)
+                self._discovery.observe(tab, request.app, request.key)
             case r.ListBots():
-                return [hub.agent.bots.info(bot) for bot in hub.agent.bots.menu(person)]
+                return [self._bots.info(bot) for bot in self._bots.menu(person)]
             case r.ListConversations():
-                return await hub.chats.listed(person, request.bot)
-            case r.ListMemories():
-                return await hub.feature(Memories).own(person, request.bot)
-            case r.Forget():
-                await hub.feature(Memories).forget_own(person, request.bot, request.id)
+                return await self._chats.listed(person, request.bot)
+            case r.ListMemories() | r.Forget():
+                return await self._ask_feature("memory", person, request)
             case r.IssueTicket():
-                return hub.links.issue_ticket(tab, request.origin)
+                return self._links.issue_ticket(tab, request.origin)
             case r.RedeemTicket():
-                hub.links.redeem_ticket(tab, request.ticket)
+                self._links.redeem_ticket(tab, request.ticket)
             case r.IssueLinkCode():
-                return await hub.links.issue_code(person)
+                return await self._links.issue_code(person)
             case r.RedeemLinkCode():
-                return await hub.links.redeem_code(person, request.code)
+                return await self._links.redeem_code(person, request.code)
             case r.Open():
                 raise AssertionError("`open` goes on after its reply, so it has a method of its own.")
             case _:
                 assert_never(request)
         return None
 
-    async def _in_chat(self, request: r.About) -> Json:
-        hub, person = self._hub, self._tab.person
-        conversation = await hub.chats.get(person, request.conversation)
+    async def _in_chat(self, tab: Tab, following: Following, request: r.About) -> Json:
+        person = tab.person
+        conversation = await self._chats.get(person, request.conversation)
         match request:
             case r.Send():
-                page = hub.presence.tabs.get(request.tab) if request.tab else self._tab
-                here = hub.presence.in_page(page) if page else []
-                await hub.chats.say(person, conversation, request.id, request.text, here, request.options)
+                page = self._presence.tabs.get(request.tab) if request.tab else tab
+                here = self._presence.in_page(page) if page else []
+                await self._chats.say(person, conversation, request.id, request.text, here, request.options)
             case r.RunOffer():
-                hub.chats.adopt(person, conversation, hub.presence.in_page(self._tab), take_over=True)
-                hub.calls.run_offer(person, conversation, request.id, request.alias, request.arguments)
+                self._chats.adopt(person, conversation, self._presence.in_page(tab), take_over=True)
+                self._calls.run_offer(person, conversation, request.id, request.alias, request.arguments)
             case r.ListOffers():
-                return await hub.calls.offers(person, conversation)
+                return await self._calls.offers(person, conversation)
             case r.Stop():
-                hub.chats.stop(conversation)
+                self._chats.stop(conversation)
             case r.Retry():
-                hub.chats.retry(person, conversation)
+                self._chats.retry(person, conversation)
             case r.Pair():
-                hub.chats.pair(person, conversation, request.app)
-                self._following.warm(conversation)
+                self._chats.pair(person, conversation, request.app)
+                following.warm(conversation)
             case r.Unpair():
-                hub.groups.remove(conversation, request.app)
+                self._groups.remove(conversation, request.app)
             case r.Undo():
-                hub.chats.undo(person, conversation, request.run)
+                self._chats.undo(person, conversation, request.run)
             case r.SetVariables():
-                await hub.chats.set_variables(conversation, request.values)
-            case r.SaveMacro():
-                await hub.feature(Macros).save(person, conversation, request.run, request.title)
-            case r.DeleteMacro():
-                await hub.feature(Macros).delete(person, request.alias.removeprefix("macro:"))
+                await self._chats.set_variables(conversation, request.values)
+            case r.SaveMacro() | r.DeleteMacro():
+                await self._ask_feature("flows", person, request)
             case r.Delete():
-                await hub.conversations.delete(conversation.id)
+                await self._conversations.delete(conversation.id)
         await conversation.stored()  # The reply is the acknowledgement.
         return None
 
-    def _meant(self, wanted: str) -> tuple[list[App], list[App]]:
+    async def _ask_feature(self, feature: str, person: Person, request: object) -> Json:
+        if handler := self._handlers.get(type(request)):
+            return await handler(person, request)
+        raise NotFound(f'This request needs the feature "{feature}", which this hub was started without.')
+
+    def _candidates(self, tab: Tab, following: Following, wanted: str) -> tuple[list[App], list[App]]:
         """The apps of this name that are in the page or paired with its chat, and all of them."""
-        apps = self._hub.discovery.candidates(self._tab, wanted)
-        paired = {member.id for each in self._following.conversations.values() for member in each.state.members}
-        return [app for app in apps if app.ref.id in paired or self._tab.holds(app.tab)], apps
+        apps = self._discovery.candidates(tab, wanted)
+        paired = {member.id for each in following.conversations.values() for member in each.state.members}
+        return [app for app in apps if app.ref.id in paired or tab.holds(app.tab)], apps

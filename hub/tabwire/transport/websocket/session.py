@@ -1,24 +1,29 @@
-"""One socket, from its hello to its close."""
+"""A tab's session: reading its frames and handing each to the service that it is for."""
 
 import asyncio
 import logging
 import time
-from dataclasses import replace
 
 from starlette.types import Receive
 
-from tabwire.core.auth.credentials import new_visitor
+from tabwire.clock import Clock
+from tabwire.core.agent.turn import Agent
+from tabwire.core.apps.apps import Apps
+from tabwire.core.apps.previews import Previews
+from tabwire.core.apps.relay import Relay
+from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.origins import Arrival
-from tabwire.core.hub import Hub
+from tabwire.core.chats.chats import Chats
+from tabwire.core.chats.views import Views
+from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import Tab
+from tabwire.core.runs.conversations import Conversations
 from tabwire.errors import Elsewhere, RateLimited, TabwireError, Unauthenticated
-from tabwire.limits import KIB, MIB, UNAUTHENTICATED_BYTES
-from tabwire.person import Person
+from tabwire.limits import KIB, MIB, Limits
 from tabwire.protocol import frames as f
 from tabwire.protocol.codec import Undecodable, decode
 from tabwire.protocol.requests import Open
 from tabwire.transport.websocket.following import Following
-from tabwire.transport.websocket.outbox import Outbox
 from tabwire.transport.websocket.peers import Peers
 from tabwire.transport.websocket.requests import Requests
 from tabwire.values import Json
@@ -46,78 +51,61 @@ def failure_of(error: Exception) -> f.Failure:
     return f.Failure(code="internal", message="Something went wrong in the hub. Its log has more.")
 
 
-async def _next(receive: Receive) -> bytes:
+async def next_frame(receive: Receive) -> bytes:
     message = await receive()
     if message["type"] != "websocket.receive":
         raise Disconnected
     return message.get("bytes") or b""
 
 
-def _close_code(error: Exception) -> f.CloseCode:
-    """For a token that could not be checked. A page tries again at once unless the token itself is at fault."""
+def close_code(error: Exception) -> f.CloseCode:
+    """How to close a socket whose token was not accepted. A page reconnects at once unless the token is at fault."""
     return f.CloseCode.UNAUTHENTICATED if isinstance(error, Unauthenticated) else f.CloseCode.BAD_FRAME
 
 
-async def greet(hub: Hub, arrival: Arrival, receive: Receive, outbox: Outbox) -> Tab | None:
-    """Read the hello. The tab that comes back is present and has been welcomed."""
-    try:
-        async with asyncio.timeout(hub.limits.hello_seconds):
-            data = await _next(receive)
-        if len(data) > UNAUTHENTICATED_BYTES:  # Only a hub that is mounted in another server gets this far.
-            raise Undecodable(f"A hello may hold {UNAUTHENTICATED_BYTES // KIB} KiB.")
-        hello = decode(data)
-        if not isinstance(hello, f.Hello):
-            raise Undecodable("The first frame must be `hello`.")
-        if hello.version != f.VERSION:
-            outbox.close(f.CloseCode.WRONG_VERSION, f"This hub speaks protocol {f.VERSION}. Update the older side.")
-            return None
-        minted = new_visitor() if hello.token is None and arrival.visitors else None
-        person = await hub.credentials.identify(hello.token or minted, arrival)
-    except (TabwireError, TimeoutError) as error:
-        outbox.close(_close_code(error), str(error) or "No hello arrived.")
-        return None
-    if person.kind == "extension" and hello.origin:
-        person = _bridged(person, hello.origin)
-    tab, instance = await hub.apps.arrive(person, hello, outbox)
-    now, most = hub.clock(), hub.limits.frame_bytes
-    tab.send(
-        f.Welcome(
-            instance=instance, tab=tab.id, token=minted, role=person.kind, user=person.user, now=now, frame_bytes=most
-        )
-    )
-    hub.presence.add(tab)
-    return tab
-
-
-def _bridged(extension: Person, origin: str) -> Person:
-    """A page can make the extension say anything for it, so such a socket has none of the extension's own powers."""
-    user = f"bridged:{extension.credential}:{origin}"
-    return replace(extension, kind="visitor", user=user, origin=origin, scopes=(), host=extension.user)
-
-
 class Session:
-    def __init__(self, hub: Hub, tab: Tab, peers: Peers, arrival: Arrival | None = None) -> None:
-        """Without an arrival, the socket is on another node, which has checked its limits."""
-        self._hub = hub
-        self._peers = peers
-        self._arrival = arrival
+    def __init__(
+        self,
+        tab: Tab,
+        arrival: Arrival | None,
+        peers: Peers,
+        following: Following,
+        requests: Requests,
+        apps: Apps,
+        relay: Relay,
+        previews: Previews,
+        credentials: Credentials,
+        clock: Clock,
+        limits: Limits,
+    ) -> None:
+        """`arrival` is None when the socket is on another node, which then enforces the rate limit."""
         self.tab = tab
-        self.following = Following(hub, tab)
-        self._requests = Requests(hub, tab, self.following)
+        self._arrival = arrival
+        self._peers = peers
+        self.following = following
+        self._requests = requests
+        self._apps = apps
+        self._relay = relay
+        self._previews = previews
+        self._credentials = credentials
+        self._clock = clock
+        self._limits = limits
         self._answering: set[asyncio.Task[None]] = set()
         self._timers: list[asyncio.TimerHandle] = []
 
     async def serve(self, receive: Receive) -> None:
-        hub, tab = self._hub, self.tab
+        tab = self.tab
         second, frames, busy = 0, 0, 0.0
         try:
             while tab.open:
-                data = await _next(receive)
+                data = await next_frame(receive)
                 tab.heard()
                 frames = frames + 1 if int(tab.heard_at) == second else 1
                 second = int(tab.heard_at)
-                if self._arrival and frames > hub.limits.frames_per_second:
-                    tab.wire.close(f.CloseCode.FLOODING, f"More than {hub.limits.frames_per_second:,} frames a second.")
+                if self._arrival and frames > self._limits.frames_per_second:
+                    tab.wire.close(
+                        f.CloseCode.FLOODING, f"More than {self._limits.frames_per_second:,} frames a second."
+                    )
                     return
                 await self._read(data)
                 large = len(data) > _LARGE_FRAME_BYTES
@@ -137,7 +125,7 @@ class Session:
             frame = await asyncio.to_thread(decode, data) if len(data) > MIB else decode(data)
             if not self.tab.open and not isinstance(frame, f.Result):
                 return  # A newer socket has taken its place meanwhile.
-            self._peers.heard(self.tab, frame, data)
+            self._peers.received(self.tab, frame, data)
             await self._handle(frame)
         except Exception as error:
             ref = error.ref if isinstance(error, Undecodable) else None
@@ -145,40 +133,40 @@ class Session:
             self.tab.send(f.Refused(error=failure) if ref is None else f.Reply(ref=ref, error=failure))
 
     async def _handle(self, frame: f.ClientFrame) -> None:
-        hub, tab = self._hub, self.tab
+        tab = self.tab
         match frame:
             case f.Request():
-                if len(self._answering) >= hub.limits.open_requests:
-                    busy = RateLimited(f"A page may have {hub.limits.open_requests} requests open at once.")
+                if len(self._answering) >= self._limits.open_requests:
+                    busy = RateLimited(f"A page may have {self._limits.open_requests} requests open at once.")
                     tab.send(f.Reply(ref=frame.ref, error=failure_of(busy)))
                     return
                 task = asyncio.create_task(self._answer(frame))
                 self._answering.add(task)
                 task.add_done_callback(self._answering.discard)
             case f.Result():
-                await hub.relay.receive(tab, frame)
+                await self._relay.receive(tab, frame)
             case f.Publish():
-                hub.apps.publish(tab, frame)
+                self._apps.publish(tab, frame)
             case f.Declare():
-                await hub.apps.declare(tab, frame)
+                await self._apps.declare(tab, frame)
             case f.Retire():
-                hub.apps.retire(tab, frame.app)
+                self._apps.retire(tab, frame.app)
             case f.Prepared():
-                hub.relay.page_values.receive(tab, frame)
+                self._relay.page_values.receive(tab, frame)
             case f.Previewed():
-                hub.previews.receive(tab, frame)
+                self._previews.receive(tab, frame)
             case f.Renew():
                 await self._renew(frame.token)
             case f.Probe():
-                tab.send(f.Ping(now=hub.clock()))
+                tab.send(f.Ping(now=self._clock()))
 
     async def _renew(self, token: str) -> None:
         """A page that offers a token may have changed hands, so the socket stays only for the same user."""
         assert self._arrival
         try:
-            person = await self._hub.credentials.identify(token, self._arrival)
+            person = await self._credentials.identify(token, self._arrival)
         except TabwireError as error:
-            self.tab.wire.close(_close_code(error), str(error))
+            self.tab.wire.close(close_code(error), str(error))
             return
         if person.kind != "user" or person.user != self.tab.person.user:
             self.tab.wire.close(f.CloseCode.UNAUTHENTICATED, "The new token is another user's.")
@@ -193,7 +181,7 @@ class Session:
         for timer in self._timers:
             timer.cancel()
         if until := self.tab.person.until:
-            loop, left = asyncio.get_running_loop(), (until - self._hub.clock()) / 1000
+            loop, left = asyncio.get_running_loop(), (until - self._clock()) / 1000
             self._timers = [
                 loop.call_later(
                     max(left - _RENEWAL_SECONDS, left / 2, _SOONEST_RENEWAL_SECONDS), self.tab.send, f.Expiring()
@@ -209,10 +197,72 @@ class Session:
             while True:
                 try:
                     if isinstance(request.body, Open):
-                        return await self._requests.open(request.body, reply)
-                    return reply(await self._requests.answer(request.body))
+                        return await self._requests.open(self.tab, self.following, request.body, reply)
+                    return reply(await self._requests.answer(self.tab, self.following, request.body))
                 except Elsewhere as held:
-                    if await self._peers.pass_on(self.tab, request, held.node):
+                    if await self._peers.forward(self.tab, request, held.node):
                         return None
         except Exception as error:
             self.tab.send(f.Reply(ref=request.ref, error=failure_of(error)))
+
+
+class Sessions:
+    """The session of every tab, whether its socket is on this node or on another."""
+
+    def __init__(
+        self,
+        requests: Requests,
+        apps: Apps,
+        relay: Relay,
+        previews: Previews,
+        credentials: Credentials,
+        conversations: Conversations,
+        chats: Chats,
+        views: Views,
+        presence: Presence,
+        agent: Agent,
+        clock: Clock,
+        limits: Limits,
+    ) -> None:
+        self._requests = requests
+        self._apps = apps
+        self._relay = relay
+        self._previews = previews
+        self._credentials = credentials
+        self._conversations = conversations
+        self._chats = chats
+        self._views = views
+        self._presence = presence
+        self._agent = agent
+        self._clock = clock
+        self._limits = limits
+        self._by_tab: dict[Tab, Session] = {}
+        presence.tab_changed.subscribe(self._tab_changed)
+
+    def start(self, tab: Tab, peers: Peers, arrival: Arrival | None = None) -> Session:
+        following = Following(
+            tab, self._conversations, self._chats, self._views, self._presence, self._agent, self._limits
+        )
+        session = self._by_tab[tab] = Session(
+            tab,
+            arrival,
+            peers,
+            following,
+            self._requests,
+            self._apps,
+            self._relay,
+            self._previews,
+            self._credentials,
+            self._clock,
+            self._limits,
+        )
+        return session
+
+    def end(self, tab: Tab) -> None:
+        self._by_tab.pop(tab, None)
+        self._presence.remove(tab)
+
+    def _tab_changed(self, tab: Tab) -> None:
+        for page in filter(None, (tab, tab.parent)):
+            if tab.open and (session := self._by_tab.get(page)):
+                session.following.adopt()

@@ -3,12 +3,12 @@
 import asyncio
 from typing import Any
 
-from tabwire.app.large_frames import BoundedFramesProtocol
+from tabwire.transport.websocket.large_frames import BoundedFramesProtocol
 
 _HELD_BYTES = 64 * 1024
 
 
-class _Corked:
+class _BufferedTransport:
     __slots__ = ("_held", "_transport")
 
     def __init__(self, transport: asyncio.Transport) -> None:
@@ -37,5 +37,5 @@ class _Corked:
 
 class WriteCoalescingProtocol(BoundedFramesProtocol):
     def connection_made(self, transport: Any) -> None:
-        corked: Any = _Corked(transport)
-        super().connection_made(corked)
+        buffered: Any = _BufferedTransport(transport)
+        super().connection_made(buffered)
