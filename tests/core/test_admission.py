@@ -13,7 +13,7 @@ from sqlalchemy import func, select
 
 from tabwire.app import bodies
 from tabwire.core.auth.credentials import new_visitor
-from tabwire.features.flows import saved_macros as macros
+from tabwire.features.flows import macros
 from tabwire.limits import KIB, MIB
 from tabwire.store.tables.conversations import conversations
 from tests.core.test_sign_in import SECRET, token

@@ -10,7 +10,7 @@ from sqlalchemy import func, insert, select
 from tabwire.app.settings import Settings
 from tabwire.core.auth.credentials import new_visitor
 from tabwire.core.chats.activity_retention import ActivityRetention
-from tabwire.features.channels.tables import state_holds
+from tabwire.features.states.holds import delete_void_holds, state_holds
 from tabwire.store.copying import copy
 from tabwire.store.tables.conversations import audit, conversations, usage
 from tests.core.test_admission import BOT, SITE
@@ -116,7 +116,7 @@ def test_a_request_that_a_crash_cut_off_stays_charged(spawn_hub, open_tab, provi
 
 def rows_after_sweep(hub, setting=None):
     async def sweep(inner):
-        await ActivityRetention(inner.database, setting, inner.clock).sweep()
+        await ActivityRetention(inner.database, setting, inner.clock, [delete_void_holds]).sweep()
         return [await inner.database.scalar(select(func.count()).select_from(t)) for t in (audit, usage, state_holds)]
 
     return hub.run(sweep)

@@ -94,7 +94,10 @@ async def started(
         sweep_seconds = min(hub.limits.sweep_seconds, max(milliseconds(settings.retention) / 4000, 0.25))
         periodic: list[Periodic] = [
             (sweep_seconds, hub.conversations.sweep),
-            (sweep_seconds, ActivityRetention(hub.database, settings.activity_retention, clock).sweep),
+            (
+                sweep_seconds,
+                ActivityRetention(hub.database, settings.activity_retention, clock, parts.before_audit_purge).sweep,
+            ),
             (hub.limits.heartbeat_seconds, sockets.beat),
             (_WATCH_SECONDS, hub.credentials.reload),
             (_WATCH_SECONDS, hub.library.load),

@@ -189,7 +189,19 @@ def _assemble(
     views = Views(presence, bots, groups, variables, clock)
     sharing, discovery, previews = Sharing(presence, apps), Discovery(presence, views, apps), Previews(presence)
     decisions = Decisions(conversations, engine, presence, groups, inbox, workers, admission, views, limits)
-    chats = Chats(conversations, engine, bots, modes, authority, presence, groups, decisions, admission, limits)
+    chats = Chats(
+        conversations,
+        engine,
+        bots,
+        modes,
+        authority,
+        presence,
+        groups,
+        decisions,
+        admission,
+        limits,
+        parts.personal_tools,
+    )
     calls = DirectCalls(conversations, engine, agent, dispatcher, groups, variables, admission, parts.personal_tools)
     providers = Providers(secrets, models)
     parts.extend(

@@ -15,9 +15,9 @@ from tabwire.app.settings import Settings
 from tabwire.cli.running import data_option, note_if_new, with_hub
 from tabwire.core.hub import Hub
 from tabwire.errors import Conflict, Invalid
-from tabwire.features.flows.launch import RunOptions
-from tabwire.features.flows.launches import Launches
+from tabwire.features.flows.launcher import Launcher
 from tabwire.features.flows.report import RUN, RunReport
+from tabwire.features.flows.run_options import RunOptions
 from tabwire.invisible import reveal
 from tabwire.limits import MIB
 from tabwire.net import Http
@@ -84,15 +84,15 @@ def _print(value: Json) -> None:
 
 
 async def _here(hub: Hub, name: str, options: RunOptions) -> RunReport:
-    launches, person = hub.feature(Launches), Person("token", OWNER, _NAME, scopes=_SCOPES, local=True)
-    conversation = await launches.start(person, name, options)
+    launcher, person = hub.feature(Launcher), Person("token", OWNER, _NAME, scopes=_SCOPES, local=True)
+    conversation = await launcher.start(person, name, options)
     state = conversation.state
     try:
         await hub.conversations.until(conversation, lambda: state.endings.get(RUN) or state.waiting or None)
     except asyncio.CancelledError:
-        await launches.stop(conversation)
+        await launcher.stop(conversation)
         raise
-    return await launches.report(person, conversation, 0)
+    return await launcher.report(person, conversation, 0)
 
 
 async def _there(hub: Hub, url: str, name: str, options: RunOptions) -> RunReport:

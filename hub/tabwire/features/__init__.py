@@ -8,12 +8,12 @@ from sqlalchemy import Table
 from starlette.routing import BaseRoute
 
 from tabwire.core.agent.turn_context import TurnContext
-from tabwire.core.chats.direct import PersonalTools
+from tabwire.core.chats.activity_retention import BeforeAuditPurge
 from tabwire.core.definitions.base import Definition
 from tabwire.core.definitions.library import DefinitionCheck
 from tabwire.core.runs.conversations import Observer
 from tabwire.core.runs.engine import Program
-from tabwire.core.tools.hooks import CallHook
+from tabwire.core.tools.hooks import CallHook, PersonalTools
 from tabwire.core.tools.tool import Toolset
 from tabwire.transport.websocket.requests import SocketHandler
 
@@ -46,6 +46,7 @@ class Parts:
     turn_contexts: list[TurnContext] = field(default_factory=list)
     call_hooks: list[CallHook] = field(default_factory=list)
     personal_tools: list[PersonalTools] = field(default_factory=list)
+    before_audit_purge: list[BeforeAuditPurge] = field(default_factory=list)
 
     def extend(self, more: "Parts") -> None:
         for each in fields(self):

@@ -1,4 +1,4 @@
-"""Stable aliases for tool names and property keys that a provider would refuse."""
+"""Names of tools and properties: titles for people, and stable aliases for the names that a provider would refuse."""
 
 import hashlib
 import re
@@ -10,6 +10,12 @@ from tabwire.values import Json
 _LONGEST = 64
 _NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_]{0,63}")
 _KEY = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
+
+
+def title_of(name: str, title: str | None = None) -> str:
+    """The title if there is one, or else the name as words: `draw_circle` becomes "Draw circle"."""
+    words = name.replace("_", " ").replace("-", " ").strip() or name
+    return title or words[:1].upper() + words[1:]
 
 
 def portable_name(name: str, taken: Container[str]) -> str:

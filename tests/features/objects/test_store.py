@@ -7,7 +7,7 @@ from tabwire.errors import Invalid
 from tabwire.features.objects.access import may_use
 from tabwire.features.objects.datatypes import Type, conform
 from tabwire.features.objects.queries import Query
-from tabwire.features.objects.reading import answer
+from tabwire.features.objects.read_tools import answer
 from tabwire.features.objects.store import Objects
 from tabwire.person import Person
 from tests.features.objects.shop import ITEM, SHOP, apply, execute, function, query, run, stock

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from tabwire.errors import Invalid
+from tabwire.features.plugins.checks import plugin_faults
 from tabwire.features.plugins.display import displayed
-from tabwire.features.plugins.faults import plugin_faults
 from tabwire.features.plugins.methods import schema_of
 from tabwire.features.plugins.plugin_spec import Display, Plugin
 from tabwire.features.plugins.requests import request_for

@@ -6,7 +6,6 @@ from tabwire.core.definitions.durations import milliseconds
 from tabwire.core.definitions.library import Library
 from tabwire.core.tools.authority import Authority
 from tabwire.errors import Forbidden
-from tabwire.features.flows.chain_spec import Chain
 from tabwire.models.registry import Models
 from tabwire.person import Person
 from tabwire.protocol.shapes import BotInfo, ModelInfo
@@ -46,10 +45,6 @@ class Bots:
             return live
         pinned = await self._library.at(Bot, header.bot, header.version)
         return pinned.guarded_as_in(live) if live else pinned
-
-    def has_macros(self, conversation: Conversation) -> bool:
-        macros = filter(None, (chain.macro for chain in self._library.all_published(Chain)))
-        return any((macro.user, macro.bot) == (conversation.header.user, conversation.header.bot) for macro in macros)
 
     def info(self, bot: Bot) -> BotInfo:
         model = self._models.get(bot.model)

@@ -20,6 +20,7 @@ from tabwire.errors import Invalid, SchemaError
 from tabwire.limits import Limits
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call, Declaration
+from tabwire.schema import title_of
 from tabwire.values import JsonObject
 
 _FRESH_SECONDS = 0.1
@@ -75,7 +76,7 @@ def _new_tool(app: str, command: Command) -> Tool:
     return Tool(
         command_ref(app, declared.name),
         declared.name,
-        declared.title or declared.name.replace("_", " ").capitalize(),
+        title_of(declared.name, declared.title),
         declared.description,
         command.schema,
         source=app,

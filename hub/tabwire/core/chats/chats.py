@@ -1,5 +1,7 @@
 """What a person does in a chat."""
 
+from collections.abc import Sequence
+
 from tabwire.core.admission.admission import Admission
 from tabwire.core.agent.bots import Bots, retention_of
 from tabwire.core.agent.modes import Modes
@@ -13,6 +15,7 @@ from tabwire.core.pairing.tabs import App
 from tabwire.core.runs.conversations import Conversations
 from tabwire.core.runs.engine import Engine
 from tabwire.core.tools.authority import Authority
+from tabwire.core.tools.hooks import PersonalTools
 from tabwire.core.tools.variables import check_settable, check_type
 from tabwire.errors import Conflict, Invalid, TooLarge
 from tabwire.limits import MIB, Limits
@@ -51,6 +54,7 @@ class Chats:
         decisions: Decisions,
         admission: Admission,
         limits: Limits,
+        personal_tools: Sequence[PersonalTools],
     ) -> None:
         self._conversations = conversations
         self._engine = engine
@@ -62,6 +66,7 @@ class Chats:
         self._decisions = decisions
         self._admission = admission
         self._limits = limits
+        self._personal_tools = personal_tools
 
     def create(self, person: Person, bot_name: str, *, draft: bool = False) -> Conversation:
         person.require("chat")
@@ -84,16 +89,16 @@ class Chats:
         return [self._info(header) for header in headers]
 
     async def describe(self, conversation: Conversation) -> Opened:
-        bots = self._bots
+        bots, header = self._bots, conversation.header
         bot = await bots.of(conversation)
         await conversation.stored()
         seq = next((commit.seq for commit in reversed(conversation.commits) if commit.events), 0)
         return Opened(
-            conversation=self._info(conversation.header),
+            conversation=self._info(header),
             bot=bots.info(bot),
             seq=seq,
             choices=self._modes.choices(conversation, bot),
-            has_macros=bots.has_macros(conversation),
+            has_macros=any(each.any_for(header.user, header.bot) for each in self._personal_tools),
         )
 
     def adopt(self, person: Person, conversation: Conversation, apps: list[App], *, take_over: bool) -> None:

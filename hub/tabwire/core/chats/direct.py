@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 
 from tabwire.core.admission.admission import Admission
@@ -24,6 +24,7 @@ from tabwire.core.runs.engine import Engine
 from tabwire.core.runs.run import Run, id_at
 from tabwire.core.tools import handles
 from tabwire.core.tools.dispatcher import Dispatcher
+from tabwire.core.tools.hooks import PersonalTools
 from tabwire.core.tools.tool import Bound, CallRequest, bind
 from tabwire.core.tools.variables import Variables, redact
 from tabwire.errors import Invalid, NotFound
@@ -33,9 +34,6 @@ from tabwire.store.logs import Header
 from tabwire.values import Json, JsonObject, digest, dumps
 
 _NOTED_CHARS = 2_000
-
-PersonalTools = Callable[[Bot, Person], Awaitable[dict[str, Bound]]]
-"""Finds, by alias, more tools that a person can run and a model cannot, such as their macros."""
 
 
 def _binding(bot: Bot, app: App, command: str) -> int:
@@ -182,7 +180,9 @@ class DirectCalls:
 
     async def _runnable(self, conversation: Conversation, bot: Bot, person: Person) -> Offers:
         offers = await self._agent.offering.offers(conversation, bot, person)
-        more = {alias: bound for find in self._personal_tools for alias, bound in (await find(bot, person)).items()}
+        more = {
+            alias: bound for each in self._personal_tools for alias, bound in (await each.offers(bot, person)).items()
+        }
         return Offers(offers.tools | more, offers.unavailable)
 
     async def _bound(self, run: Run, bot: Bot) -> Bound | None:

@@ -1,4 +1,6 @@
-"""The hook by which a feature adds its own conditions and consequences to a call."""
+"""The hooks by which a feature adds its own conditions and consequences to a call, or tools for one person."""
+
+from typing import Protocol
 
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.definitions.bot import Bot
@@ -37,3 +39,13 @@ class CallHook:
     async def succeeded(self, invocation: Invocation, outcome: Outcome) -> Outcome:
         """Whatever this appends after its last await is stored with the outcome. It must not raise."""
         return outcome
+
+
+class PersonalTools(Protocol):
+    """Tools that one person can run from `/` and a model cannot, such as their macros."""
+
+    async def offers(self, bot: Bot, person: Person) -> dict[str, Bound]:
+        """The person's tools for this bot, by alias."""
+
+    def any_for(self, user: str, bot: str) -> bool:
+        """Whether the user has any for this bot."""

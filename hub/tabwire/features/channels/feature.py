@@ -14,7 +14,7 @@ from tabwire.features.channels import tables
 from tabwire.features.channels.endpoint import answer
 from tabwire.features.channels.outbox import Courier
 from tabwire.features.channels.senders import Senders
-from tabwire.features.channels.spec import Channel
+from tabwire.features.channels.spec import Channel, channel_faults
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
@@ -37,6 +37,7 @@ async def _build(hub: Hub, library: Library, stack: AsyncExitStack) -> Parts:
         services=[senders],
         routes=[Route("/channels/{name}", partial(answer, hub, senders, courier), methods=["GET", "POST"])],
         observers=[courier],
+        definition_checks=[channel_faults],
         jobs=[Job(seconds, partial(if_in_use, work)) for seconds, work in rounds],
     )
 
@@ -57,6 +58,5 @@ CHANNELS = Feature(
         tables.channel_arrivals,
         tables.channel_threads,
         tables.channel_outbox,
-        tables.state_holds,
     ],
 )

@@ -1,10 +1,11 @@
 """A channel: a way for people with no browser to write to a bot."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tabwire.core.definitions.base import Definition, Name, Spec
+from tabwire.core.definitions.base import Definition, Fault, Lookup, Name, Spec
 
 Url = Annotated[str, Field(pattern=r"^https?://[^\s/]+\S*$", max_length=2_000)]
 SecretName = Annotated[str, Field(min_length=1, max_length=100)]
@@ -52,3 +53,15 @@ class Channel(Definition):
     def missing(self) -> list[str]:
         """The settings that it needs for real traffic, and lacks."""
         return [name for name, value in getattr(self, self.type) if value is None]
+
+
+def channel_faults(channel: Definition, lookup: Lookup) -> Iterator[Fault]:
+    """What stops a channel from being published."""
+    if not isinstance(channel, Channel):
+        return
+    if channel.bot is None:
+        yield Fault(path=["bot"], message="Choose the bot that answers.")
+    elif lookup("bot", channel.bot) is None:
+        yield Fault(path=["bot"], message=f'There is no published bot named "{channel.bot}".')
+    if channel.texts.approve == channel.texts.reject:
+        yield Fault(path=["texts", "reject"], message="The two buttons need different words.")

@@ -1,6 +1,6 @@
-"""What comes in through channels and goes out, and the holds on states."""
+"""What comes in through channels and goes out."""
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Index, Integer, Table, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Integer, Table, Text
 
 from tabwire.store.tables import metadata, partial_index
 from tabwire.store.tables.conversations import expires_with_conversation
@@ -54,15 +54,4 @@ channel_outbox = Table(
     Column("due_at", BigInteger),
     Column("error", JSON),
     partial_index("channel_outbox_unsent", "due_at", where="due_at IS NOT NULL"),
-)
-
-# A call that is acting on a state. The hold is void once the call has its audit row.
-state_holds = Table(
-    "state_holds",
-    metadata,
-    Column("call", Text, primary_key=True),
-    expires_with_conversation(),
-    Column("run", Text, nullable=False),
-    Column("subject", Text, nullable=False, index=True),
-    Index("state_holds_by_conversation", "conversation"),
 )

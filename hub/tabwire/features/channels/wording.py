@@ -4,9 +4,9 @@ from tabwire.features.channels.adapter import Outgoing
 from tabwire.features.channels.senders import NOTICE
 from tabwire.features.channels.spec import Texts
 from tabwire.features.channels.threads import ReplyButton
-from tabwire.features.objects.names import title_of
 from tabwire.invisible import reveal
 from tabwire.protocol.shapes import Approval, Call, Question
+from tabwire.schema import title_of
 from tabwire.values import Json, JsonObject, dumps
 
 
@@ -43,7 +43,7 @@ def _card(call: Call, texts: Texts) -> Outgoing | None:
 
 
 def _lines(call: Call, values: JsonObject) -> list[str]:
-    labels = [title_of(name, "") for name in values]
+    labels = [title_of(name) for name in values]
     if len(set(labels)) < len(labels):  # Nobody should approve one value for another.
         labels = list(values)
     return [f"{_line(label)}: {_shown(call, value)}" for label, value in zip(labels, values.values(), strict=True)]

@@ -20,7 +20,7 @@ from tabwire.workers.pool import Workers
 _DIGITS = 300
 _MOST_BITS = 10_000
 _QUICK_CHARS = 100
-"""An expression this short takes about a millisecond at worst. A longer one takes a turn among the workers."""
+"""An expression this short takes about a millisecond at worst. A longer one runs in the worker pool."""
 _ROUGH = Context(prec=40)
 _SYNTAX = "Use numbers with no separators, + - * / // % ^ and brackets, and abs, min, max, round, floor, ceil and sqrt."
 

@@ -1,4 +1,4 @@
-"""A chain as the function that it stands for."""
+"""Compiling a chain into a function, which the interpreter runs."""
 
 from tabwire.core.definitions.prompt import Prompt
 from tabwire.features.flows.chain_spec import Chain, Step
@@ -10,7 +10,7 @@ USER_INPUT = Typed.model_construct(name="user_input", title="Input", default="")
 
 
 def inputs_of(definition: Runnable) -> list[Typed]:
-    """A macro takes only what was lifted out of it."""
+    """A chain also takes `user_input`, unless it is a macro."""
     implied = isinstance(definition, Chain) and not definition.macro
     if implied and all(each.name != USER_INPUT.name for each in definition.inputs):
         return [*definition.inputs, USER_INPUT]
@@ -18,7 +18,7 @@ def inputs_of(definition: Runnable) -> list[Typed]:
 
 
 def as_function(definition: Runnable, checker: Checker) -> Function:
-    """Its prompt templates are written in. Those that cannot be are among the checker's faults."""
+    """Compile a chain, inlining its prompt templates. A missing template is reported to the checker."""
     if isinstance(definition, Function):
         return definition
     assert isinstance(definition, Chain)
@@ -27,7 +27,7 @@ def as_function(definition: Runnable, checker: Checker) -> Function:
 
 
 def with_bot(chain: Function, bot: str | None) -> Function:
-    """With this bot, if there is one, in place of each step's own."""
+    """The chain with every step's bot replaced by this one, if one is given."""
     blocks = [block.model_copy(update={"bot": bot}) for block in chain.blocks] if bot else chain.blocks
     return chain.model_copy(update={"blocks": blocks})
 

@@ -2,6 +2,7 @@
 
 from tabwire.core.definitions.base import Definition, Fault, Lookup
 from tabwire.core.definitions.bot import Bot
+from tabwire.features.flows.call_graph import bots_binding
 from tabwire.features.flows.chain_spec import Chain
 from tabwire.features.flows.chains import as_function
 from tabwire.features.flows.function_spec import (
@@ -16,10 +17,9 @@ from tabwire.features.flows.function_spec import (
     UseLlm,
 )
 from tabwire.features.flows.prompting import INJECTED
-from tabwire.features.flows.reach import bots_binding
 from tabwire.features.flows.signatures import EDITS, Signatures
 from tabwire.features.objects.datatypes import ANY, NUMBERS, Type
-from tabwire.features.objects.typecheck import Checker, Place, Scope
+from tabwire.features.objects.typecheck import Checker, FieldPath, Scope
 
 
 def flow_faults(signatures: Signatures, definition: Definition, lookup: Lookup) -> list[Fault]:
@@ -30,7 +30,7 @@ class FlowChecker(Checker):
     def __init__(self, signatures: Signatures, lookup: Lookup) -> None:
         super().__init__(lookup)
         self._signatures = signatures
-        self.scopes: dict[Place, Scope] = {}
+        self.scopes: dict[FieldPath, Scope] = {}
         """The variables that each block, and each path's `result`, may use."""
 
     def check(self, definition: Runnable) -> list[Fault]:
@@ -45,8 +45,8 @@ class FlowChecker(Checker):
             return [Fault(path=_in_chain(definition, fault.path), message=fault.message) for fault in self.faults]
         return self.faults
 
-    def _path(self, path: Path, scope: Scope, place: Place) -> Type | None:
-        """None for a path that takes no action."""
+    def _path(self, path: Path, scope: Scope, place: FieldPath) -> Type | None:
+        """Check a list of blocks and return its output type, or None if it is empty."""
         output = None
         for index, block in enumerate(path.blocks):
             at = (*place, "blocks", index)
@@ -57,7 +57,7 @@ class FlowChecker(Checker):
         self.scopes[*place, "result"] = scope
         return output if path.result is None else self.value(path.result, scope, (*place, "result"))
 
-    def _block(self, block: Block, scope: Scope, place: Place) -> Type:
+    def _block(self, block: Block, scope: Scope, place: FieldPath) -> Type:
         match block:
             case UseLlm():
                 return self._use_llm(block, scope, place)
@@ -70,7 +70,7 @@ class FlowChecker(Checker):
                 return self._loop(block, scope, place)
         return self._call(block, scope, place)
 
-    def _use_llm(self, block: UseLlm, scope: Scope, place: Place) -> Type:
+    def _use_llm(self, block: UseLlm, scope: Scope, place: FieldPath) -> Type:
         known = self.scopes[place] = {**scope, **{name: type for name, type in INJECTED.items() if name not in scope}}
         own = {name: self.value(value, known, (*place, "variables", name)) for name, value in block.variables.items()}
         if not block.prompt.strip():
@@ -90,7 +90,7 @@ class FlowChecker(Checker):
                 self.fault(at, "Only a bot's tools have states.")
         return self.declared(block.output, (*place, "output"))
 
-    def _call(self, block: ApplyAction | Execute, scope: Scope, place: Place) -> Type:
+    def _call(self, block: ApplyAction | Execute, scope: Scope, place: FieldPath) -> Type:
         if isinstance(block, ApplyAction):
             signature, binding = self._signatures.of(block.tool, None, self, (*place, "action")), None
         else:
@@ -106,10 +106,10 @@ class FlowChecker(Checker):
             return self.declared(block.output, (*place, "output"))
         return signature.output
 
-    def _conditional(self, block: Conditional, scope: Scope, place: Place) -> Type:
+    def _conditional(self, block: Conditional, scope: Scope, place: FieldPath) -> Type:
         if not block.branches:
             self.fault((*place, "branches"), "Add a branch.")
-        places: list[Place] = [(*place, "branches", index) for index in range(len(block.branches))]
+        places: list[FieldPath] = [(*place, "branches", index) for index in range(len(block.branches))]
         for branch, at in zip(block.branches, places, strict=True):
             self.expression(branch.when, scope, (*at, "when"))
         places.append((*place, "otherwise"))
@@ -127,7 +127,7 @@ class FlowChecker(Checker):
                 )
         return first.model_copy(update={"choices": []}) if first.choices else first
 
-    def _loop(self, block: Loop, scope: Scope, place: Place) -> Type:
+    def _loop(self, block: Loop, scope: Scope, place: FieldPath) -> Type:
         over = self.expression(block.over, scope, (*place, "over"))
         if over.type not in ("array", "any"):
             self.fault((*place, "over"), f"A loop needs a list, and this is of the type {over}.")
@@ -140,7 +140,7 @@ class FlowChecker(Checker):
             self.fault((*place, "blocks"), "Add a block to the loop.")
         return EDITS if given is EDITS and block.result is None else Type.model_construct(type="array", items=given)
 
-    def _bot(self, name: str | None, place: Place) -> Bot | None:
+    def _bot(self, name: str | None, place: FieldPath) -> Bot | None:
         found = self.lookup("bot", name) if name else None
         if name and found is None:
             self.fault((*place, "bot"), f'There is no published bot "{name}".')
@@ -156,7 +156,7 @@ def _named(type: Type) -> str:
 
 
 def _in_chain(chain: Chain, path: list[str | int]) -> list[str | int]:
-    """The path of a fault in a chain's function, in the chain's own words."""
+    """Translate a fault's path in the compiled function to the chain's own fields."""
     match path:
         case ["blocks", int(index), "prompt"] if chain.steps[index].text is not None:
             return ["steps", index, "text"]

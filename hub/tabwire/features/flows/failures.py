@@ -9,7 +9,7 @@ FAILED = "It failed. The function's authors can see why."
 
 
 class Failed(Invalid):
-    """`public` is the same in words that quote no argument or result."""
+    """`public` is a version of the message that quotes no argument or result."""
 
     def __init__(self, message: str, public: str | None = None) -> None:
         super().__init__(message)
@@ -24,7 +24,7 @@ class OutcomeUnknown(Failed):
     """A write may or may not have happened."""
 
 
-def public_words(error: TabwireError) -> str:
+def public_message(error: TabwireError) -> str:
     if isinstance(error, Failed):
         return error.public
     if isinstance(error, Held | ChangedMeanwhile):
@@ -32,6 +32,6 @@ def public_words(error: TabwireError) -> str:
     return str(error) if isinstance(error, Forbidden | RateLimited | StorageError | TooLarge) else FAILED
 
 
-def words_for(run: Run, error: TabwireError) -> str:
-    """What the person whose run it is may be told."""
-    return str(error) if "author" in run.person.scopes else public_words(error)
+def message_for(run: Run, error: TabwireError) -> str:
+    """The full message for an author, and the public one for anyone else."""
+    return str(error) if "author" in run.person.scopes else public_message(error)

@@ -3,42 +3,79 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
+from tabwire.core.admission.admission import Admission
+from tabwire.core.agent.bots import Bots
+from tabwire.core.agent.loop import Loop
+from tabwire.core.agent.offers import Offering
+from tabwire.core.agent.prompt import Prompter
+from tabwire.core.agent.turn_context import TurnContexts
 from tabwire.core.chats.chats import Chats
 from tabwire.core.definitions.library import Library
-from tabwire.core.hub import Hub
+from tabwire.core.pairing.groups import Groups
+from tabwire.core.pairing.presence import Presence
+from tabwire.core.runs.conversations import Conversations
+from tabwire.core.runs.engine import Engine
+from tabwire.core.tools.authority import Authority
+from tabwire.core.tools.dispatcher import Dispatcher
+from tabwire.core.tools.tool import Toolsets
 from tabwire.features import Feature, Parts
-from tabwire.features.flows.asking import Asking
 from tabwire.features.flows.calculator import Calculator
-from tabwire.features.flows.calling import Calling
+from tabwire.features.flows.call_graph import CallGraph
 from tabwire.features.flows.chain_spec import Chain
 from tabwire.features.flows.checks import flow_faults
+from tabwire.features.flows.context import CallStack
 from tabwire.features.flows.function_spec import Function
 from tabwire.features.flows.guard import FlowGuard
 from tabwire.features.flows.interpreter import Interpreter
-from tabwire.features.flows.launch import program
-from tabwire.features.flows.launches import Launches
+from tabwire.features.flows.launcher import Launcher
 from tabwire.features.flows.live import LiveDefinitions
+from tabwire.features.flows.llm_block import LlmBlockRunner
+from tabwire.features.flows.macros import Macros
 from tabwire.features.flows.python import PythonFunctions
-from tabwire.features.flows.reach import Reach
-from tabwire.features.flows.saved_macros import Macros
+from tabwire.features.flows.run_options import program
 from tabwire.features.flows.signatures import Signatures
-from tabwire.features.flows.stack import CallStack
+from tabwire.features.flows.tool_block import ToolBlockRunner
 from tabwire.features.flows.toolset import Flows
 from tabwire.features.objects.feature import OBJECTS
 from tabwire.features.objects.store import Objects
+from tabwire.limits import Limits
+from tabwire.models.registry import Models
 from tabwire.person import Person
 from tabwire.protocol.requests import DeleteMacro, SaveMacro
+from tabwire.workers.pool import Workers
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
 
 
-async def _build(hub: Hub, library: Library, objects: Objects, chats: Chats) -> Parts:
-    reach, python = Reach(library, hub.toolsets), PythonFunctions()
+async def _build(
+    library: Library,
+    toolsets: Toolsets,
+    dispatcher: Dispatcher,
+    authority: Authority,
+    models: Models,
+    prompter: Prompter,
+    contexts: TurnContexts,
+    loop: Loop,
+    bots: Bots,
+    offering: Offering,
+    conversations: Conversations,
+    engine: Engine,
+    admission: Admission,
+    presence: Presence,
+    groups: Groups,
+    chats: Chats,
+    workers: Workers,
+    limits: Limits,
+    objects: Objects,
+) -> Parts:
+    call_graph, python = CallGraph(library, toolsets), PythonFunctions()
     live, stack = LiveDefinitions(library), CallStack()
-    calling = Calling(hub.dispatcher, hub.toolsets, library, hub.agent.bots, reach, live)
-    interpreter = Interpreter(objects, reach, live, stack, calling, Asking(hub.agent, calling))
-    signatures, macros = Signatures(hub.toolsets, python), Macros(hub)
+    tool_blocks = ToolBlockRunner(dispatcher, toolsets, library, bots, call_graph, live)
+    llm_blocks = LlmBlockRunner(models, prompter, offering, contexts, loop, tool_blocks)
+    interpreter = Interpreter(objects, call_graph, live, stack, tool_blocks, llm_blocks)
+    signatures, macros = Signatures(toolsets, python), Macros(library, toolsets, bots, offering, admission)
+    launcher = Launcher(library, call_graph, bots, conversations, engine, admission, presence, groups, chats, limits)
 
     async def save_macro(person: Person, request: SaveMacro) -> None:
         await macros.save(person, await chats.get(person, request.conversation), request.run, request.title)
@@ -48,16 +85,16 @@ async def _build(hub: Hub, library: Library, objects: Objects, chats: Chats) -> 
 
     return Parts(
         socket_requests={SaveMacro: save_macro, DeleteMacro: delete_macro},
-        services=[reach, python, signatures, macros, Launches(hub, reach)],
+        services=[call_graph, python, signatures, macros, launcher],
         toolsets=[
-            Calculator(hub.workers),
+            Calculator(workers),
             python,
-            *(Flows(model, library, reach, interpreter) for model in (Function, Chain)),
+            *(Flows(model, library, call_graph, interpreter) for model in (Function, Chain)),
         ],
         programs={"flow": partial(program, interpreter)},
         definition_checks=[partial(flow_faults, signatures)],
-        call_hooks=[FlowGuard(stack, hub.authority, live, objects, reach)],
-        personal_tools=[macros.offers],
+        call_hooks=[FlowGuard(stack, authority, live, objects, call_graph)],
+        personal_tools=[macros],
     )
 
 

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from tabwire.core.definitions.base import Definition, Name, Spec, VariableName
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.origins import Origin
-from tabwire.features.objects.datatypes import ANY, STRING, Type, Typed, refuse_twins
+from tabwire.features.objects.datatypes import ANY, STRING, Type, Typed, refuse_duplicates
 from tabwire.features.objects.spec import Expression, Roles, Value
 from tabwire.protocol.shapes import Declaration
 
@@ -32,8 +32,8 @@ class UseLlm(_Block):
     output: Type = STRING
 
 
-class Calling(Spec):
-    """What a block or a step that calls a tool may say about the call."""
+class CallOptions(Spec):
+    """The options shared by every block or step that calls a tool."""
 
     arguments: dict[str, Value] = {}
     approval: bool | None = None
@@ -42,7 +42,7 @@ class Calling(Spec):
     """The role that must approve."""
 
 
-class ApplyAction(_Block, Calling):
+class ApplyAction(_Block, CallOptions):
     block: Literal["action"]
     action: str = Field("", max_length=64)
 
@@ -51,7 +51,7 @@ class ApplyAction(_Block, Calling):
         return f"action:{self.action}"
 
 
-class ToolUse(Calling):
+class ToolUse(CallOptions):
     tool: str = Field("", max_length=400)
     """Any tool, such as `function:triage`, `objects:incident/search` or `command:map/draw_circle`."""
     bot: Name | None = None
@@ -115,7 +115,7 @@ class Runnable(Definition):
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
-        refuse_twins("input", (each.name for each in self.inputs))
+        refuse_duplicates("input", (each.name for each in self.inputs))
         return self
 
 

@@ -17,10 +17,9 @@ from weakref import WeakKeyDictionary
 from tabwire.core.runs.run import Run, Stopped
 from tabwire.core.tools.handles import sample
 from tabwire.errors import Invalid, NotFound, StorageError, TabwireError, TooLarge
-from tabwire.features.flows.asking import Asking
-from tabwire.features.flows.calling import Calling
-from tabwire.features.flows.failures import FAILED, BlockFailed, Failed, OutcomeUnknown, public_words
-from tabwire.features.flows.frame import BODY, Frame, unsent
+from tabwire.features.flows.call_graph import CallGraph
+from tabwire.features.flows.context import BODY, BlockContext, CallStack, was_skipped
+from tabwire.features.flows.failures import FAILED, BlockFailed, Failed, OutcomeUnknown, public_message
 from tabwire.features.flows.function_spec import (
     ApplyAction,
     Block,
@@ -34,11 +33,11 @@ from tabwire.features.flows.function_spec import (
     gives_edits,
 )
 from tabwire.features.flows.live import LiveDefinitions
-from tabwire.features.flows.reach import Reach
-from tabwire.features.flows.stack import CallStack
+from tabwire.features.flows.llm_block import LlmBlockRunner
+from tabwire.features.flows.tool_block import ToolBlockRunner
 from tabwire.features.objects.datatypes import Type, conform, conform_all
-from tabwire.features.objects.expressions import bare, fill, holds
-from tabwire.features.objects.staging import Desk
+from tabwire.features.objects.expressions import fill, is_true, without_braces
+from tabwire.features.objects.staging import ObjectTransaction
 from tabwire.features.objects.store import Objects
 from tabwire.limits import MIB
 from tabwire.templates import evaluate
@@ -51,147 +50,168 @@ SHOWN_CHARS = 8_000
 
 
 @dataclass(slots=True)
-class _Spent:
+class _Usage:
     steps: int
     bytes: int = 0
 
 
-def shown(value: Json) -> Json:
+def abridged(value: Json) -> Json:
     return value if len(dumps(value)) <= SHOWN_CHARS else sample(value, SHOWN_CHARS)
 
 
 def _merged(outputs: list[Json]) -> JsonObject:
-    """Many actions' outputs as one."""
+    """Merge the outputs of several actions into one."""
     first = next((each["object"] for each in outputs if each["object"]), None)
     return {"edits": [edit for each in outputs for edit in each["edits"]], "object": first}
 
 
 class Interpreter:
     def __init__(
-        self, objects: Objects, reach: Reach, live: LiveDefinitions, stack: CallStack, calling: Calling, asking: Asking
+        self,
+        objects: Objects,
+        call_graph: CallGraph,
+        live: LiveDefinitions,
+        stack: CallStack,
+        tool_blocks: ToolBlockRunner,
+        llm_blocks: LlmBlockRunner,
     ) -> None:
         self._live = live
         self._stack = stack
         self._objects = objects
-        self._reach = reach
-        self._calling = calling
-        self._asking = asking
-        self._spent: WeakKeyDictionary[Run, _Spent] = WeakKeyDictionary()
+        self._call_graph = call_graph
+        self._tool_blocks = tool_blocks
+        self._llm_blocks = llm_blocks
+        self._spent: WeakKeyDictionary[Run, _Usage] = WeakKeyDictionary()
 
-    def desk(self, frame: Frame) -> Desk:
-        return Desk(self._objects, frame.run, frame.path)
+    def transaction(self, context: BlockContext) -> ObjectTransaction:
+        return ObjectTransaction(self._objects, context.run, context.path)
 
-    async def run(self, frame: Frame, function: Function, arguments: JsonObject, *, staged: bool) -> Json:
-        """The function's output. If it is `staged`, and no stage lies above it, its edits are applied at its end."""
-        run, desk = frame.run, self.desk(frame := frame.at(BODY))
-        if frame.path.split("/").count(BODY) > MOST_DEPTH:
+    async def run(self, context: BlockContext, function: Function, arguments: JsonObject, *, staged: bool) -> Json:
+        """Run the function and return its output.
+
+        With `staged`, its object edits are committed when it ends, unless an outer function's transaction is open.
+        """
+        run, transaction = context.run, self.transaction(context := context.at(BODY))
+        if context.path.split("/").count(BODY) > MOST_DEPTH:
             raise TooLarge(f"Functions and chains may call each other {MOST_DEPTH} deep.")
         if staged:
-            desk.open_stage()
-        owns_stage = desk.root == frame.path
+            transaction.begin()
+        owns_stage = transaction.root == context.path
         try:
-            given = partial(self._inputs, desk, function, arguments)
-            frame = replace(frame, variables=frame.variables | await run.step(f"{frame.path}:inputs", given))
-            output = await self._path(frame, function)
+            given = partial(self._inputs, transaction, function, arguments)
+            context = replace(context, variables=context.variables | await run.step(f"{context.path}:inputs", given))
+            output = await self._path(context, function)
             if function.output.type != "any":
-                output = await run.step(f"{frame.path}:output", partial(self._typed, frame, function.output, output))
-            if not (owns_stage and desk.edits and await desk.was_applied()):
-                self._live.require(run.person, [frame.flow], desk.tools if owns_stage else ())
+                output = await run.step(
+                    f"{context.path}:output", partial(self._typed, context, function.output, output)
+                )
+            if not (owns_stage and transaction.edits and await transaction.was_applied()):
+                self._live.require(run.person, [context.flow], transaction.tools if owns_stage else ())
             if owns_stage:
-                await desk.commit()
+                await transaction.commit()
         except (Exception, Stopped):
             if staged:
-                desk.drop()
+                transaction.roll_back()
             if owns_stage:
-                await desk.release()
+                await transaction.release()
             raise
         return output
 
-    async def _inputs(self, desk: Desk, function: Function, arguments: JsonObject) -> Json:
+    async def _inputs(self, transaction: ObjectTransaction, function: Function, arguments: JsonObject) -> Json:
         inputs = Type.model_construct(type="object", fields=function.inputs)
         try:
-            return await desk.load(inputs, conform_all(function.inputs, arguments))
+            return await transaction.load(inputs, conform_all(function.inputs, arguments))
         except (Invalid, NotFound) as error:
             raise Failed(str(error)) from None
 
-    async def _path(self, frame: Frame, path: Path) -> Json:
+    async def _path(self, context: BlockContext, path: Path) -> Json:
         output = None
         for index, block in enumerate(path.blocks, 1):
-            output = await self._block(frame.at(block.name), block, path.blocks[index:])
-            frame = replace(frame, variables=frame.variables | {block.name: output})
-        return output if path.result is None else checked(fill(path.result, frame.variables))
+            output = await self._block(context.at(block.name), block, path.blocks[index:])
+            context = replace(context, variables=context.variables | {block.name: output})
+        return output if path.result is None else checked(fill(path.result, context.variables))
 
-    async def _block(self, frame: Frame, block: Block, later: Sequence[Block]) -> Json:
-        run, key = frame.run, f"done:{frame.path}"
+    async def _block(self, context: BlockContext, block: Block, later: Sequence[Block]) -> Json:
+        run, key = context.run, f"done:{context.path}"
         if key not in run.journal:
-            # One that has begun is entered even so, to give its call an outcome.
-            if run.stopping and f"begun:{frame.path}" not in run.journal:
+            # A block that has begun is entered even when the run is stopping, so that its call gets an outcome.
+            if run.stopping and f"begun:{context.path}" not in run.journal:
                 raise Stopped
             try:
-                with self._stack.inside(frame, block, later):
-                    output = checked(await self._perform(frame, block))
+                with self._stack.inside(context, block, later):
+                    output = checked(await self._perform(context, block))
                 self._spend(run, bytes=len(dumps(output)))
                 ending = {"output": output}
             except StorageError:
                 raise
             except TabwireError as error:
-                self._begin(frame, block, None)
+                self._begin(context, block, None)
                 nested = isinstance(error, BlockFailed) or (isinstance(block, Loop | Conditional) and _unknown(error))
                 where = "" if nested else f"{block.name}: "
-                ending = {"error": f"{where}{error}", "public": where + public_words(error), "unknown": _unknown(error)}
+                ending = {
+                    "error": f"{where}{error}",
+                    "public": where + public_message(error),
+                    "unknown": _unknown(error),
+                }
             run.record(key, {"at": run.conversation.clock(), **ending})
         done = run.journal[key]
         if "error" in done:
             raise (OutcomeUnknown if done["unknown"] else BlockFailed)(done["error"], done.get("public", FAILED))
         return done["output"]
 
-    async def _perform(self, frame: Frame, block: Block) -> Json:
-        variables = frame.variables
-        if f"begun:{frame.path}" not in frame.run.journal:
-            await self._step(frame.run)
+    async def _perform(self, context: BlockContext, block: Block) -> Json:
+        variables = context.variables
+        if f"begun:{context.path}" not in context.run.journal:
+            await self._step(context.run)
         match block:
             case UseLlm():
-                frame, prompt = await self._asking.prompt(frame, block)
-                self._begin(frame, block, prompt)
-                return await self._asking.ask(frame, block, prompt, self.desk(frame))
+                context, prompt = await self._llm_blocks.prompt(context, block)
+                self._begin(context, block, prompt)
+                return await self._llm_blocks.ask(context, block, prompt, self.transaction(context))
             case ApplyAction() | Execute():
                 arguments = checked(fill(block.arguments, variables))
-                self._begin(frame, block, arguments)
-                output = await self._calling.call(frame, block, arguments)
-                if isinstance(block, ApplyAction) or unsent(frame.run.journal, frame.path):
+                self._begin(context, block, arguments)
+                output = await self._tool_blocks.call(context, block, arguments)
+                if isinstance(block, ApplyAction) or was_skipped(context.run.journal, context.path):
                     return output
-                return await self._typed(frame, block.output, output)
+                return await self._typed(context, block.output, output)
             case CreateVariable():
                 value = fill(block.value, variables)
-                self._begin(frame, block, value)
-                return await self._typed(frame, block.output, value, "The value")
+                self._begin(context, block, value)
+                return await self._typed(context, block.output, value, "The value")
             case Conditional():
-                holding = (index for index, branch in enumerate(block.branches) if holds(branch.when, variables))
+                holding = (index for index, branch in enumerate(block.branches) if is_true(branch.when, variables))
                 taken = next(holding, len(block.branches))
-                self._begin(frame, block, bare(block.branches[taken].when) if taken < len(block.branches) else "else")
-                output = await self._path(frame.at(f"if{taken}"), block.paths[taken])
+                self._begin(
+                    context,
+                    block,
+                    without_braces(block.branches[taken].when) if taken < len(block.branches) else "else",
+                )
+                output = await self._path(context.at(f"if{taken}"), block.paths[taken])
                 return _merged([]) if output is None and any(map(gives_edits, block.paths)) else output
             case Loop():
-                return await self._loop(frame, block)
+                return await self._loop(context, block)
         assert_never(block)
 
-    async def _loop(self, frame: Frame, block: Loop) -> Json:
-        run, elements = frame.run, evaluate(bare(block.over), frame.variables)
-        self._begin(frame, block, elements)
+    async def _loop(self, context: BlockContext, block: Loop) -> Json:
+        run, elements = context.run, evaluate(without_braces(block.over), context.variables)
+        self._begin(context, block, elements)
         if not isinstance(elements, list):
-            raise Invalid(f"{bare(block.over)} must be a list to loop over.")
+            raise Invalid(f"{without_braces(block.over)} must be a list to loop over.")
         if len(elements) > MOST_STEPS:
             raise TooLarge(f"A run may take {MOST_STEPS:,} steps, and this list has {len(elements):,} elements.")
 
         async def writes() -> bool:
-            return (await self._reach.of(block.blocks, frame.bot, run.person)).writes
+            return (await self._call_graph.effects_of(block.blocks, context.bot, run.person)).writes
 
-        width = 1 if await run.step(f"{frame.path}:writes", writes) else max(1, min(frame.width, len(elements)))
-        frame = replace(frame, width=frame.width // width)
+        concurrency = (
+            1 if await run.step(f"{context.path}:writes", writes) else max(1, min(context.concurrency, len(elements)))
+        )
+        context = replace(context, concurrency=context.concurrency // concurrency)
         failures: list[TabwireError] = []
 
         async def once(index: int) -> Json:
-            inner = frame.at(index, {block.element: elements[index], block.index: index})
+            inner = context.at(index, {block.element: elements[index], block.index: index})
             # A failure stops further elements from beginning. Those that have begun, or wait on a card, settle first.
             if failures and not (block.blocks and f"begun:{inner.path}/{block.blocks[0].name}" in run.journal):
                 return None
@@ -202,22 +222,22 @@ class Interpreter:
             except TabwireError as error:
                 failures.append(error)
 
-        if width == 1:
+        if concurrency == 1:
             outputs = [await once(index) for index in range(len(elements)) if not failures]
         else:
-            outputs = await run.parallel((partial(once, index) for index in range(len(elements))), width)
+            outputs = await run.parallel((partial(once, index) for index in range(len(elements))), concurrency)
         if failures:
             raise failures[0]
         return _merged(outputs) if gives_edits(block) else outputs
 
-    async def _typed(self, frame: Frame, type: Type | None, value: Json, what: str = "The output") -> Json:
-        return value if type is None else await self.desk(frame).load(type, conform(type, value, what))
+    async def _typed(self, context: BlockContext, type: Type | None, value: Json, what: str = "The output") -> Json:
+        return value if type is None else await self.transaction(context).load(type, conform(type, value, what))
 
-    def _begin(self, frame: Frame, block: Block, input: Json) -> None:
-        if (key := f"begun:{frame.path}") not in frame.run.journal:
+    def _begin(self, context: BlockContext, block: Block, input: Json) -> None:
+        if (key := f"begun:{context.path}") not in context.run.journal:
             with suppress(TabwireError):
-                input = shown(checked(input))
-            frame.run.record(key, {"at": frame.run.conversation.clock(), "block": block.block, "input": input})
+                input = abridged(checked(input))
+            context.run.record(key, {"at": context.run.conversation.clock(), "block": block.block, "input": input})
 
     async def _step(self, run: Run) -> None:
         self._spend(run, steps=1)
@@ -225,7 +245,7 @@ class Interpreter:
 
     def _spend(self, run: Run, steps: int = 0, bytes: int = 0) -> None:
         if run not in self._spent:
-            self._spent[run] = _Spent(sum(key.startswith("begun:") for key in run.journal))
+            self._spent[run] = _Usage(sum(key.startswith("begun:") for key in run.journal))
         spent = self._spent[run]
         spent.steps += steps
         spent.bytes += bytes

@@ -1,4 +1,4 @@
-"""A run keeps the blocks of the versions that it began with, but may do only what the present versions allow too."""
+"""A run keeps the blocks that it began with, but not their permissions: the current versions must allow it too."""
 
 from collections.abc import Iterable
 
@@ -6,17 +6,18 @@ from tabwire.core.definitions.base import Definition
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.library import Library
 from tabwire.errors import Forbidden
+from tabwire.features.flows.access import may_run
+from tabwire.features.flows.call_graph import binding_of, with_default_approval
 from tabwire.features.flows.chains import as_function
-from tabwire.features.flows.frame import Flow
+from tabwire.features.flows.context import Flow
 from tabwire.features.flows.function_spec import ApplyAction, Execute, Runnable, UseLlm, every_block
-from tabwire.features.flows.reach import binding_of, inside
 from tabwire.features.objects.access import may_use
 from tabwire.features.objects.spec import Action
 from tabwire.features.objects.typecheck import Checker
 from tabwire.person import Person
 
 _Uses = dict[str, list[tuple[str, Binding]]]
-"""By tool: the name of each block that calls it, and on what terms."""
+"""By tool: the name and the binding of each block that calls it."""
 
 
 class LiveDefinitions:
@@ -30,12 +31,15 @@ class LiveDefinitions:
             definition, (kind, _, name) = self._now(flow), flow.ref.partition(":")
             if not isinstance(definition, Runnable | Action):
                 raise Forbidden(f'The {kind} "{name}" has been deleted since this run began.')
-            by_roles = isinstance(definition, Action) or (flow.by_name and not flow.draft)
-            if by_roles and not may_use(person, definition):
+            if isinstance(definition, Action):
+                allowed = may_use(person, definition)
+            else:
+                allowed = not flow.by_name or flow.draft or may_run(person, definition)
+            if not allowed:
                 raise Forbidden(f'The roles of the {kind} "{name}" have changed since this run began.')
 
     def stricter(self, flow: Flow, block: str, binding: Binding) -> Binding:
-        """The binding of a block's call, with any approval that the flow has come to ask for that call."""
+        """The binding of a block's call, plus any approval that the flow's current version requires for it."""
         uses = self._uses(flow).get(binding.tool, [])
         # If the block has been renamed, any use of its tool may be the same call.
         for live in [each for name, each in uses if name == block] or [each for _, each in uses]:
@@ -59,9 +63,9 @@ class LiveDefinitions:
             return known[1]
         uses: _Uses = {}
         for block in every_block(as_function(definition, Checker(lambda kind, name: None)).blocks):
-            bindings = map(inside, block.tools) if isinstance(block, UseLlm) else ()
+            bindings = map(with_default_approval, block.tools) if isinstance(block, UseLlm) else ()
             for binding in [binding_of(block)] if isinstance(block, ApplyAction | Execute) else bindings:
                 uses.setdefault(binding.tool, []).append((block.name, binding))
-        if not flow.macro:  # A macro is short, and holds what its owner may want deleted.
+        if not flow.macro:  # Macros are not cached: they are short, and their user may want their arguments deleted.
             self._known[flow.ref] = definition, uses
         return uses

@@ -15,10 +15,9 @@ from tabwire.core.definitions.bot import Bot
 from tabwire.core.tools.defaults import with_schema_defaults
 from tabwire.core.tools.tool import Invocation, Outcome, OwnValues, Target, Tool, Toolset
 from tabwire.errors import Invalid, TabwireError
-from tabwire.features.objects.names import title_of
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call
-from tabwire.schema import compile_schema
+from tabwire.schema import compile_schema, title_of
 from tabwire.values import JsonObject, checked, quote_long_integers
 
 logger = logging.getLogger(__name__)
@@ -56,7 +55,7 @@ class PythonFunctions(Toolset):
             schema = compile_schema(model.model_json_schema())
         except (PydanticUserError, Invalid) as error:
             raise Invalid(f"The parameters of {name} must have JSON types: {error}") from None
-        about = (name, title_of(name, ""), inspect.getdoc(function) or "", schema, "Python")
+        about = (name, title_of(name), inspect.getdoc(function) or "", schema, "Python")
         tool = Tool(f"python:{name}", *about, read_only=reads, approval=not reads)
         self._registered[tool.ref] = _Registered(
             tool, function, model, [p for p in parameters if hints.get(p) is Person]

@@ -7,8 +7,8 @@ from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.records import StepDone
 from tabwire.core.runs.privacy import visible_call
 from tabwire.documented import Documented
-from tabwire.features.flows.frame import BODY, unsent
-from tabwire.features.flows.interpreter import shown
+from tabwire.features.flows.context import BODY, was_skipped
+from tabwire.features.flows.interpreter import abridged
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call
 from tabwire.values import Json, JsonObject
@@ -57,7 +57,7 @@ class RunReport(Documented):
 
 
 def journal_of(conversation: Conversation) -> JsonObject:
-    """As stored. A run's state is dropped when it ends, and its records are not."""
+    """The run's journal, rebuilt from the event log, since a run's in-memory state is dropped when it ends."""
     records = (record for _, record in conversation.stored_records() if isinstance(record, StepDone))
     return {step.path: step.value for step in records if step.run == RUN}
 
@@ -68,14 +68,14 @@ def _blocks(journal: JsonObject) -> Iterator[BlockReport]:
         begun, done = journal[f"begun:{path}"], journal.get(f"done:{path}", {})
         if count < _MOST_BLOCKS or "error" in done:
             ended = "failed" if "error" in done else "reused" if "reused" in done else "done"
-            ended = "not_sent" if unsent(journal, path) else ended
+            ended = "not_sent" if was_skipped(journal, path) else ended
             yield BlockReport(
                 path=path.removeprefix(TOP),
                 name=path.rpartition("/")[2],
                 block=begun["block"],
                 status=ended if done else "running",
                 input=begun["input"],
-                output=shown(done.get("output")),
+                output=abridged(done.get("output")),
                 error=done.get("error"),
                 milliseconds=done["at"] - begun["at"] if done else None,
             )

@@ -3,21 +3,22 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from tabwire.core.definitions.library import Library
+from tabwire.features.flows.call_graph import CallGraph
 from tabwire.features.flows.chain_spec import Chain
 from tabwire.features.flows.checks import FlowChecker
 from tabwire.features.flows.function_spec import Runnable
-from tabwire.features.flows.launch import RunOptions
-from tabwire.features.flows.launches import Launches
-from tabwire.features.flows.reach import Reach
+from tabwire.features.flows.launcher import Launcher
+from tabwire.features.flows.macros import Macros
 from tabwire.features.flows.report import RunReport
-from tabwire.features.flows.saved_macros import Macros
+from tabwire.features.flows.run_options import RunOptions
 from tabwire.features.flows.signatures import Signatures
 from tabwire.features.objects.checks import check_action
 from tabwire.features.objects.datatypes import schema_of_all
 from tabwire.features.objects.spec import Action
 from tabwire.features.objects.typecheck import Checker, Scope
 from tabwire.protocol.shapes import Id
-from tabwire.transport.http.access import Anyone, Author, TheHub
+from tabwire.transport.http.access import Anyone, Author, Use
 from tabwire.transport.http.routes.conversations import Own, Wait
 from tabwire.values import JsonObject
 
@@ -48,32 +49,28 @@ class Reference(BaseModel):
 
 @router.post("/run/{name}")
 async def run_by_name(
-    name: str, person: Anyone, hub: TheHub, options: RunOptions | None = None, wait: Wait = 60
+    name: str, person: Anyone, launcher: Use[Launcher], options: RunOptions | None = None, wait: Wait = 60
 ) -> RunReport:
     """Run a function, a chain, or a bot that is published as a function."""
-    launches = hub.feature(Launches)
-    return await launches.report(person, await launches.start(person, name, options or RunOptions()), wait)
+    return await launcher.report(person, await launcher.start(person, name, options or RunOptions()), wait)
 
 
 @router.get("/runs/{id}")
-async def read_run(id: str, person: Anyone, hub: TheHub, wait: Wait = 0) -> RunReport:
-    launches = hub.feature(Launches)
-    return await launches.report(person, await launches.get(person, id), wait)
+async def read_run(id: str, person: Anyone, launcher: Use[Launcher], wait: Wait = 0) -> RunReport:
+    return await launcher.report(person, await launcher.get(person, id), wait)
 
 
 @router.post("/runs/{id}/stop", status_code=204)
-async def stop_run(id: str, person: Anyone, hub: TheHub) -> None:
-    launches = hub.feature(Launches)
-    await launches.stop(await launches.get(person, id))
+async def stop_run(id: str, person: Anyone, launcher: Use[Launcher]) -> None:
+    await launcher.stop(await launcher.get(person, id))
 
 
 @router.get("/references/{kind}/{name}")
-async def list_references(kind: str, name: str, person: Author, hub: TheHub) -> dict[str, list[Reference]]:
+async def list_references(
+    kind: str, name: str, person: Author, library: Use[Library], signatures: Use[Signatures], call_graph: Use[CallGraph]
+) -> dict[str, list[Reference]]:
     """The variables and properties that each place in a draft may use, by its path, such as `blocks.2`."""
-    draft, checker = (
-        hub.library.entry(kind, name).draft,
-        FlowChecker(hub.feature(Signatures), hub.feature(Reach).lookup),
-    )
+    draft, checker = library.entry(kind, name).draft, FlowChecker(signatures, call_graph.lookup)
     if isinstance(draft, Action):
         checker.scopes[()] = check_action(checker, draft)
     elif isinstance(draft, Runnable):
@@ -90,17 +87,17 @@ def _references(checker: Checker, scope: Scope, depth: int) -> list[Reference]:
 
 
 @router.post("/conversations/{conversation}/macros", status_code=201)
-async def save_macro(new: NewMacro, own: Own, person: Anyone, hub: TheHub) -> MacroInfo:
+async def save_macro(new: NewMacro, own: Own, person: Anyone, macros: Use[Macros]) -> MacroInfo:
     """Save a finished turn's calls as a chain that runs with no model."""
-    return _info(await hub.feature(Macros).save(person, own, new.run, new.title))
+    return _info(await macros.save(person, own, new.run, new.title))
 
 
 @router.get("/macros")
-async def list_macros(person: Anyone, hub: TheHub) -> list[MacroInfo]:
+async def list_macros(person: Anyone, macros: Use[Macros]) -> list[MacroInfo]:
     person.require("chat")
-    return list(map(_info, hub.feature(Macros).of(person)))
+    return list(map(_info, macros.of(person)))
 
 
 @router.delete("/macros/{name}", status_code=204)
-async def delete_macro(name: str, person: Anyone, hub: TheHub) -> None:
-    await hub.feature(Macros).delete(person, name)
+async def delete_macro(name: str, person: Anyone, macros: Use[Macros]) -> None:
+    await macros.delete(person, name)

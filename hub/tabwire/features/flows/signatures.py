@@ -1,4 +1,4 @@
-"""What a tool takes and gives, as far as that is known before it runs."""
+"""A tool's parameter and output types, as far as they are known before it runs."""
 
 from dataclasses import dataclass
 
@@ -9,9 +9,9 @@ from tabwire.features.flows.chains import inputs_of
 from tabwire.features.flows.function_spec import Function, Runnable
 from tabwire.features.flows.python import PythonFunctions
 from tabwire.features.objects.datatypes import ANY, STRING, Type, Typed
-from tabwire.features.objects.reading import READS, reading_tool, split_read
+from tabwire.features.objects.read_tools import READS, read_tool, split_read
 from tabwire.features.objects.spec import Action
-from tabwire.features.objects.typecheck import Checker, Place, record
+from tabwire.features.objects.typecheck import Checker, FieldPath, record
 from tabwire.protocol.shapes import Declaration
 from tabwire.values import JsonObject
 
@@ -43,8 +43,8 @@ class Signatures:
         self._toolsets = toolsets
         self._python = python
 
-    def of(self, ref: str, declared: Declaration | None, checker: Checker, place: Place) -> Signature:
-        """Commands, plugins and Python functions come and go, so one that is not there now is no fault."""
+    def of(self, ref: str, declared: Declaration | None, checker: Checker, place: FieldPath) -> Signature:
+        """Commands, plugins and Python functions may appear later, so a missing one is not a fault."""
         kind, _, name = ref.partition(":")
         if not name:
             checker.fault(place, f"Choose {'an action' if kind == 'action' else 'a tool'}.")
@@ -66,7 +66,7 @@ class Signatures:
             return Signature(_parameters(tool))
         return Signature()
 
-    def _reading(self, ref: str, checker: Checker, place: Place) -> Signature:
+    def _reading(self, ref: str, checker: Checker, place: FieldPath) -> Signature:
         name, read = split_read(ref)
         if read not in READS:
             checker.fault(place, f"Write objects:{name}/ and one of: {', '.join(READS)}.")
@@ -74,5 +74,5 @@ class Signatures:
             one = Type(type="object", of=name)
             many = Type(type="array", items=one)
             answer = record({"total": Type(type="long"), "objects": many, "groups": Type(type="array")})
-            return Signature(_parameters(reading_tool(type, read)), {"get": one, "search": many}.get(read, answer))
+            return Signature(_parameters(read_tool(type, read)), {"get": one, "search": many}.get(read, answer))
         return Signature()

@@ -1,6 +1,6 @@
 """The four tools that are always listed, for clients that list tools only once."""
 
-from tabwire.schema import compile_schema
+from tabwire.schema import compile_schema, title_of
 from tabwire.values import JsonObject
 
 WAIT_SECONDS = 25
@@ -27,7 +27,7 @@ def _tool(name: str, description: str, required: JsonObject, optional: JsonObjec
     properties = required | optional
     return {
         "name": name,
-        "title": name.replace("_", " ").capitalize(),
+        "title": title_of(name),
         "description": description,
         "inputSchema": {
             "type": "object",

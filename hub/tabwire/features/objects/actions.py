@@ -12,22 +12,20 @@ from tabwire.core.tools.tool import Invocation, Outcome, Target, Tool, Toolset
 from tabwire.errors import Conflict, Invalid, NotFound
 from tabwire.features.objects.access import may_use, require_use
 from tabwire.features.objects.datatypes import conform_all, schema_of_all
-from tabwire.features.objects.expressions import fill, holds
-from tabwire.features.objects.names import title_of
-from tabwire.features.objects.reasons import give_reason
+from tabwire.features.objects.expressions import fill, is_true
 from tabwire.features.objects.spec import Action, Rule
-from tabwire.features.objects.staging import Desk
-from tabwire.features.objects.store import Edit, Objects, key_of, key_value, whole
-from tabwire.features.objects.tools import same_tool
+from tabwire.features.objects.staging import ObjectTransaction
+from tabwire.features.objects.store import Edit, Objects, key_of, key_value, validated
+from tabwire.features.objects.tools import cached_tool, record_public_reason
 from tabwire.person import Person
-from tabwire.schema import compile_schema
+from tabwire.schema import compile_schema, title_of
 from tabwire.values import JsonObject, new_id
 
 
 def _tool(action: Action, version: int) -> Tool:
     schema, title = compile_schema(schema_of_all(action.parameters)), title_of(action.name, action.title)
     ref = f"action:{action.name}"
-    return same_tool(
+    return cached_tool(
         ref, action.name, title, action.description, schema, "Actions", read_only=False, approval=True, version=version
     )
 
@@ -39,8 +37,8 @@ class Actions(Toolset):
     def __init__(self, library: Library, objects: Objects) -> None:
         self._library = library
         self._objects = objects
-        # Two chats that add to one counter should both succeed, not find that the other changed it.
-        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        # A tenant's actions run one at a time, so two chats that increment one counter both succeed.
+        self._tenant_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def tools(self, person: Person) -> list[Tool]:
         return [self._tool(action) for action in self._library.all_published(Action) if may_use(person, action)]
@@ -58,9 +56,9 @@ class Actions(Toolset):
 
     async def execute(self, invocation: Invocation) -> Outcome:
         run, path = invocation.run, invocation.request.path
-        desk, kept = Desk(self._objects, run, path), f"{path}/result"
-        if kept in run.journal and (desk.root or await desk.was_applied()):
-            return Outcome("ok", run.journal[kept], staged=bool(desk.root))
+        transaction, kept = ObjectTransaction(self._objects, run, path), f"{path}/result"
+        if kept in run.journal and (transaction.root or await transaction.was_applied()):
+            return Outcome("ok", run.journal[kept], staged=bool(transaction.root))
         if run.stopping:
             return Outcome("not_run", message=run.state.stop_reason)
         action, version = self._library.published(Action, invocation.call.tool.partition(":")[2])
@@ -69,21 +67,23 @@ class Actions(Toolset):
         require_use(run.person, action)
 
         async def apply() -> None:
-            async with self._turns[desk.tenant]:
-                edits = await self._plan(action, invocation, desk)
+            async with self._tenant_locks[transaction.tenant]:
+                edits = await self._plan(action, invocation, transaction)
                 run.record(kept, self._result(run.person, edits))
-                await desk.apply(edits)
+                await transaction.apply(edits)
 
-        if desk.root:
-            edits = await self._plan(action, invocation, desk)
-            desk.stage(edits)
+        if transaction.root:
+            edits = await self._plan(action, invocation, transaction)
+            transaction.stage(edits)
             run.record(kept, self._result(run.person, edits))
         else:
             await self._objects.when_free(apply)
-        return Outcome("ok", run.journal[kept], staged=bool(desk.root))
+        return Outcome("ok", run.journal[kept], staged=bool(transaction.root))
 
-    async def _plan(self, action: Action, invocation: Invocation, desk: Desk) -> list[Edit]:
-        """Being allowed the action is enough: a customer may place an order without being able to list them all."""
+    async def _plan(self, action: Action, invocation: Invocation, transaction: ObjectTransaction) -> list[Edit]:
+        """The action's edits. Access to their types is not checked: a customer may place an order without being allowed
+        to list orders.
+        """
         person, given = invocation.run.person, conform_all(action.parameters, invocation.arguments)
         now = datetime.fromtimestamp(invocation.run.conversation.clock() // 1000, UTC)
         variables: JsonObject = {
@@ -92,31 +92,33 @@ class Actions(Toolset):
             "user": {"id": person.user, "name": person.name, "claims": person.claims},
         }
         for parameter in action.parameters:
-            variables[parameter.name] = await desk.load(parameter, given[parameter.name], trusted=True)
+            variables[parameter.name] = await transaction.load(parameter, given[parameter.name], trusted=True)
         for requirement in action.requires:
-            if not holds(requirement.when, variables):
+            if not is_true(requirement.when, variables):
                 reason = requirement.message or f"{invocation.call.title} cannot be applied to this."
-                give_reason(invocation.run, invocation.request.path, reason)
+                record_public_reason(invocation.run, invocation.request.path, reason)
                 raise Invalid(reason)
         edits: dict[tuple[str, str], Edit] = {}
         for rule in action.edits:
-            await self._follow(rule, variables, desk, edits)
+            await self._apply_rule(rule, variables, transaction, edits)
         return list(edits.values())
 
-    async def _follow(self, rule: Rule, variables: JsonObject, desk: Desk, edits: dict[tuple[str, str], Edit]) -> None:
+    async def _apply_rule(
+        self, rule: Rule, variables: JsonObject, transaction: ObjectTransaction, edits: dict[tuple[str, str], Edit]
+    ) -> None:
         type = self._objects.type(rule.type)
         # An optional parameter that was left out changes nothing. Only a null that the author wrote empties a property.
         values = {n: v for n, v in fill(rule.values, variables).items() if v is not None or rule.values[n] is None}
         if rule.do == "create":
-            values = whole(type, {type.key: new_id()[:12]} | values)
+            values = validated(type, {type.key: new_id()[:12]} | values)
         key = key_of(type, values if rule.do == "create" else fill(rule.object, variables))
         earlier = edits.get((type.name, key))
-        current = earlier["after"] if earlier else await desk.get(type, key)
+        current = earlier["after"] if earlier else await transaction.get(type, key)
         if rule.do == "create" and current:
             raise Conflict(f'A {type.name} with the {type.key} "{key}" exists already.')
         if rule.do != "create" and not current:
             raise NotFound(f'There is no {type.name} with the {type.key} "{key}".')
-        after = None if rule.do == "delete" else whole(type, (current or {}) | values)
+        after = None if rule.do == "delete" else validated(type, (current or {}) | values)
         edits[type.name, key] = Edit(
             type=type.name, key=key, before=earlier["before"] if earlier else current, after=after
         )

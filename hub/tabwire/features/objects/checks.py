@@ -4,7 +4,7 @@ from tabwire.core.definitions.base import Definition, Fault, Lookup
 from tabwire.features.objects.datatypes import ANY, FRACTIONAL, NUMBERS, STRING, Type
 from tabwire.features.objects.spec import Action, ObjectType, Rule
 from tabwire.features.objects.store import Objects
-from tabwire.features.objects.typecheck import Checker, Place, Scope, record
+from tabwire.features.objects.typecheck import Checker, FieldPath, Scope, record
 
 
 def object_faults(objects: Objects, definition: Definition, lookup: Lookup) -> list[Fault]:
@@ -50,7 +50,7 @@ def check_action(checker: Checker, action: Action) -> Scope:
     return scope
 
 
-def _check_rule(checker: Checker, rule: Rule, type: ObjectType, scope: Scope, place: Place) -> None:
+def _check_rule(checker: Checker, rule: Rule, type: ObjectType, scope: Scope, place: FieldPath) -> None:
     if rule.do == "create":
         made_up = [
             p.model_copy(update={"optional": True}) if p.name == type.key and p.type == "string" else p

@@ -32,7 +32,7 @@ _WANTED = {
 }
 
 
-def refuse_twins(what: str, names: Iterable[str]) -> None:
+def refuse_duplicates(what: str, names: Iterable[str]) -> None:
     for name, count in Counter(names).items():
         if count > 1:
             raise ValueError(f'the {what} "{name}" is defined twice')
@@ -63,7 +63,7 @@ class Type(Spec):
                 raise ValueError(f"only the type {type} has {detail}")
         if self.of and self.fields:
             raise ValueError("give of or fields, not both")
-        refuse_twins("field", (field.name for field in self.fields))
+        refuse_duplicates("field", (field.name for field in self.fields))
         return self
 
     def __str__(self) -> str:
@@ -102,7 +102,7 @@ STRING = Type.model_construct(type="string")
 
 
 def conform(type: Type, value: Json, what: str) -> Json:
-    """The value in its type's one spelling. The error names `what`, and never quotes the value."""
+    """The value in its type's canonical form. An error names `what`, and never quotes the value."""
     try:
         return _conform(type, value, what)
     except (ValueError, OverflowError):

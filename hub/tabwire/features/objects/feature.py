@@ -8,8 +8,8 @@ from tabwire.features import Feature, Parts
 from tabwire.features.objects import tables
 from tabwire.features.objects.actions import Actions
 from tabwire.features.objects.checks import object_faults
-from tabwire.features.objects.reading import Reading
-from tabwire.features.objects.similar import Similar
+from tabwire.features.objects.read_tools import ReadTools
+from tabwire.features.objects.semantic_search import SemanticSearch
 from tabwire.features.objects.spec import Action, ObjectType
 from tabwire.features.objects.store import Objects
 from tabwire.limits import Limits
@@ -26,7 +26,7 @@ async def _build(database: Database, library: Library, workers: Workers, embedde
     await objects.load()
     return Parts(
         services=[objects],
-        toolsets=[Actions(library, objects), Reading(library, objects, Similar(database, embedders))],
+        toolsets=[Actions(library, objects), ReadTools(library, objects, SemanticSearch(database, embedders))],
         definition_checks=[partial(object_faults, objects)],
     )
 

@@ -1,6 +1,7 @@
-"""Holds on objects. A function takes them before it acts outside the hub, so that its edits cannot fail afterwards.
+"""Holds: locks on objects. A function takes them before a side effect, so that its edits cannot fail afterwards.
 
-They are rows, so they count on every node and across restarts. Each function here runs in its caller's transaction.
+They are database rows, so they apply on every node and survive restarts. Each function here runs in its caller's
+transaction.
 """
 
 from collections.abc import Collection
@@ -37,7 +38,7 @@ def require_free(
     connection: Connection, tenant: str, type: str, keys: Collection[str] | None, holder: str | None = None
 ) -> None:
     """Raise if anyone but `holder` holds one of these objects or, with no keys, any of the type."""
-    # A hold is void once its call or its run has ended, even if that was not by the function's own code.
+    # A hold lapses when its call or run ends, even if the function never released it.
     call_ended = select(audit.c.call).where(audit.c.call == holds.c.call).exists()
     going_on = select(conversations.c.unfinished).where(conversations.c.id == holds.c.conversation).scalar_subquery()
     others = select(holds.c.key).where(holds.c.type == type, holds.c.tenant == tenant, holds.c.holder != (holder or ""))

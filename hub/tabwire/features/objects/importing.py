@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from tabwire.errors import Invalid
 from tabwire.features.objects.datatypes import conform
-from tabwire.features.objects.names import name_for
+from tabwire.features.objects.expressions import unique_name
 from tabwire.features.objects.spec import ObjectType, Property
 from tabwire.features.objects.store import KEY_CHARS
 from tabwire.files.cells import CellType
@@ -26,7 +26,7 @@ class Imported:
     objects: dict[str, JsonObject]
     """By key."""
     blank: JsonObject
-    """The properties that the file lacks, with a new object's values."""
+    """Defaults for the properties that the file has no column for."""
     table: Table
 
 
@@ -128,7 +128,7 @@ def suggest_type(name: str, data: bytes, options: TableOptions) -> tuple[str, li
     keys = []
     for column in table.columns:
         values = [row[column.name] for row in table.rows]
-        called = name_for(column.header, properties, "column")
+        called = unique_name(column.header, properties, "column")
         title = "" if called == column.header else column.header[:200]
         properties[called] = Property(name=called, title=title, type=column.type, optional=None in values)
         if column.type in ("string", "integer", "long") and None not in values and len(set(values)) == len(values):

@@ -23,7 +23,7 @@ MOST_ROWS = 10_000
 Operator = Literal["=", "!=", "<", "<=", ">", ">=", "in", "contains", "empty", "not_empty"]
 Measure = Literal["count", "sum", "average", "min", "max"]
 Overlay = Mapping[str, JsonObject | None]
-"""Staged objects by key. None stands for one that is deleted."""
+"""Staged objects by key. None means deleted."""
 
 _COMPARISONS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _MEASURES: dict[str, Any] = {
@@ -92,7 +92,7 @@ class View:
         return {name: data.get(name) for name in self.properties}
 
     def page(self, connection: Connection, query: Query) -> tuple[int, list[JsonObject]]:
-        """How many match, and a page of them, whole."""
+        """The number of matches, and one page of them with all their properties."""
         matches = [self.test(each) for each in query.where]
         order: list[ColumnElement[Any]] = [self.rows.c.key]
         if query.order_by:
@@ -143,7 +143,7 @@ class View:
             if not isinstance(value, str) or "\0" in value or property.type in ("boolean", *NUMBERS):
                 raise Invalid(f"The filter on {property.name}: contains looks for text in text.")
             column = self.column(property.name)
-            # A database may ignore case in ASCII only. A pattern is sure, and much slower.
+            # Some databases fold case for ASCII only. Other text needs a regular expression, which is much slower.
             if all(letter.isascii() or letter.lower() == letter.upper() for letter in value):
                 return column.icontains(value, autoescape=True)
             return column.regexp_match("".join(f"(?:{re.escape(c.lower())}|{re.escape(c.upper())})" for c in value))
@@ -160,7 +160,7 @@ class View:
         return compared
 
     def _sortable(self, name: str) -> ColumnElement[Any]:
-        # With its Z, a whole second would sort after its own fractions.
+        # The Z is trimmed, or "00:00:01Z" would sort after "00:00:01.5Z".
         return func.rtrim(self.column(name), "Z") if self._property(name).type == "timestamp" else self.column(name)
 
     def _measured(self, aggregate: Aggregate) -> ColumnElement[Any]:

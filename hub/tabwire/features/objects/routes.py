@@ -12,13 +12,14 @@ from tabwire.features.objects import importing
 from tabwire.features.objects.access import require_browse
 from tabwire.features.objects.importing import ImportPreview
 from tabwire.features.objects.queries import Query
-from tabwire.features.objects.reading import answer
+from tabwire.features.objects.read_tools import answer
 from tabwire.features.objects.spec import ObjectType
-from tabwire.features.objects.store import Edit, Objects, key_of, whole
+from tabwire.features.objects.store import Edit, Objects, key_of, validated
 from tabwire.files.jobs import reading
 from tabwire.files.options import TableOptions
-from tabwire.transport.http.access import Anyone, Author, TheHub
+from tabwire.transport.http.access import Anyone, Author, Use
 from tabwire.values import JsonObject, checked
+from tabwire.workers.pool import Workers
 
 router = APIRouter(tags=["Objects"])
 
@@ -30,11 +31,11 @@ _FILE = {
 }
 
 
-async def _usable(type: str, person: Anyone, hub: TheHub) -> ObjectType:
+async def _usable(type: str, person: Anyone, objects: Use[Objects]) -> ObjectType:
     person.require("call")
     if person.bot:
         raise Forbidden(f'This token is tied to the bot "{person.bot}".')
-    found = hub.feature(Objects).type(type)
+    found = objects.type(type)
     require_browse(person, found)
     return found
 
@@ -76,23 +77,23 @@ class ImportResult(BaseModel):
 
 
 @router.post("/objects/{type}/query", response_model_exclude_unset=True)
-async def query_objects(query: Query, kind: Usable, person: Anyone, hub: TheHub) -> QueryAnswer:
+async def query_objects(query: Query, kind: Usable, person: Anyone, objects: Use[Objects]) -> QueryAnswer:
     checked(query.model_dump())
-    return QueryAnswer(**await answer(hub.feature(Objects), person, kind, query))
+    return QueryAnswer(**await answer(objects, person, kind, query))
 
 
 @router.get("/objects/{type}/{key:path}")
-async def read_object(key: str, kind: Usable, person: Anyone, hub: TheHub) -> JsonObject:
-    if found := await hub.feature(Objects).get(person.tenant, kind, key_of(kind, key)):
+async def read_object(key: str, kind: Usable, person: Anyone, objects: Use[Objects]) -> JsonObject:
+    if found := await objects.get(person.tenant, kind, key_of(kind, key)):
         return found
     raise NotFound(f'There is no {kind.name} with the {kind.key} "{key}".')
 
 
 @router.post("/objects/{type}/edit")
-async def edit_object(change: ObjectChange, person: Author, kind: Usable, hub: TheHub) -> ObjectChange:
+async def edit_object(change: ObjectChange, person: Author, kind: Usable, objects: Use[Objects]) -> ObjectChange:
     """Create, change or delete one object, for authors. Everyone else uses actions."""
-    objects, (before, after) = hub.feature(Objects), checked([change.before, change.after])
-    after = None if after is None else whole(kind, after)
+    before, after = checked([change.before, change.after])
+    after = None if after is None else validated(kind, after)
     key = key_of(kind, after or before)
     if before and key != key_of(kind, before):
         raise Conflict("An object's key cannot change.")
@@ -103,22 +104,26 @@ async def edit_object(change: ObjectChange, person: Author, kind: Usable, hub: T
 
 
 @router.delete("/objects/{type}", status_code=204)
-async def clear_objects(person: Author, kind: Usable, hub: TheHub) -> None:
-    await hub.feature(Objects).clear(person.tenant, kind)
+async def clear_objects(person: Author, kind: Usable, objects: Use[Objects]) -> None:
+    await objects.clear(person.tenant, kind)
 
 
 @router.post("/objects/{type}/import", openapi_extra=_FILE)
-async def import_objects(person: Author, kind: Usable, upload: Uploaded, hub: TheHub) -> ImportResult:
+async def import_objects(
+    person: Author, kind: Usable, upload: Uploaded, objects: Use[Objects], workers: Use[Workers]
+) -> ImportResult:
     """Add or update objects by key from a CSV, xlsx or JSON file, which is the body: all of them or none."""
     work = partial(importing.read_objects, kind, upload.name, upload.data, upload.options)
-    read = await hub.workers.in_process(person, reading(upload.name, upload.data, work))
-    created = await hub.feature(Objects).merge(person.tenant, kind, read.objects, read.blank)
+    read = await workers.in_process(person, reading(upload.name, upload.data, work))
+    created = await objects.merge(person.tenant, kind, read.objects, read.blank)
     return ImportResult(created=created, updated=len(read.objects) - created, notes=read.table.notes)
 
 
 @router.post("/object-previews", openapi_extra=_FILE, response_model_exclude_defaults=True)
-async def preview_objects(person: Author, upload: Uploaded, hub: TheHub, type: str | None = None) -> ImportPreview:
+async def preview_objects(
+    person: Author, upload: Uploaded, objects: Use[Objects], workers: Use[Workers], type: str | None = None
+) -> ImportPreview:
     """The first rows that an import would give, and what would stop it. Without a type, one is suggested."""
-    kind = hub.feature(Objects).type(type) if type else None
+    kind = objects.type(type) if type else None
     work = partial(importing.preview, kind, upload.name, upload.data, upload.options)
-    return await hub.workers.in_process(person, reading(upload.name, upload.data, work))
+    return await workers.in_process(person, reading(upload.name, upload.data, work))

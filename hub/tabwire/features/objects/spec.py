@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from tabwire.core.definitions.base import Definition, Name, Spec
 from tabwire.errors import Invalid
-from tabwire.features.objects.datatypes import WHOLE, Typed, conform_all, refuse_twins
+from tabwire.features.objects.datatypes import WHOLE, Typed, conform_all, refuse_duplicates
 from tabwire.values import Json, JsonObject
 
 Value = Json
@@ -43,12 +43,12 @@ class ObjectType(Definition):
 
     @model_validator(mode="after")
     def _has_its_key(self) -> Self:
-        refuse_twins("property", (each.name for each in self.properties))
+        refuse_duplicates("property", (each.name for each in self.properties))
         key = self.property(self.key)
         if key is None or key.optional or key.type not in ("string", *WHOLE):
             raise ValueError(f'the key "{self.key}" must be a required property that holds a string or a whole number')
         try:
-            refuse_twins("initial object", (conform_all(self.properties, each)[self.key] for each in self.initial))
+            refuse_duplicates("initial object", (conform_all(self.properties, each)[self.key] for each in self.initial))
         except Invalid as error:
             raise ValueError(f"in an initial object, {str(error).rstrip('.')}") from None
         return self
@@ -83,5 +83,5 @@ class Action(Definition):
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
-        refuse_twins("parameter", (each.name for each in self.parameters))
+        refuse_duplicates("parameter", (each.name for each in self.parameters))
         return self

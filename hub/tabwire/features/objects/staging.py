@@ -30,7 +30,7 @@ _stages: WeakKeyDictionary[Run, dict[str, "_Staged"]] = WeakKeyDictionary()
 
 
 class _Staged:
-    """A reduction of one stage's journal entries."""
+    """The state of one stage, rebuilt from its journal entries."""
 
     def __init__(self, journal: JsonObject, prefix: str) -> None:
         self.edits: dict[tuple[str, str], Edit] = {}
@@ -39,7 +39,7 @@ class _Staged:
         self.callers: list[str] = []
         """The paths of the calls whose edits these are, in order."""
         self.tools: list[str] = []
-        """The tools of the first so many of those calls."""
+        """The tool of each of those calls, filled in lazily."""
         self.last_effect = ""
         self.held: set[ObjectId] = set()
         """What this process knows to be held. After a restart the holds are taken again."""
@@ -61,8 +61,12 @@ class _Staged:
             self.overlays[edit["type"]][edit["key"]] = edit["after"]
 
 
-class Desk:
-    """The objects as one place in a run sees them: through its function's stage, if it is inside one."""
+class ObjectTransaction:
+    """Reads and edits objects for the call at one path in a run.
+
+    Inside a function, edits are staged and reads see them. They are all applied when the outermost function ends, or
+    not at all. Outside a function `root` is None and nothing is staged.
+    """
 
     def __init__(self, objects: Objects, run: Run, path: str) -> None:
         self.objects = objects
@@ -74,8 +78,8 @@ class Desk:
         above = ("/".join(steps[:count]) for count in range(1, len(steps) + 1))
         self.root = next((each for each in above if f"stage:{each}" in run.journal), None)
 
-    def open_stage(self) -> None:
-        """Stage the edits of everything below this place, unless a place above it does."""
+    def begin(self) -> None:
+        """Begin a transaction at this path, unless one is already open above it."""
         if self.root is None:
             self.root = self._path
             self._run.record(f"stage:{self._path}", True)
@@ -119,7 +123,7 @@ class Desk:
         return found
 
     def note_read(self, type: ObjectType, found: Iterable[JsonObject]) -> None:
-        """An edit may rest on what was read, so it must fail if that has changed since."""
+        """Record what was read, for optimistic locking: a later edit fails if the object has changed since."""
         if self.root is not None:
             self._note({f"{type.name}/{key_of(type, each)}": digest(each) for each in found})
 
@@ -142,11 +146,11 @@ class Desk:
         self._record(self._path, {"edits": edits})
 
     def stage_follow_up(self, edit: Edit) -> None:
-        """Stage an edit that follows from the call at this place, and is not the call's own."""
+        """Stage an edit that the call causes indirectly, such as a change of the bot's state."""
         self._record(f"{self._path}/follows", {"edits": [edit], "follows": True})
 
     def stage_caller(self) -> bool:
-        """For a function that has ended inside another: if all that it did is staged, so is its own call."""
+        """Call this when a nested function ends. If it only staged edits, its own call is marked as staged too."""
         staged, below = self._staged, f"{self._path}/"
         if staged.callers[-1:] == [self._path]:
             return True
@@ -156,9 +160,10 @@ class Desk:
         return True
 
     async def hold(self, changed: Collection[str], created: Collection[str]) -> None:
-        """Before an effect outside the hub, hold what the stage has edited, and what it has read and may yet edit.
+        """Lock objects before a side effect outside the hub, so that the commit cannot fail after it.
 
-        Blocks that are still to run may change or delete objects of the types `changed`, and create those of `created`.
+        This locks the objects that were edited, and those that were read and may still be edited. The remaining blocks
+        may change or delete objects of the types in `changed`, and create objects of the types in `created`.
         """
         staged = self._staged
         edits = [edit for id, edit in staged.edits.items() if id not in staged.held]
@@ -182,8 +187,8 @@ class Desk:
         if self._holding:
             await self.objects.release(self._holder)
 
-    def drop(self) -> None:
-        """Forget what was staged below this place."""
+    def roll_back(self) -> None:
+        """Discard the edits that were staged below this path."""
         self._record(self._path, {"drop": True})
         del _stages[self._run][self.root or ""]
 

@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 KEY_CHARS = 500
 OBJECT_BYTES = MIB
-_AGAIN_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 _PUT = Insert(objects, update=("data",))
 _ADD = Insert(objects, update=())
 
@@ -53,7 +53,7 @@ def key_value(type: ObjectType, key: str) -> str | int:
     return int(key) if property and property.type in WHOLE else key
 
 
-def whole(type: ObjectType, values: JsonObject) -> JsonObject:
+def validated(type: ObjectType, values: JsonObject) -> JsonObject:
     """The values as a valid object."""
     data = conform_all(type.properties, values)
     if len(dumps(data)) > OBJECT_BYTES:
@@ -94,12 +94,12 @@ class Objects:
         self._database = database
         self._library = library
         self._workers = workers
-        self._begun: set[tuple[str, str]] = set()
+        self._seeded: set[tuple[str, str]] = set()
         self._populated: set[str] = set()
 
     async def load(self) -> None:
         for type in self._library.all_published(ObjectType):
-            await self._count_in(type.name)
+            await self._note_if_populated(type.name)
 
     def type(self, name: str) -> ObjectType:
         return self._library.published(ObjectType, name)[0]
@@ -117,8 +117,10 @@ class Objects:
         staged: Overlay | None = None,
         properties: Sequence[str] = (),
     ) -> T:
-        """A query may scan every object, so it takes a turn among the workers and leaves the readers to chats."""
-        await self._begin(person.tenant, type)
+        """A query may scan every object, so it runs in the worker pool and leaves the database's readers free for
+        chats.
+        """
+        await self._seed(person.tenant, type)
         staged, seconds = dict(staged or {}), self._workers.longest_job(person)
 
         def query(connection: Connection) -> T:
@@ -127,19 +129,19 @@ class Objects:
         return await self._workers.in_thread(person, lambda: self._database.read_here(query, seconds))
 
     async def get(self, tenant: str, type: ObjectType, key: str) -> JsonObject | None:
-        await self._begin(tenant, type)
+        await self._seed(tenant, type)
         data = await self._database.scalar(select(objects.c.data).where(_all(type.name, tenant), objects.c.key == key))
         return None if data is None else shaped(type, data)
 
     async def apply(self, tenant: str, edits: Sequence[Edit], once: tuple[str, str] | None = None) -> None:
-        """All the edits or, if any of their objects is held or no longer as it was, none.
+        """Apply the edits atomically. If any of their objects is held or has changed, none is applied.
 
-        `once` is an id and the stored conversation that it belongs to. Edits with an id that has been seen are skipped.
-        The holds that were taken under that id end with them.
+        `once` is an idempotency key and the stored conversation that it expires with. If the key has been seen, nothing
+        happens. The holds that were taken under that key are released.
         """
 
         def write(connection: Connection) -> None:
-            if once and not _first_time(connection, *once):
+            if once and not _claim_idempotency_key(connection, *once):
                 return
             holds.require_all_free(
                 connection, tenant, [(e["type"], e["key"]) for e in edits], once[0] if once else None
@@ -181,17 +183,17 @@ class Objects:
             except Held:
                 if time.monotonic() > deadline:
                     raise
-            await asyncio.sleep(_AGAIN_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
 
     async def was_applied(self, id: str) -> bool:
         return await self._database.scalar(select(applied_edits.c.id).where(applied_edits.c.id == id)) is not None
 
     async def merge(self, tenant: str, type: ObjectType, given: dict[str, JsonObject], blank: JsonObject) -> int:
-        """Store valid objects by key, and return how many are new.
+        """Insert or update valid objects by key, and return how many are new.
 
-        `blank` has the properties that they all lack, with a new object's values. One that exists keeps its own.
+        `blank` has the defaults of the properties that `given` leaves out. Only new objects get those defaults.
         """
-        await self._begin(tenant, type)
+        await self._seed(tenant, type)
 
         def write(connection: Connection) -> int:
             holds.require_free(connection, tenant, type.name, given.keys())
@@ -208,7 +210,7 @@ class Objects:
         return await self._database.transact(write)
 
     async def clear(self, tenant: str, type: ObjectType) -> None:
-        await self._begin(tenant, type)
+        await self._seed(tenant, type)
 
         def write(connection: Connection) -> None:
             holds.require_free(connection, tenant, type.name, None)
@@ -216,28 +218,28 @@ class Objects:
 
         await self._database.transact(write)
         await self._database.execute(delete(object_vectors).where(object_vectors.c.type == type.name))
-        await self._count_in(type.name)
+        await self._note_if_populated(type.name)
 
-    async def _count_in(self, type: str) -> None:
+    async def _note_if_populated(self, type: str) -> None:
         found = await self._database.scalar(select(objects.c.key).where(objects.c.type == type).limit(1))
         (self._populated.discard if found is None else self._populated.add)(type)
 
-    async def _begin(self, tenant: str, type: ObjectType) -> None:
-        """Give a tenant the type's initial objects, once: those that are deleted stay so."""
-        if not type.initial or (tenant, type.name) in self._begun:
+    async def _seed(self, tenant: str, type: ObjectType) -> None:
+        """Give a tenant the type's initial objects, only once, so that deleted ones do not come back."""
+        if not type.initial or (tenant, type.name) in self._seeded:
             return
-        rows = [(type.name, tenant, key_of(type, each), dumps(whole(type, each))) for each in type.initial]
+        rows = [(type.name, tenant, key_of(type, each), dumps(validated(type, each))) for each in type.initial]
 
         def write(connection: Connection) -> None:
-            if _first_time(connection, dumps(["initial", type.name, tenant]), None):
+            if _claim_idempotency_key(connection, dumps(["initial", type.name, tenant]), None):
                 _ADD.execute(connection, rows)
 
         await self._database.transact(write)
-        self._begun.add((tenant, type.name))
+        self._seeded.add((tenant, type.name))
         self._populated.add(type.name)
 
 
-def _first_time(connection: Connection, id: str, conversation: str | None) -> bool:
+def _claim_idempotency_key(connection: Connection, id: str, conversation: str | None) -> bool:
     if connection.scalar(select(applied_edits.c.id).where(applied_edits.c.id == id)):
         return False
     connection.execute(insert(applied_edits).values(id=id, conversation=conversation))

@@ -16,7 +16,7 @@ objects = Table(
     sqlite_with_rowid=False,
 )
 
-# Stored in the same transaction as a set of edits, so that a run that is replayed does not apply them again.
+# Idempotency keys, each stored in the same transaction as its edits, so that a replay does not apply them again.
 applied_edits = Table(
     "applied_edits",
     metadata,
@@ -25,7 +25,8 @@ applied_edits = Table(
     Index("applied_edits_by_conversation", "conversation"),
 )
 
-# `shelf` stands for a tenant, the properties that were read and an embedding model; `digest` for their text.
+# Embeddings. `shelf` is the index partition: a digest of the tenant, the searched properties and the embedding model.
+# `digest` is that of the embedded text.
 object_vectors = Table(
     "object_vectors",
     metadata,

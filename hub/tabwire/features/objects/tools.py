@@ -1,13 +1,14 @@
-"""Making a tool of a definition."""
+"""What the toolsets of objects and flows share: cached tools, and failure reasons that are safe to show."""
 
 from functools import lru_cache
 
+from tabwire.core.runs.run import Run
 from tabwire.core.tools.tool import Tool
 from tabwire.schema import Schema
 
 
 @lru_cache(maxsize=4096)
-def same_tool(
+def cached_tool(
     ref: str,
     name: str,
     title: str,
@@ -20,7 +21,7 @@ def same_tool(
     timeout: float | None = None,
     version: int | None = None,
 ) -> Tool:
-    """The same object for as long as nothing about it changes, as a toolset must give."""
+    """The same `Tool` object for the same fields. Callers cache by a tool's identity, so a toolset must reuse them."""
     return Tool(
         ref,
         name,
@@ -33,3 +34,12 @@ def same_tool(
         timeout=timeout,
         version=version,
     )
+
+
+def record_public_reason(run: Run, path: str, reason: str) -> None:
+    run.record(f"reason:{path}", reason)
+
+
+def public_reason(run: Run, path: str) -> str | None:
+    reason: str | None = run.journal.get(f"reason:{path}")
+    return reason

@@ -10,12 +10,12 @@ from difflib import get_close_matches
 from tabwire.core.definitions.base import Fault, Lookup
 from tabwire.errors import Invalid
 from tabwire.features.objects.datatypes import ANY, FRACTIONAL, NUMBERS, STRING, WHOLE, Type, Typed, conform
-from tabwire.features.objects.expressions import bare, sole_expression
+from tabwire.features.objects.expressions import sole_expression, without_braces
 from tabwire.features.objects.spec import ObjectType, Value
 from tabwire.templates import variables_in
 from tabwire.values import dumps
 
-Place = tuple[str | int, ...]
+FieldPath = tuple[str | int, ...]
 Scope = Mapping[str, Type]
 
 _REFERENCE = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*|\[-?\d+\])*")
@@ -34,39 +34,39 @@ class Checker:
         self.lookup = lookup
         self.faults: list[Fault] = []
 
-    def fault(self, place: Place, message: str) -> None:
+    def fault(self, place: FieldPath, message: str) -> None:
         self.faults.append(Fault(path=list(place), message=message))
 
-    def object_type(self, name: str, place: Place) -> ObjectType | None:
+    def object_type(self, name: str, place: FieldPath) -> ObjectType | None:
         found = self.lookup("object_type", name)
         if isinstance(found, ObjectType):
             return found
         self.fault(place, f'There is no published object type "{name}".')
         return None
 
-    def declared(self, type: Type, place: Place) -> Type:
+    def declared(self, type: Type, place: FieldPath) -> Type:
         for name in sorted(type.object_types()):
             self.object_type(name, place)
         return type
 
-    def scope(self, fields: Sequence[Typed], place: Place) -> dict[str, Type]:
+    def scope(self, fields: Sequence[Typed], place: FieldPath) -> dict[str, Type]:
         for index, field in enumerate(fields):
             self.free(field.name, {}, (*place, index, "name"))
         return {field.name: self.declared(field, (*place, index)) for index, field in enumerate(fields)}
 
-    def free(self, name: str, scope: Scope, place: Place) -> None:
+    def free(self, name: str, scope: Scope, place: FieldPath) -> None:
         if name in scope or name in RESERVED:
             self.fault(
                 place, f'The name "{name}" is {"taken" if name in scope else "a reserved word"}. Choose another.'
             )
 
     def members(self, type: Type) -> dict[str, Type] | None:
-        """None if they are not known."""
+        """The types of a type's fields or properties, or None if they are not known."""
         kind = self.lookup("object_type", type.of) if type.of else None
         fields: Sequence[Typed] = kind.properties if isinstance(kind, ObjectType) else type.fields
         return {each.name: each for each in fields} or (None if type.type in ("any", "object") else {})
 
-    def template(self, text: str, scope: Scope, place: Place) -> None:
+    def template(self, text: str, scope: Scope, place: FieldPath) -> None:
         try:
             references = variables_in(text) if "{" in text else set()
         except Invalid as error:
@@ -75,8 +75,8 @@ class Checker:
         for reference in sorted(references - _FUNCTIONS):
             self._follow(reference, scope, place)
 
-    def expression(self, text: str, scope: Scope, place: Place) -> Type:
-        text = bare(text)
+    def expression(self, text: str, scope: Scope, place: FieldPath) -> Type:
+        text = without_braces(text)
         if not text:
             self.fault(place, "This is empty.")
         elif _REFERENCE.fullmatch(text) and text not in _WORDS:
@@ -85,7 +85,7 @@ class Checker:
             self.template(f"{{{{ ({text}) }}}}", scope, place)
         return ANY
 
-    def value(self, value: Value, scope: Scope, place: Place) -> Type:
+    def value(self, value: Value, scope: Scope, place: FieldPath) -> Type:
         match value:
             case str() if expression := sole_expression(value):
                 return self.expression(expression, scope, place)
@@ -104,7 +104,7 @@ class Checker:
                 )
         return ANY
 
-    def expect(self, wanted: Type, value: Value, scope: Scope, place: Place, what: str) -> None:
+    def expect(self, wanted: Type, value: Value, scope: Scope, place: FieldPath, what: str) -> None:
         given = self.value(value, scope, place)
         if not re.search(r"\{[{%]", dumps(value)):
             try:
@@ -115,7 +115,7 @@ class Checker:
             self.fault(place, f"{what} must be of the type {wanted}, and this is of the type {given}.")
 
     def arguments(
-        self, fields: Sequence[Typed], given: Mapping[str, Value], scope: Scope, place: Place, *, all: bool = True
+        self, fields: Sequence[Typed], given: Mapping[str, Value], scope: Scope, place: FieldPath, *, all: bool = True
     ) -> None:
         known = {field.name: field for field in fields}
         for name, value in given.items():
@@ -128,7 +128,7 @@ class Checker:
                 self.fault((*place, field.name), f"{field.name} is missing.")
 
     def fits(self, given: Type, wanted: Type) -> bool:
-        """False only where no value of the one type could be taken as the other."""
+        """Whether a `given` value may be used as a `wanted` one. False only if that can never work."""
         if "any" in (given.type, wanted.type):
             return True
         if wanted.of:
@@ -143,7 +143,7 @@ class Checker:
             return all(self.fits(members[f.name], f) if f.name in members else not f.required for f in wanted.fields)
         return not (given.choices and wanted.choices) or bool({*given.choices} & {*wanted.choices})
 
-    def _follow(self, reference: str, scope: Scope, place: Place) -> Type:
+    def _follow(self, reference: str, scope: Scope, place: FieldPath) -> Type:
         name, *steps = re.findall(r"\w+|\[-?\d+\]", reference)
         if name not in scope:
             self.fault(place, f'There is no variable "{name}" here. {_hint(name, list(scope))}')

@@ -16,7 +16,7 @@ def drawn(result: Table | Chart, message: str | None = None) -> Outcome:
 
 
 def displayed(response: Json, display: Display | None) -> Outcome:
-    """The call has happened by now, so a response of another shape is passed on as it is, and is no error."""
+    """The call has already run, so a response that does not fit the display is returned unchanged, not as an error."""
     if display is None or response is None:
         return Outcome("ok", response)
     rows = _rows(_at(response, display.rows))

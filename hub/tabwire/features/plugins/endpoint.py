@@ -1,4 +1,4 @@
-"""Sending a plugin's request, and saying truthfully what came of it."""
+"""Sending a plugin's request, and telling a definite failure from an unknown outcome."""
 
 import asyncio
 from base64 import b64encode
@@ -8,7 +8,7 @@ from typing import get_args
 from urllib.parse import urljoin, urlsplit
 
 from tabwire.errors import TabwireError
-from tabwire.features.plugins.keys import Keys
+from tabwire.features.plugins.credentials import RequestCredentials
 from tabwire.features.plugins.plugin_spec import Plugin, PluginMethod
 from tabwire.features.plugins.requests import Request
 from tabwire.net import Http, Reply, RequestFailed
@@ -23,8 +23,8 @@ _SURELY_REFUSED = {301, 307, 308, *range(400, 500), 501, 503}
 """After any other failure, such as a gateway's timeout, a write may have happened."""
 
 
-class Unanswered(TabwireError):
-    """The message holds no credential."""
+class EndpointFailed(TabwireError):
+    """An endpoint gave no usable answer. The message contains no credential."""
 
     status = 502
 
@@ -38,7 +38,7 @@ class Endpoint:
     http: Http
     plugin: Plugin
     method: PluginMethod
-    keys: Keys
+    keys: RequestCredentials
 
     async def get(self, endpoint: str, **query: str | int | float) -> Json:
         fields = {name: [str(value)] for name, value in query.items()}
@@ -49,7 +49,7 @@ class Endpoint:
         try:
             reply = await self._exchange(request)
         except RequestFailed as error:
-            raise Unanswered(self.keys.hide(str(error)), outcome_unknown=error.outcome_unknown) from None
+            raise EndpointFailed(self.keys.hide(str(error)), outcome_unknown=error.outcome_unknown) from None
         write, body = request.http_method != "GET", await asyncio.to_thread(self._body, reply)
         if reply.ok or (write and reply.status == 303):
             return body
@@ -58,7 +58,7 @@ class Endpoint:
         else:
             detail = "" if body is None else body if isinstance(body, str) else dumps(body)
         message = f"The endpoint answered {reply.status}. {detail[:_QUOTED_CHARS]}".strip()
-        raise Unanswered(message, outcome_unknown=write and reply.status not in _SURELY_REFUSED)
+        raise EndpointFailed(message, outcome_unknown=write and reply.status not in _SURELY_REFUSED)
 
     async def _exchange(self, request: Request) -> Reply:
         fixed = {name.lower(): value for name, value in self.plugin.headers.items()}
@@ -100,7 +100,7 @@ def destination(title: str, *urls: str) -> str:
 
 
 def _same_origin_redirect(reply: Reply) -> str | None:
-    """An endpoint that redirects to wherever an argument says must not lead the hub to another host."""
+    """The redirect's target, only if it is on the same origin. An open redirect must not lead the hub elsewhere."""
     if 300 <= reply.status < 400 and "location" in reply.headers:
         with suppress(ValueError):
             target = urljoin(reply.url, reply.headers["location"])

@@ -12,8 +12,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 from tabwire.core.tools.tool import Outcome
 from tabwire.errors import TabwireError, TooLarge
-from tabwire.features.plugins.endpoint import IMAGE_TYPES, Unanswered
-from tabwire.features.plugins.keys import Keys
+from tabwire.features.plugins.credentials import RequestCredentials
+from tabwire.features.plugins.endpoint import IMAGE_TYPES, EndpointFailed
 from tabwire.features.plugins.mcp_server_spec import MOST_TOOLS, McpServer
 from tabwire.net import Http, RequestFailed
 from tabwire.values import Json, JsonObject, checked, quote_inexact
@@ -28,13 +28,13 @@ _EVENT_DATA = re.compile(r"^data:.*", re.MULTILINE)
 class Session(httpx2.AsyncBaseTransport):
     """It is also the client's transport: requests go out through `Http`, and the client never sees a credential."""
 
-    def __init__(self, http: Http, server: McpServer, keys: Keys) -> None:
+    def __init__(self, http: Http, server: McpServer, keys: RequestCredentials) -> None:
         self._http = http
         self._server = server
-        self._keys = keys
+        self._credentials = keys
         self._call_id = ""
         self._may_have_run = False
-        self._trouble: str | None = None
+        self._failure: str | None = None
 
     async def list_tools(self) -> list[JsonObject]:
         async def pages(client: Client) -> list[JsonObject]:
@@ -47,7 +47,7 @@ class Session(httpx2.AsyncBaseTransport):
                     break
             if cursor or len(tools) > MOST_TOOLS:
                 raise TooLarge(f"The server lists more than {MOST_TOOLS:,} tools.")
-            return [self._keys.hide(_listed(tool)) for tool in tools]
+            return [self._credentials.hide(_listed(tool)) for tool in tools]
 
         return await self._with_client(pages)
 
@@ -56,16 +56,18 @@ class Session(httpx2.AsyncBaseTransport):
         result = await self._with_client(lambda client: client.call_tool(name, arguments))
         text = "\n".join(filter(None, map(_text, result.content)))
         if result.is_error:
-            return Outcome("error", message=self._keys.hide(text) or "The server reported an error.")
+            return Outcome("error", message=self._credentials.hide(text) or "The server reported an error.")
         for part in result.content:
             if isinstance(part, types.ImageContent) and part.mime_type in IMAGE_TYPES:
                 image = {"type": "image", "media_type": part.mime_type, "data": part.data}
-                return Outcome("ok", image, self._keys.hide(text) or None)
+                return Outcome("ok", image, self._credentials.hide(text) or None)
         value = (text or None) if result.structured_content is None else result.structured_content
         try:
-            return Outcome("ok", self._keys.hide(checked(value)))
+            return Outcome("ok", self._credentials.hide(checked(value)))
         except TabwireError as error:
-            return Outcome("ok", self._keys.hide(text) or None, f"It ran, but its result cannot be kept. {error}")
+            return Outcome(
+                "ok", self._credentials.hide(text) or None, f"It ran, but its result cannot be kept. {error}"
+            )
 
     async def _with_client(self, work: Callable[[Client], Awaitable[T]]) -> T:
         done: list[T] = []
@@ -73,40 +75,44 @@ class Session(httpx2.AsyncBaseTransport):
             async with httpx2.AsyncClient(transport=self, trust_env=False, timeout=None) as http:
                 transport = streamable_http_client(self._server.url, http_client=http, max_sse_event_size=None)
                 async with Client(transport, validate_tool_results=False, cache=None) as client:
-                    self._trouble = None  # An older server refuses the newer handshake first.
+                    self._failure = None  # An older server refuses the newer handshake first.
                     done.append(await work(client))
         except Exception as error:
-            if not done:  # A failure to say goodbye does not undo an answer.
+            if not done:  # An error while closing the session does not discard the answer.
                 raise self._explained(error) from None
         return done[0]
 
-    def _explained(self, error: BaseException) -> Unanswered:
+    def _explained(self, error: BaseException) -> EndpointFailed:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         refused = isinstance(error, MCPError) and error.code in _REFUSALS
         if isinstance(error, TabwireError):
             message = str(error)
-        elif isinstance(error, MCPError) and (refused or not self._trouble):
-            message = f"{self._trouble or 'The MCP server failed.'} It said: {error}"
+        elif isinstance(error, MCPError) and (refused or not self._failure):
+            message = f"{self._failure or 'The MCP server failed.'} It said: {error}"
         else:
-            message = self._trouble or "The reply is not MCP over streamable HTTP. Check the URL."
-        return Unanswered(self._keys.hide(message)[:2_000], outcome_unknown=self._may_have_run and not refused)
+            message = self._failure or "The reply is not MCP over streamable HTTP. Check the URL."
+        return EndpointFailed(
+            self._credentials.hide(message)[:2_000], outcome_unknown=self._may_have_run and not refused
+        )
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if request.method == "GET" and "last-event-id" not in request.headers:
-            return httpx2.Response(405)  # A session lasts for one call, so it has no use for the server's news.
+            return httpx2.Response(405)  # A session lasts for one call, so it opens no stream for server notifications.
         body = await request.aread()
         is_call = bool(body) and orjson.loads(body).get("method") == "tools/call"
         own = {"host", "content-length", "accept-encoding", "user-agent", "connection"}
-        headers = {name: value for name, value in request.headers.items() if name not in own} | self._keys.headers
+        headers = {
+            name: value for name, value in request.headers.items() if name not in own
+        } | self._credentials.headers
         if is_call:
             headers["idempotency-key"], self._may_have_run = self._call_id, True
-            self._trouble = None  # A call that was refused for lack of a tool's own headers is sent again with them.
+            self._failure = None  # A call that was refused for lack of a tool's own headers is sent again with them.
         try:
             reply = await self._http.request(
                 request.method,
                 str(request.url),
-                query=self._keys.query,
+                query=self._credentials.query,
                 headers=headers,
                 body=body,
                 public_only=False,
@@ -116,15 +122,15 @@ class Session(httpx2.AsyncBaseTransport):
         except RequestFailed as error:
             if is_call:
                 self._may_have_run = error.sent
-            self._trouble = self._trouble or error.cause
+            self._failure = self._failure or error.cause
             raise httpx2.TransportError(error.cause) from None
         if not reply.ok and request.method == "POST":
             self._may_have_run &= not (is_call and reply.status < 500)
             fix = "Check its credential." if reply.status in (401, 403) else "Check its URL."
-            self._trouble = f"The MCP server answered {reply.status}. {fix if reply.status < 500 else ''}".strip()
+            self._failure = f"The MCP server answered {reply.status}. {fix if reply.status < 500 else ''}".strip()
         kept = ("content-type", "location", "mcp-session-id")
-        said = {name: self._keys.hide(reply.headers[name]) for name in kept if name in reply.headers}
-        text = self._keys.hide(reply.text)  # The client logs what it cannot read.
+        said = {name: self._credentials.hide(reply.headers[name]) for name in kept if name in reply.headers}
+        text = self._credentials.hide(reply.text)  # The client logs what it cannot read.
         if is_call:
             text = await asyncio.to_thread(_without_rounding, text, reply.media_type)
         return httpx2.Response(reply.status, headers=said, content=text.encode())

@@ -10,11 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from tabwire.core.definitions.library import Library
 from tabwire.core.tools.tool import Invocation, Outcome, Tool
 from tabwire.errors import Invalid, SchemaError
-from tabwire.features.plugins.endpoint import Unanswered, destination
-from tabwire.features.plugins.faults import address_problem
-from tabwire.features.plugins.keys import keys_for
+from tabwire.features.plugins.checks import address_problem
+from tabwire.features.plugins.credentials import load_credentials
+from tabwire.features.plugins.endpoint import EndpointFailed, destination
 from tabwire.features.plugins.mcp_server_spec import McpServer, McpTool
-from tabwire.features.plugins.versions import Versioned
+from tabwire.features.plugins.versions import VersionedToolset
 from tabwire.net import Http
 from tabwire.schema import compile_schema
 from tabwire.store.secrets import Secrets
@@ -38,7 +38,7 @@ class McpListing(BaseModel):
     set_aside: dict[str, str] = Field(description="Why a tool cannot be used, by its name.")
 
 
-class McpServers(Versioned[McpServer]):
+class McpServers(VersionedToolset[McpServer]):
     kind = "mcp"
 
     def __init__(self, library: Library, secrets: Secrets, http: Http) -> None:
@@ -65,7 +65,7 @@ class McpServers(Versioned[McpServer]):
         server, name = await self.located(invocation)
         try:
             return await (await self._session(server)).call(name, invocation.arguments, invocation.call.id)
-        except Unanswered as error:
+        except EndpointFailed as error:
             return Outcome("unknown" if error.outcome_unknown else "error", message=str(error))
 
     async def listing(self, server: McpServer) -> McpListing:
@@ -76,14 +76,14 @@ class McpServers(Versioned[McpServer]):
             async with asyncio.timeout(server.timeout + _HANDSHAKE_SECONDS):
                 listed = await session.list_tools()
         except TimeoutError:
-            raise Unanswered(f"The MCP server did not list its tools within {server.timeout:g} s.") from None
+            raise EndpointFailed(f"The MCP server did not list its tools within {server.timeout:g} s.") from None
         return await asyncio.to_thread(_compared, server, listed)
 
     async def _session(self, server: McpServer) -> "Session":
         await asyncio.to_thread(importlib.import_module, "tabwire.features.plugins.mcp_client")
         from tabwire.features.plugins.mcp_client import Session
 
-        return Session(self._http, server, await keys_for(server.credentials, self._secrets))
+        return Session(self._http, server, await load_credentials(server.credentials, self._secrets))
 
 
 def _compared(server: McpServer, listed: list[JsonObject]) -> McpListing:

@@ -7,7 +7,7 @@ from tabwire.errors import Invalid
 from tabwire.features.plugins import official
 from tabwire.features.plugins.endpoint import destination
 from tabwire.features.plugins.plugin_spec import ExampleTurn, Plugin, PluginMethod, PluginParameter
-from tabwire.schema import Schema, compile_schema
+from tabwire.schema import Schema, compile_schema, title_of
 from tabwire.values import Json, JsonObject, dumps, loads
 
 _ASK = "If the person has not given a required value, ask for it, over as many turns as it takes. Never guess one."
@@ -15,21 +15,20 @@ _ASK = "If the person has not given a required value, ask for it, over as many t
 
 def tool_of(plugin: Plugin, method: PluginMethod) -> Tool:
     """Raises SchemaError for parameters that cannot be used."""
-    words = method.name.replace("-", " ").replace("_", " ").strip()
     schema, handed_over = schema_of(method), plugin.calling == "host"
-    reads = method.reads and not handed_over  # What a host does with it is not known.
+    reads = method.reads and not handed_over  # The hub cannot know whether the host's code writes.
     adapted = {} if handed_over else official.DEFAULTS.get(method.adapter or "", {})
     return Tool(
         ref=f"plugin:{plugin.name}/{method.name}",
         name=method.name.replace("-", "_"),
-        title=words[0].upper() + words[1:],
+        title=title_of(method.name),
         description=method.description,
         schema=schema,
         source=plugin.title or plugin.name,
         lane=f"plugin:{plugin.name}",
         read_only=reads,
         approval=plugin.confirms(method),
-        timeout=method.timeout + 1,  # The request's own deadline comes first: it knows whether anything was sent.
+        timeout=method.timeout + 1,  # Let the request time out first: it knows whether anything was sent.
         questions=tuple(filter(str.strip, method.questions)),
         guidance=_guidance(method, schema),
         embedding_model=plugin.embedding_model,

@@ -6,15 +6,16 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
-from tabwire.core.definitions.library import body_of
+from tabwire.core.definitions.library import Library, body_of
 from tabwire.errors import Conflict, NotFound
-from tabwire.features.plugins import official, trials
+from tabwire.features.plugins import official
 from tabwire.features.plugins.mcp_server_spec import McpServer
 from tabwire.features.plugins.mcp_servers import McpListing, McpServers
 from tabwire.features.plugins.openapi import OpenApiImport, read_openapi
 from tabwire.features.plugins.plugin_spec import Plugin
-from tabwire.features.plugins.trials import MethodRanking, Trial, TrialResult
-from tabwire.transport.http.access import Author, TheHub
+from tabwire.features.plugins.trials import MethodRanking, Trial, TrialResult, Trials
+from tabwire.store.secrets import Secrets
+from tabwire.transport.http.access import Author, Use
 from tabwire.values import JsonObject, checked
 
 router = APIRouter(tags=["Plugins"])
@@ -37,12 +38,12 @@ class RankedQuestion(BaseModel):
 
 
 @router.get("/official-plugins")
-async def list_official_plugins(_: Author, hub: TheHub) -> list[OfficialPlugin]:
-    stored = await hub.secrets.names()
+async def list_official_plugins(_: Author, library: Use[Library], secrets: Use[Secrets]) -> list[OfficialPlugin]:
+    stored = await secrets.names()
     return [
         OfficialPlugin(
             **plugin.model_dump(include={"name", "title", "description", "avatar"}),
-            added=hub.library.find("plugin", plugin.name) is not None,
+            added=library.find("plugin", plugin.name) is not None,
             missing_secrets=[each.secret for each in plugin.credentials if each.secret and each.secret not in stored],
         )
         for plugin in await asyncio.to_thread(official.definitions)
@@ -50,14 +51,14 @@ async def list_official_plugins(_: Author, hub: TheHub) -> list[OfficialPlugin]:
 
 
 @router.post("/official-plugins/{name}", status_code=201)
-async def add_official_plugin(name: str, person: Author, hub: TheHub) -> JsonObject:
+async def add_official_plugin(name: str, person: Author, library: Use[Library]) -> JsonObject:
     """Publish a copy of it, which is then a plugin like any other."""
     plugin = next((each for each in await asyncio.to_thread(official.definitions) if each.name == name), None)
     if plugin is None:
         raise NotFound(f'There is no official plugin named "{name}".')
-    if hub.library.find("plugin", name):
+    if library.find("plugin", name):
         raise Conflict(f'A plugin named "{name}" exists already. Copy it under another name and delete it first.')
-    await hub.library.put([plugin], person.name)
+    await library.put([plugin], person.name)
     return body_of(plugin)
 
 
@@ -68,25 +69,33 @@ async def read_openapi_file(request: Request, _: Author) -> OpenApiImport:
 
 
 @router.post("/plugins/{name}/rank")
-async def rank_methods(name: str, asked: RankedQuestion, _: Author, hub: TheHub) -> MethodRanking:
+async def rank_methods(
+    name: str, asked: RankedQuestion, _: Author, library: Use[Library], trials: Use[Trials]
+) -> MethodRanking:
     """The draft's methods as retrieval ranks them for a question. No language model is asked."""
-    return await trials.rank(hub, hub.library.draft(Plugin, name), checked(asked.question), asked.limit)
+    return await trials.rank(library.draft(Plugin, name), checked(asked.question), asked.limit)
 
 
 @router.post("/plugins/{name}/try", response_model_exclude_none=True)
-async def try_plugin(name: str, trial: Trial, person: Author, hub: TheHub) -> TrialResult:
+async def try_plugin(
+    name: str, trial: Trial, person: Author, library: Use[Library], trials: Use[Trials]
+) -> TrialResult:
     """One turn of a bot that has only the draft's methods. Nothing is stored, and no write is sent."""
     checked(trial.model_dump())
-    return await trials.converse(hub, person, hub.library.draft(Plugin, name), trial)
+    return await trials.converse(person, library.draft(Plugin, name), trial)
 
 
 @router.post("/mcp-servers/{name}/refresh")
 async def refresh_mcp_tools(
-    name: str, _: Author, hub: TheHub, save: Annotated[bool, Query(description="Put them in the draft.")] = True
+    name: str,
+    _: Author,
+    library: Use[Library],
+    servers: Use[McpServers],
+    save: Annotated[bool, Query(description="Put them in the draft.")] = True,
 ) -> McpListing:
     """Ask the server for its tools. Bots get them once the draft is published."""
-    revision, server = hub.library.entry("mcp_server", name).revision, hub.library.draft(McpServer, name)
-    listing = await hub.feature(McpServers).listing(server)
+    revision, server = library.entry("mcp_server", name).revision, library.draft(McpServer, name)
+    listing = await servers.listing(server)
     if save:
-        await hub.library.save(server.model_copy(update={"tools": listing.tools}), revision)
+        await library.save(server.model_copy(update={"tools": listing.tools}), revision)
     return listing

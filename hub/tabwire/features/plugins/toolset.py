@@ -8,13 +8,13 @@ from tabwire.core.definitions.library import Library
 from tabwire.core.tools.tool import Invocation, Outcome, Tool
 from tabwire.errors import Invalid
 from tabwire.features.plugins import official
+from tabwire.features.plugins.credentials import load_credentials
 from tabwire.features.plugins.display import displayed
-from tabwire.features.plugins.endpoint import Endpoint, Unanswered
-from tabwire.features.plugins.keys import keys_for
+from tabwire.features.plugins.endpoint import Endpoint, EndpointFailed
 from tabwire.features.plugins.methods import tool_of
 from tabwire.features.plugins.plugin_spec import Plugin, PluginMethod
 from tabwire.features.plugins.requests import request_for
-from tabwire.features.plugins.versions import Versioned
+from tabwire.features.plugins.versions import VersionedToolset
 from tabwire.net import Http
 from tabwire.store.secrets import Secrets
 
@@ -22,7 +22,7 @@ _HANDED_OVER = "Handed to the host page or API caller to carry out. Its result i
 _SAMPLE = "This is the method's sample response, not real data."
 
 
-class Plugins(Versioned[Plugin]):
+class Plugins(VersionedToolset[Plugin]):
     kind = "plugin"
 
     def __init__(self, library: Library, secrets: Secrets, http: Http) -> None:
@@ -45,7 +45,7 @@ class Plugins(Versioned[Plugin]):
             return Outcome("ok", {"plugin": plugin.name, "method": method.name, "arguments": arguments}, _HANDED_OVER)
         if not method.endpoint:
             return sampled(method)
-        endpoint = Endpoint(self._http, plugin, method, await keys_for(plugin.credentials, self._secrets))
+        endpoint = Endpoint(self._http, plugin, method, await load_credentials(plugin.credentials, self._secrets))
         if method.adapter:
             return await official.answer(endpoint, arguments)
         request = request_for(plugin, method, arguments)
@@ -53,7 +53,7 @@ class Plugins(Versioned[Plugin]):
             request.headers["idempotency-key"] = invocation.call.id
         try:
             return await asyncio.to_thread(displayed, await endpoint.send(request), method.display)
-        except Unanswered as error:
+        except EndpointFailed as error:
             return Outcome("unknown" if error.outcome_unknown else "error", message=str(error))
 
 

@@ -1,30 +1,37 @@
-"""Trying a plugin's draft: how its methods rank for a question, and a real turn that leaves no trace."""
+"""Trying a plugin's draft: how its methods rank for a question, and a real turn that is not stored."""
 
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from tabwire.clock import Clock
 from tabwire.core.agent.documents import document_of
 from tabwire.core.agent.loop import Dialogue, Loop
 from tabwire.core.agent.offers import Offers
+from tabwire.core.agent.prompt import Prompter
+from tabwire.core.agent.retrieval import Retrieval
+from tabwire.core.agent.turn_context import TurnContexts
 from tabwire.core.conversations.scratch import scratch_conversation, scratch_turn
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
-from tabwire.core.hub import Hub
-from tabwire.core.runs.run import Run
+from tabwire.core.tools.authority import Authority
 from tabwire.core.tools.dispatcher import Dispatcher
 from tabwire.core.tools.tool import Bound, Invocation, Outcome, Tool, Toolset, Toolsets
+from tabwire.core.tools.variables import Variables
 from tabwire.errors import Invalid, ModelError, SchemaError
-from tabwire.features.plugins.faults import address_problem
+from tabwire.features.plugins.checks import address_problem
 from tabwire.features.plugins.methods import tool_of
 from tabwire.features.plugins.plugin_spec import Plugin
 from tabwire.features.plugins.toolset import Plugins, sampled
 from tabwire.features.plugins.versions import split_ref
-from tabwire.models.interface import AssistantMessage, Message, Text, UserMessage
+from tabwire.limits import Limits
+from tabwire.models.interface import AssistantMessage, Message, Model, Text, UserMessage
+from tabwire.models.registry import Models
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call
 from tabwire.schema import portable_name
 from tabwire.search import Embedders, EmbeddingUnavailable, ToolIndex
+from tabwire.workers.pool import Workers
 
 _RUN = "trial"
 
@@ -72,38 +79,68 @@ def _offers(plugin: Plugin) -> dict[str, Bound]:
     return offers
 
 
-async def rank(hub: Hub, plugin: Plugin, question: str, limit: int) -> MethodRanking:
-    offers, note = _offers(plugin), None
-    documents = [document_of(bound) for bound in offers.values()]
-    try:
-        index = await ToolIndex.build(documents, hub.feature(Embedders).get(plugin.embedding_model))
-        hits = await index.search(question, limit)
-    except EmbeddingUnavailable as error:
-        hits, note = await (await ToolIndex.build(documents, None)).search(question, limit), str(error)
-    names = {alias: split_ref(bound.tool.ref)[1] for alias, bound in offers.items()}
-    scores = [MethodScore(method=names[hit.key], score=hit.score, meaning=hit.meaning, words=hit.words) for hit in hits]
-    return MethodRanking(methods=scores, note=note)
+class Trials:
+    def __init__(
+        self,
+        plugins: Plugins,
+        embedders: Embedders,
+        retrieval: Retrieval,
+        contexts: TurnContexts,
+        models: Models,
+        prompter: Prompter,
+        authority: Authority,
+        variables: Variables,
+        workers: Workers,
+        limits: Limits,
+        clock: Clock,
+    ) -> None:
+        self._plugins = plugins
+        self._embedders = embedders
+        self._retrieval = retrieval
+        self._contexts = contexts
+        self._models = models
+        self._prompter = prompter
+        self._authority = authority
+        self._variables = variables
+        self._workers = workers
+        self._limits = limits
+        self._clock = clock
+
+    async def rank(self, plugin: Plugin, question: str, limit: int) -> MethodRanking:
+        offers, note = _offers(plugin), None
+        documents = [document_of(bound) for bound in offers.values()]
+        try:
+            index = await ToolIndex.build(documents, self._embedders.get(plugin.embedding_model))
+            hits = await index.search(question, limit)
+        except EmbeddingUnavailable as error:
+            hits, note = await (await ToolIndex.build(documents, None)).search(question, limit), str(error)
+        names = {alias: split_ref(bound.tool.ref)[1] for alias, bound in offers.items()}
+        scores = [
+            MethodScore(method=names[hit.key], score=hit.score, meaning=hit.meaning, words=hit.words) for hit in hits
+        ]
+        return MethodRanking(methods=scores, note=note)
+
+    async def converse(self, person: Person, plugin: Plugin, trial: Trial) -> TrialResult:
+        if not trial.messages[0].role == trial.messages[-1].role == "user":
+            raise Invalid("The first and the last message must be the user's.")
+        bot = Bot(name=_RUN, instructions="You are a helpful assistant.", model=trial.model)
+        conversation = scratch_conversation(person.user, bot, self._clock)
+        run = scratch_turn(conversation, _RUN, trial.messages[-1].text, person)
+        offers, retrieval = _offers(plugin), self._retrieval
+        toolsets = Toolsets([_DraftToolset(self._plugins, plugin, offers, trial.live), retrieval])
+        dispatcher = Dispatcher(toolsets, self._authority, self._variables, self._workers, self._limits)
+        loop = Loop(dispatcher, self._variables, retrieval, self._contexts, self._limits)
+        model = self._models.get(bot.model)
+        system, date = self._prompter.system(conversation, bot, person, model), self._prompter.date(conversation)
+        dialogue, reply, error = _TrialDialogue(bot, model, system, date, offers, trial.messages), "", None
+        try:
+            reply = await run.until_settled(lambda: loop.converse(run, dialogue))
+        except ModelError as failure:
+            error = str(failure)
+        return TrialResult(calls=list(conversation.state.calls.values()), reply=reply, error=error)
 
 
-async def converse(hub: Hub, person: Person, plugin: Plugin, trial: Trial) -> TrialResult:
-    if not trial.messages[0].role == trial.messages[-1].role == "user":
-        raise Invalid("The first and the last message must be the user's.")
-    bot = Bot(name=_RUN, instructions="You are a helpful assistant.", model=trial.model)
-    conversation = scratch_conversation(person.user, bot, hub.clock)
-    run = scratch_turn(conversation, _RUN, trial.messages[-1].text, person)
-    offers, retrieval = _offers(plugin), hub.agent.loop.retrieval
-    toolsets = Toolsets([_Draft(hub.feature(Plugins), plugin, offers, trial.live), retrieval])
-    dispatcher = Dispatcher(toolsets, hub.authority, hub.variables, hub.workers, hub.limits)
-    loop = Loop(dispatcher, hub.variables, retrieval, hub.agent.contexts, hub.limits)
-    dialogue, reply, error = _Talk(hub, run, bot, offers, trial.messages), "", None
-    try:
-        reply = await run.until_settled(lambda: loop.converse(run, dialogue))
-    except ModelError as failure:
-        error = str(failure)
-    return TrialResult(calls=list(conversation.state.calls.values()), reply=reply, error=error)
-
-
-class _Draft(Toolset):
+class _DraftToolset(Toolset):
     """Nobody approves a trial's calls, so none of them writes."""
 
     kind = "plugin"
@@ -128,15 +165,17 @@ class _Draft(Toolset):
         return sampled(method)
 
 
-class _Talk(Dialogue):
+class _TrialDialogue(Dialogue):
     path = _RUN
 
-    def __init__(self, hub: Hub, run: Run, bot: Bot, offers: dict[str, Bound], said: list[TrialMessage]) -> None:
+    def __init__(
+        self, bot: Bot, model: Model, system: str, date: str, offers: dict[str, Bound], said: list[TrialMessage]
+    ) -> None:
         self.bot = bot
-        self.model = hub.models.get(bot.model)
-        self._system = hub.agent.prompter.system(run.conversation, bot, run.person, self.model)
+        self.model = model
+        self._system = system
+        self._date = date
         self._offers = Offers(offers)
-        self._date = hub.agent.prompter.date(run.conversation)
         self._said = said
 
     def system(self) -> str:

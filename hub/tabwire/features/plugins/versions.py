@@ -21,7 +21,7 @@ def split_ref(ref: str) -> tuple[str, str]:
     return name, tool
 
 
-class Versioned(Toolset, Generic[D]):
+class VersionedToolset(Toolset, Generic[D]):
     def __init__(self, model: type[D], library: Library) -> None:
         self._model = model
         self._library = library
@@ -39,7 +39,7 @@ class Versioned(Toolset, Generic[D]):
         return (await self._at(name, self._version(name))).get(binding.tool)
 
     async def located(self, invocation: Invocation) -> tuple[D, str]:
-        """The definition as the gate let it through, and the tool's name within it."""
+        """The version of the definition that the gate checked, and the tool's name within it."""
         name, tool = split_ref(invocation.call.tool)
         assert invocation.version
         return await self._library.at(self._model, name, invocation.version), tool

@@ -1,17 +1,21 @@
-"""A conversation as its model knows it: reading that, and adding to it."""
+"""The chat log: reading and adding to the messages that a conversation's model sees."""
 
 from typing import Literal
 
+from tabwire.core.admission.admission import Admission
 from tabwire.core.agent import history
+from tabwire.core.agent.bots import Bots
 from tabwire.core.agent.loop import text_of
+from tabwire.core.agent.prompt import Prompter
 from tabwire.core.chats.chats import give_title
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.records import RunCreated
-from tabwire.core.hub import Hub
+from tabwire.core.runs.engine import Engine
 from tabwire.core.runs.run import Run
 from tabwire.documented import Documented
 from tabwire.errors import Invalid
 from tabwire.models.interface import AssistantMessage, Message, Text, UserMessage
+from tabwire.models.registry import Models
 from tabwire.person import Person
 from tabwire.protocol.events import MessageAdded
 
@@ -36,7 +40,7 @@ class LogEntry(Documented):
 
 
 def person_in(conversation: Conversation) -> Person | None:
-    """Whose conversation it is, as they were when they last started anything in it."""
+    """The conversation's user, with the identity that they had when they last started a run in it."""
     people = [record.person for _, record in conversation.stored_records() if isinstance(record, RunCreated)]
     return next((person for person in reversed(people) if person.user == conversation.header.user), None)
 
@@ -51,33 +55,38 @@ def _entries(message: Message) -> list[LogEntry]:
 
 
 class ChatLog:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+    def __init__(self, bots: Bots, models: Models, prompter: Prompter, engine: Engine, admission: Admission) -> None:
+        self._bots = bots
+        self._models = models
+        self._prompter = prompter
+        self._engine = engine
+        self._admission = admission
 
     async def read(self, person: Person, conversation: Conversation) -> list[LogEntry]:
         """The system prompt as it stands now, and then every message."""
-        agent = self._hub.agent
-        bot = await agent.bots.of(conversation)
-        prompt = agent.prompter.system(
-            conversation, bot, person_in(conversation) or person, agent.models.get(bot.model)
+        bot = await self._bots.of(conversation)
+        prompt = self._prompter.system(
+            conversation, bot, person_in(conversation) or person, self._models.get(bot.model)
         )
         said = [message for turn in conversation.state.transcript.values() for message in turn.values()]
         await conversation.stored()
         return [LogEntry(role="system", text=prompt), *(entry for message in said for entry in _entries(message))]
 
     def append(self, person: Person, conversation: Conversation, id: str, role: Role, text: str, *, reply: bool) -> str:
-        """Add a message once the turns before it are over, and return the last run that this takes."""
+        """Admit a message and queue it behind the turns in progress. Returns the id of the last run that it starts."""
         if not text.strip():
             raise Invalid("The message is empty.")
         if reply and role == "assistant":
             raise Invalid("The model cannot reply to its own message. Leave out reply, or use another role.")
         if not conversation.state.has_run(f"{PROGRAM}:{id}"):
-            self._hub.admission.message(person, conversation, text)
+            self._admission.message(person, conversation, text)
         give_title(conversation, "Note" if role == "system" else text)
-        return self.hand(person, conversation, id, role, text, reply=reply)
+        return self.enqueue(person, conversation, id, role, text, reply=reply)
 
-    def hand(self, person: Person, conversation: Conversation, id: str, role: Role, text: str, *, reply: bool) -> str:
-        engine, run = self._hub.engine, f"{PROGRAM}:{id}"
+    def enqueue(
+        self, person: Person, conversation: Conversation, id: str, role: Role, text: str, *, reply: bool
+    ) -> str:
+        engine, run = self._engine, f"{PROGRAM}:{id}"
         # As an exclusive run it cannot come between a call and its result.
         engine.start(conversation, run, PROGRAM, {"role": role, "text": text}, person, exclusive=True)
         # The model acts with the rights of the person whom it talks to, never with those of whoever prompted it.

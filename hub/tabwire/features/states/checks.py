@@ -1,4 +1,4 @@
-"""What stops a bot's states, or a channel, from being published."""
+"""What stops a bot's states from being published."""
 
 from collections.abc import Iterator
 
@@ -6,28 +6,16 @@ from tabwire.core.definitions.base import Definition, Fault, Lookup
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.state_on import StateOn
 from tabwire.errors import TabwireError
-from tabwire.features.channels.spec import Channel
 from tabwire.features.objects.spec import ObjectType
 from tabwire.templates import variables_in
 
 
 def faults(definition: Definition, lookup: Lookup) -> Iterator[Fault]:
-    if isinstance(definition, Channel):
-        yield from _channel_faults(definition, lookup)
-    elif isinstance(definition, Bot):
+    if isinstance(definition, Bot):
         yield from _binding_faults(definition)
         if definition.state_on:
             for field, message in _state_faults(definition, definition.state_on, lookup):
                 yield Fault(path=["state_on", field], message=message)
-
-
-def _channel_faults(channel: Channel, lookup: Lookup) -> Iterator[Fault]:
-    if channel.bot is None:
-        yield Fault(path=["bot"], message="Choose the bot that answers.")
-    elif lookup("bot", channel.bot) is None:
-        yield Fault(path=["bot"], message=f'There is no published bot named "{channel.bot}".')
-    if channel.texts.approve == channel.texts.reject:
-        yield Fault(path=["texts", "reject"], message="The two buttons need different words.")
 
 
 def _binding_faults(bot: Bot) -> Iterator[Fault]:

@@ -2,25 +2,46 @@
 
 from typing import TYPE_CHECKING
 
-from tabwire.core.hub import Hub
+from tabwire.core.admission.admission import Admission
+from tabwire.core.agent.bots import Bots
+from tabwire.core.agent.prompt import Prompter
+from tabwire.core.chats.chats import Chats
+from tabwire.core.runs.engine import Engine
+from tabwire.core.tools.variables import Variables
 from tabwire.features import Feature, Parts
 from tabwire.features.objects.feature import OBJECTS
 from tabwire.features.objects.store import Objects
 from tabwire.features.states import chat_log, checks
+from tabwire.features.states.holds import delete_void_holds, state_holds
 from tabwire.features.states.states import States
+from tabwire.limits import Limits
+from tabwire.models.registry import Models
+from tabwire.store.database import Database
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
 
 
-async def _build(hub: Hub, objects: Objects) -> Parts:
-    log = chat_log.ChatLog(hub)
-    states = States(hub, objects, log)
+async def _build(
+    database: Database,
+    bots: Bots,
+    models: Models,
+    prompter: Prompter,
+    engine: Engine,
+    admission: Admission,
+    chats: Chats,
+    variables: Variables,
+    limits: Limits,
+    objects: Objects,
+) -> Parts:
+    log = chat_log.ChatLog(bots, models, prompter, engine, admission)
+    states = States(database, objects, chats, variables, log, limits)
     return Parts(
         services=[log, states],
         programs={chat_log.PROGRAM: log.program},
         call_hooks=[states],
         definition_checks=[checks.faults],
+        before_audit_purge=[delete_void_holds],
     )
 
 
@@ -30,4 +51,4 @@ def _api() -> "APIRouter":
     return router
 
 
-STATES = Feature(name="states", build=_build, api=_api, needs=[OBJECTS])
+STATES = Feature(name="states", build=_build, api=_api, needs=[OBJECTS], tables=[state_holds])

@@ -8,16 +8,20 @@ from typing import Annotated
 from fastapi import APIRouter, Depends
 from pydantic import BaseModel, Field
 
-from tabwire.core.chats.direct import withheld
+from tabwire.core.agent.bots import Bots
+from tabwire.core.agent.offers import Offering
+from tabwire.core.chats.chats import Chats
+from tabwire.core.chats.direct import DirectCalls, withheld
+from tabwire.core.chats.views import Views
 from tabwire.core.conversations.conversation import Conversation, gone
-from tabwire.core.hub import Hub
+from tabwire.core.runs.conversations import Conversations
 from tabwire.core.tools.authority import current_state
 from tabwire.errors import NotFound
 from tabwire.features.states.chat_log import ChatLog, LogEntry, Role, person_in
 from tabwire.features.states.states import States
 from tabwire.person import OWNER, Person
 from tabwire.protocol.shapes import Id, Offer
-from tabwire.transport.http.access import Anyone, TheHub
+from tabwire.transport.http.access import Anyone, Use
 from tabwire.transport.http.routes.conversations import Called, Wait
 from tabwire.values import JsonObject, checked, new_id
 
@@ -25,33 +29,33 @@ router = APIRouter(prefix="/conversations/{conversation}", tags=["States"])
 
 
 @dataclass(frozen=True)
-class _Visit:
+class _Access:
     person: Person
     conversation: Conversation
 
 
-async def _visit(conversation: str, person: Anyone, hub: TheHub) -> _Visit:
+async def _access(conversation: str, person: Anyone, chats: Use[Chats], conversations: Use[Conversations]) -> _Access:
     """One's own conversation or, for an author, anyone's in their tenant."""
     if "author" not in person.scopes:
-        return _Visit(person, await hub.chats.get(person, conversation))
-    found = await hub.conversations.get(conversation)
+        return _Access(person, await chats.get(person, conversation))
+    found = await conversations.get(conversation)
     theirs = person if found.header.user == person.user else person_in(found)
     foreign = person.user != OWNER and (found.header.user == OWNER or not theirs or theirs.tenant != person.tenant)
     if foreign or found.header.kind != "chat" or person.bot not in (None, found.header.bot):
         raise gone()
-    return _Visit(replace(person, tenant=theirs.tenant) if theirs else person, found)
+    return _Access(replace(person, tenant=theirs.tenant) if theirs else person, found)
 
 
-Visit = Annotated[_Visit, Depends(_visit)]
+Access = Annotated[_Access, Depends(_access)]
 
 
-async def _trusted(visit: Visit) -> _Visit:
-    if visit.person.user != OWNER:
-        visit.person.require("author")
-    return visit
+async def _trusted_access(access: Access) -> _Access:
+    if access.person.user != OWNER:
+        access.person.require("author")
+    return access
 
 
-Trusted = Annotated[_Visit, Depends(_trusted)]
+TrustedAccess = Annotated[_Access, Depends(_trusted_access)]
 
 
 class StateAction(Offer):
@@ -82,61 +86,84 @@ class NewLogEntry(BaseModel):
     id: Id = Field(default_factory=new_id, description="A message with an id that has been seen is not added again.")
 
 
-async def _standing(hub: Hub, visit: _Visit) -> ConversationState:
-    person, conversation = visit.person, visit.conversation
-    bot = await hub.agent.bots.of(conversation)
-    tools = (await hub.agent.offering.offers(conversation, bot, person)).tools
-    actions = [
-        StateAction(**offer.model_dump(), model_may_call=bound.binding.model_may_call, roles=bound.binding.roles)
-        for offer in await hub.calls.offers(person, conversation)
-        if (bound := tools.get(offer.alias))
-    ]
-    await conversation.stored()
-    state = current_state(conversation, bot)
-    variables = (await hub.views.conversation(person, conversation)).variables(conversation.state.variables)
-    return ConversationState(state=state, variables=variables, actions=actions)
+@dataclass(frozen=True)
+class _StateReader:
+    bots: Use[Bots]
+    offering: Use[Offering]
+    calls: Use[DirectCalls]
+    views: Use[Views]
+
+    async def read(self, access: _Access) -> ConversationState:
+        person, conversation = access.person, access.conversation
+        bot = await self.bots.of(conversation)
+        tools = (await self.offering.offers(conversation, bot, person)).tools
+        actions = [
+            StateAction(**offer.model_dump(), model_may_call=bound.binding.model_may_call, roles=bound.binding.roles)
+            for offer in await self.calls.offers(person, conversation)
+            if (bound := tools.get(offer.alias))
+        ]
+        await conversation.stored()
+        state = current_state(conversation, bot)
+        variables = (await self.views.conversation(person, conversation)).variables(conversation.state.variables)
+        return ConversationState(state=state, variables=variables, actions=actions)
+
+
+StateReader = Annotated[_StateReader, Depends()]
 
 
 @router.get("/state")
-async def read_state(visit: Visit, hub: TheHub) -> ConversationState:
-    return await _standing(hub, visit)
+async def read_state(access: Access, reader: StateReader) -> ConversationState:
+    return await reader.read(access)
 
 
 @router.patch("/state")
-async def change_state(change: StateChange, visit: Trusted, hub: TheHub) -> ConversationState:
+async def change_state(
+    change: StateChange, access: TrustedAccess, bots: Use[Bots], states: Use[States], reader: StateReader
+) -> ConversationState:
     """Set variables, locked ones too, and move to a state. For the owner's tokens and for authors."""
-    bot = await hub.agent.bots.of(visit.conversation)
-    await hub.feature(States).change(visit.conversation, bot, visit.person, checked(change.variables), change.state)
-    return await _standing(hub, visit)
+    bot = await bots.of(access.conversation)
+    await states.change(access.conversation, bot, access.person, checked(change.variables), change.state)
+    return await reader.read(access)
 
 
 @router.post("/actions/{alias}", response_model_exclude_none=True)
-async def run_action(alias: str, action: NewAction, visit: Visit, hub: TheHub, wait: Wait = 60) -> Called:
+async def run_action(
+    alias: str,
+    action: NewAction,
+    access: Access,
+    bots: Use[Bots],
+    offering: Use[Offering],
+    calls: Use[DirectCalls],
+    views: Use[Views],
+    wait: Wait = 60,
+) -> Called:
     """Run one of the bot's tools with no model. If it still waits for approval after `wait`, post it again."""
-    person, conversation = visit.person, visit.conversation
-    bot, run = await hub.agent.bots.of(conversation), f"call:{action.id}"
+    person, conversation = access.person, access.conversation
+    bot, run = await bots.of(conversation), f"call:{action.id}"
     repeated = run in conversation.state.runs or run in conversation.state.endings
-    if not repeated and alias not in (await hub.agent.offering.offers(conversation, bot, person)).tools:
+    if not repeated and alias not in (await offering.offers(conversation, bot, person)).tools:
         why = withheld(bot, person, alias) or ""
         raise NotFound(f'This conversation has no action "{alias}" that you may run. {why}'.strip())
-    hub.calls.run_offer(person, conversation, action.id, alias, checked(action.arguments))
-    call = (await hub.views.conversation(person, conversation)).call(await hub.calls.outcome(conversation, run, wait))
+    calls.run_offer(person, conversation, action.id, alias, checked(action.arguments))
+    call = (await views.conversation(person, conversation)).call(await calls.outcome(conversation, run, wait))
     return Called(id=action.id, conversation=conversation.id, call=call)
 
 
 @router.get("/log", response_model_exclude_none=True)
-async def read_chat_log(visit: Trusted, hub: TheHub) -> list[LogEntry]:
+async def read_chat_log(access: TrustedAccess, log: Use[ChatLog]) -> list[LogEntry]:
     """The system prompt as it stands, and all that the model has been told and has said."""
-    return await hub.feature(ChatLog).read(visit.person, visit.conversation)
+    return await log.read(access.person, access.conversation)
 
 
 @router.post("/log", response_model_exclude_none=True)
-async def append_to_chat_log(entry: NewLogEntry, visit: Trusted, hub: TheHub, wait: Wait = 60) -> list[LogEntry]:
+async def append_to_chat_log(
+    entry: NewLogEntry, access: TrustedAccess, log: Use[ChatLog], conversations: Use[Conversations], wait: Wait = 60
+) -> list[LogEntry]:
     """Add a message, once any turn in progress is over, and get the log. The person does not see a system message."""
-    log, conversation = hub.feature(ChatLog), visit.conversation
-    run = log.append(visit.person, conversation, entry.id, entry.role, checked(entry.text), reply=entry.reply)
+    conversation = access.conversation
+    run = log.append(access.person, conversation, entry.id, entry.role, checked(entry.text), reply=entry.reply)
     await conversation.stored()
     with suppress(TimeoutError):
         async with asyncio.timeout(wait):
-            await hub.conversations.ending(conversation, run)
-    return await log.read(visit.person, conversation)
+            await conversations.ending(conversation, run)
+    return await log.read(access.person, conversation)

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from tabwire.core.tools.tool import Outcome
-from tabwire.features.plugins.endpoint import Endpoint, Unanswered
+from tabwire.features.plugins.endpoint import Endpoint, EndpointFailed
 from tabwire.features.plugins.official import stocks, weather
 from tabwire.features.plugins.plugin_spec import Plugin
 from tabwire.values import JsonObject
@@ -31,4 +31,4 @@ async def answer(endpoint: Endpoint, arguments: JsonObject) -> Outcome:
         return await _ADAPTERS[endpoint.method.adapter or ""](endpoint, arguments)
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
         message = "The provider's reply is not as documented, or the method's parameters were renamed."
-        raise Unanswered(message) from None
+        raise EndpointFailed(message) from None

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from tabwire.core.tools.tool import Outcome
 from tabwire.errors import NotFound
 from tabwire.features.plugins.display import drawn, number
-from tabwire.features.plugins.endpoint import Endpoint, Unanswered
+from tabwire.features.plugins.endpoint import Endpoint, EndpointFailed
 from tabwire.protocol.results import Chart, Series, Table
 from tabwire.values import Json, JsonObject
 
@@ -80,7 +80,7 @@ async def _get(endpoint: Endpoint, path: str, **query: str | int) -> Json:
     """A failure may come with the status 200."""
     reply = await endpoint.get(path, **query)
     if reply.get("status") == "error":
-        raise Unanswered(f"Twelve Data answered {reply.get('code')}. {str(reply.get('message'))[:1_000]}")
+        raise EndpointFailed(f"Twelve Data answered {reply.get('code')}. {str(reply.get('message'))[:1_000]}")
     return reply
 
 

@@ -63,7 +63,9 @@ async def forecast(endpoint: Endpoint, arguments: JsonObject) -> Outcome:
 
 
 async def _place(endpoint: Endpoint, location: str) -> JsonObject:
-    """The search knows one state or country after a comma: Paris, TX. Failing that, those pick among namesakes."""
+    """The geocoder accepts one state or country after a comma (Paris, TX). Otherwise the qualifiers are used here to
+    choose among places of that name.
+    """
     name, *regions = (part.strip() for part in location.replace("，", ",").split(","))
     language = endpoint.plugin.language.lower().replace("_", "-").partition("-")[0]
     places: list[JsonObject]

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from tabwire.core.definitions.yaml_text import read_yaml
 from tabwire.errors import Invalid, TooLarge
+from tabwire.features.plugins.checks import plugin_faults
 from tabwire.features.plugins.endpoint_spec import Credential
-from tabwire.features.plugins.faults import plugin_faults
 from tabwire.features.plugins.openapi.operations import Operation, identifier
 from tabwire.features.plugins.openapi.schemas import References
 from tabwire.features.plugins.plugin_spec import MOST_METHODS, Plugin, PluginMethod

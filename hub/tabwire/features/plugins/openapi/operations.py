@@ -108,7 +108,7 @@ class Operation:
         raise Invalid(f"Its body is {media_types[0]}. A plugin sends JSON or a URL-encoded form.")
 
     def _sample(self) -> Json:
-        """An example that cannot be read costs the method nothing but its sample."""
+        """The example response. If it cannot be read, the method is still imported, without a sample."""
         follow = self._references.follow
         try:
             response = follow(next(part for status, part in self._own["responses"].items() if status.startswith("2")))

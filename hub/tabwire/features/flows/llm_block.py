@@ -3,23 +3,25 @@
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from tabwire.core.agent.loop import Dialogue
-from tabwire.core.agent.offers import Offers
-from tabwire.core.agent.turn import Agent
+from tabwire.core.agent.loop import Dialogue, Loop
+from tabwire.core.agent.offers import Offering, Offers
+from tabwire.core.agent.prompt import Prompter
+from tabwire.core.agent.turn_context import TurnContexts
 from tabwire.core.definitions.binding import Binding, Override
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.tools import handles
 from tabwire.core.tools.builtins import READ_RESULT
 from tabwire.core.tools.tool import Bound
 from tabwire.errors import Invalid, ModelError, NotFound
-from tabwire.features.flows.calling import Calling
-from tabwire.features.flows.frame import Frame
+from tabwire.features.flows.call_graph import with_default_approval
+from tabwire.features.flows.context import BlockContext
 from tabwire.features.flows.function_spec import UseLlm
 from tabwire.features.flows.prompting import write_prompt
-from tabwire.features.flows.reach import inside
+from tabwire.features.flows.tool_block import ToolBlockRunner
 from tabwire.features.objects.datatypes import Type, conform, schema_of
-from tabwire.features.objects.staging import Desk
+from tabwire.features.objects.staging import ObjectTransaction
 from tabwire.models.interface import AssistantMessage, Message, Model, Text, UserMessage
+from tabwire.models.registry import Models
 from tabwire.schema import compile_schema, portable_name
 from tabwire.values import Json, JsonObject, NotJson, dumps, loads
 
@@ -31,8 +33,8 @@ _SYSTEM = (
 
 
 @dataclass
-class _Question(Dialogue):
-    frame: Frame
+class _BlockDialogue(Dialogue):
+    context: BlockContext
     path: str
     bot: Bot
     model: Model
@@ -48,13 +50,13 @@ class _Question(Dialogue):
         return self.messages
 
     async def offers(self) -> Offers:
-        if self.tools and handles.any_stored(self.frame.run.conversation):
+        if self.tools and handles.any_stored(self.context.run.conversation):
             paging = Bound(READ_RESULT.name, Binding(tool=READ_RESULT.ref), READ_RESULT, several=False)
             return Offers({paging.alias: paging} | self.tools)
         return Offers(self.tools)
 
 
-def _shape(type: Type) -> JsonObject | None:
+def _answer_schema(type: Type) -> JsonObject | None:
     """The schema of the answer, which must have an object at its root. Plain text needs none."""
     if type.type in ("string", "any") and not type.choices:
         return None
@@ -63,7 +65,7 @@ def _shape(type: Type) -> JsonObject | None:
 
 
 def _with_values(binding: Binding, variables: JsonObject) -> Binding:
-    """Its overrides that name a variable, with that variable's value."""
+    """The binding with each override that names a variable replaced by that variable's value."""
     parameters = dict(binding.parameters)
     for name, override in binding.parameters.items():
         if override.variable:
@@ -72,63 +74,79 @@ def _with_values(binding: Binding, variables: JsonObject) -> Binding:
     return binding.model_copy(update={"parameters": parameters})
 
 
-class Asking:
-    def __init__(self, agent: Agent, calling: Calling) -> None:
-        self._agent = agent
-        self._calling = calling
+class LlmBlockRunner:
+    def __init__(
+        self,
+        models: Models,
+        prompter: Prompter,
+        offering: Offering,
+        contexts: TurnContexts,
+        loop: Loop,
+        tool_blocks: ToolBlockRunner,
+    ) -> None:
+        self._models = models
+        self._prompter = prompter
+        self._offering = offering
+        self._contexts = contexts
+        self._loop = loop
+        self._tool_blocks = tool_blocks
 
-    async def prompt(self, frame: Frame, block: UseLlm) -> tuple[Frame, str]:
-        bot = await self._calling.bot(frame, block.bot)
-        return await write_prompt(self._agent, frame, block, bot, partial(self._tools, frame, block, bot))
+    async def prompt(self, context: BlockContext, block: UseLlm) -> tuple[BlockContext, str]:
+        bot = await self._tool_blocks.bot(context, block.bot)
+        return await write_prompt(
+            self._prompter, self._contexts, context, block, bot, partial(self._tools, context, block, bot)
+        )
 
-    async def ask(self, frame: Frame, block: UseLlm, prompt: str, desk: Desk) -> Json:
-        run, agent = frame.run, self._agent
+    async def ask(self, context: BlockContext, block: UseLlm, prompt: str, transaction: ObjectTransaction) -> Json:
+        run = context.run
         if not prompt.strip():
             raise Invalid("The prompt is empty.")
-        bot = await self._calling.bot(frame, block.bot)
-        model = agent.models.get(block.model or (bot.model if block.bot else None))
-        system = agent.prompter.system(run.conversation, bot, run.person, model) if block.bot else _SYSTEM
-        tools = await self._tools(frame, block, bot)
-        if shape := _shape(block.output):
+        bot = await self._tool_blocks.bot(context, block.bot)
+        model = self._models.get(block.model or (bot.model if block.bot else None))
+        system = self._prompter.system(run.conversation, bot, run.person, model) if block.bot else _SYSTEM
+        tools = await self._tools(context, block, bot)
+        if shape := _answer_schema(block.output):
             system += f"\n\nYour last message must be JSON that fits this schema: {dumps(shape)}"
         opening: list[Message] = [UserMessage(role="user", text=prompt)]
         output = compile_schema(shape).portable if shape else None
-        question = _Question(frame, f"{frame.path}/ask", bot, model, system, opening, tools, output)
-        text = await agent.loop.converse(run, question)
+        question = _BlockDialogue(context, f"{context.path}/ask", bot, model, system, opening, tools, output)
+        text = await self._loop.converse(run, question)
         if shape is None:
             return text
         try:
-            return await _read(block.output, text, desk)
+            return await _read(block.output, text, transaction)
         except (Invalid, NotFound) as error:
             said = AssistantMessage(
                 role="assistant", blocks=[Text(type="text", text=text.strip() or "null")], prefix=""
             )
             mend = UserMessage(role="user", text=f"{error} Give the JSON again, corrected.")
-        # With no tools this time, so that mending the form cannot repeat an effect.
-        again = replace(question, path=f"{frame.path}/again", messages=[*opening, said, mend], tools={})
-        text = await agent.loop.converse(run, again)
+        # The retry has no tools, so that correcting the format cannot repeat a side effect.
+        again = replace(question, path=f"{context.path}/again", messages=[*opening, said, mend], tools={})
+        text = await self._loop.converse(run, again)
         try:
-            return await _read(block.output, text, desk)
+            return await _read(block.output, text, transaction)
         except (Invalid, NotFound) as error:
             raise ModelError(f"The model twice gave an answer that does not fit the output's type. {error}") from None
 
-    async def _tools(self, frame: Frame, block: UseLlm, bot: Bot) -> dict[str, Bound]:
-        run = frame.run
-        tools = dict((await self._agent.offers(run.conversation, bot, run.person)).tools) if block.bot else {}
+    async def _tools(self, context: BlockContext, block: UseLlm, bot: Bot) -> dict[str, Bound]:
+        run = context.run
+        tools = dict((await self._offering.for_model(run.conversation, bot, run.person)).tools) if block.bot else {}
         for binding in block.tools:
-            binding = self._calling.stricter(frame, block.name, inside(_with_values(binding, frame.variables)))
-            if (bound := await self._calling.bind(frame, bot, binding)) is None:
-                raise self._calling.missing(frame, binding.tool)
+            binding = self._tool_blocks.stricter(
+                context, block.name, with_default_approval(_with_values(binding, context.variables))
+            )
+            if (bound := await self._tool_blocks.bind(context, bot, binding)) is None:
+                raise self._tool_blocks.missing(context, binding.tool)
             alias = portable_name(binding.alias or bound.tool.name, set(tools))
             tools[alias] = replace(bound, alias=alias)
         return tools
 
 
-async def _read(type: Type, text: str, desk: Desk) -> Json:
+async def _read(type: Type, text: str, transaction: ObjectTransaction) -> Json:
     try:
         answer = loads(text.strip().removeprefix("```json").strip("`"))
     except NotJson:
         raise Invalid("The answer is not JSON.") from None
     if not type.fields and isinstance(answer, dict) and "value" in answer:
         answer = answer["value"]
-    return await desk.load(type, conform(type, answer, "output"))
+    return await transaction.load(type, conform(type, answer, "output"))

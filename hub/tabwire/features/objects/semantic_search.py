@@ -1,4 +1,4 @@
-"""Finding objects by meaning. A text is embedded when it is first searched, and its vector is kept."""
+"""Semantic search of objects. A text is embedded when it is first searched, and its vector is stored."""
 
 import asyncio
 import logging
@@ -11,7 +11,7 @@ from sqlalchemy import Connection, and_, delete, select, true
 from tabwire.errors import Invalid
 from tabwire.features.objects.queries import Filter, View
 from tabwire.features.objects.spec import ObjectType
-from tabwire.features.objects.staging import Desk
+from tabwire.features.objects.staging import ObjectTransaction
 from tabwire.features.objects.tables import object_vectors
 from tabwire.search import Embedder, Embedders, EmbeddingUnavailable, Entry, Index
 from tabwire.store.database import Database
@@ -39,32 +39,38 @@ def _searched(type: ObjectType, allowed: list[str]) -> list[str]:
 def _texts(
     names: list[str], where: list[Filter], view: View, connection: Connection
 ) -> tuple[dict[str, str], dict[str, list[str]]]:
-    """Every text by its digest, and for each the keys of the objects that have it and pass the filters."""
+    """Two maps from a text's digest: to the text, and to the keys of the objects that have it and pass the filters."""
     texts, keys = {}, defaultdict(list)
     passes = and_(true(), *map(view.test, where))
     for key, passed, *parts in connection.execute(select(view.rows.c.key, passes, *map(view.column, names))):
         if text := "\n".join(str(part) for part in parts if part):
-            texts[mark := digest(text)] = text
+            texts[text_digest := digest(text)] = text
             if passed:
-                keys[mark].append(key)
+                keys[text_digest].append(key)
     return texts, keys
 
 
-class Similar:
+class SemanticSearch:
     def __init__(self, database: Database, embedders: Embedders) -> None:
         self._database = database
         self._embedders = embedders
         self._index = Index()
-        self._held: defaultdict[str, set[str]] = defaultdict(set)
-        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._indexed: defaultdict[str, set[str]] = defaultdict(set)
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def find(
-        self, desk: Desk, type: ObjectType, text: str, where: list[Filter], allowed: list[str], progress: Progress
+        self,
+        transaction: ObjectTransaction,
+        type: ObjectType,
+        text: str,
+        where: list[Filter],
+        allowed: list[str],
+        progress: Progress,
     ) -> tuple[list[str], str | None]:
-        """The keys, best first, and a note if only words could count."""
+        """The keys, best first, and a note if the search fell back to keywords."""
         names, note = _searched(type, allowed), None
-        texts, keys = await desk.objects.read(
-            desk.person, type, partial(_texts, names, where), desk.overlay(type), allowed
+        texts, keys = await transaction.objects.read(
+            transaction.person, type, partial(_texts, names, where), transaction.overlay(type), allowed
         )
         embedder: Embedder | None = self._embedders.get(type.embedding_model)
         try:
@@ -72,36 +78,46 @@ class Similar:
         except EmbeddingUnavailable as error:
             logger.warning("Objects are searched by their words alone. %s", error)
             embedder, vector, note = None, None, f"These were ranked by their words alone. {error}"
-        shelf = digest([type.name, desk.tenant, names, embedder and embedder.name])
-        async with self._turns[shelf]:
-            await self._shelve(type.name, shelf, texts, embedder, progress)
-            hits = await self._index.search(text, vector, [shelf], limit=len(texts))
+        partition = digest([type.name, transaction.tenant, names, embedder and embedder.name])
+        async with self._locks[partition]:
+            await self._update_partition(type.name, partition, texts, embedder, progress)
+            hits = await self._index.search(text, vector, [partition], limit=len(texts))
         return [key for hit in hits if hit.score > 0 for key in keys.get(hit.key, ())], note
 
-    async def _shelve(
-        self, type: str, shelf: str, texts: dict[str, str], embedder: Embedder | None, progress: Progress
+    async def _update_partition(
+        self, type: str, partition: str, texts: dict[str, str], embedder: Embedder | None, progress: Progress
     ) -> None:
-        """Make the shelf hold these texts and no others."""
-        held, rows = self._held[shelf], (object_vectors.c.type == type) & (object_vectors.c.shelf == shelf)
+        """Make the index partition contain exactly these texts."""
+        indexed, rows = (
+            self._indexed[partition],
+            (object_vectors.c.type == type) & (object_vectors.c.shelf == partition),
+        )
         stored = (
             set()
-            if held
+            if indexed
             else {r["digest"] for r in await self._database.rows(select(object_vectors.c.digest).where(rows))}
         )
-        if stale := list((held | stored) - texts.keys()):
-            held.difference_update(stale)
-            await self._index.remove(shelf, stale)
+        if stale := list((indexed | stored) - texts.keys()):
+            indexed.difference_update(stale)
+            await self._index.remove(partition, stale)
         for start in range(0, len(stale), _AT_ONCE):
             part = object_vectors.c.digest.in_(stale[start : start + _AT_ONCE])
             await self._database.execute(delete(object_vectors).where(rows, part))
-        lacking = [mark for mark in texts if mark not in held]
+        lacking = [text_digest for text_digest in texts if text_digest not in indexed]
         for start in range(0, len(lacking), _AT_ONCE):
-            marks = lacking[start : start + _AT_ONCE]
-            known = await self._database.rows(select(object_vectors).where(rows, object_vectors.c.digest.in_(marks)))
+            digests = lacking[start : start + _AT_ONCE]
+            known = await self._database.rows(select(object_vectors).where(rows, object_vectors.c.digest.in_(digests)))
             vectors = {row["digest"]: row["vector"] for row in known}
-            if embedder and (new := [mark for mark in marks if mark not in vectors]):
+            if embedder and (new := [text_digest for text_digest in digests if text_digest not in vectors]):
                 progress(start, len(lacking))
-                vectors.update(zip(new, await embedder.documents([texts[mark] for mark in new]), strict=True))
-                await self._database.insert([(_KEEP, (type, shelf, mark, vectors[mark])) for mark in new])
-            await self._index.add(shelf, [Entry(mark, texts[mark], vectors.get(mark, b"")) for mark in marks])
-            held.update(marks)
+                vectors.update(
+                    zip(new, await embedder.documents([texts[text_digest] for text_digest in new]), strict=True)
+                )
+                await self._database.insert(
+                    [(_KEEP, (type, partition, text_digest, vectors[text_digest])) for text_digest in new]
+                )
+            await self._index.add(
+                partition,
+                [Entry(text_digest, texts[text_digest], vectors.get(text_digest, b"")) for text_digest in digests],
+            )
+            indexed.update(digests)

@@ -1,20 +1,24 @@
-"""Where a block runs, and the definitions that its run has pinned."""
+"""The interpreter's state: a block's context, the stack of open blocks, and what a run notes in its journal."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
+from weakref import WeakKeyDictionary
 
 from tabwire.core.definitions.base import Definition
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.library import Library
 from tabwire.core.definitions.pins import pin
 from tabwire.core.runs.run import Run
+from tabwire.features.flows.function_spec import Block, Loop, UseLlm
 from tabwire.values import JsonObject
 
 D = TypeVar("D", bound=Definition)
 
 BODY = "~"
-"""The step in a path at which a function's blocks begin."""
-WIDTH = 32
+"""The path segment at which a function's blocks begin."""
+MOST_CONCURRENCY = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,19 +33,19 @@ class Flow:
     private: bool = True
     """Whether its calls' arguments and results are for authors only. Those of a person's own macro are not."""
     by_name: bool = False
-    """Its `roles` let it start. Otherwise a binding or a block did."""
+    """Whether it was started by name, so that its `roles` apply. Otherwise a binding or a block called it."""
     draft: bool = False
 
 
 @dataclass(frozen=True, slots=True)
-class Frame:
+class BlockContext:
     run: Run
     bot: Bot
     """The bot that called the function, or else the built-in one."""
     flow: Flow
     path: str
     variables: JsonObject
-    width: int = WIDTH
+    concurrency: int = MOST_CONCURRENCY
     """How many elements a loop here may work on at once."""
 
     def at(self, step: str | int, variables: JsonObject | None = None) -> Self:
@@ -49,23 +53,23 @@ class Frame:
 
 
 def override_bot(run: Run, path: str, bot: str) -> None:
-    """Note that every step of the chain that runs at `path` has been given this bot."""
+    """Record that every step of the chain at `path` uses this bot."""
     if f"bot:{path}" not in run.journal:
         run.record(f"bot:{path}", bot)
 
 
 def overriding_bot(run: Run, path: str) -> str | None:
-    """That bot, if `path` is one of those steps itself, and not a call that its model makes."""
+    """The bot that `override_bot` recorded, if `path` is a step of that chain and not a call by a step's model."""
     chain, _, step = path.rpartition(f"/{BODY}/")
     return None if "/" in step else run.journal.get(f"bot:{chain}")
 
 
-def leave_unsent(run: Run, path: str) -> None:
-    """Note that a test run has left out the write at `path`."""
+def record_skipped(run: Run, path: str) -> None:
+    """Record that a test run skipped the write at `path`."""
     run.record(f"unsent:{path}", True)
 
 
-def unsent(journal: JsonObject, path: str) -> bool:
+def was_skipped(journal: JsonObject, path: str) -> bool:
     return f"unsent:{path}" in journal
 
 
@@ -81,3 +85,38 @@ def pinned_version(run: Run, library: Library, model: type[Definition], name: st
 
 async def pinned(run: Run, library: Library, model: type[D], name: str) -> D:
     return await library.at(model, name, pinned_version(run, library, model, name))
+
+
+@dataclass(frozen=True, slots=True)
+class OpenBlock:
+    context: BlockContext
+    block: Block
+    later: Sequence[Block]
+    """The blocks that follow it in its function, branch or loop."""
+
+    @property
+    def ahead(self) -> list[Block]:
+        """What may still run at this level. A loop may go round again, and a model may make more calls."""
+        return [self.block, *self.later] if isinstance(self.block, Loop | UseLlm) else list(self.later)
+
+
+class CallStack:
+    def __init__(self) -> None:
+        self._open: WeakKeyDictionary[Run, dict[str, OpenBlock]] = WeakKeyDictionary()
+
+    @contextmanager
+    def inside(self, context: BlockContext, block: Block, later: Sequence[Block]) -> Iterator[None]:
+        by_path = self._open.setdefault(context.run, {})
+        by_path[context.path] = OpenBlock(context, block, later)
+        try:
+            yield
+        finally:
+            del by_path[context.path]
+
+    def around(self, run: Run, path: str) -> list[OpenBlock]:
+        """The blocks that a call at this path is made from, outermost first."""
+        if not (by_path := self._open.get(run)):
+            return []
+        steps = path.split("/")
+        paths = ("/".join(steps[:count]) for count in range(1, len(steps) + 1))
+        return [by_path[each] for each in paths if each in by_path]

@@ -3,20 +3,27 @@
 import asyncio
 from contextlib import suppress
 
-from tabwire.core.agent.bots import retention_of
+from tabwire.core.admission.admission import Admission
+from tabwire.core.agent.bots import Bots, retention_of
+from tabwire.core.chats.chats import Chats
 from tabwire.core.conversations.conversation import Conversation, gone
 from tabwire.core.definitions.bot import BUILT_IN
-from tabwire.core.hub import Hub
+from tabwire.core.definitions.library import Library
+from tabwire.core.pairing.groups import Groups
+from tabwire.core.pairing.presence import Presence
+from tabwire.core.runs.conversations import Conversations
+from tabwire.core.runs.engine import Engine
 from tabwire.core.tools.variables import check_settable
 from tabwire.errors import Forbidden, Invalid, NotFound
+from tabwire.features.flows.access import is_macro, is_private, require_run
+from tabwire.features.flows.call_graph import CallGraph
 from tabwire.features.flows.chain_spec import Chain
 from tabwire.features.flows.function_spec import Function, Runnable
-from tabwire.features.flows.launch import RunOptions, launch_input, plan_chain
-from tabwire.features.flows.reach import Reach
 from tabwire.features.flows.report import RUN, RunReport, journal_of, report
-from tabwire.features.flows.toolset import compiled, is_macro, is_private
-from tabwire.features.objects.access import require_use
+from tabwire.features.flows.run_options import RunOptions, launch_input, plan_chain
+from tabwire.features.flows.toolset import compiled
 from tabwire.features.objects.datatypes import conform_all
+from tabwire.limits import Limits
 from tabwire.person import Person
 from tabwire.protocol.events import MessageAdded, VariablesSet
 from tabwire.store.logs import Header
@@ -25,26 +32,45 @@ from tabwire.values import JsonObject, checked, digest, dumps
 _KINDS = ("function", "chain", "bot")
 
 
-class Launches:
-    def __init__(self, hub: Hub, reach: Reach) -> None:
-        self._hub = hub
-        self._reach = reach
+class Launcher:
+    def __init__(
+        self,
+        library: Library,
+        call_graph: CallGraph,
+        bots: Bots,
+        conversations: Conversations,
+        engine: Engine,
+        admission: Admission,
+        presence: Presence,
+        groups: Groups,
+        chats: Chats,
+        limits: Limits,
+    ) -> None:
+        self._library = library
+        self._call_graph = call_graph
+        self._bots = bots
+        self._conversations = conversations
+        self._engine = engine
+        self._admission = admission
+        self._presence = presence
+        self._groups = groups
+        self._chats = chats
+        self._limits = limits
 
     async def start(self, person: Person, wanted: str, options: RunOptions) -> Conversation:
         """`wanted` is a name, or `<kind>:<name>` where several kinds have it."""
-        hub = self._hub
         person.require("call")
         if options.test and "author" not in person.scopes:
             raise Forbidden('A test run needs the "author" scope. Use an author\'s token, or leave out "test".')
         checked([options.input, options.arguments])
-        kind, name = self._meant(wanted)
+        kind, name = self._resolve(wanted)
         if kind != "chain" and (unfit := options.for_chains()):
             raise Invalid(f"Only a chain has the option {unfit[0]}.")
         id = digest([RUN, person.user, kind, name, options.id])
         if kind == "bot":
             return await self._start_bot(person, id, name, options)
         definition = self._choose(person, Function if kind == "function" else Chain, name, options)
-        function, input = compiled(definition, self._reach), options.input
+        function, input = compiled(definition, self._call_graph), options.input
         reused: JsonObject = {}
         if kind == "chain":
             earlier = journal_of(await self.get(person, options.reuse)) if options.reuse else {}
@@ -55,45 +81,45 @@ class Launches:
             function, reused = plan_chain(function, options, earlier)
         conform_all(function.inputs, input, "The input ")
         about: JsonObject = {"flow": f"{kind}:{name}", "staged": kind == "function", "macro": is_macro(definition)}
-        about["version"] = None if options.draft else hub.library.entry(kind, name).version
+        about["version"] = None if options.draft else self._library.entry(kind, name).version
         launch = launch_input(function, input, options, reused=reused, private=is_private(definition, person), **about)
-        apps = (await self._reach.of(function.blocks, BUILT_IN, person)).apps
+        apps = (await self._call_graph.effects_of(function.blocks, BUILT_IN, person)).apps
 
         def begin(conversation: Conversation) -> None:
             for app in sorted(apps):
-                if len(candidates := hub.presence.named(person, app)) == 1:
-                    hub.groups.add(conversation, candidates[0])
-            hub.engine.start(conversation, RUN, "flow", launch, person)
+                if len(candidates := self._presence.named(person, app)) == 1:
+                    self._groups.add(conversation, candidates[0])
+            self._engine.start(conversation, RUN, "flow", launch, person)
 
-        header = Header(id, "call", person.user, "", None, None, None, hub.clock())
-        return await hub.admission.once(person, header, begin, [options.input, options.arguments])
+        header = Header(id, "call", person.user, "", None, None, None, self._conversations.clock())
+        return await self._admission.once(person, header, begin, [options.input, options.arguments])
 
     async def get(self, person: Person, id: str) -> Conversation:
         person.require("call")
-        conversation = await self._hub.conversations.get(id)
+        conversation = await self._conversations.get(id)
         header, state = conversation.header, conversation.state
         if header.user != person.user or person.bot not in (None, header.bot) or RUN not in state.runs | state.endings:
             raise gone()
         return conversation
 
     async def report(self, person: Person, conversation: Conversation, seconds: float | None) -> RunReport:
-        """When the run has ended, or as it stands after `seconds`."""
+        """The report once the run has ended, or its progress after `seconds`."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                await self._hub.conversations.ending(conversation, RUN)
-        while True:  # What is reported must be what is stored.
+                await self._conversations.ending(conversation, RUN)
+        while True:  # Report an ending only once it has been committed.
             seq = conversation.buffer.next_seq
             await conversation.stored()
             if RUN not in conversation.state.endings or seq == conversation.buffer.next_seq:
                 return report(conversation, person)
 
     async def stop(self, conversation: Conversation) -> None:
-        self._hub.chats.stop(conversation)
+        self._chats.stop(conversation)
         await conversation.stored()
 
-    def _meant(self, wanted: str) -> tuple[str, str]:
+    def _resolve(self, wanted: str) -> tuple[str, str]:
         kind, _, name = wanted.rpartition(":")
-        kinds = [each for each in _KINDS if kind in ("", each) and self._hub.library.find(each, name)]
+        kinds = [each for each in _KINDS if kind in ("", each) and self._library.find(each, name)]
         if not kinds:
             raise NotFound(f'There is no {kind or "function, chain or bot"} named "{name}".')
         if len(kinds) > 1:
@@ -101,7 +127,7 @@ class Launches:
         return kinds[0], name
 
     def _choose(self, person: Person, model: type[Function | Chain], name: str, options: RunOptions) -> Runnable:
-        library = self._hub.library
+        library = self._library
         if person.bot:
             raise Forbidden(f'This token is tied to the bot "{person.bot}".')
         if options.draft:
@@ -111,17 +137,16 @@ class Launches:
                 raise Invalid(f"{'.'.join(map(str, fault.path))}: {fault.message}")
             return draft
         definition: Runnable = library.published(model, name)[0]
-        require_use(person, definition)
-        # Changing what a step is given, or leaving out one that guards the next, is changing the chain.
+        require_run(person, definition)
+        # Overriding or skipping steps amounts to editing the chain, so only an author may do it.
         if set(options.for_chains()) - {"all_responses"}:
             person.require("author")
         if options.bot:
-            self._hub.agent.bots.choose(person, options.bot)
+            self._bots.choose(person, options.bot)
         return definition
 
     async def _start_bot(self, person: Person, id: str, name: str, options: RunOptions) -> Conversation:
-        hub = self._hub
-        bot, version = hub.agent.bots.choose(person, name, draft=options.draft)
+        bot, version = self._bots.choose(person, name, draft=options.draft)
         if not bot.usage.function:
             raise Forbidden(f'The bot "{name}" is not published as a function. Switch that on under its Usage.')
         if options.test:
@@ -131,14 +156,14 @@ class Launches:
         rest = {key: value for key, value in options.input.items() if key not in variables}
         text = next(iter(rest.values())) if len(rest) == 1 else None
         text = text if isinstance(text, str) else dumps(rest)
-        if not rest or not text.strip() or len(text) > hub.limits.message_chars:
-            raise Invalid(f'Give the bot 1 to {hub.limits.message_chars:,} characters: {{"user_input": "..."}}.')
+        if not rest or not text.strip() or len(text) > self._limits.message_chars:
+            raise Invalid(f'Give the bot 1 to {self._limits.message_chars:,} characters: {{"user_input": "..."}}.')
 
         def begin(conversation: Conversation) -> None:
             if variables:
                 conversation.append(VariablesSet(values=variables))
             conversation.append(MessageAdded(id=RUN, role="user", text=text, run=RUN))
-            hub.engine.start(conversation, RUN, "turn", {"text": text}, person, exclusive=True)
+            self._engine.start(conversation, RUN, "turn", {"text": text}, person, exclusive=True)
 
-        header = Header(id, "run", person.user, bot.name, version, retention_of(bot), None, hub.clock())
-        return await hub.admission.once(person, header, begin, options.input, message=True)
+        header = Header(id, "run", person.user, bot.name, version, retention_of(bot), None, self._conversations.clock())
+        return await self._admission.once(person, header, begin, options.input, message=True)

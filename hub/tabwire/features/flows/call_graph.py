@@ -1,7 +1,8 @@
-"""What a stack of blocks can reach, through every function, chain and bot that it uses."""
+"""Static analysis of what blocks may do, following every function, chain and bot that they use."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from tabwire.core.apps.commands import split_ref
 from tabwire.core.definitions.base import Definition
@@ -17,15 +18,16 @@ from tabwire.person import Person
 
 FLOWS = ("function", "chain")
 _TRUSTED = (*FLOWS, "action", "python")
-"""Inside a function these ask nobody by default: a model's call of the function is what is approved."""
+"""Inside a function these need no approval by default, because the call of the function itself is approved."""
 
 
 def binding_of(block: ApplyAction | Execute) -> Binding:
-    where = {"origins": block.origins, "declared": block.declared} if isinstance(block, Execute) else {}
-    return inside(Binding.model_construct(tool=block.tool, approval=block.approval, approver=block.approver, **where))  # type: ignore[arg-type]
+    where: dict[str, Any] = {"origins": block.origins, "declared": block.declared} if isinstance(block, Execute) else {}
+    binding = Binding.model_construct(tool=block.tool, approval=block.approval, approver=block.approver, **where)
+    return with_default_approval(binding)
 
 
-def inside(binding: Binding) -> Binding:
+def with_default_approval(binding: Binding) -> Binding:
     trusted = binding.approval is None and binding.tool.partition(":")[0] in _TRUSTED
     return binding.model_copy(update={"approval": False}) if trusted else binding
 
@@ -36,17 +38,17 @@ def bots_binding(bot: Bot, block: Execute) -> Binding | None:
 
 
 @dataclass
-class Reached:
+class Effects:
     writes: bool = False
-    unasked: bool = False
-    """Whether a write among them shows no card of its own."""
+    needs_approval: bool = False
+    """Whether some write has no approval card of its own, so that the whole function needs one."""
     apps: set[str] = field(default_factory=set)
     changed: set[str] = field(default_factory=set)
     """The object types in which its actions change or delete objects."""
     created: set[str] = field(default_factory=set)
 
 
-class Reach:
+class CallGraph:
     def __init__(self, library: Library, toolsets: Toolsets) -> None:
         self._library = library
         self._toolsets = toolsets
@@ -55,8 +57,8 @@ class Reach:
         entry = self._library.find(kind, name)
         return entry.published if entry else None
 
-    async def of(self, blocks: Sequence[Block], bot: Bot, person: Person) -> Reached:
-        reached, followed = Reached(), set()
+    async def effects_of(self, blocks: Sequence[Block], bot: Bot, person: Person) -> Effects:
+        effects, followed = Effects(), set()
         waiting = list(self._bindings(blocks))
         while waiting:
             binding = waiting.pop()
@@ -68,23 +70,23 @@ class Reach:
                 continue
             if kind == "action" and isinstance(action := self.lookup(kind, name), Action):
                 for rule in action.edits:
-                    (reached.created if rule.do == "create" else reached.changed).add(rule.type)
+                    (effects.created if rule.do == "create" else effects.changed).add(rule.type)
             if kind == "command":
-                reached.apps.add(split_ref(binding.tool)[0])
+                effects.apps.add(split_ref(binding.tool)[0])
             tool = await self._toolsets.find(binding, bot, person)
-            if tool is None or not tool.read_only:  # What cannot be seen now may be a write when it runs.
+            if tool is None or not tool.read_only:  # A tool that is not found now may turn out to write.
                 by_default = tool is None or tool.approval
-                reached.writes = True
-                reached.unasked |= not (
+                effects.writes = True
+                effects.needs_approval |= not (
                     binding.approver or (by_default if binding.approval is None else binding.approval)
                 )
-        return reached
+        return effects
 
     def _bindings(self, blocks: Sequence[Block]) -> Iterator[Binding]:
         for block in every_block(blocks):
             bot = self.lookup("bot", block.bot) if isinstance(block, UseLlm | Execute) and block.bot else None
             if isinstance(block, UseLlm):
-                yield from map(inside, block.tools)
+                yield from map(with_default_approval, block.tools)
                 yield from bot.bindings if isinstance(bot, Bot) else ()
             elif isinstance(block, Execute) and isinstance(bot, Bot):
                 yield bots_binding(bot, block) or binding_of(block)

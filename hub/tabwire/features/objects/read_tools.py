@@ -1,7 +1,6 @@
 """The tools that read objects: `objects:<type>/query`, `/get` and `/search`.
 
-A binding that presets `properties` narrows all of the tool to them: what it gives, what it filters on, and what the
-model is told.
+If a binding presets `properties`, the tool returns, filters on and describes only those properties.
 """
 
 from typing import get_args
@@ -15,15 +14,14 @@ from tabwire.core.tools.defaults import with_schema_defaults
 from tabwire.core.tools.tool import Invocation, Outcome, Target, Tool, Toolset
 from tabwire.errors import Invalid
 from tabwire.features.objects.access import may_use, require_use
-from tabwire.features.objects.names import title_of
 from tabwire.features.objects.queries import MOST_ROWS, Measure, Operator, Query, View
-from tabwire.features.objects.similar import Similar
+from tabwire.features.objects.semantic_search import SemanticSearch
 from tabwire.features.objects.spec import ObjectType, Property
-from tabwire.features.objects.staging import Desk
+from tabwire.features.objects.staging import ObjectTransaction
 from tabwire.features.objects.store import Objects, key_of
-from tabwire.features.objects.tools import same_tool
+from tabwire.features.objects.tools import cached_tool
 from tabwire.person import Person
-from tabwire.schema import compile_schema
+from tabwire.schema import compile_schema, title_of
 from tabwire.values import JsonObject
 
 READS = {
@@ -75,13 +73,13 @@ def _parameters(read: str, properties: list[Property]) -> JsonObject:
     )
 
 
-def reading_tool(type: ObjectType, read: str, names: object = None) -> Tool:
+def read_tool(type: ObjectType, read: str, names: object = None) -> Tool:
     chosen = [each for each in type.properties if isinstance(names, list) and each.name in names] or type.properties
     lines = [f"{READS[read].format(type.name)} {type.description}".strip(), "Properties:"]
     for each in chosen:
         kind = " | ".join(each.choices) or str(each)
         lines.append(f"{each.name} ({kind}{', the key' if each.name == type.key else ''}) {each.description}".strip())
-    return same_tool(
+    return cached_tool(
         f"objects:{type.name}/{read}",
         f"{read}_{type.name}",
         f"{read.title()} {title_of(type.name, type.title).lower()}",
@@ -100,36 +98,36 @@ def split_read(ref: str) -> tuple[str, str]:
 
 
 async def answer(
-    objects: Objects, person: Person, type: ObjectType, query: Query, desk: Desk | None = None
+    objects: Objects, person: Person, type: ObjectType, query: Query, transaction: ObjectTransaction | None = None
 ) -> JsonObject:
     """`total` and `objects` or, for a query with aggregates, `groups`."""
-    scope = (desk.overlay(type) if desk else None, query.properties)
+    scope = (transaction.overlay(type) if transaction else None, query.properties)
     if query.aggregates or query.group_by:
         return {"groups": await objects.read(person, type, lambda view, c: view.groups(c, query), *scope)}
     view, (total, found) = await objects.read(person, type, lambda view, c: (view, view.page(c, query)), *scope)
-    if desk:
-        desk.note_read(type, found)
+    if transaction:
+        transaction.note_read(type, found)
     return {"total": total, "objects": list(map(view.narrowed, found))}
 
 
-class Reading(Toolset):
+class ReadTools(Toolset):
     kind = "objects"
 
-    def __init__(self, library: Library, objects: Objects, similar: Similar) -> None:
+    def __init__(self, library: Library, objects: Objects, search: SemanticSearch) -> None:
         self._library = library
         self._objects = objects
-        self._similar = similar
+        self._search = search
 
     async def tools(self, person: Person) -> list[Tool]:
         types = [type for type in self._library.all_published(ObjectType) if may_use(person, type)]
-        return [reading_tool(type, read) for type in types for read in READS]
+        return [read_tool(type, read) for type in types for read in READS]
 
     async def find(self, binding: Binding, bot: Bot, person: Person) -> Tool | None:
         name, read = split_read(binding.tool)
         entry, only = self._library.find("object_type", name), binding.parameters.get("properties")
         type = entry.published if entry else None
         if isinstance(type, ObjectType) and read in READS and may_use(person, type):
-            return reading_tool(type, read, only and only.preset)
+            return read_tool(type, read, only and only.preset)
         return None
 
     def with_defaults(self, target: Target, arguments: JsonObject) -> JsonObject:
@@ -138,7 +136,7 @@ class Reading(Toolset):
     async def execute(self, invocation: Invocation) -> Outcome:
         run, arguments = invocation.run, dict(invocation.arguments)
         name, read = split_read(invocation.call.tool)
-        type, desk = self._objects.type(name), Desk(self._objects, run, invocation.request.path)
+        type, transaction = self._objects.type(name), ObjectTransaction(self._objects, run, invocation.request.path)
         require_use(run.person, type)
         sought = arguments.pop("key" if read == "get" else "text", None)
         try:
@@ -147,7 +145,7 @@ class Reading(Toolset):
             first = error.errors()[0]
             raise Invalid(f"{first['loc'][0]}: {first['msg']}.") from None
         if read == "query":
-            return Outcome("ok", await answer(self._objects, run.person, type, query, desk))
+            return Outcome("ok", await answer(self._objects, run.person, type, query, transaction))
 
         def progress(done: int, total: int) -> None:
             run.conversation.subscribers.wait(run.id, f"Indexing {type.name} for search: {done:,} of {total:,}")
@@ -155,11 +153,11 @@ class Reading(Toolset):
         if read == "get":
             keys, note = [key_of(type, sought)], None
         else:
-            keys, note = await self._similar.find(desk, type, sought, query.where, query.properties, progress)
+            keys, note = await self._search.find(transaction, type, sought, query.where, query.properties, progress)
         most = query.limit if "limit" in arguments else _FOUND
-        found = [each for key in keys[:most] if (each := await desk.get(type, key))]
-        desk.note_read(type, found)
+        found = [each for key in keys[:most] if (each := await transaction.get(type, key))]
+        transaction.note_read(type, found)
         if read == "get" and not found:
-            desk.note_absent(type, keys[0])
-        shown = list(map(View(type, desk.tenant, {}, query.properties).narrowed, found))
+            transaction.note_absent(type, keys[0])
+        shown = list(map(View(type, transaction.tenant, {}, query.properties).narrowed, found))
         return Outcome("ok", next(iter(shown), None) if read == "get" else shown, note)

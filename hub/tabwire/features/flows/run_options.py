@@ -1,4 +1,4 @@
-"""A run that a person or a program asks for by name: its options, and the program that carries them out."""
+"""The options of a run that is started by name, and the engine program that applies them."""
 
 from typing import Self
 
@@ -10,8 +10,8 @@ from tabwire.core.definitions.library import body_of
 from tabwire.core.runs.run import Run
 from tabwire.errors import Invalid, TabwireError
 from tabwire.features.flows.chains import with_bot
-from tabwire.features.flows.failures import public_words, words_for
-from tabwire.features.flows.frame import Flow, Frame, override_bot
+from tabwire.features.flows.context import BlockContext, Flow, override_bot
+from tabwire.features.flows.failures import message_for, public_message
 from tabwire.features.flows.function_spec import Block, Execute, Function, UseLlm
 from tabwire.features.flows.interpreter import Interpreter
 from tabwire.features.flows.report import PUBLIC_ERROR, RUN, TOP
@@ -53,7 +53,7 @@ class RunOptions(Spec):
         return self
 
     def for_chains(self) -> list[str]:
-        """Those that are set and that only a chain has."""
+        """The names of the chain-only options that are set."""
         return [name for name in ("bot", "arguments", "step", "start", "reuse", "all_responses") if getattr(self, name)]
 
 
@@ -69,13 +69,13 @@ def _index(function: Function, step: str | int) -> int:
 def _overridden(block: Block, options: RunOptions) -> Block:
     assert isinstance(block, UseLlm | Execute)
     field = "variables" if isinstance(block, UseLlm) else "arguments"
-    # By reference, so that a value that someone gives is never read as a template.
+    # The step refers to the value and does not contain it, so a caller's value is never evaluated as a template.
     given = {name: f"{{{{ {_GIVEN}['{block.name}']['{name}'] }}}}" for name in options.arguments.get(block.name, ())}
     return block.model_copy(update={field: getattr(block, field) | given})
 
 
 def plan_chain(function: Function, options: RunOptions, earlier: JsonObject) -> tuple[Function, JsonObject]:
-    """The steps as this run has them, and the outputs that it reuses. `earlier` is the reused run's journal."""
+    """The chain with the options applied, and the step outputs to reuse. `earlier` is the reused run's journal."""
     function = with_bot(function, options.bot)
     for name in options.arguments:
         _index(function, name)
@@ -98,7 +98,7 @@ def plan_chain(function: Function, options: RunOptions, earlier: JsonObject) -> 
 
 
 def launch_input(function: Function, input: JsonObject, options: RunOptions, **more: Json) -> JsonObject:
-    """The whole function is in it, which pins even a draft."""
+    """The run's stored input. It contains the whole function, so that even a draft is pinned."""
     chosen = options.model_dump(include={"test", "send_writes", "draft", "bot"}) | {"given": options.arguments}
     return {"function": body_of(function), "input": input, **chosen, **more}
 
@@ -109,7 +109,7 @@ async def program(interpreter: Interpreter, run: Run) -> Json:
     flow = Flow(
         launch["flow"], launch.get("version"), launch["macro"], private, by_name=True, draft=launch.get("draft", False)
     )
-    frame = Frame(run, BUILT_IN, flow, RUN, {_GIVEN: launch["given"]})
+    context = BlockContext(run, BUILT_IN, flow, RUN, {_GIVEN: launch["given"]})
     if "asked" not in run.journal:
         run.record("asked", {"flow": launch["flow"], "input": launch["input"]})
         if launch.get("bot"):
@@ -118,16 +118,16 @@ async def program(interpreter: Interpreter, run: Run) -> Json:
         for name, output in launch["reused"].items():
             run.record(f"begun:{TOP}{name}", {"at": now, "block": kinds[name], "input": None})
             run.record(f"done:{TOP}{name}", {"at": now, "output": output, "reused": True})
-    desk = interpreter.desk(frame)
+    transaction = interpreter.transaction(context)
     if launch["test"]:
-        desk.open_stage()  # Above the function's own, and never applied.
+        transaction.begin()  # An outer transaction that is never committed.
     try:
-        output = await interpreter.run(frame, function, launch["input"], staged=launch["staged"])
+        output = await interpreter.run(context, function, launch["input"], staged=launch["staged"])
     except TabwireError as error:
         if not private:
             raise
-        run.record(PUBLIC_ERROR, public_words(error))
-        raise Invalid(words_for(run, error)) from None
+        run.record(PUBLIC_ERROR, public_message(error))
+        raise Invalid(message_for(run, error)) from None
     if launch["test"]:
-        run.record("unapplied", desk.edits)
+        run.record("unapplied", transaction.edits)
     return output

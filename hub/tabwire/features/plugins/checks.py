@@ -26,7 +26,7 @@ _CREDENTIAL_HEADERS = {"authorization", "proxy-authorization", "cookie", "x-api-
 def faults(library: Library, definition: Definition, lookup: Lookup) -> Iterator[Fault]:
     found: list[tuple[list[str | int], str]] = []
     if isinstance(definition, Plugin):
-        found = [*plugin_faults(definition), *_stranded_bots(library, definition, lookup)]
+        found = [*plugin_faults(definition), *_language_conflicts(library, definition, lookup)]
     elif isinstance(definition, McpServer):
         found = list(_server_faults(definition))
     elif isinstance(definition, Bot):
@@ -147,7 +147,7 @@ def _binding_faults(bot: Bot, lookup: Lookup) -> Found:
             yield path, f"{languages} A plugin binds only to a bot of the same language."
 
 
-def _stranded_bots(library: Library, plugin: Plugin, lookup: Lookup) -> Found:
+def _language_conflicts(library: Library, plugin: Plugin, lookup: Lookup) -> Found:
     for published in library.all_published(Bot):
         bot = lookup("bot", published.name)
         if not isinstance(bot, Bot) or _same_language(bot, plugin):

@@ -1,4 +1,4 @@
-"""Credentials on their way out, and keeping them out of whatever comes back."""
+"""Adding credentials to a request, and redacting them from the response."""
 
 import html
 import json
@@ -14,19 +14,19 @@ from tabwire.values import Json
 
 
 @dataclass(frozen=True, slots=True, repr=False)
-class Keys:
+class RequestCredentials:
     headers: dict[str, str] = field(default_factory=dict)
     query: dict[str, str] = field(default_factory=dict)
     spellings: list[Json] = field(default_factory=list)
-    """Each way in which a server may echo a secret, longest first."""
+    """Each encoding in which a server may echo a secret, longest first."""
 
     def hide(self, value: Json) -> Json:
-        """Do this before shortening a text, or the start of a secret would stay."""
+        """Redact the secrets. Do this before truncating a text, or the start of a secret would remain."""
         return redact(value, self.spellings)
 
 
-async def keys_for(credentials: Sequence[Credential], secrets: Secrets) -> Keys:
-    keys, plain = Keys(), set()
+async def load_credentials(credentials: Sequence[Credential], secrets: Secrets) -> RequestCredentials:
+    keys, plain = RequestCredentials(), set()
     for credential in credentials:
         if credential.secret is None:
             continue
