@@ -15,12 +15,34 @@ TabwireError
     └── ContextOverflow
 """
 
+from typing import Any
+
+from tabwire.messages import Phrase
+
 
 class TabwireError(Exception):
-    """`code` travels in a socket's reply and `status` in an HTTP response."""
+    """`code` is the kind of error, and `status` its HTTP status. `key` and `values` say which message it is.
+
+    The hub raises each with a `phrase()`. One that an application's own code raises with plain text has no key.
+    """
 
     code = "internal"
     status = 500
+
+    @property
+    def key(self) -> str | None:
+        message = str(self)
+        return message.key if isinstance(message, Phrase) else None
+
+    @property
+    def values(self) -> dict[str, Any]:
+        message = str(self)
+        return message.values if isinstance(message, Phrase) else {}
+
+    def on_wire(self) -> dict[str, Any]:
+        """As a socket's reply and an HTTP response carry it."""
+        message = str(self)
+        return {"code": self.code, "message": message} | (message.on_wire() if isinstance(message, Phrase) else {})
 
     def __reduce__(self) -> tuple[object, ...]:
         """Errors come back from worker processes by pickle, which would call a subclass's `__init__` wrongly."""

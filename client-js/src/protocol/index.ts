@@ -601,6 +601,21 @@ export interface Change {
   key: string;
   before: string;
   after: string;
+  key_phrase?: Translatable;
+  before_phrase?: Translatable;
+  after_phrase?: Translatable;
+}
+/**
+ * Which of the hub's messages a text is, so that a client can show it in another language.
+ */
+export interface Translatable {
+  key: string;
+  /**
+   * Numbers and strings. A value that is a message itself has `key`, `values` and its English `text`.
+   */
+  values: {
+    [k: string]: unknown;
+  };
 }
 /**
  * Every open app that this page may pair with.
@@ -628,6 +643,7 @@ export interface Call {
    */
   name: string;
   title: string;
+  title_phrase?: Translatable;
   status: ("queued" | "waiting" | "running") | ("ok" | "error" | "rejected" | "not_run" | "unknown" | "not_applied");
   /**
    * Exactly what runs. A large value stands here as a handle: a string that is a key of `handles`.
@@ -640,6 +656,9 @@ export interface Call {
    */
   handles: {
     [k: string]: string;
+  };
+  handles_phrase?: {
+    [k: string]: Translatable;
   };
   /**
    * What the tool itself uses beside or in place of an argument, such as a form's hidden input. Cards show it.
@@ -681,6 +700,7 @@ export interface Call {
    * The error, the person's reason, or why it did not run.
    */
   message?: string;
+  message_phrase?: Translatable;
   /**
    * `offered` holds only while the app's `load` is the call's.
    */
@@ -775,6 +795,7 @@ export interface MessageAdded {
   id: string;
   role: "user" | "assistant" | "system";
   text: string;
+  text_phrase?: Translatable;
   run?: string;
   sources?: Source[];
   /**
@@ -811,6 +832,7 @@ export interface RunEnded {
    * A plain message. A turn that failed can be tried again with `retry`.
    */
   error?: string;
+  error_phrase?: Translatable;
   output?: unknown;
 }
 export interface GroupChanged {
@@ -856,6 +878,13 @@ export interface Expiring {
 export interface Failure {
   code: string;
   message: string;
+  /**
+   * Which of the hub's messages it is.
+   */
+  key?: string;
+  values?: {
+    [k: string]: unknown;
+  };
 }
 export interface Flash {
   type: "flash";
@@ -962,6 +991,7 @@ export interface Progress {
   conversation: string;
   run: string;
   text: string;
+  text_phrase?: Translatable;
   done?: number;
   /**
    * Bytes.
@@ -1136,6 +1166,8 @@ export interface Offer {
    * Its app or plugin.
    */
   source: string;
+  title_phrase?: Translatable;
+  source_phrase?: Translatable;
   /**
    * Without the parameters that the bot sets.
    */

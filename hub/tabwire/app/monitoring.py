@@ -121,7 +121,7 @@ class Monitor(Observer):
                 if person.user != OWNER and "admin" not in person.scopes:
                     raise Forbidden("Metrics need an API token.")
             except TabwireError as error:
-                return JSONResponse({"code": error.code, "message": str(error)}, error.status)
+                return JSONResponse(error.on_wire(), error.status)
         registry = CollectorRegistry()
         registry.register(self)  # type: ignore[arg-type, unused-ignore]
         ProcessCollector(registry=registry)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from tabwire.client.link import Link
 from tabwire.errors import Conflict, ModelError, NotFound, TabwireError
+from tabwire.messages import received
 from tabwire.protocol.shapes import Call
 from tabwire.values import JsonObject, new_id
 
@@ -40,7 +41,11 @@ class Chat:
                     run = event["run"]
                 elif event["type"] == "run_ended" and event["run"] == run:
                     if event["status"] != "done":
-                        raise ModelError(event["error"]) if "error" in event else Conflict("The turn was stopped.")
+                        raise (
+                            ModelError(received(event["error"], event.get("error_phrase")))
+                            if "error" in event
+                            else Conflict("The turn was stopped.")
+                        )
                     return str(event.get("output", ""))
                 elif (
                     approve and event["type"] == "call" and event["call"].get("interrupt", {}).get("kind") == "approval"

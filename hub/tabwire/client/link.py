@@ -14,6 +14,7 @@ from websockets.exceptions import ConnectionClosed, InvalidHandshake
 from websockets.typing import Origin
 
 from tabwire.errors import Invalid, NotFound, TabwireError, Unauthenticated
+from tabwire.messages import received
 from tabwire.protocol.frames import VERSION, CloseCode
 from tabwire.values import Json, JsonObject, checked, new_id
 
@@ -138,6 +139,6 @@ class Link:
     def _replied(self, frame: JsonObject) -> None:
         if (asked := self._asked.get(frame["ref"])) and not asked[1].done():
             if error := frame.get("error"):
-                asked[1].set_exception(_ERRORS.get(error["code"], TabwireError)(error["message"]))
+                asked[1].set_exception(_ERRORS.get(error["code"], TabwireError)(received(error["message"], error)))
             else:
                 asked[1].set_result(frame.get("result"))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tabwire.protocol.options import Options
-from tabwire.protocol.shapes import Call, Member, Shape
+from tabwire.protocol.shapes import Call, Member, Shape, Translatable, Worded
 from tabwire.values import Json, JsonObject
 
 
@@ -18,13 +18,14 @@ class Source(Shape):
     excerpt: str = ""
 
 
-class MessageAdded(Shape):
+class MessageAdded(Worded):
     """A user's message has the id that `send` gave it. An assistant's replaces the deltas with its id."""
 
     type: Literal["message"] = "message"
     id: str
     role: Literal["user", "assistant", "system"]
     text: str
+    text_phrase: Translatable | None = None
     run: str | None = None
     sources: list[Source] | None = None
     options: Options | None = None
@@ -40,12 +41,13 @@ class RunStarted(Shape):
     """`turn`, `call` (a tool run with no model), `undo`, or another program's name."""
 
 
-class RunEnded(Shape):
+class RunEnded(Worded):
     type: Literal["run_ended"] = "run_ended"
     run: str
     status: Literal["done", "stopped", "failed"]
     error: str | None = None
     """A plain message. A turn that failed can be tried again with `retry`."""
+    error_phrase: Translatable | None = None
     output: Json = None
 
 

@@ -7,7 +7,7 @@ from pydantic import Field, SkipValidation
 
 from tabwire.protocol.events import Event
 from tabwire.protocol.requests import RequestBody
-from tabwire.protocol.shapes import AppInfo, AppName, Card, Declaration, Id, Problem, Shape, Title
+from tabwire.protocol.shapes import AppInfo, AppName, Card, Declaration, Id, Problem, Shape, Title, Translatable, Worded
 from tabwire.values import Json, JsonObject
 
 VERSION = 1
@@ -310,13 +310,14 @@ class Delta(Shape):
     """Replace the message's text so far, rather than add to it."""
 
 
-class Progress(Shape):
+class Progress(Worded):
     """What a run waits for, such as a model's download. It holds until the run's next delta or event."""
 
     type: Literal["progress"] = "progress"
     conversation: str
     run: str
     text: str
+    text_phrase: Translatable | None = None
     done: int | None = None
     total: int | None = None
     """Bytes."""
@@ -339,6 +340,9 @@ class Reopen(Shape):
 class Failure(Shape):
     code: str
     message: str
+    key: str | None = None
+    """Which of the hub's messages it is."""
+    values: JsonObject | None = None
 
 
 class Reply(Shape):

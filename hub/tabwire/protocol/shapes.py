@@ -1,10 +1,13 @@
 """The things that frames, events and the REST API talk about."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from functools import cache
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from tabwire.documented import Documented
+from tabwire.messages import Phrase
 from tabwire.values import Json, JsonObject
 
 Id = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
@@ -18,6 +21,51 @@ class Shape(Documented):
     def on_wire(self) -> JsonObject:
         data: JsonObject = self.__pydantic_serializer__.to_python(self, exclude_none=True)
         return data
+
+
+class Translatable(Shape):
+    """Which of the hub's messages a text is, so that a client can show it in another language."""
+
+    key: str
+    values: JsonObject = {}
+    """Numbers and strings. A value that is a message itself has `key`, `values` and its English `text`."""
+
+
+class Worded(Shape):
+    """A shape with text from the hub. Whenever a field `x` is set, `x_phrase` is set to its key and values, if any."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_phrases(cls, fields: Any) -> Any:
+        return _phrases_for(cls, fields, None) | fields if isinstance(fields, dict) else fields
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        return super().model_copy(update=update and {**_phrases_for(type(self), update, self), **update}, deep=deep)
+
+
+@cache
+def _worded_fields(shape: type[Worded]) -> dict[str, str]:
+    return {name.removesuffix("_phrase"): name for name in shape.model_fields if name.endswith("_phrase")}
+
+
+def _phrases_for(shape: type[Worded], fields: Mapping[str, Any], before: Worded | None) -> dict[str, Any]:
+    return {
+        companion: _translatable(fields[name], getattr(before, name, None), getattr(before, companion, None))
+        for name, companion in _worded_fields(shape).items()
+        if name in fields
+    }
+
+
+def _translatable(text: Any, old_text: Any, old: Any) -> Any:
+    """For one text or a mapping of them. Text that has been read back from the store keeps the key that it had."""
+    if isinstance(text, Phrase):
+        return Translatable(**text.on_wire())
+    if text == old_text:
+        return old
+    if not isinstance(text, dict):
+        return None
+    each = {name: _translatable(text[name], (old_text or {}).get(name), (old or {}).get(name)) for name in text}
+    return {name: found for name, found in each.items() if found} or None
 
 
 class Declaration(Shape):
@@ -80,7 +128,7 @@ class Member(AppRef):
     automatic: bool
 
 
-class Change(Shape):
+class Change(Worded):
     """Something that changed under an open card. Long values are shortened."""
 
     of: Literal["argument", "tool"] | None = None
@@ -88,6 +136,9 @@ class Change(Shape):
     key: str
     before: str
     after: str
+    key_phrase: Translatable | None = None
+    before_phrase: Translatable | None = None
+    after_phrase: Translatable | None = None
 
 
 class Approval(Shape):
@@ -127,7 +178,7 @@ Ending = Literal["ok", "error", "rejected", "not_run", "unknown", "not_applied"]
 """`not_applied` is a call whose object edits wait for its function to end. It becomes `ok` if they are applied."""
 
 
-class Call(Shape):
+class Call(Worded):
     """One use of a tool, as it stands."""
 
     id: str
@@ -139,11 +190,13 @@ class Call(Shape):
     name: str
     """The command's or tool's own name."""
     title: str
+    title_phrase: Translatable | None = None
     status: Literal["queued", "waiting", "running"] | Ending
     arguments: JsonObject = {}
     """Exactly what runs. A large value stands here as a handle: a string that is a key of `handles`."""
     handles: dict[str, str] = {}
     """A description of each handle, such as "5,000 items"."""
+    handles_phrase: dict[str, Translatable] | None = None
     applied: JsonObject | None = None
     """What the tool itself uses beside or in place of an argument, such as a form's hidden input. Cards show it."""
     app: AppRef | None = None
@@ -166,6 +219,7 @@ class Call(Shape):
     result_handle: str | None = None
     message: str | None = None
     """The error, the person's reason, or why it did not run."""
+    message_phrase: Translatable | None = None
     undo: Literal["offered", "done", "failed"] | None = None
     """`offered` holds only while the app's `load` is the call's."""
     started_at: int | None = None
@@ -219,7 +273,7 @@ class ConversationInfo(Shape):
     expires_at: int
 
 
-class Offer(Shape):
+class Offer(Worded):
     """A tool that a person can run from the chat with `/`."""
 
     alias: str
@@ -227,5 +281,7 @@ class Offer(Shape):
     description: str
     source: str
     """Its app or plugin."""
+    title_phrase: Translatable | None = None
+    source_phrase: Translatable | None = None
     input: JsonObject
     """Without the parameters that the bot sets."""

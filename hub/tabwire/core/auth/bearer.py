@@ -28,4 +28,4 @@ async def caller(scope: Scope, credentials: Credentials) -> Person:
 
 def refusal(error: TabwireError) -> JSONResponse:
     headers = {"www-authenticate": 'Bearer realm="Tabwire"'} if isinstance(error, Unauthenticated) else None
-    return JSONResponse({"code": error.code, "message": str(error)}, error.status, headers)
+    return JSONResponse(error.on_wire(), error.status, headers)

@@ -28,7 +28,7 @@ async def answer(hub: Hub, senders: Senders, courier: Courier, request: Request)
         if receipts:
             await courier.note(channel, receipts)
     except TabwireError as error:
-        return JSONResponse({"code": error.code, "message": str(error)}, error.status)
+        return JSONResponse(error.on_wire(), error.status)
     return JSONResponse({"received": len(messages)})
 
 

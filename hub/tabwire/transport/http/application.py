@@ -15,7 +15,7 @@ from tabwire.values import refuse_inexact_body
 
 
 async def _refuse(request: Request, error: Exception) -> JSONResponse:
-    """Every error is `{"code", "message"}`. A bad field adds `path`, and never the value, which may be a secret."""
+    """Every error is `{"code", "message", "key", "values"}`. A bad field adds `path`, and never its value."""
     extra: dict[str, object] = {}
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
@@ -24,7 +24,7 @@ async def _refuse(request: Request, error: Exception) -> JSONResponse:
         error = Invalid(f"{'.'.join(map(str, path))}: {message}" if path else message)
     assert isinstance(error, TabwireError)
     headers = {Elsewhere.header: error.node} if isinstance(error, Elsewhere) else None
-    return JSONResponse({"code": error.code, "message": str(error), **extra}, error.status, headers)
+    return JSONResponse(error.on_wire() | extra, error.status, headers)
 
 
 async def _exact_numbers(request: Request) -> None:

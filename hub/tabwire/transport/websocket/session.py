@@ -46,9 +46,9 @@ class Disconnected(Exception):
 
 def failure_of(error: Exception) -> f.Failure:
     if isinstance(error, TabwireError):
-        return f.Failure(code=error.code, message=str(error))
+        return f.Failure(**error.on_wire())
     logger.error("A frame could not be handled.", exc_info=error)
-    return f.Failure(code="internal", message="Something went wrong in the hub. Its log has more.")
+    return f.Failure(**TabwireError("Something went wrong in the hub. Its log has more.").on_wire())
 
 
 async def next_frame(receive: Receive) -> bytes:
