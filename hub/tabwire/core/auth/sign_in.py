@@ -49,7 +49,7 @@ class JwtSettings(Documented):
     secret: SecretStr | None = None
     jwks_url: str | None = None
     issuer: str | None = None
-    subscribers: str = "tabwire"
+    audience: str = "tabwire"
     tenant_claim: str | None = None
     """A claim's name or dotted path, which every token must then have. Unset, the claim `tenant` is read if present."""
     roles_claim: str = "roles"
@@ -118,7 +118,7 @@ class SignIn:
                 key,
                 algorithms=["HS256", "HS384", "HS512"] if isinstance(key, str) else [key.algorithm_name],
                 issuer=settings.issuer,
-                subscribers=settings.subscribers,
+                audience=settings.audience,
                 leeway=_SKEW_SECONDS,
                 options={"require": ["exp", "sub"], "verify_exp": False},
             )
