@@ -39,9 +39,9 @@ def report(label, seconds):
 
 
 async def main(chunks, data):
-    async with open_hub(Settings(data=data)) as (hub, _):
-        memories, scope = hub.feature(Memories), Scope("bench")
-        width = len(await hub.feature(Embedders).get().query("width")) // 4
+    async with open_hub(Settings(data=data)) as services:
+        memories, scope = services.get(Memories), Scope("bench")
+        width = len(await services.get(Embedders).get().query("width")) // 4
         for number in range(chunks // PER_SOURCE):
             vectors = random.standard_normal((PER_SOURCE, width), np.float32) / np.float32(width**0.5)
             source = Learned(str(number), str(number), "", "Notes", None, DEFAULT_MODEL, PER_SOURCE, [], 0)

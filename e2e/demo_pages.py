@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from e2e.controls import button
 from tabwire.core.definitions.files import read_definitions
+from tests.hubs import KINDS
 
 DEMO = Path(str(files("tabwire"))) / "static/demo"
 
@@ -16,7 +17,7 @@ def demo_options(*origins):
     usage = {"usage": {"origins": list(origins)}} if origins else {}
     bots = [
         bot.model_dump(exclude_unset=True) | (usage if bot.kind == "bot" else {})
-        for bot in read_definitions([DEMO / "bots"])
+        for bot in read_definitions(KINDS, [DEMO / "bots"])
     ]
     return {"demo": True, "load": bots, "allow_origin": list(origins)}
 

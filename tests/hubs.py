@@ -13,14 +13,16 @@ from functools import cached_property
 
 import httpx2
 import uvicorn
+from pydantic.alias_generators import to_snake
 
-from tabwire.app.kinds import KINDS
+from tabwire.app.features import FEATURES, kinds_of
 from tabwire.app.server import serve
 from tabwire.app.settings import Settings
-from tabwire.clock import now
+from tabwire.clock import Clock, now
 from tabwire.limits import Limits
 
 PATIENCE = 30
+KINDS = kinds_of(FEATURES)
 
 
 def eventually(check, seconds=PATIENCE):
@@ -37,6 +39,17 @@ def for_this_machine(body):
     if body.get("kind", "bot") != "bot":
         return body
     return body | {"usage": {"origins": ["http://localhost:*", "http://127.0.0.1:*"]} | body.get("usage", {})}
+
+
+class ByName:
+    """A hub's services by their classes' names, such as `hub.library`, and the fields of its `Instance`."""
+
+    def __init__(self, services):
+        # The core's are built first, and keep their names if a feature has a class of the same name.
+        vars(self).update({to_snake(type(each).__name__): each for each in reversed(list(services))})
+        vars(self).update(vars(self.instance))
+        self.services, self.feature = services, services.get
+        self.clock, self.calls = services.get(Clock), self.direct_calls
 
 
 class _Reachable:
@@ -120,8 +133,8 @@ class HubThread(_Reachable):
         self._loop, self._stopping = asyncio.get_running_loop(), asyncio.Event()
         try:
             settings = Settings(data=self.data, **self._settings)
-            async with serve(settings, load=self._load, demo=self._demo, clock=lambda: now() + self._ahead) as hub:
-                started.set_result(hub)
+            async with serve(settings, load=self._load, demo=self._demo, clock=lambda: now() + self._ahead) as services:
+                started.set_result(ByName(services))
                 await self._stopping.wait()
         except Exception as error:
             started.set_exception(error)

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from tabwire.app.settings import Settings
 from tabwire.cli import main
 from tabwire.core.definitions.files import read_definitions
+from tests.hubs import KINDS
 from tests.manual import ROOT, example
 from tests.pages import command
 from tests.provider import call
@@ -80,7 +81,7 @@ def test_a_misspelt_setting_or_command_is_named(tmp_path, monkeypatch):
 
 def test_the_bot_example_runs(start_hub, open_tab, provider, tmp_path):
     (tmp_path / "planner.yaml").write_text(example("docs/bots.md", "yaml"))
-    [bot] = read_definitions([tmp_path / "planner.yaml"])
+    [bot] = read_definitions(KINDS, [tmp_path / "planner.yaml"])
     tab = open_tab(start_hub(load=[bot.model_dump(exclude_unset=True)]))
     tab.declare("map", command("draw_polygon"))
     chat = tab.chat("planner")

@@ -3,12 +3,23 @@
 import ast
 import inspect
 import sys
+from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler
 from pydantic_core import CoreSchema
+
+
+@dataclass(frozen=True)
+class RefersTo:
+    """Marks a field that names a definition of this kind, so that renaming the definition updates the field.
+
+    The kind "tool" stands for a reference of the form `<kind>:<name>`.
+    """
+
+    kind: str
 
 
 class Documented(BaseModel):

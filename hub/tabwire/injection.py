@@ -1,6 +1,6 @@
 """Giving a function the services that its parameters' types ask for. Only wiring uses this, never a service itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast, get_type_hints
 
 T = TypeVar("T")
@@ -11,6 +11,9 @@ class Services:
 
     def __init__(self) -> None:
         self._by_type: dict[object, object] = {}
+
+    def __iter__(self) -> Iterator[object]:
+        return iter(self._by_type.values())
 
     def add(self, *services: object) -> None:
         self._by_type |= {type(service): service for service in services}

@@ -12,9 +12,9 @@ from uuid import uuid4
 
 import pytest
 
+from tabwire.app.routes import openapi
 from tabwire.features.mcp.fixed import FIXED
 from tabwire.protocol.requests import REPLIES
-from tabwire.transport.http.application import create_api
 from tests.core.test_sign_in import SECRET, token
 from tests.features.mcp.clients import over_http
 from tests.hubs import HubThread, eventually
@@ -386,7 +386,7 @@ def conversation_route(request):
 def test_every_route_request_and_tool_has_a_row():
     requests = [parts(row[0])[0] for row in REST]
     requests += [conversation_route(parts(row[0])[0]) for row in REST_IN_A_CONVERSATION]
-    paths = create_api(None).openapi()["paths"]
+    paths = openapi()["paths"]
     routes = {"GET /openapi.json", *(f"{method.upper()} {path}" for path in paths for method in paths[path])}
     assert {PARAMETER.sub(r"{\1}", request.partition("?")[0]) for request in requests} == routes
     types = {request.model_fields["type"].default for request in REPLIES}

@@ -9,7 +9,6 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from tabwire.app.kinds import KINDS
 from tabwire.app.settings import Settings
 from tabwire.core.definitions.bot import Bot
 from tabwire.errors import StorageError
@@ -18,7 +17,7 @@ from tabwire.store.migrations import open_engine
 from tabwire.store.tables import metadata
 from tests.features.memory.test_forgetting import stored
 from tests.features.objects.shop import query
-from tests.hubs import eventually
+from tests.hubs import KINDS, eventually
 from tests.pages import command
 
 DUMPS = sorted((Path(__file__).parent / "stored").glob("*.sql"))

@@ -16,13 +16,23 @@ from tabwire.app.routes import hub_routes
 from tabwire.app.settings import Settings
 from tabwire.app.wiring import open_hub
 from tabwire.clock import Clock, now
+from tabwire.core.apps.catalog import Catalog
+from tabwire.core.auth.credentials import Credentials
+from tabwire.core.auth.origins import Origins
 from tabwire.core.auth.sign_in import Authenticate
 from tabwire.core.chats.activity_retention import ActivityRetention
 from tabwire.core.definitions.durations import milliseconds
-from tabwire.core.hub import Hub
+from tabwire.core.definitions.library import Library
+from tabwire.core.instance import Instance
+from tabwire.core.runs.conversations import Conversations
+from tabwire.core.runs.engine import Engine
 from tabwire.errors import Conflict, StorageError, TabwireError
-from tabwire.features import Feature
+from tabwire.features import Feature, Parts
+from tabwire.injection import Services
+from tabwire.models.registry import Models
+from tabwire.store.database import Database
 from tabwire.store.leases import LEASE_SECONDS, Leases
+from tabwire.store.logs import Logs
 from tabwire.transport.cluster.node import Node
 from tabwire.transport.websocket.endpoint import Sockets
 from tabwire.transport.websocket.peers import Peers
@@ -61,15 +71,15 @@ def is_in_use(data: Path) -> bool:
 async def started(
     settings: Settings,
     *,
-    prepare: Callable[[Hub], Awaitable[object]] | None = None,
+    prepare: Callable[..., Awaitable[object]] | None = None,
     files: Sequence[Path] = (),
     clock: Clock = now,
     demo_url: str | None = None,
     authenticate: Authenticate | None = None,
     mounted: bool = False,
     features: Sequence[Feature] = FEATURES,
-) -> AsyncIterator[tuple[Hub, ASGIApp]]:
-    """`prepare` and then `files` add tools and definitions, before any old run goes on."""
+) -> AsyncIterator[tuple[Services, ASGIApp]]:
+    """`prepare` is called with the services that it asks for. It and `files` are applied before old runs resume."""
     async with AsyncExitStack() as stack:
         try:
             stack.enter_context(_only_hub(settings.data, 0.2))  # `running_at` holds the lock for an instant.
@@ -79,46 +89,49 @@ async def started(
         opening = open_hub(
             settings, clock, demo_url, authenticate=authenticate, mounted=mounted, serving=True, features=features
         )
-        hub, parts = await stack.enter_async_context(opening)
-        hub.models.get(None)  # A misspelt model is better reported now than in somebody's chat.
+        services = await stack.enter_async_context(opening)
+        parts, instance, limits = services.get(Parts), services.get(Instance), settings.limits
+        database, library, conversations = services.get(Database), services.get(Library), services.get(Conversations)
+        services.get(Models).get(None)  # A misspelt model is better reported now than in somebody's chat.
         if prepare:
-            await prepare(hub)
+            await services.call(prepare)
         if files:
             from tabwire.core.definitions.transfer import import_paths
 
-            await import_paths(hub.library, files, "File")
-        (settings.data / _ADDRESS_FILE).write_text(hub.url)
-        services = hub.services
+            await import_paths(library, files, "File")
+        (settings.data / _ADDRESS_FILE).write_text(instance.url)
         node = services.call(Node) if settings.redis_url else None
         sockets = services.call(Sockets, peers=node.local_tabs if node else Peers())
-        sweep_seconds = min(hub.limits.sweep_seconds, max(milliseconds(settings.retention) / 4000, 0.25))
+        sweep_seconds = min(limits.sweep_seconds, max(milliseconds(settings.retention) / 4000, 0.25))
+        activity_retention = ActivityRetention(database, settings.activity_retention, clock, parts.before_audit_purge)
         periodic: list[Periodic] = [
-            (sweep_seconds, hub.conversations.sweep),
-            (
-                sweep_seconds,
-                ActivityRetention(hub.database, settings.activity_retention, clock, parts.before_audit_purge).sweep,
-            ),
-            (hub.limits.heartbeat_seconds, sockets.beat),
-            (_WATCH_SECONDS, hub.credentials.reload),
-            (_WATCH_SECONDS, hub.library.load),
-            (min(sweep_seconds, _PURGE_SECONDS), hub.library.purge),
+            (sweep_seconds, conversations.sweep),
+            (sweep_seconds, activity_retention.sweep),
+            (limits.heartbeat_seconds, sockets.beat),
+            (_WATCH_SECONDS, services.get(Credentials).reload),
+            (_WATCH_SECONDS, library.load),
+            (min(sweep_seconds, _PURGE_SECONDS), library.purge),
             *parts.jobs,
         ]
         if node:
             services.add(node)
             await stack.enter_async_context(node.joined())
-            periodic += [(_WATCH_SECONDS, work) for work in (node.renew, hub.origins.load, hub.catalog.load)]
-            periodic.append((_RECOUNT_SECONDS, hub.conversations.logs.recount))
+            periodic += [
+                (_WATCH_SECONDS, work) for work in (node.renew, services.get(Origins).load, services.get(Catalog).load)
+            ]
+            periodic.append((_RECOUNT_SECONDS, services.get(Logs).recount))
         elif settings.database_url:
-            periodic.append((_WATCH_SECONDS, (await stack.enter_async_context(_only_node(hub))).renew))
-        parts.observers.append(monitor := Monitor(hub, sockets, node))
-        await hub.conversations.resume()
+            periodic.append(
+                (_WATCH_SECONDS, (await stack.enter_async_context(_only_node(Leases(database, instance.node)))).renew)
+            )
+        parts.observers.append(monitor := services.call(Monitor, sockets=sockets, node=node))
+        await conversations.resume()
         if settings.database_url:  # A node may die, or a commit's fate be unknown, at any time.
-            periodic.append((_WATCH_SECONDS, hub.conversations.resume))
+            periodic.append((_WATCH_SECONDS, conversations.resume))
         for seconds, work in periodic:
             stack.callback(asyncio.create_task(_every(seconds, work)).cancel)
-        stack.push_async_callback(hub.engine.drain)  # While this node still holds its lease.
-        yield hub, hub_routes(hub, features, sockets, monitor, parts.routes, node)
+        stack.push_async_callback(services.get(Engine).drain)  # While this node still holds its lease.
+        yield services, hub_routes(services, features, sockets, monitor, parts.routes, node)
 
 
 @contextmanager
@@ -135,12 +148,11 @@ def _only_hub(data: Path, seconds: float = 0) -> Iterator[None]:
 
 
 @asynccontextmanager
-async def _only_node(hub: Hub) -> AsyncIterator[Leases]:
+async def _only_node(leases: Leases) -> AsyncIterator[Leases]:
     """Without Redis, two hubs on one PostgreSQL database would each run the other's conversations."""
-    leases = Leases(hub.database, hub.node)
     try:
         for _ in range(LEASE_SECONDS + 2):  # The lease of a hub that was killed must run out first.
-            if (await leases.renew())[1] == {hub.node}:
+            if (await leases.renew())[1] == {leases.node}:
                 break
             await asyncio.sleep(1)
         else:

@@ -13,13 +13,16 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from tabwire.app.settings import Settings
+from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.origins import ARRIVAL
+from tabwire.core.chats.inbox import Inbox
 from tabwire.core.conversations.conversation import Conversation
-from tabwire.core.hub import Hub
-from tabwire.core.runs.conversations import Observer
+from tabwire.core.pairing.presence import Presence
+from tabwire.core.runs.conversations import Conversations, Observer
 from tabwire.errors import Forbidden, TabwireError
 from tabwire.person import OWNER
 from tabwire.protocol.events import CallChanged, Event, RunEnded
+from tabwire.store.database import Database
 from tabwire.transport.cluster.node import Node
 from tabwire.transport.websocket.endpoint import Sockets
 from tabwire.values import dumps
@@ -57,8 +60,21 @@ def configure_logging(settings: Settings) -> None:
 
 
 class Monitor(Observer):
-    def __init__(self, hub: Hub, sockets: Sockets, node: Node | None) -> None:
-        self._hub = hub
+    def __init__(
+        self,
+        database: Database,
+        credentials: Credentials,
+        presence: Presence,
+        conversations: Conversations,
+        inbox: Inbox,
+        sockets: Sockets,
+        node: Node | None,
+    ) -> None:
+        self._database = database
+        self._credentials = credentials
+        self._presence = presence
+        self._conversations = conversations
+        self._inbox = inbox
         self._sockets = sockets
         self._node = node
         self._calls: Counter[str] = Counter()
@@ -105,7 +121,7 @@ class Monitor(Observer):
         await asyncio.sleep(self._probed_at + _PROBE_EVERY_SECONDS - time.monotonic())
         self._last_probe, self._probe, self._probed_at = self._probe, None, time.monotonic()
         try:
-            await self._hub.database.probe()
+            await self._database.probe()
         except (TabwireError, OSError):
             return False
         return True
@@ -117,7 +133,7 @@ class Monitor(Observer):
         if not (arrival.local and arrival.kind == "program"):
             token = request.headers.get("authorization", "").partition(" ")[2]
             try:
-                person = await self._hub.credentials.identify(token, arrival)
+                person = await self._credentials.identify(token, arrival)
                 if person.user != OWNER and "admin" not in person.scopes:
                     raise Forbidden("Metrics need an API token.")
             except TabwireError as error:
@@ -130,11 +146,12 @@ class Monitor(Observer):
     def collect(self) -> Iterator["Metric"]:
         from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
-        hub = self._hub
         yield GaugeMetricFamily("tabwire_sockets", "Sockets open on this node.", self._sockets.count())
-        yield GaugeMetricFamily("tabwire_apps", "Apps open on all nodes.", len(hub.presence.apps))
-        yield GaugeMetricFamily("tabwire_conversations", "Conversations in memory.", hub.conversations.count())
-        yield GaugeMetricFamily("tabwire_inbox_cards", "Calls waiting outside chats, on all nodes.", hub.inbox.count())
+        yield GaugeMetricFamily("tabwire_apps", "Apps open on all nodes.", len(self._presence.apps))
+        yield GaugeMetricFamily("tabwire_conversations", "Conversations in memory.", self._conversations.count())
+        yield GaugeMetricFamily(
+            "tabwire_inbox_cards", "Calls waiting outside chats, on all nodes.", self._inbox.count()
+        )
         for name, counts in (("calls", self._calls), ("runs", self._runs)):
             family = CounterMetricFamily(f"tabwire_{name}", f"{name.title()} that have ended.", labels=["status"])
             for status, count in counts.items():

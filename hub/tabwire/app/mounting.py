@@ -9,9 +9,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tabwire.app.lifespan import started
 from tabwire.app.settings import Settings
+from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.sign_in import Authenticate
-from tabwire.core.hub import Hub
+from tabwire.core.instance import Instance
 from tabwire.features.flows.python import PythonFunctions
+from tabwire.injection import Services
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,7 +29,7 @@ class Tabwire:
         self._authenticate = authenticate
         self._load = list(map(Path, load))
         self._tools: list[tuple[Callable[..., Any], dict[str, Any]]] = []
-        self._running: tuple[Hub, ASGIApp] | None = None
+        self._running: tuple[Services, ASGIApp] | None = None
 
     @overload
     def tool(self, function: F, /) -> F: ...
@@ -59,17 +61,17 @@ class Tabwire:
 
     async def launch_link(self) -> str:
         """A one-use link that signs a browser in to the Studio as the owner."""
-        hub, _ = self._started()
-        return f"{hub.url}/#code={await hub.credentials.launch_code()}"
+        services, _ = self._started()
+        return f"{services.get(Instance).url}/#code={await services.get(Credentials).launch_code()}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await self._started()[1](scope, receive, send)
 
-    def _started(self) -> tuple[Hub, ASGIApp]:
+    def _started(self) -> tuple[Services, ASGIApp]:
         if self._running is None:
             raise RuntimeError("The hub has not started. Give the host application lifespan=hub.lifespan.")
         return self._running
 
-    async def _prepare(self, hub: Hub) -> None:
+    async def _prepare(self, functions: PythonFunctions) -> None:
         for function, options in self._tools:
-            hub.feature(PythonFunctions).register(function, **options)
+            functions.register(function, **options)

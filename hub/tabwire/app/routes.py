@@ -14,11 +14,15 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tabwire.app.bodies import Bodies
-from tabwire.app.features import FEATURES
+from tabwire.app.features import FEATURES, kinds_of
 from tabwire.app.monitoring import Monitor
-from tabwire.core.hub import Hub
+from tabwire.core.admission.admission import Admission
+from tabwire.core.auth.credentials import Credentials
+from tabwire.core.auth.origins import Origins
+from tabwire.core.instance import Instance
 from tabwire.features import Feature
 from tabwire.injection import Services
+from tabwire.limits import Limits
 from tabwire.transport.cluster.node import Node
 from tabwire.transport.http.deferred import Deferred
 from tabwire.transport.http.guard import Guard
@@ -59,7 +63,7 @@ class Files(StaticFiles):
 def _rest_api(services: Services, features: Sequence[Feature]) -> "FastAPI":
     from tabwire.transport.http.application import create_api
 
-    return create_api(services, [feature.api() for feature in features if feature.api])
+    return create_api(services, kinds_of(features), [feature.api() for feature in features if feature.api])
 
 
 def openapi() -> JsonObject:
@@ -68,7 +72,12 @@ def openapi() -> JsonObject:
 
 
 def hub_routes(
-    hub: Hub, features: Sequence[Feature], sockets: Sockets, monitor: Monitor, more: list[BaseRoute], node: Node | None
+    services: Services,
+    features: Sequence[Feature],
+    sockets: Sockets,
+    monitor: Monitor,
+    feature_routes: list[BaseRoute],
+    node: Node | None,
 ) -> ASGIApp:
     async def reference(request: Request) -> Response:
         return RedirectResponse("./#/api" if "text/html" in request.headers.get("accept", "") else "api/openapi.json")
@@ -78,22 +87,23 @@ def hub_routes(
         Route("/healthz", monitor.health),
         Route("/readyz", monitor.readiness),
         Route("/metrics", monitor.metrics),
-        *more,
+        *feature_routes,
         Route("/api", reference),
-        Mount("/api", Deferred(lambda: _rest_api(hub.services, features))),
+        Mount("/api", Deferred(lambda: _rest_api(services, features))),
         Mount("/sdk", Files("sdk")),
         Mount("/", Files("studio", content_security_policy=_STUDIO_POLICY, referrer_policy="no-referrer")),
     ]
+    limits = services.get(Limits)
     app = node.tunnel.around(Router(routes)) if node else Router(routes)
-    app = Bodies(app, hub.credentials, hub.admission, hub.limits)
+    app = Bodies(app, services.get(Credentials), services.get(Admission), limits)
     # Every origin that gets this far has passed the guard. No credential is a cookie.
     shared = CORSMiddleware(app, allow_origins=["*"], allow_methods=["*"], allow_headers=["*"])
-    return Guard(shared, hub.origins, hub.limits.request_bytes)
+    return Guard(shared, services.get(Origins), limits.request_bytes)
 
 
-def demo_routes(hub: Hub) -> ASGIApp:
+def demo_routes(instance: Instance, origins: Origins) -> ASGIApp:
     async def config(request: Request) -> Response:
-        settings = {"hub": hub.url, "allow": sorted(hub.origins.configured | hub.origins.stored)}
+        settings = {"hub": instance.url, "allow": sorted(origins.configured | origins.stored)}
         return Response(f"export default {dumps(settings)};", media_type="text/javascript")
 
     return Router([Route("/", RedirectResponse("map/")), Route("/config.js", config), Mount("/", Files("demo"))])

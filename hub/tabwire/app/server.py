@@ -16,8 +16,11 @@ from tabwire.app.routes import demo_routes
 from tabwire.app.settings import Settings
 from tabwire.clock import Clock, now
 from tabwire.core.definitions.base import Definition
-from tabwire.core.hub import Hub
+from tabwire.core.definitions.library import Library
+from tabwire.core.runs.engine import Engine
 from tabwire.errors import Conflict
+from tabwire.injection import Services
+from tabwire.limits import Limits
 from tabwire.transport.websocket.write_coalescing import WriteCoalescingProtocol
 
 
@@ -29,7 +32,7 @@ async def serve(
     files: Sequence[Path] = (),
     demo: bool = False,
     clock: Clock = now,
-) -> AsyncIterator[Hub]:
+) -> AsyncIterator[Services]:
     """Listen until the block is left. With `demo`, the demo apps are served on the next port."""
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(_listen(settings.host, settings.port, "Is another hub running?"))
@@ -39,16 +42,18 @@ async def serve(
             for_demo = stack.enter_context(_listen(settings.host, port, "The demo apps need the port after the hub's."))
             demo_url = settings.address(for_demo.getsockname()[1])
         settings = settings.model_copy(update={"port": listener.getsockname()[1]})
-        life = started(
-            settings, prepare=lambda hub: hub.library.put(load, "File"), files=files, clock=clock, demo_url=demo_url
-        )
-        hub, routes = await stack.enter_async_context(life)
-        await stack.enter_async_context(_http(routes, listener, hub))
+
+        async def prepare(library: Library) -> None:
+            await library.put(load, "File")
+
+        starting = started(settings, prepare=prepare, files=files, clock=clock, demo_url=demo_url)
+        services, routes = await stack.enter_async_context(starting)
+        await stack.enter_async_context(_http(routes, listener, settings.limits))
         if for_demo:
-            await stack.enter_async_context(_http(demo_routes(hub), for_demo, hub))
-        # Calls in flight get their moment while the sockets that will bring their results are still open.
-        stack.push_async_callback(hub.engine.drain)
-        yield hub
+            await stack.enter_async_context(_http(services.call(demo_routes), for_demo, settings.limits))
+        # Drain calls in flight while the sockets that will bring their results are still open.
+        stack.push_async_callback(services.get(Engine).drain)
+        yield services
 
 
 def _listen(host: str, port: int, hint: str) -> socket.socket:
@@ -70,7 +75,7 @@ class _Server(uvicorn.Server):
 
 
 @asynccontextmanager
-async def _http(app: ASGIApp, listener: socket.socket, hub: Hub) -> AsyncIterator[None]:
+async def _http(app: ASGIApp, listener: socket.socket, limits: Limits) -> AsyncIterator[None]:
     config = uvicorn.Config(
         app,
         interface="asgi3",
@@ -81,7 +86,7 @@ async def _http(app: ASGIApp, listener: socket.socket, hub: Hub) -> AsyncIterato
         server_header=False,
         backlog=4096,
         ws=WriteCoalescingProtocol,
-        ws_max_size=hub.limits.frame_bytes,
+        ws_max_size=limits.frame_bytes,
         ws_per_message_deflate=False,  # It would more than double a socket's memory.
         ws_ping_interval=None,
         timeout_graceful_shutdown=1,

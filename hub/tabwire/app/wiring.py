@@ -1,4 +1,4 @@
-"""Building a hub from its parts."""
+"""Building a hub: the core from the bottom up, and then each feature."""
 
 import os
 from collections.abc import AsyncIterator, Sequence
@@ -28,7 +28,7 @@ from tabwire.core.apps.undo import Undo
 from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.origins import Origins
 from tabwire.core.auth.sign_in import Authenticate, SignIn
-from tabwire.core.authoring.bots import bot_faults
+from tabwire.core.authoring.bots import BindableTools, bot_faults
 from tabwire.core.authoring.providers import Providers
 from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.decisions import Decisions
@@ -81,38 +81,16 @@ async def open_hub(
     mounted: bool = False,
     serving: bool = False,
     features: Sequence[Feature] = FEATURES,
-) -> AsyncIterator[tuple[Hub, Parts]]:
-    """A hub that neither listens nor resumes old runs, so a command may open one beside the hub that serves."""
+) -> AsyncIterator[Services]:
+    """A hub that neither listens nor resumes old runs, so a command may open one beside the hub that serves.
+
+    Only a hub that is `serving` takes part in a cluster.
+    """
     async with AsyncExitStack() as stack:
-        database = Database(settings.database)
-        stack.push_async_callback(database.close)
-        await settle_if_restored(database, clock)
-        workers = Workers(settings.limits)
-        stack.push_async_callback(workers.close)
-        http = Http()
-        stack.push_async_callback(http.aclose)
-        sign_in = SignIn(settings.jwt, authenticate, http, clock) if settings.jwt or authenticate else None
-        services, parts = Services(), Parts()
-        services.add(stack)
-        hub = _assemble(
-            settings,
-            database,
-            workers,
-            http,
-            clock,
-            demo_url,
-            sign_in,
-            mounted,
-            serving,
-            kinds_of(features),
-            services,
-            parts,
+        parts = Parts()
+        services = await _build_core(
+            settings, kinds_of(features), parts, stack, clock, demo_url, authenticate, mounted, serving
         )
-        stack.push_async_callback(hub.models.close)
-        stack.callback(services.get(Retrieval).close)
-        for part in (hub.library, hub.catalog, hub.origins, hub.links, hub.admission, services.get(Providers)):
-            await part.load()
-        await hub.credentials.reload()
         for feature in features:
             parts.extend(built := await services.call(feature.build))
             services.add(*built.services)
@@ -120,44 +98,61 @@ async def open_hub(
         services.add(services.call(Sessions))
         for path in settings.functions:
             services.get(PythonFunctions).register_named(path)
-        stack.push_async_callback(hub.engine.drain)
-        yield hub, parts
+        stack.push_async_callback(services.get(Engine).drain)
+        yield services
 
 
-def _assemble(
+async def _build_core(
     settings: Settings,
-    database: Database,
-    workers: Workers,
-    http: Http,
+    kinds: Kinds,
+    parts: Parts,
+    stack: AsyncExitStack,
     clock: Clock,
     demo_url: str | None,
-    sign_in: SignIn | None,
+    authenticate: Authenticate | None,
     mounted: bool,
     serving: bool,
-    kinds: Kinds,
-    services: Services,
-    parts: Parts,
-) -> Hub:
-    """Build the core. Its constructors are given the lists in `parts`, which the features then add to."""
+) -> Services:
+    """Constructors are given the lists in `parts`, which the features then add to. `stack` closes what is opened."""
     limits, node = settings.limits, new_id()
+    instance = Instance(settings.data, settings.url, settings.port, demo_url, node, clustered=bool(settings.redis_url))
+    services = Services()
+    services.add(instance, limits, parts, stack)
+    services.add_as(Clock, clock)
+
+    # Storage, and the world outside.
+    database = Database(settings.database)
+    stack.push_async_callback(database.close)
+    await settle_if_restored(database, clock)
+    workers = Workers(limits)
+    stack.push_async_callback(workers.close)
+    http = Http()
+    stack.push_async_callback(http.aclose)
     library = Library(database, clock, kinds, parts.definition_checks)
     key = settings.secret_key.get_secret_value() if settings.secret_key else settings.data / "secret.key"
     secrets = Secrets(database, key, clock)
     models = Models(settings.model, settings.data, os.environ)
+    stack.push_async_callback(models.close)
     stored = Quota("conversations", "stored_bytes", limits.stored_bytes, limits.visitors_stored_bytes)
     bus = leases = None
     if serving and settings.redis_url:
         bus, leases = Bus(settings.redis_url.get_secret_value(), node), Leases(database, node)
         services.add(bus, leases)
     logs = Logs(database, milliseconds(settings.retention), stored, leases)
+    services.add(database, workers, http, library, secrets, models, logs)
+
+    # Conversations, and how much each person may use.
     presence, engine, toolsets = Presence(), Engine(parts.programs), Toolsets(parts.toolsets)
     conversations = Conversations(logs, engine, clock, parts.observers)
     inbox = Inbox(presence, clock)
     budgets = Budgets(database, settings.visitors, settings.users, clock, node, clustered=bool(settings.redis_url))
     admission = Admission(conversations, presence, inbox, budgets, limits, clock)
+    services.add(presence, engine, toolsets, conversations, inbox, budgets, admission)
 
+    # The gate, and the tools behind it.
     groups = Groups(presence, limits)
     variables = Variables(groups)
+    sign_in = SignIn(settings.jwt, authenticate, http, clock) if settings.jwt or authenticate else None
     credentials = Credentials(database, clock, sign_in)
     contexts = TurnContexts(parts.turn_contexts)
     authority = Authority(library, credentials, contexts.has_memory)
@@ -170,13 +165,19 @@ def _assemble(
     undo = Undo(presence, commands, relay, dispatcher)
     embedders = Embedders(http)
     retrieval = Retrieval(embedders)
+    stack.callback(retrieval.close)
+    services.add(groups, variables, credentials, contexts, authority, dispatcher)
+    services.add(catalog, relay, commands, embedders, retrieval)
 
+    # The agent.
     offering = Offering(toolsets, presence, groups, parts.call_hooks)
     prompter = Prompter(groups, variables)
     bots, modes = Bots(library, authority, models), Modes(library)
     loop = Loop(dispatcher, variables, retrieval, contexts, limits, admission)
     agent = Agent(bots, models, offering, prompter, modes, authority, contexts, retrieval, loop)
+    services.add(offering, prompter, bots, modes, loop, agent)
 
+    # What pages, programs and authors ask of the hub.
     origins = Origins(
         database,
         [*settings.allow_origin, *settings.allow_visitors],
@@ -185,6 +186,7 @@ def _assemble(
         mounted=mounted,
         anonymous=settings.allow_visitors if sign_in else None,
     )
+    links = Links(database, presence, credentials, admission, node, bus.reachable if bus else set)
     apps = Apps(presence, catalog, workers, admission, clock, limits)
     views = Views(presence, bots, groups, variables, clock)
     sharing, discovery, previews = Sharing(presence, apps), Discovery(presence, views, apps), Previews(presence)
@@ -204,6 +206,9 @@ def _assemble(
     )
     calls = DirectCalls(conversations, engine, agent, dispatcher, groups, variables, admission, parts.personal_tools)
     providers = Providers(secrets, models)
+    services.add(origins, links, apps, views, sharing, discovery, previews, decisions, chats, calls, providers)
+    services.add(BindableTools(catalog, toolsets, presence))
+
     parts.extend(
         Parts(
             toolsets=[commands, undo, Builtins(variables, limits), retrieval],
@@ -241,7 +246,7 @@ def _assemble(
         admission=admission,
         origins=origins,
         credentials=credentials,
-        links=Links(database, presence, credentials, admission, node, bus.reachable if bus else set),
+        links=links,
         apps=apps,
         views=views,
         discovery=discovery,
@@ -253,8 +258,8 @@ def _assemble(
         calls=calls,
         variables=variables,
     )
-    instance = Instance(settings.data, settings.url, settings.port, demo_url, node, clustered=bool(settings.redis_url))
-    services.add(hub, *vars(hub).values(), instance, http, embedders, retrieval, providers, logs, commands)
-    services.add(bots, offering, prompter, loop, contexts)
-    services.add_as(Clock, clock)
-    return hub
+    services.add(hub)
+    for service in (library, catalog, origins, links, admission, providers):
+        await service.load()
+    await credentials.reload()
+    return services

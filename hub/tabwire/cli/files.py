@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from tabwire.cli.running import data_option, note_if_new, with_hub
-from tabwire.core.definitions.transfer import export_folder, import_paths
-from tabwire.core.hub import Hub
+from tabwire.cli.running import data_option, with_hub
+from tabwire.core.definitions.library import Library
+from tabwire.core.definitions.transfer import Imported, export_folder, import_paths
 from tabwire.errors import Invalid, TooLarge
 
 
@@ -17,13 +17,12 @@ from tabwire.errors import Invalid, TooLarge
 def export(folder: Path, data: Path | None) -> None:
     """Write every definition as a YAML file. Secrets are never written."""
 
-    async def write(hub: Hub) -> None:
-        entries = hub.library.entries()
-        for path in await asyncio.to_thread(export_folder, entries, folder):
+    async def write(library: Library) -> None:
+        entries = library.entries()
+        for path in await asyncio.to_thread(export_folder, library.kinds, entries, folder):
             click.echo(f"{path} is not in this hub, and was left as it is.", err=True)
         click.echo(f"Exported {len(entries)} definition{'' if len(entries) == 1 else 's'} to {folder}.")
 
-    note_if_new(data)
     with_hub(data, write)
 
 
@@ -33,8 +32,12 @@ def export(folder: Path, data: Path | None) -> None:
 @data_option
 def import_files(paths: tuple[Path, ...], dry_run: bool, data: Path | None) -> None:
     """Store definitions from folders, YAML files or zip files. It stores all of them, or none."""
+
+    async def store(library: Library) -> list[Imported]:
+        return await import_paths(library, paths, "File", dry_run=dry_run)
+
     try:
-        report = with_hub(data, lambda hub: import_paths(hub.library, paths, "File", dry_run=dry_run))
+        report = with_hub(data, store, expect_data=False)
     except (Invalid, TooLarge) as error:
         raise Invalid(f"Nothing was imported.\n{error}") from None
     for each in report:

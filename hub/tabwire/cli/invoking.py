@@ -12,8 +12,9 @@ from pydantic import ValidationError
 
 from tabwire.app.lifespan import running_at
 from tabwire.app.settings import Settings
-from tabwire.cli.running import data_option, note_if_new, with_hub
-from tabwire.core.hub import Hub
+from tabwire.cli.running import data_option, with_hub
+from tabwire.core.auth.credentials import Credentials
+from tabwire.core.runs.conversations import Conversations
 from tabwire.errors import Conflict, Invalid
 from tabwire.features.flows.launcher import Launcher
 from tabwire.features.flows.report import RUN, RunReport
@@ -63,9 +64,14 @@ def run_by_name(name: str, data: Path | None, as_json: bool, **given: Any) -> No
         first = error.errors()[0]
         where = f"--{first['loc'][0]}: " if first["loc"] else ""
         raise Invalid(f"{where}{first['msg'].removeprefix('Value error, ')}.") from None
-    note_if_new(data)
     url = running_at(Settings.of(data=data))
-    report = with_hub(data, lambda hub: _there(hub, url, name, options) if url else _here(hub, name, options))
+
+    async def work(launcher: Launcher, conversations: Conversations, credentials: Credentials, http: Http) -> RunReport:
+        if url:
+            return await _run_in_serving_hub(credentials, http, url, name, options)
+        return await _run_here(launcher, conversations, name, options)
+
+    report = with_hub(data, work)
     for block in (block for block in report.blocks if block.status == "not_sent"):
         click.echo(f"{block.path} writes, so it was not sent and gave null. Add --send-writes to send it.", err=True)
     if as_json:
@@ -83,25 +89,27 @@ def _print(value: Json) -> None:
     click.echo(value if isinstance(value, str) else orjson.dumps(value, option=orjson.OPT_INDENT_2).decode())
 
 
-async def _here(hub: Hub, name: str, options: RunOptions) -> RunReport:
-    launcher, person = hub.feature(Launcher), Person("token", OWNER, _NAME, scopes=_SCOPES, local=True)
+async def _run_here(launcher: Launcher, conversations: Conversations, name: str, options: RunOptions) -> RunReport:
+    person = Person("token", OWNER, _NAME, scopes=_SCOPES, local=True)
     conversation = await launcher.start(person, name, options)
     state = conversation.state
     try:
-        await hub.conversations.until(conversation, lambda: state.endings.get(RUN) or state.waiting or None)
+        await conversations.until(conversation, lambda: state.endings.get(RUN) or state.waiting or None)
     except asyncio.CancelledError:
         await launcher.stop(conversation)
         raise
     return await launcher.report(person, conversation, 0)
 
 
-async def _there(hub: Hub, url: str, name: str, options: RunOptions) -> RunReport:
+async def _run_in_serving_hub(
+    credentials: Credentials, http: Http, url: str, name: str, options: RunOptions
+) -> RunReport:
     """The hub that serves has the open apps, so it does the work, for a token that lasts as long as this command."""
-    token, secret = await hub.credentials.create("token", _NAME, _SCOPES)
+    token, secret = await credentials.create("token", _NAME, _SCOPES)
 
     async def ask(method: str, path: str, body: Json = None) -> Json:
         headers = {"authorization": f"Bearer {secret}"}
-        reply = await hub.feature(Http).request(
+        reply = await http.request(
             method, f"{url}/api{path}", headers=headers, json=body, public_only=False, max_bytes=256 * MIB
         )
         if not reply.ok:
@@ -110,16 +118,16 @@ async def _there(hub: Hub, url: str, name: str, options: RunOptions) -> RunRepor
 
     try:
         report: RunReport = await ask("POST", f"/run/{quote(name, safe='')}?wait=1", options.model_dump(mode="json"))
-        told: set[str] = set()
+        reported: set[str] = set()
         try:
             while report.status in ("running", "waiting"):
-                for call in (call for call in report.waiting if call.id not in told):
+                for call in (call for call in report.waiting if call.id not in reported):
                     click.echo(f"{reveal(call.title)} is waiting for you at {url}/", err=True)
-                    told.add(call.id)
+                    reported.add(call.id)
                 report = await ask("GET", f"/runs/{report.id}?wait=2")
         except asyncio.CancelledError:
             await ask("POST", f"/runs/{report.id}/stop")
             raise
         return report
     finally:
-        await hub.credentials.revoke(token.id)
+        await credentials.revoke(token.id)

@@ -11,7 +11,6 @@ import click
 
 from tabwire.app.settings import Settings
 from tabwire.app.wiring import open_hub
-from tabwire.core.hub import Hub
 
 T = TypeVar("T")
 
@@ -29,20 +28,19 @@ def run(work: Coroutine[Any, Any, T]) -> T:
     return uvloop.run(work)
 
 
-def note_if_new(data: Path | None) -> None:
-    """A wrong or forgotten `--data` would otherwise pass for a hub with nothing in it."""
-    database = Settings.of(data=data).database
-    if isinstance(database, Path) and not database.exists():
+def with_hub(data: Path | None, work: Callable[..., Awaitable[T]], *, expect_data: bool = True) -> T:
+    """Open the stored data, whether or not a hub is serving it, and call `work` with the services that it asks for.
+
+    With `expect_data`, say so if there is none: a wrong or forgotten `--data` would look like an empty hub.
+    """
+    settings = Settings.of(data=data)
+    if expect_data and isinstance(database := settings.database, Path) and not database.exists():
         click.echo(
             f"No hub has used {database.parent} yet. If yours has another folder, give it with --data.", err=True
         )
 
-
-def with_hub(data: Path | None, work: Callable[[Hub], Awaitable[T]]) -> T:
-    """Do something with the stored data, whether or not a hub is serving it."""
-
     async def opened() -> T:
-        async with open_hub(Settings.of(data=data)) as (hub, _):
-            return await work(hub)
+        async with open_hub(settings) as services:
+            return await services.call(work)
 
     return run(opened())

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from tabwire.cli.running import data_option, note_if_new, with_hub
+from tabwire.cli.running import data_option, with_hub
 from tabwire.core.hub import Hub
 from tabwire.core.pairing.tabs import App
 from tabwire.errors import Invalid, NotFound, StorageError
@@ -70,9 +70,11 @@ def test(data: Path | None, **flags: Any) -> None:
         raise click.UsageError("Give --tools or --url, not both.")
     if sum(map(bool, (options.record, options.replay, options.retrieval))) > 1:
         raise click.UsageError("Give only one of --record, --replay and --retrieval.")
-    if options.bot:
-        note_if_new(data)
-    results = with_hub(data, lambda hub: _test(hub, options))
+
+    async def work(hub: Hub) -> list[CaseResult]:
+        return await _test(hub, options)
+
+    results = with_hub(data, work, expect_data=bool(options.bot))
     passed = sum(result.status == "passed" for result in results)
     if options.as_json:
         click.echo(dumps({"passed": passed, "total": len(results), "cases": [each.model_dump() for each in results]}))
@@ -104,7 +106,7 @@ async def _test(hub: Hub, options: _Options) -> list[CaseResult]:
 
 def _suite(hub: Hub, cases: str) -> Suite:
     if Path(cases).is_file():
-        suite = read_suite(Path(cases))
+        suite = read_suite(hub.library.kinds, Path(cases))
     elif hub.library.find("suite", cases):
         suite = hub.library.draft(Suite, cases)
     else:

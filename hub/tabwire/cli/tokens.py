@@ -7,8 +7,9 @@ import click
 
 from tabwire.app.lifespan import running_at
 from tabwire.app.settings import Settings
-from tabwire.cli.running import data_option, note_if_new, with_hub
-from tabwire.core.hub import Hub
+from tabwire.cli.running import data_option, with_hub
+from tabwire.core.auth.credentials import Credentials, TokenInfo
+from tabwire.core.definitions.library import Library
 from tabwire.errors import NotFound
 from tabwire.person import EVERY_SCOPE, Scope
 
@@ -29,12 +30,11 @@ def token(context: click.Context, data: Path | None) -> None:
 def create(data: Path | None, name: str, scopes: tuple[Scope, ...], bot: str | None) -> None:
     """Print a new token. It cannot be shown again."""
 
-    async def make(hub: Hub) -> str:
+    async def make(library: Library, credentials: Credentials) -> str:
         if bot:
-            hub.library.entry("bot", bot)
-        return (await hub.credentials.create("token", name, scopes, bot))[1]
+            library.entry("bot", bot)
+        return (await credentials.create("token", name, scopes, bot))[1]
 
-    note_if_new(data)
     click.echo(with_hub(data, make))
 
 
@@ -42,8 +42,11 @@ def create(data: Path | None, name: str, scopes: tuple[Scope, ...], bot: str | N
 @data_option
 def list_tokens(data: Path | None) -> None:
     """List the tokens: id, kind, date, scopes and name."""
-    note_if_new(data)
-    for each in with_hub(data, lambda hub: hub.credentials.all()):
+
+    async def read(credentials: Credentials) -> list[TokenInfo]:
+        return await credentials.all()
+
+    for each in with_hub(data, read):
         made = datetime.fromtimestamp(each.created_at / 1000, UTC)
         click.echo(f"{each.id}  {each.kind:9}  {made:%Y-%m-%d}  {','.join(each.scopes):30}  {each.name}")
 
@@ -53,8 +56,11 @@ def list_tokens(data: Path | None) -> None:
 @click.argument("id")
 def revoke(data: Path | None, id: str) -> None:
     """Revoke the token with this id. Its sockets close within a second or two."""
-    note_if_new(data)
-    with_hub(data, lambda hub: hub.credentials.revoke(id))
+
+    async def work(credentials: Credentials) -> None:
+        await credentials.revoke(id)
+
+    with_hub(data, work)
 
 
 @click.command()
@@ -65,4 +71,8 @@ def link(data: Path | None) -> None:
     url = running_at(settings)
     if url is None:
         raise NotFound(f"No hub is running on {settings.data}. Start one with `tabwire serve`, or give its --data.")
-    click.echo(f"{url}/#code={with_hub(data, lambda hub: hub.credentials.launch_code())}")
+
+    async def issue(credentials: Credentials) -> str:
+        return await credentials.launch_code()
+
+    click.echo(f"{url}/#code={with_hub(data, issue)}")

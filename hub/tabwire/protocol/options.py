@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, StrictInt
 
+from tabwire.documented import RefersTo
 from tabwire.protocol.shapes import Shape
 
 Mode = Literal["chat", "instruct", "prompt"]
@@ -18,7 +19,7 @@ class Options(Shape):
 
     mode: Mode | None = None
     """Default: chat."""
-    prompt: str | None = Field(None, max_length=64)
+    prompt: Annotated[str | None, RefersTo("prompt")] = Field(None, max_length=64)
     """The name of the template for Prompt mode."""
     inputs: dict[str, Annotated[str, Field(max_length=100_000)]] | None = Field(None, max_length=100)
     """Values for the template's inputs."""

@@ -3,7 +3,7 @@
 import csv
 import io
 
-from tabwire.core.chats.activity import Filters, audit_rows
+from tabwire.core.chats.activity import Activity, Filters
 from tabwire.person import Person
 from tests.hubs import eventually
 from tests.pages import command
@@ -39,7 +39,7 @@ def test_activity_shows_who_approved_which_arguments_until_they_expire(any_datab
     older = hub.api.get("/activity", params={"limit": 1}).json()["older"]
     assert hub.api.get("/activity", params={"limit": 1, "cursor": older}).json() == {"rows": [approved], "older": None}
     outsider = Person("user", "user:1", "Author", tenant="another")
-    assert hub.run(lambda inner: audit_rows(inner, outsider, Filters(), 10)) == []
+    assert hub.run(lambda inner: inner.services.call(Activity).audit_rows(outsider, Filters(), 10)) == []
 
     hub.advance(hours=25, sweep=False)
     assert rows() == [rejected | {"call": None}, approved | {"call": None}]

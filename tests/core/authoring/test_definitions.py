@@ -2,7 +2,7 @@
 
 import pytest
 
-from tabwire.app.kinds import KINDS
+from tests.hubs import KINDS
 from tests.pages import command
 from tests.provider import call
 

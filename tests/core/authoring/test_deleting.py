@@ -2,11 +2,11 @@
 
 import pytest
 
-from tabwire.app.kinds import KINDS
 from tabwire.core.definitions.bot import Bot
 from tests.core.test_expiry import on_disk, rows
 from tests.features.flows.test_durability import ASKS, decide, paused
 from tests.features.objects.shop import SHOP, execute, function
+from tests.hubs import KINDS
 from tests.pages import command
 from tests.provider import call
 

@@ -3,6 +3,7 @@
 import re
 
 from tabwire.transport.http.routes import activity, definitions, inspection, settings, sites, tools
+from tests.hubs import KINDS
 from tests.pages import command
 from tests.provider import Reply
 from tests.provider.server import KEY
@@ -10,8 +11,9 @@ from tests.provider.server import KEY
 
 def test_no_studio_route_answers_a_token_that_only_chats(hub):
     chatter, author = hub.client(hub.token("call", "chat", "approve")), hub.client(hub.token("author"))
-    for module in (activity, definitions, inspection, settings, sites, tools):
-        for route in module.router.routes:
+    routers = [module.router for module in (activity, inspection, settings, sites, tools)]
+    for router in (*routers, definitions.create_router(KINDS)):
+        for route in router.routes:
             [method], path = route.methods, re.sub(r"{.*?}", "bot", route.path)
             assert chatter.request(method, path, json={}).status_code == 403, (method, path)
             if path.startswith(("/providers", "/tokens", "/secrets/", "/models/")):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from tabwire.core.definitions.files import read_definitions, read_sources, unpacked
 from tabwire.core.definitions.yaml_text import read_yaml, write_yaml
 from tabwire.errors import Invalid
+from tests.hubs import KINDS
 
 BOT = """kind: bot
 name: guide
@@ -27,7 +28,7 @@ BOMB = "a0: &a0 [lol, lol]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]
 
 
 def read(content):
-    return [filed.definition for filed in read_sources([("bot.yaml", content)])]
+    return [filed.definition for filed in read_sources(KINDS, [("bot.yaml", content)])]
 
 
 @pytest.mark.parametrize(
@@ -89,7 +90,7 @@ def test_a_folder_is_read_without_what_other_tools_leave_in_it(tmp_path):
     for name, text in {"bots/GUIDE.YML": BOT, "bots/._guide.yaml": "\0", ".github/ci.yml": "on: push"}.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text, encoding="utf-8")
-    assert [bot.name for bot in read_definitions([tmp_path])] == ["guide"]
+    assert [bot.name for bot in read_definitions(KINDS, [tmp_path])] == ["guide"]
 
 
 def test_a_zip_that_unpacks_to_too_much_is_refused():
@@ -97,7 +98,7 @@ def test_a_zip_that_unpacks_to_too_much_is_refused():
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("big.yaml", "#" * 5_000_000)
     with pytest.raises(Invalid, match=r"all.zip/big.yaml: a file may hold 2 MiB"):
-        read_sources(unpacked("all.zip", buffer.getvalue()))
+        read_sources(KINDS, unpacked("all.zip", buffer.getvalue()))
 
 
 TEXTS = st.text() | st.text(" \n\t#:-'\"a1") | st.sampled_from(["no", "1e3", "0o7", "null", "<<", "=", "1_0", "1:30"])

@@ -11,12 +11,12 @@ import jsonschema_rs
 import pytest
 from click.testing import CliRunner
 
-from tabwire.app.kinds import KINDS
 from tabwire.cli import main
 from tabwire.core.definitions.base import Fault
 from tabwire.core.definitions.files import editor_schema, read_definitions
 from tabwire.core.definitions.yaml_text import read_yaml
 from tests import manual
+from tests.hubs import KINDS
 
 DEMO = Path(__file__).parents[3] / "demo-apps/bots"
 FILES = {
@@ -63,16 +63,18 @@ def test_drafts_and_published_versions_survive_the_round_trip(tabwire, start_hub
 
 def test_the_demos_definitions_come_back_equal_and_fit_their_schemas(tabwire):
     assert tabwire("import", str(DEMO)).exit_code == tabwire("export", "out").exit_code == 0
-    before, after = ({(d.kind, d.name): d for d in read_definitions([folder])} for folder in (DEMO, Path("out")))
+    before, after = ({(d.kind, d.name): d for d in read_definitions(KINDS, [folder])} for folder in (DEMO, Path("out")))
     assert before == after
     for name, text in tree("out").items():
         body = read_yaml(name, text.encode())[0].value
-        jsonschema_rs.validate(editor_schema(body["kind"]), body)
+        jsonschema_rs.validate(editor_schema(KINDS[body["kind"]]), body)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_has_a_schema_that_catches_a_misspelt_field(kind):
-    errors = jsonschema_rs.validator_for(editor_schema(kind)).iter_errors({"kind": kind, "name": "a", "titel": "A"})
+    errors = jsonschema_rs.validator_for(editor_schema(KINDS[kind])).iter_errors(
+        {"kind": kind, "name": "a", "titel": "A"}
+    )
     assert any("titel" in error.message for error in errors)
 
 

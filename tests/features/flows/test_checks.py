@@ -1,5 +1,5 @@
-from tabwire.app.kinds import KINDS
 from tests.features.objects.shop import ONE_ITEM, SHOP, action, apply, execute, function
+from tests.hubs import KINDS
 
 
 def variable(value, type="string", name="v"):

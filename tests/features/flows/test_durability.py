@@ -2,10 +2,9 @@
 
 from sqlalchemy import select
 
-from tabwire.app.kinds import KINDS
 from tabwire.features.objects.store import Objects
 from tests.features.objects.shop import SHOP, apply, execute, function, run, stock
-from tests.hubs import eventually
+from tests.hubs import KINDS, eventually
 from tests.pages import command
 from tests.provider import call
 

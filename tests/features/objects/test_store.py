@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import pytest
 
-from tabwire.app.kinds import KINDS
 from tabwire.errors import Invalid
 from tabwire.features.objects.access import may_use
 from tabwire.features.objects.datatypes import Type, conform
@@ -11,6 +10,7 @@ from tabwire.features.objects.read_tools import answer
 from tabwire.features.objects.store import Objects
 from tabwire.person import Person
 from tests.features.objects.shop import ITEM, SHOP, apply, execute, function, query, run, stock
+from tests.hubs import KINDS
 from tests.provider import call
 
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-from tabwire.app.kinds import KINDS
 from tabwire.core.definitions.yaml_text import read_yaml
-from tests.hubs import for_this_machine
+from tests.hubs import KINDS, for_this_machine
 from tests.manual import example
 from tests.provider import call
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tabwire.core.definitions.files import read_definitions
 from tabwire.core.definitions.library import body_of
+from tests.hubs import KINDS
 
 _FOLDER = Path(__file__).parents[3] / "demo-apps" / "bots"
 _NAMES = ("order", "place_order", "open_order", "cancel_order", "mark_paid", "refund_order", "order_bot", "order_line")
@@ -11,5 +12,5 @@ _NAMES = ("order", "place_order", "open_order", "cancel_order", "mark_paid", "re
 
 def shop(**changes):
     """`changes` are to the bot."""
-    bodies = [body_of(each) for each in read_definitions([_FOLDER / f"{name}.yaml" for name in _NAMES])]
+    bodies = [body_of(each) for each in read_definitions(KINDS, [_FOLDER / f"{name}.yaml" for name in _NAMES])]
     return [body | changes if body["kind"] == "bot" else body for body in bodies]

@@ -6,11 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tabwire.app.kinds import KINDS
 from tabwire.features.objects.actions import Actions
 from tabwire.features.states.checks import faults
 from tests.features.states.shop import shop
-from tests.hubs import eventually
+from tests.hubs import KINDS, eventually
 from tests.pages import Refusal
 from tests.provider import call
 

@@ -1,4 +1,4 @@
-"""Making a bot: the tools that there are, how a command has changed, what is wrong, and publishing."""
+"""Authoring a bot: listing the tools that it can bind, reviewing its bindings, checking it, and publishing it."""
 
 import asyncio
 import difflib
@@ -7,15 +7,17 @@ from collections.abc import Iterator
 import orjson
 from pydantic import Field
 
+from tabwire.core.apps.catalog import Catalog
 from tabwire.core.apps.commands import declared_tool, origins_of, split_ref
+from tabwire.core.auth.origins import Origins
 from tabwire.core.definitions.base import Definition, Fault
 from tabwire.core.definitions.binding import Binding, Override
 from tabwire.core.definitions.bot import Bot
-from tabwire.core.definitions.library import Entry
+from tabwire.core.definitions.library import Entry, Library
 from tabwire.core.definitions.origins import ANY_PORT
-from tabwire.core.hub import Hub
 from tabwire.core.pairing.groups import matches_app
-from tabwire.core.tools.tool import Tool
+from tabwire.core.pairing.presence import Presence
+from tabwire.core.tools.tool import Tool, Toolsets
 from tabwire.documented import Documented
 from tabwire.errors import TabwireError
 from tabwire.models.registry import Models
@@ -62,47 +64,55 @@ def _info(tool: Tool, source: str = "", origin: str | None = None, declared: Dec
     )
 
 
-async def bindable(hub: Hub, person: Person) -> list[ToolInfo]:
-    """Commands come from the catalog, which also knows their origins."""
-    found: list[ToolInfo] = []
-    for seen in hub.catalog.all():
-        if tool := declared_tool(seen.app, seen.declaration):
-            found.append(_info(tool, seen.app_title, seen.origin, seen.declaration))
-        await asyncio.sleep(0)  # Thousands of schemas may need compiling, and chats must go on meanwhile.
-    for toolset in hub.toolsets.all:
-        if toolset.kind != "command":
-            found += map(_info, await toolset.tools(person))
-    return found
+class BindableTools:
+    """The tools that an author can bind to a bot, and whether a binding still fits its tool."""
 
+    def __init__(self, catalog: Catalog, toolsets: Toolsets, presence: Presence) -> None:
+        self._catalog = catalog
+        self._toolsets = toolsets
+        self._presence = presence
 
-async def review(hub: Hub, person: Person, bot: Bot, binding: Binding) -> BindingReview:
-    tool = await hub.toolsets.find(binding, bot, person)
-    app, command = split_ref(binding.tool)
-    seen = hub.catalog.find(app, command, origins_of(binding, bot)) if binding.tool.startswith("command:") else None
-    newest = declared_tool(app, seen.declaration) if seen else None
-    tool, now = tool or newest, newest or tool
-    latest, difference = None, []
-    if seen and newest and binding.declared and _lines(binding.declared) != _lines(seen.declaration):
-        latest = _info(newest, seen.app_title, seen.origin, seen.declaration)
-        difference = list(difflib.unified_diff(_lines(binding.declared), _lines(seen.declaration), lineterm=""))[2:]
-    return BindingReview(
-        tool=_info(tool, seen.app_title if seen else "") if tool else None,
-        latest=latest,
-        withdrawn=_withdrawn(hub, bot, binding) if binding.tool.startswith("command:") else None,
-        difference=difference,
-        broken=broken_overrides(binding, now.schema) if now else {},
-    )
+    async def all(self, person: Person) -> list[ToolInfo]:
+        """Commands come from the catalog, which also knows their origins."""
+        found: list[ToolInfo] = []
+        for seen in self._catalog.all():
+            if tool := declared_tool(seen.app, seen.declaration):
+                found.append(_info(tool, seen.app_title, seen.origin, seen.declaration))
+            await asyncio.sleep(0)  # Thousands of schemas may need compiling, and chats must go on meanwhile.
+        for toolset in self._toolsets.all:
+            if toolset.kind != "command":
+                found += map(_info, await toolset.tools(person))
+        return found
 
+    async def review(self, person: Person, bot: Bot, binding: Binding) -> BindingReview:
+        tool = await self._toolsets.find(binding, bot, person)
+        app, command = split_ref(binding.tool)
+        seen = (
+            self._catalog.find(app, command, origins_of(binding, bot)) if binding.tool.startswith("command:") else None
+        )
+        newest = declared_tool(app, seen.declaration) if seen else None
+        tool, now = tool or newest, newest or tool
+        latest, difference = None, []
+        if seen and newest and binding.declared and _lines(binding.declared) != _lines(seen.declaration):
+            latest = _info(newest, seen.app_title, seen.origin, seen.declaration)
+            difference = list(difflib.unified_diff(_lines(binding.declared), _lines(seen.declaration), lineterm=""))[2:]
+        return BindingReview(
+            tool=_info(tool, seen.app_title if seen else "") if tool else None,
+            latest=latest,
+            withdrawn=self._withdrawn(bot, binding) if binding.tool.startswith("command:") else None,
+            difference=difference,
+            broken=broken_overrides(binding, now.schema) if now else {},
+        )
 
-def _withdrawn(hub: Hub, bot: Bot, binding: Binding) -> str | None:
-    """Only an open app can tell: the catalog keeps a command for good."""
-    (name, command), origins = split_ref(binding.tool), origins_of(binding, bot)
-    apps = [app for app in hub.presence.apps.values() if matches_app(app.ref, name, origins)]
-    if not apps or any(command in app.commands for app in apps):
-        return None
-    for problem in (problem for app in apps for problem in app.problems if problem.command == command):
-        return f"{apps[0].ref.title} declares this command, but it was set aside. {problem.reason}"
-    return f"{apps[0].ref.title} is open and does not offer this command. Calls will fail until it does again."
+    def _withdrawn(self, bot: Bot, binding: Binding) -> str | None:
+        """Only an open app can tell: the catalog keeps a command for good."""
+        (name, command), origins = split_ref(binding.tool), origins_of(binding, bot)
+        apps = [app for app in self._presence.apps.values() if matches_app(app.ref, name, origins)]
+        if not apps or any(command in app.commands for app in apps):
+            return None
+        for problem in (problem for app in apps for problem in app.problems if problem.command == command):
+            return f"{apps[0].ref.title} declares this command, but it was set aside. {problem.reason}"
+        return f"{apps[0].ref.title} is open and does not offer this command. Calls will fail until it does again."
 
 
 def _lines(declaration: Declaration) -> list[str]:
@@ -127,25 +137,25 @@ def _misfit(name: str, override: Override, schema: Schema) -> str | None:
     return None
 
 
-async def publish(hub: Hub, person: Person, kind: str, name: str, revision: int) -> Entry:
+async def publish(library: Library, origins: Origins, person: Person, kind: str, name: str, revision: int) -> Entry:
     """A site that a bot is newly published for must also be let into the hub, which takes an admin."""
-    before = hub.library.entry(kind, name).published
-    entry = await hub.library.publish(kind, name, revision, person.name)
+    before = library.entry(kind, name).published
+    entry = await library.publish(kind, name, revision, person.name)
     if isinstance(entry.published, Bot):
         earlier = before.usage.origins if isinstance(before, Bot) else []
         any_port = (origin for origin in entry.published.usage.origins if origin.endswith(ANY_PORT))
         for origin in set(entry.published.usage.origins).difference(
-            earlier, hub.origins.configured, hub.origins.stored, any_port
+            earlier, origins.configured, origins.stored, any_port
         ):
             if "admin" in person.scopes:
-                await hub.origins.allow(origin)
+                await origins.allow(origin)
             else:
-                hub.origins.waiting[origin] = None
+                origins.waiting[origin] = None
     return entry
 
 
 def bot_faults(models: Models, bot: Definition) -> Iterator[Fault]:
-    """Overrides are held against the snapshot, not the catalog: a page must not be able to stop a publication."""
+    """Overrides are checked against the snapshot, not the catalog: a page must not be able to stop a publication."""
     if not isinstance(bot, Bot):
         return
     try:

@@ -6,51 +6,41 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from tabwire.core.definitions.base import Definition
-from tabwire.core.definitions.binding import Binding
-from tabwire.core.definitions.library import Entry, add_version
-from tabwire.core.definitions.options import Allow
-from tabwire.core.hub import Hub
+from tabwire.core.definitions.library import Entry, Library, add_version
+from tabwire.documented import RefersTo
 from tabwire.errors import Conflict, Invalid
-from tabwire.features.flows.chain_spec import Step
-from tabwire.features.flows.function_spec import ApplyAction, ToolUse
 from tabwire.person import Person
-from tabwire.protocol.options import Options
+from tabwire.store.database import Database
 
 T = TypeVar("T")
-_Fields = tuple[tuple[type[BaseModel], str], ...]
-
-_TOOL_REFS: _Fields = ((Binding, "tool"), (ToolUse, "tool"))
-_NAMED_IN: dict[str, _Fields] = {
-    "chain": (),
-    "function": (),
-    "action": ((ApplyAction, "action"),),
-    "prompt": ((Step, "prompt"), (Options, "prompt"), (Allow, "prompts")),
-}
-"""The kinds that can be renamed, and the fields that hold one's bare name. The others have data under theirs."""
 
 
 def _rewritten(value: T, kind: str, old: str, new: str) -> T:
-    """By the fields that hold references, so that an argument or a text which only looks like one is left alone."""
+    """Only fields that are marked `RefersTo` change, so text that merely looks like a reference is left alone."""
     if isinstance(value, list):
         return type(value)(_rewritten(each, kind, old, new) for each in value)
     if not isinstance(value, BaseModel):
         return value
     fields = {name: _rewritten(each, kind, old, new) for name, each in value}
-    for holders, prefix in ((_TOOL_REFS, f"{kind}:"), (_NAMED_IN[kind], "")):
-        for name in (name for model, name in holders if isinstance(value, model)):
-            held, was, now = fields[name], prefix + old, prefix + new
-            if isinstance(held, list):
-                fields[name] = [now if each == was else each for each in held]
-            elif held == was:
-                fields[name] = now
+    for name, field in type(value).model_fields.items():
+        for reference in field.metadata:
+            if isinstance(reference, RefersTo) and reference.kind in ("tool", kind):
+                prefix = f"{kind}:" if reference.kind == "tool" else ""
+                held, was, now = fields[name], prefix + old, prefix + new
+                if isinstance(held, list):
+                    fields[name] = [now if each == was else each for each in held]
+                elif held == was:
+                    fields[name] = now
     return value.model_copy(update=fields)
 
 
-async def rename(hub: Hub, person: Person, kind: str, old: str, new: str, revision: int) -> Entry:
+async def rename(
+    library: Library, database: Database, person: Person, kind: str, old: str, new: str, revision: int
+) -> Entry:
     """Whatever is published with the old name gets a new version that differs in nothing else. Drafts stay drafts."""
-    library = hub.library
-    if kind not in _NAMED_IN:
-        raise Invalid(f"Only these kinds can be renamed: {', '.join(_NAMED_IN)}. Make a copy instead.")
+    renamable = sorted(name for name, model in library.kinds.items() if model.renamable)
+    if kind not in renamable:
+        raise Invalid(f"Only these kinds can be renamed: {', '.join(renamable)}. Make a copy instead.")
     await library.load()
     if library.entry(kind, old).revision != revision:
         raise Conflict(f'Someone else changed the {kind} "{old}" in the meantime.')
@@ -79,7 +69,7 @@ async def rename(hub: Hub, person: Person, kind: str, old: str, new: str, revisi
             add_version(connection, renamed(each.definition), each.published_at, each.published_by)
 
     # In this order, a crash leaves at worst both names, and never a reference to nothing.
-    await hub.database.transact(carry_over)
+    await database.transact(carry_over)
     await library.put(published, person.name, drafts)
     await library.delete(kind, old)
     return library.entry(kind, new)

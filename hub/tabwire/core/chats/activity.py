@@ -1,4 +1,4 @@
-"""Reading the records that outlive conversations: who approved which call, and what the models used."""
+"""Reading the audit log and model usage. Both outlive the conversations that they describe."""
 
 import csv
 import io
@@ -10,10 +10,11 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, RowMapping, func, select, true, tuple_
 
-from tabwire.clock import DAY
-from tabwire.core.hub import Hub
+from tabwire.clock import DAY, Clock
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call, Ending
+from tabwire.store.database import Database
+from tabwire.store.logs import Logs
 from tabwire.store.tables.conversations import audit, conversations, log, usage
 from tabwire.values import dumps
 
@@ -23,13 +24,13 @@ _COLUMNS = ("bot", "tool", "origin", "requested_by", "decided_by", "edited", "st
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]{0,64}[=+\-@＝＋－＠])|^(?=\s)")
 
 Time = Annotated[int, Field(ge=0, lt=2**53)]
-Sought = Annotated[str, Field(max_length=400, pattern=r"^[^\x00]*$")]
+SearchText = Annotated[str, Field(max_length=400, pattern=r"^[^\x00]*$")]
 
 
 class Filters(BaseModel):
-    bot: Sought | None = Field(None, description="Empty for the built-in bot.")
+    bot: SearchText | None = Field(None, description="Empty for the built-in bot.")
     status: Ending | None = None
-    search: Sought = Field("", description="Part of a tool, an origin or a person's name.")
+    search: SearchText = Field("", description="Part of a tool, an origin or a person's name.")
     since: Time | None = None
     until: Time | None = None
 
@@ -71,46 +72,78 @@ class UsageReport(BaseModel):
     bots: list[BotUse]
 
 
-def _within_reach(person: Person) -> ColumnElement[bool]:
+class Activity:
+    def __init__(self, database: Database, logs: Logs, clock: Clock) -> None:
+        self._database = database
+        self._logs = logs
+        self._clock = clock
+
+    async def audit_rows(
+        self, person: Person, filters: Filters, limit: int, before: tuple[int, str] | None = None
+    ) -> list[AuditRow]:
+        """Newest first. Expiry is part of the query, so expired payloads are hidden before the sweep deletes them."""
+        alive = (conversations.c.id == audit.c.conversation) & ~self._logs.expired(self._clock())
+        logged = (log.c.conversation == conversations.c.id) & (log.c.seq == audit.c.seq)
+        query = select(audit, log.c.events).select_from(audit.outerjoin(conversations, alive).outerjoin(log, logged))
+        # The cursor's time is the upper bound too, or SQLite would scan from the newest row for every page.
+        until = min(filters.until or 2**53, before[0] if before else 2**53)
+        wanted = [_visible_to(person), audit.c.at.between(filters.since or 0, until)]
+        if filters.bot is not None:
+            wanted.append(audit.c.bot == filters.bot)
+        if filters.status:
+            wanted.append(audit.c.status == filters.status)
+        words = audit.c.tool + " " + audit.c.requested_by
+        words += " " + func.coalesce(audit.c.decided_by, "") + " " + func.coalesce(audit.c.origin, "")
+        wanted += [words.icontains(word, autoescape=True) for word in filters.search.split()]
+        if before:
+            wanted.append(tuple_(audit.c.at, audit.c.call) < before)
+        query = query.where(*wanted).order_by(audit.c.at.desc(), audit.c.call.desc()).limit(limit)
+        return await self._database.read(lambda connection: list(map(_row, connection.execute(query).mappings())))
+
+    async def audit_csv(self, person: Person, filters: Filters) -> AsyncIterator[str]:
+        # Without the byte order mark, Excel reads UTF-8 as the local code page.
+        yield "\ufeff" + _lines([("time", *_COLUMNS, "message", "arguments")])
+        before = None
+        while rows := await self.audit_rows(person, filters, _EXPORTED_AT_ONCE, before):
+            yield _lines(map(_cells, rows))
+            before = rows[-1].at, rows[-1].id
+
+    async def usage_report(self, person: Person, days: int, offset: int) -> UsageReport:
+        """`offset` is the milliseconds by which the reader's days are ahead of UTC's."""
+        first = (self._clock() + offset) // DAY - days + 1
+        since = first * DAY - offset
+        # A model request records no tenant, so someone who belongs to one is shown only their own.
+        own = usage.c.user == person.user if person.tenant else true()
+        requests = select(usage, ((usage.c.at - since) // DAY).label("day")).where(usage.c.at >= since, own).subquery()
+        calls = select(audit.c.status, ((audit.c.at - since) // DAY).label("day"))
+        ended = calls.where(audit.c.at >= since, _visible_to(person)).subquery()
+        sums = [func.count().label("requests")]
+        sums += [func.sum(requests.c[name]).label(name) for name in ("input_tokens", "output_tokens")]
+
+        daily = await self._database.rows(select(requests.c.day, *sums).group_by(requests.c.day))
+        outcomes = await self._database.rows(select(*ended.c, func.count().label("calls")).group_by(*ended.c))
+        pair = requests.c.bot, requests.c.model
+        by_bot = select(*pair, *sums, func.sum(requests.c.duration).label("milliseconds")).group_by(*pair)
+
+        def day(index: int) -> DayOfUse:
+            nothing = {"requests": 0, "input_tokens": 0, "output_tokens": 0}
+            spent = next((dict(row) for row in daily if row["day"] == index), nothing)
+            date = datetime.fromtimestamp((first + index) * DAY / 1000, UTC).date().isoformat()
+            counts = {row["status"]: row["calls"] for row in outcomes if row["day"] == index}
+            return DayOfUse.model_validate(spent | {"day": date, "calls": counts})
+
+        bots = [BotUse.model_validate(dict(row)) for row in await self._database.rows(by_bot.order_by(*pair))]
+        return UsageReport(days=list(map(day, range(days))), bots=bots)
+
+
+def _visible_to(person: Person) -> ColumnElement[bool]:
     return audit.c.tenant == person.tenant if person.kind == "user" else true()
-
-
-async def audit_rows(
-    hub: Hub, person: Person, filters: Filters, limit: int, before: tuple[int, str] | None = None
-) -> list[AuditRow]:
-    """Newest first. Expiry is part of the query, so a payload does not wait for the sweep to go."""
-    alive = (conversations.c.id == audit.c.conversation) & ~hub.conversations.logs.expired(hub.clock())
-    logged = (log.c.conversation == conversations.c.id) & (log.c.seq == audit.c.seq)
-    query = select(audit, log.c.events).select_from(audit.outerjoin(conversations, alive).outerjoin(log, logged))
-    # The cursor's time is the upper bound too, or SQLite would scan from the newest row for every page.
-    until = min(filters.until or 2**53, before[0] if before else 2**53)
-    wanted = [_within_reach(person), audit.c.at.between(filters.since or 0, until)]
-    if filters.bot is not None:
-        wanted.append(audit.c.bot == filters.bot)
-    if filters.status:
-        wanted.append(audit.c.status == filters.status)
-    words = audit.c.tool + " " + audit.c.requested_by
-    words += " " + func.coalesce(audit.c.decided_by, "") + " " + func.coalesce(audit.c.origin, "")
-    wanted += [words.icontains(word, autoescape=True) for word in filters.search.split()]
-    if before:
-        wanted.append(tuple_(audit.c.at, audit.c.call) < before)
-    query = query.where(*wanted).order_by(audit.c.at.desc(), audit.c.call.desc()).limit(limit)
-    return await hub.database.read(lambda connection: list(map(_row, connection.execute(query).mappings())))
 
 
 def _row(row: RowMapping) -> AuditRow:
     calls = (event["call"] for event in reversed(row["events"] or []) if event["type"] == "call")
     call = next((call for call in calls if call["id"] == row["call"]), None)
     return AuditRow.model_validate({**row, "id": row["call"], "call": call})
-
-
-async def audit_csv(hub: Hub, person: Person, filters: Filters) -> AsyncIterator[str]:
-    # Without the byte order mark, Excel reads UTF-8 as the local code page.
-    yield "\ufeff" + _lines([("time", *_COLUMNS, "message", "arguments")])
-    before = None
-    while rows := await audit_rows(hub, person, filters, _EXPORTED_AT_ONCE, before):
-        yield _lines(map(_cells, rows))
-        before = rows[-1].at, rows[-1].id
 
 
 def _cells(row: AuditRow) -> list[object]:
@@ -125,31 +158,3 @@ def _lines(rows: Iterable[Iterable[object]]) -> str:
         [_FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return text.getvalue()
-
-
-async def usage_report(hub: Hub, person: Person, days: int, offset: int) -> UsageReport:
-    """`offset` is the milliseconds by which the reader's days are ahead of UTC's."""
-    first = (hub.clock() + offset) // DAY - days + 1
-    since = first * DAY - offset
-    # A model request records no tenant, so someone who belongs to one is shown only their own.
-    own = usage.c.user == person.user if person.tenant else true()
-    requests = select(usage, ((usage.c.at - since) // DAY).label("day")).where(usage.c.at >= since, own).subquery()
-    calls = select(audit.c.status, ((audit.c.at - since) // DAY).label("day"))
-    ended = calls.where(audit.c.at >= since, _within_reach(person)).subquery()
-    sums = [func.count().label("requests")]
-    sums += [func.sum(requests.c[name]).label(name) for name in ("input_tokens", "output_tokens")]
-
-    daily = await hub.database.rows(select(requests.c.day, *sums).group_by(requests.c.day))
-    outcomes = await hub.database.rows(select(*ended.c, func.count().label("calls")).group_by(*ended.c))
-    pair = requests.c.bot, requests.c.model
-    by_bot = select(*pair, *sums, func.sum(requests.c.duration).label("milliseconds")).group_by(*pair)
-
-    def day(index: int) -> DayOfUse:
-        nothing = {"requests": 0, "input_tokens": 0, "output_tokens": 0}
-        spent = next((dict(row) for row in daily if row["day"] == index), nothing)
-        date = datetime.fromtimestamp((first + index) * DAY / 1000, UTC).date().isoformat()
-        counts = {row["status"]: row["calls"] for row in outcomes if row["day"] == index}
-        return DayOfUse.model_validate(spent | {"day": date, "calls": counts})
-
-    bots = [BotUse.model_validate(dict(row)) for row in await hub.database.rows(by_bot.order_by(*pair))]
-    return UsageReport(days=list(map(day, range(days))), bots=bots)

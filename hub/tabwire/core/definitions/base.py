@@ -1,7 +1,7 @@
 """What all definitions share."""
 
 from collections.abc import Callable, Mapping
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import ConfigDict, Field
 
@@ -19,6 +19,9 @@ class Spec(Documented):
 
 class Definition(Spec):
     """Something that an author makes, stored as a draft and as published versions, and exported as one file."""
+
+    # False for a kind that has data stored under its name, such as a bot's conversations.
+    renamable: ClassVar[bool] = False
 
     kind: str
     name: Name

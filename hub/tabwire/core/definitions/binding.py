@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from tabwire.core.definitions.base import Name, Spec, VariableName
 from tabwire.core.definitions.origins import Origin
+from tabwire.documented import RefersTo
 from tabwire.person import EVERYONE, OWNER, Person
 from tabwire.protocol.shapes import Declaration
 from tabwire.values import Json
@@ -32,7 +33,7 @@ class Override(Spec):
 
 
 class Binding(Spec):
-    tool: ToolRef
+    tool: Annotated[ToolRef, RefersTo("tool")]
     alias: Annotated[str, Field(pattern=r"^[a-zA-Z][a-zA-Z0-9_]{0,63}$")] | None = None
     """The name that the model sees. By default the tool's own, numbered if it is taken."""
     documentation: str = Field("", max_length=20_000)

@@ -10,8 +10,7 @@ from pathlib import Path, PurePath, PurePosixPath
 
 from pydantic import ValidationError
 
-from tabwire.app.kinds import KINDS
-from tabwire.core.definitions.base import Definition
+from tabwire.core.definitions.base import Definition, Kinds
 from tabwire.core.definitions.yaml_text import FILE_BYTES, Document, read_yaml, write_yaml
 from tabwire.errors import Invalid, TabwireError, TooLarge
 from tabwire.limits import MIB
@@ -35,7 +34,7 @@ _PLAINER = {
 
 
 @dataclass(frozen=True, slots=True)
-class Filed:
+class ParsedDefinition:
     definition: Definition
     draft: bool
     document: Document
@@ -92,18 +91,18 @@ def unpacked(name: str, content: bytes) -> Iterator[Source]:
         raise Invalid(f"{name} cannot be read as a zip file: {error}.") from None
 
 
-def read_sources(sources: Iterable[Source]) -> list[Filed]:
+def read_sources(kinds: Kinds, sources: Iterable[Source]) -> list[ParsedDefinition]:
     """Every definition in the files, or an error that lists what is wrong with them."""
-    found: dict[tuple[str, str, bool], Filed] = {}
+    found: dict[tuple[str, str, bool], ParsedDefinition] = {}
     faults: list[str] = []
     for name, content in _within_limits(sources):
         try:
             if not content.strip():
                 raise Invalid(f"{name}: the file is empty.")
-            for filed in map(_read, read_yaml(name, content)):
-                kind, named = filed.definition.kind, filed.definition.name
-                if (first := found.setdefault((kind, named, filed.draft), filed)) is not filed:
-                    where = filed.document.at(["name"])
+            for parsed in (_read(kinds, document) for document in read_yaml(name, content)):
+                kind, named = parsed.definition.kind, parsed.definition.name
+                if (first := found.setdefault((kind, named, parsed.draft), parsed)) is not parsed:
+                    where = parsed.document.at(["name"])
                     faults.append(f'{where}: the {kind} "{named}" is defined in {first.document.at([])} too.')
         except TabwireError as error:
             faults += str(error).splitlines()
@@ -111,14 +110,14 @@ def read_sources(sources: Iterable[Source]) -> list[Filed]:
     return list(found.values())
 
 
-def read_definitions(paths: Iterable[Path]) -> list[Definition]:
-    """Those that are no drafts."""
-    return [filed.definition for filed in read_sources(sources_at(paths)) if not filed.draft]
+def read_definitions(kinds: Kinds, paths: Iterable[Path]) -> list[Definition]:
+    """The definitions at these paths, leaving out drafts."""
+    return [parsed.definition for parsed in read_sources(kinds, sources_at(paths)) if not parsed.draft]
 
 
-def from_yaml(text: str | bytes, source: str) -> Definition:
+def from_yaml(kinds: Kinds, text: str | bytes, source: str) -> Definition:
     """The one definition in a text. `source` names it in messages."""
-    found = read_sources([(source, text.encode(errors="replace") if isinstance(text, str) else text)])
+    found = read_sources(kinds, [(source, text.encode(errors="replace") if isinstance(text, str) else text)])
     if len(found) != 1:
         raise Invalid(f"{source}: this must hold one definition, and holds {len(found)}.")
     return found[0].definition
@@ -129,8 +128,8 @@ def to_yaml(definition: Definition, *, draft: bool = False) -> str:
     return write_yaml(head | definition.model_dump(mode="json", exclude_defaults=True))
 
 
-def editor_schema(kind: str) -> JsonObject:
-    schema = KINDS[kind].model_json_schema()
+def editor_schema(model: type[Definition]) -> JsonObject:
+    schema = model.model_json_schema()
     top = schema["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
     top["properties"][DRAFT] = {"type": "boolean", "description": "Import this as a draft, without publishing it."}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
@@ -147,7 +146,7 @@ def _is_definition(path: PurePath) -> bool:
 
 
 def _within_limits(sources: Iterable[Source]) -> list[Source]:
-    """All are weighed before any is parsed, since parsing is what takes time."""
+    """Sizes are checked before any file is parsed, since parsing is what takes time."""
     kept, size = [], 0
     for name, content in sources:
         kept.append((name, content))
@@ -158,18 +157,18 @@ def _within_limits(sources: Iterable[Source]) -> list[Source]:
     return kept
 
 
-def _read(document: Document) -> Filed:
+def _read(kinds: Kinds, document: Document) -> ParsedDefinition:
     if not isinstance(document.value, dict):
         raise Invalid(f"{document.at([])}: a definition is a mapping with a kind and a name.")
     body = dict(document.value)
     kind, draft = body.get("kind", "bot"), body.pop(DRAFT, False)
-    if not isinstance(kind, str) or kind not in KINDS:
-        near = get_close_matches(str(kind).lower()[:100], KINDS, 1)
-        fix = f'Did you mean "{near[0]}"?' if near else f"The kinds are {', '.join(KINDS)}."
+    if not isinstance(kind, str) or kind not in kinds:
+        near = get_close_matches(str(kind).lower()[:100], kinds, 1)
+        fix = f'Did you mean "{near[0]}"?' if near else f"The kinds are {', '.join(kinds)}."
         raise Invalid(f"{document.at(['kind'])}: there is no such kind. {fix}")
     if not isinstance(draft, bool):
         raise Invalid(f"{document.at([DRAFT])}: write true or false.")
     try:
-        return Filed(KINDS[kind].model_validate(body), draft, document)
+        return ParsedDefinition(kinds[kind].model_validate(body), draft, document)
     except ValidationError as error:
         raise Invalid("\n".join(faults_in(error, document.at))) from None

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from tabwire.core.definitions.base import Name, Spec
+from tabwire.documented import RefersTo
 from tabwire.protocol.options import Collection, Mode, OptionName, Options
 from tabwire.values import JsonObject
 
@@ -17,7 +18,7 @@ class Allow(Spec):
     """What people may change for a message. An author may change anything."""
 
     options: list[OptionName] = []
-    prompts: list[Name] = []
+    prompts: Annotated[list[Name], RefersTo("prompt")] = []
     """The templates to choose from in Prompt mode."""
     collections: list[Collection] = []
     """Those that may be chosen as the second collection. Whoever can talk to the bot can read them."""

@@ -15,6 +15,8 @@ class PromptInput(Spec):
 
 
 class Prompt(Definition):
+    renamable = True
+
     kind: Literal["prompt"] = "prompt"
     template: str = Field("", max_length=100_000)
     """Jinja text over `user_input` and the inputs."""

@@ -11,10 +11,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from tabwire.app.kinds import KINDS
-from tabwire.core.definitions.base import Definition
+from tabwire.core.definitions.base import Definition, Kinds
 from tabwire.core.definitions.files import (
-    Filed,
+    ParsedDefinition,
     Source,
     editor_schema,
     read_file,
@@ -40,9 +39,9 @@ class Imported(BaseModel):
     """Whether edits that were never published are overwritten."""
 
 
-def export_files(entries: Sequence[Entry]) -> dict[str, str]:
+def export_files(kinds: Kinds, entries: Sequence[Entry]) -> dict[str, str]:
     """The text of each file, by its path."""
-    files = {f"schemas/{kind}.json": json.dumps(editor_schema(kind), indent=2) + "\n" for kind in KINDS}
+    files = {f"schemas/{kind}.json": json.dumps(editor_schema(kinds[kind]), indent=2) + "\n" for kind in kinds}
     stems: set[str] = set()
     for entry in entries:
         stem = f"{entry.draft.kind}s/{entry.draft.name}"
@@ -56,17 +55,17 @@ def export_files(entries: Sequence[Entry]) -> dict[str, str]:
     return files
 
 
-def export_zip(entries: Sequence[Entry]) -> bytes:
+def export_zip(kinds: Kinds, entries: Sequence[Entry]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, text in export_files(entries).items():
+        for name, text in export_files(kinds, entries).items():
             archive.writestr(name, text)
     return buffer.getvalue()
 
 
-def export_folder(entries: Sequence[Entry], folder: Path) -> list[Path]:
+def export_folder(kinds: Kinds, entries: Sequence[Entry], folder: Path) -> list[Path]:
     """Write the files, and return those of the folder's other definitions, which an import would bring back."""
-    files = {folder / name: text for name, text in export_files(entries).items()}
+    files = {folder / name: text for name, text in export_files(kinds, entries).items()}
     try:
         for path, text in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -78,7 +77,7 @@ def export_folder(entries: Sequence[Entry], folder: Path) -> list[Path]:
                 draft.unlink(missing_ok=True)  # It has been published or discarded since.
     except OSError as error:
         raise StorageError(f"Cannot write {error.filename or folder}: {error.strerror}.") from None
-    return sorted(path for kind in KINDS for path in folder.glob(f"{kind}s/*.yaml") if path not in files)
+    return sorted(path for kind in kinds for path in folder.glob(f"{kind}s/*.yaml") if path not in files)
 
 
 async def import_paths(library: Library, paths: Sequence[Path], by: str, *, dry_run: bool = False) -> list[Imported]:
@@ -89,20 +88,20 @@ async def import_sources(
     library: Library, sources: Iterable[Source], by: str, *, dry_run: bool = False
 ) -> list[Imported]:
     """Store all that the files define, or nothing."""
-    files = await asyncio.to_thread(read_sources, sources)
+    files = await asyncio.to_thread(read_sources, library.kinds, sources)
     if not files:
         raise Invalid("There is no definition here. Definitions are .yaml files, as `tabwire export` writes them.")
-    published = [filed.definition for filed in files if not filed.draft]
+    published = [parsed.definition for parsed in files if not parsed.draft]
     refuse(
         [
-            f"{filed.document.at(fault.path)}: {fault.message}"
-            for filed in files
-            if not filed.draft
-            for fault in library.faults(filed.definition, published)
+            f"{parsed.document.at(fault.path)}: {fault.message}"
+            for parsed in files
+            if not parsed.draft
+            for fault in library.faults(parsed.definition, published)
         ]
     )
-    drafts = {(filed.definition.kind, filed.definition.name): filed.definition for filed in files if filed.draft}
-    report = [_effect(library, filed, drafts) for filed in files]
+    drafts = {(parsed.definition.kind, parsed.definition.name): parsed.definition for parsed in files if parsed.draft}
+    report = [_effect(library, parsed, drafts) for parsed in files]
     if not dry_run:
         # What is published already is left alone, so that `--load` at each start does not undo edits to its draft.
         new = [f.definition for f, r in zip(files, report, strict=True) if not f.draft and r.change != "unchanged"]
@@ -110,15 +109,15 @@ async def import_sources(
     return report
 
 
-def _effect(library: Library, filed: Filed, drafts: dict[tuple[str, str], Definition]) -> Imported:
-    kind, name = filed.definition.kind, filed.definition.name
+def _effect(library: Library, parsed: ParsedDefinition, drafts: dict[tuple[str, str], Definition]) -> Imported:
+    kind, name = parsed.definition.kind, parsed.definition.name
     entry = library.find(kind, name)
-    same = entry is not None and _equal(entry.draft if filed.draft else entry.published, filed.definition)
-    final = drafts.get((kind, name), filed.definition)
+    same = entry is not None and _equal(entry.draft if parsed.draft else entry.published, parsed.definition)
+    final = drafts.get((kind, name), parsed.definition)
     return Imported(
         kind=kind,
         name=name,
-        draft=filed.draft,
+        draft=parsed.draft,
         change="new" if entry is None else "unchanged" if same else "changed",
         replaces_draft=entry is not None and not same and _has_edits(entry) and not _equal(entry.draft, final),
     )

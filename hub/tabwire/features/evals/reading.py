@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from pydantic import TypeAdapter, ValidationError
 
+from tabwire.core.definitions.base import Kinds
 from tabwire.core.definitions.files import faults_in, from_yaml, read_file, refuse
 from tabwire.core.pairing.declarations import Command, read_declarations
 from tabwire.errors import Invalid, TabwireError
@@ -38,10 +39,10 @@ def read_json(path: Path) -> Json:
         raise Invalid(f"{path}: {error}") from None
 
 
-def read_suite(path: Path) -> Suite:
+def read_suite(kinds: Kinds, path: Path) -> Suite:
     """An `evals.json`, or a suite as `tabwire export` writes it."""
     if path.suffix.lower() in (".yaml", ".yml"):
-        suite = from_yaml(read_file(path), str(path))
+        suite = from_yaml(kinds, read_file(path), str(path))
         if not isinstance(suite, Suite):
             raise Invalid(f"{path}: this is a {suite.kind}. A file of tests has `kind: suite`.")
         return suite

@@ -1,10 +1,11 @@
 """A chain: a function that is only a list of steps. A macro is a chain that was saved from a chat."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from tabwire.core.definitions.base import Spec, VariableName
+from tabwire.documented import RefersTo
 from tabwire.features.flows.function_spec import Runnable, ToolUse
 
 
@@ -13,7 +14,7 @@ class Step(ToolUse):
 
     name: VariableName
     """Later steps read its output by this name."""
-    prompt: str | None = Field(None, max_length=64)
+    prompt: Annotated[str | None, RefersTo("prompt")] = Field(None, max_length=64)
     """The name of a prompt template. `arguments` are its inputs."""
     text: str | None = Field(None, max_length=100_000)
     """A prompt that is written in place."""

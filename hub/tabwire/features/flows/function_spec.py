@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from tabwire.core.definitions.base import Definition, Name, Spec, VariableName
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.origins import Origin
+from tabwire.documented import RefersTo
 from tabwire.features.objects.datatypes import ANY, STRING, Type, Typed, refuse_duplicates
 from tabwire.features.objects.spec import Expression, Roles, Value
 from tabwire.protocol.shapes import Declaration
@@ -44,7 +45,7 @@ class CallOptions(Spec):
 
 class ApplyAction(_Block, CallOptions):
     block: Literal["action"]
-    action: str = Field("", max_length=64)
+    action: Annotated[str, RefersTo("action")] = Field("", max_length=64)
 
     @property
     def tool(self) -> str:
@@ -52,7 +53,7 @@ class ApplyAction(_Block, CallOptions):
 
 
 class ToolUse(CallOptions):
-    tool: str = Field("", max_length=400)
+    tool: Annotated[str, RefersTo("tool")] = Field("", max_length=400)
     """Any tool, such as `function:triage`, `objects:incident/search` or `command:map/draw_circle`."""
     bot: Name | None = None
     """A bot whose binding of the tool applies, with its overrides."""
@@ -110,6 +111,8 @@ Block = Annotated[UseLlm | ApplyAction | Execute | CreateVariable | Conditional 
 
 
 class Runnable(Definition):
+    renamable = True
+
     inputs: list[Typed] = []
     roles: Roles = []
 

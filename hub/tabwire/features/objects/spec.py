@@ -75,6 +75,8 @@ class Rule(Spec):
 class Action(Definition):
     """Its values may use its parameters, `now`, `today` and `user` (`id`, `name` and `claims`)."""
 
+    renamable = True
+
     kind: Literal["action"] = "action"
     parameters: list[Typed] = []
     requires: list[Requirement] = []

@@ -1,16 +1,26 @@
 """The FastAPI application behind `/api`."""
 
-import importlib
-import pkgutil
 from collections.abc import Iterable
 
 from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
+from tabwire.core.definitions.base import Kinds
 from tabwire.errors import Elsewhere, Invalid, TabwireError
 from tabwire.injection import Services
-from tabwire.transport.http import routes
+from tabwire.transport.http.routes import (
+    activity,
+    conversations,
+    definitions,
+    extension,
+    files,
+    inspection,
+    session,
+    settings,
+    sites,
+    tools,
+)
 from tabwire.values import refuse_inexact_body
 
 
@@ -36,8 +46,8 @@ async def _exact_numbers(request: Request) -> None:
         await refuse_inexact_body(await request.body())
 
 
-def create_api(services: Services, more: Iterable[APIRouter]) -> FastAPI:
-    """The core's routes, and `more`."""
+def create_api(services: Services, kinds: Kinds, feature_routers: Iterable[APIRouter]) -> FastAPI:
+    """The core's routes, followed by the features'."""
     api = FastAPI(
         title="Tabwire",
         version="1",
@@ -53,8 +63,18 @@ def create_api(services: Services, more: Iterable[APIRouter]) -> FastAPI:
         """Not async, so that the second which it first takes is spent on a thread."""
         return JSONResponse(api.openapi() | {"servers": [{"url": request.scope["root_path"]}]})
 
-    for module in pkgutil.iter_modules(routes.__path__):
-        api.include_router(importlib.import_module(f"{routes.__name__}.{module.name}").router)
-    for router in more:
+    for router in (
+        activity.router,
+        conversations.router,
+        definitions.create_router(kinds),
+        extension.router,
+        files.router,
+        inspection.router,
+        session.router,
+        settings.router,
+        sites.router,
+        tools.router,
+        *feature_routers,
+    ):
         api.include_router(router)
     return api

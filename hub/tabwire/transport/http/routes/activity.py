@@ -2,12 +2,15 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Depends, Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from tabwire.core.chats.activity import AuditRow, Filters, UsageReport, audit_csv, audit_rows, usage_report
-from tabwire.transport.http.access import Author, TheHub
+from tabwire.clock import Clock
+from tabwire.core.chats.activity import Activity, AuditRow, Filters, UsageReport
+from tabwire.store.database import Database
+from tabwire.store.logs import Logs
+from tabwire.transport.http.access import Author, Use
 
 router = APIRouter(tags=["Activity"])
 
@@ -22,28 +25,37 @@ class AuditPage(BaseModel):
     older: str | None
 
 
+async def _activity(database: Use[Database], logs: Use[Logs], clock: Use[Clock]) -> Activity:
+    return Activity(database, logs, clock)
+
+
+_Activity = Annotated[Activity, Depends(_activity)]
+
+
 @router.get("/activity")
-async def list_activity(wanted: Annotated[PageOfFilters, Query()], person: Author, hub: TheHub) -> AuditPage:
+async def list_activity(wanted: Annotated[PageOfFilters, Query()], person: Author, activity: _Activity) -> AuditPage:
     """Calls that have ended, newest first. Times are milliseconds since 1970."""
     at, _, call = (wanted.cursor or "").partition(":")
-    found = await audit_rows(hub, person, wanted, wanted.limit + 1, (int(at), call) if at else None)
+    found = await activity.audit_rows(person, wanted, wanted.limit + 1, (int(at), call) if at else None)
     rows = found[: wanted.limit]
     return AuditPage(rows=rows, older=f"{rows[-1].at}:{rows[-1].id}" if len(found) > len(rows) else None)
 
 
 @router.get("/activity.csv", response_class=StreamingResponse)
-async def export_activity(filters: Annotated[Filters, Query()], person: Author, hub: TheHub) -> StreamingResponse:
+async def export_activity(
+    filters: Annotated[Filters, Query()], person: Author, activity: _Activity
+) -> StreamingResponse:
     """Every matching call. Text that a spreadsheet would take for a formula has an apostrophe before it."""
     headers = {"content-disposition": 'attachment; filename="activity.csv"'}
-    return StreamingResponse(audit_csv(hub, person, filters), media_type="text/csv", headers=headers)
+    return StreamingResponse(activity.audit_csv(person, filters), media_type="text/csv", headers=headers)
 
 
 @router.get("/usage")
 async def read_usage(
     person: Author,
-    hub: TheHub,
+    activity: _Activity,
     days: Annotated[int, Query(ge=1, le=366)] = 14,
     utc_offset: Annotated[int, Query(ge=-900, le=900, description="Minutes by which your days are ahead of UTC.")] = 0,
 ) -> UsageReport:
     """Model requests, tokens and calls for each day, and for each bot."""
-    return await usage_report(hub, person, days, utc_offset * 60_000)
+    return await activity.usage_report(person, days, utc_offset * 60_000)

@@ -7,13 +7,19 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
 
-from tabwire.core.chats.views import ConversationView
+from tabwire.core.chats.chats import Chats
+from tabwire.core.chats.decisions import Decisions
+from tabwire.core.chats.direct import DirectCalls
+from tabwire.core.chats.inbox import Inbox
+from tabwire.core.chats.views import ConversationView, Views
 from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.pairing.presence import Presence
+from tabwire.core.runs.conversations import Conversations
 from tabwire.protocol.events import Event
 from tabwire.protocol.options import Options
 from tabwire.protocol.requests import Opened
 from tabwire.protocol.shapes import AppDetail, Call, Card, ConversationInfo, Decision, Id
-from tabwire.transport.http.access import Anyone, TheHub
+from tabwire.transport.http.access import Anyone, Use
 from tabwire.values import Json, JsonObject, checked, new_id
 
 router = APIRouter(tags=["Conversations"])
@@ -21,8 +27,8 @@ router = APIRouter(tags=["Conversations"])
 Wait = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the end before answering.")]
 
 
-async def _own(conversation: str, person: Anyone, hub: TheHub) -> Conversation:
-    return await hub.chats.get(person, conversation)
+async def _own(conversation: str, person: Anyone, chats: Use[Chats]) -> Conversation:
+    return await chats.get(person, conversation)
 
 
 Own = Annotated[Conversation, Depends(_own)]
@@ -62,8 +68,8 @@ class Called(BaseModel):
     call: Call
 
 
-async def _own_view(own: Own, person: Anyone, hub: TheHub) -> ConversationView:
-    return await hub.views.conversation(person, own)
+async def _own_view(own: Own, person: Anyone, views: Use[Views]) -> ConversationView:
+    return await views.conversation(person, own)
 
 
 OwnView = Annotated[ConversationView, Depends(_own_view)]
@@ -75,20 +81,20 @@ def _log(conversation: Conversation, view: ConversationView, after: int) -> Log:
 
 
 @router.get("/apps")
-async def list_apps(person: Anyone, hub: TheHub) -> list[AppDetail]:
+async def list_apps(person: Anyone, views: Use[Views]) -> list[AppDetail]:
     """The open apps that you may pair with, with their commands and state. A bot's token gets what it shows."""
-    view = hub.views.apps(person)
+    view = views.apps(person)
     return [view.detail(app) for app in view.visible()]
 
 
 @router.get("/conversations")
-async def list_conversations(person: Anyone, hub: TheHub, bot: str | None = None) -> list[ConversationInfo]:
-    return await hub.chats.listed(person, bot)
+async def list_conversations(person: Anyone, chats: Use[Chats], bot: str | None = None) -> list[ConversationInfo]:
+    return await chats.listed(person, bot)
 
 
 @router.post("/conversations", status_code=201)
-async def create_conversation(new: NewConversation, person: Anyone, hub: TheHub) -> Opened:
-    return await hub.chats.describe(hub.chats.create(person, new.bot, draft=new.draft))
+async def create_conversation(new: NewConversation, person: Anyone, chats: Use[Chats]) -> Opened:
+    return await chats.describe(chats.create(person, new.bot, draft=new.draft))
 
 
 @router.get("/conversations/{conversation}", response_model_exclude_none=True)
@@ -98,69 +104,75 @@ async def read_conversation(own: Own, view: OwnView, after: Annotated[int, Query
 
 
 @router.delete("/conversations/{conversation}", status_code=204)
-async def delete_conversation(own: Own, hub: TheHub) -> None:
-    await hub.conversations.delete(own.id)
+async def delete_conversation(own: Own, conversations: Use[Conversations]) -> None:
+    await conversations.delete(own.id)
 
 
 @router.post("/conversations/{conversation}/messages", response_model_exclude_none=True)
 async def send_message(
-    message: NewMessage, own: Own, view: OwnView, person: Anyone, hub: TheHub, wait: Wait = 60
+    message: NewMessage,
+    own: Own,
+    view: OwnView,
+    person: Anyone,
+    chats: Use[Chats],
+    conversations: Use[Conversations],
+    wait: Wait = 60,
 ) -> Log:
     """Say something, and get the events since then. The turn is over when they hold its `run_ended`."""
     before = len(own.commits)
-    run = await hub.chats.say(person, own, message.id, checked(message.text), [], message.options)
+    run = await chats.say(person, own, message.id, checked(message.text), [], message.options)
     await own.stored()
     with suppress(TimeoutError):
         async with asyncio.timeout(wait):
-            await hub.conversations.ending(own, run)
+            await conversations.ending(own, run)
     return _log(own, view, before)
 
 
 @router.post("/conversations/{conversation}/stop", status_code=204)
-async def stop_conversation(own: Own, hub: TheHub) -> None:
-    hub.chats.stop(own)
+async def stop_conversation(own: Own, chats: Use[Chats]) -> None:
+    chats.stop(own)
     await own.stored()
 
 
 @router.post("/conversations/{conversation}/group", status_code=204)
-async def pair_app(pairing: Pairing, own: Own, person: Anyone, hub: TheHub) -> None:
-    hub.chats.pair(person, own, pairing.app)
+async def pair_app(pairing: Pairing, own: Own, person: Anyone, chats: Use[Chats]) -> None:
+    chats.pair(person, own, pairing.app)
     await own.stored()
 
 
 @router.patch("/conversations/{conversation}/variables")
-async def set_variables(values: JsonObject, own: Own, view: OwnView, hub: TheHub) -> JsonObject:
+async def set_variables(values: JsonObject, own: Own, view: OwnView, chats: Use[Chats]) -> JsonObject:
     """Set some of the conversation's variables, and get them all."""
-    await hub.chats.set_variables(own, checked(values))
+    await chats.set_variables(own, checked(values))
     await own.stored()
     return view.variables(own.state.variables)
 
 
 @router.get("/conversations/{conversation}/handles/{handle:path}")
-async def read_handle(conversation: str, handle: str, person: Anyone, hub: TheHub) -> Json:
-    return await hub.decisions.read_handle(person, conversation, handle)
+async def read_handle(conversation: str, handle: str, person: Anyone, decisions: Use[Decisions]) -> Json:
+    return await decisions.read_handle(person, conversation, handle)
 
 
 @router.post("/conversations/{conversation}/decisions", status_code=204)
-async def decide(conversation: str, decisions: list[Decision], person: Anyone, hub: TheHub) -> None:
+async def decide(conversation: str, decisions: list[Decision], person: Anyone, service: Use[Decisions]) -> None:
     checked([decision.model_dump() for decision in decisions])
-    await hub.decisions.decide(person, conversation, decisions)
+    await service.decide(person, conversation, decisions)
 
 
 @router.get("/inbox", response_model_exclude_none=True)
-async def list_inbox(person: Anyone, hub: TheHub) -> list[Card]:
+async def list_inbox(person: Anyone, inbox: Use[Inbox]) -> list[Card]:
     """The calls outside your own chats that wait for you."""
-    return hub.inbox.cards(person)
+    return inbox.cards(person)
 
 
 @router.post("/calls", response_model_exclude_none=True)
-async def call_command(call: NewCall, person: Anyone, hub: TheHub, wait: Wait = 60) -> Called:
+async def call_command(
+    call: NewCall, person: Anyone, presence: Use[Presence], calls: Use[DirectCalls], views: Use[Views], wait: Wait = 60
+) -> Called:
     """Run a command with no model. If it is still waiting for approval after `wait`, post it again with its id."""
-    await hub.presence.await_return(person, call.app)
-    apps = hub.presence.named(person, call.app)
-    conversation = await hub.calls.start(
-        person, call.id, apps, call.app, call.command, checked(call.arguments), call.bot
-    )
-    view = await hub.views.conversation(person, conversation)
-    outcome = await hub.calls.outcome(conversation, seconds=wait)
+    await presence.await_return(person, call.app)
+    apps = presence.named(person, call.app)
+    conversation = await calls.start(person, call.id, apps, call.app, call.command, checked(call.arguments), call.bot)
+    view = await views.conversation(person, conversation)
+    outcome = await calls.outcome(conversation, seconds=wait)
     return Called(id=call.id, conversation=conversation.id, call=view.call(outcome))

@@ -10,21 +10,16 @@ from fastapi import APIRouter, Body, Depends, Path, Query
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, PlainValidator, ValidationError
 
-from tabwire.app.kinds import KINDS
+from tabwire.core.auth.origins import Origins
 from tabwire.core.authoring.bots import publish
 from tabwire.core.authoring.renaming import rename
-from tabwire.core.definitions.base import Definition, Fault, Name
+from tabwire.core.definitions.base import Definition, Fault, Kinds, Name
 from tabwire.core.definitions.files import from_yaml, to_yaml
-from tabwire.core.definitions.library import Entry, body_of
-from tabwire.core.hub import Hub
+from tabwire.core.definitions.library import Entry, Library, body_of
 from tabwire.errors import Invalid, NotFound
-from tabwire.transport.http.access import Author, TheHub
+from tabwire.store.database import Database
+from tabwire.transport.http.access import Author, Use
 from tabwire.values import Json, JsonObject, checked
-
-router = APIRouter(prefix="/definitions", tags=["Definitions"])
-
-# Documented as any kind, and validated as the kind in the address, so that an error's path is the field's own.
-AnyDefinition = Annotated[Any, PlainValidator(lambda body: body, json_schema_input_type=reduce(or_, KINDS.values()))]
 
 
 class Stored(BaseModel):
@@ -41,10 +36,6 @@ class CheckedDraft(Stored):
 
 class AtRevision(BaseModel):
     revision: int = Field(ge=1)
-
-
-class SavedDraft(AtRevision):
-    draft: AnyDefinition
 
 
 class YamlDraft(AtRevision):
@@ -70,19 +61,12 @@ class VersionInfo(BaseModel):
     published_by: str
 
 
-async def _kind(kind: Annotated[str, Path(description=f"One of: {', '.join(KINDS)}.")], _: Author) -> str:
-    if kind not in KINDS:
-        raise NotFound(f'There is no kind of definition named "{kind}". The kinds are {", ".join(KINDS)}.')
-    return kind
-
-
-Kind = Annotated[str, Depends(_kind)]
 Number = Annotated[int | None, Query(ge=1, lt=2**31)]
 
 
-def _parsed(kind: str, body: Json) -> Definition:
+def _parsed(model: type[Definition], body: Json) -> Definition:
     try:
-        return KINDS[kind].model_validate(checked(body))
+        return model.model_validate(checked(body))
     except ValidationError as error:
         raise RequestValidationError([each | {"loc": ("body", *each["loc"])} for each in error.errors()]) from None
 
@@ -95,102 +79,119 @@ def _stored(entry: Entry) -> Stored:
     )
 
 
-def _checked(hub: Hub, entry: Entry) -> CheckedDraft:
-    return CheckedDraft(**dict(_stored(entry)), faults=hub.library.faults(entry.draft))
+def _checked(library: Library, entry: Entry) -> CheckedDraft:
+    return CheckedDraft(**dict(_stored(entry)), faults=library.faults(entry.draft))
 
 
-async def _save(hub: Hub, kind: str, name: str, draft: Definition, revision: int) -> CheckedDraft:
+async def _save(library: Library, kind: str, name: str, draft: Definition, revision: int) -> CheckedDraft:
     if (draft.kind, draft.name) != (kind, name):
         raise Invalid(f'This must stay the {kind} "{name}", since others refer to it so. Rename it, or make a copy.')
-    return _checked(hub, await hub.library.save(draft, revision))
+    return _checked(library, await library.save(draft, revision))
 
 
-@router.get("/{kind}")
-async def list_definitions(kind: Kind, hub: TheHub) -> list[Stored]:
-    return [_stored(entry) for entry in hub.library.entries(kind)]
+def create_router(kinds: Kinds) -> APIRouter:
+    """The routes are made for a hub's own kinds, which the OpenAPI document lists."""
+    router = APIRouter(prefix="/definitions", tags=["Definitions"])
 
-
-@router.post("/{kind}", status_code=201)
-async def create_definition(kind: Kind, draft: Annotated[AnyDefinition, Body()], hub: TheHub) -> CheckedDraft:
-    """Make a draft. Nobody else can use it until it is published."""
-    return _checked(hub, await hub.library.save(_parsed(kind, draft), 0))
-
-
-@router.get("/{kind}/{name}")
-async def read_definition(kind: Kind, name: str, hub: TheHub) -> CheckedDraft:
-    return _checked(hub, hub.library.entry(kind, name))
-
-
-@router.put("/{kind}/{name}")
-async def save_draft(kind: Kind, name: str, saved: SavedDraft, hub: TheHub) -> CheckedDraft:
-    return await _save(hub, kind, name, _parsed(kind, saved.draft), saved.revision)
-
-
-@router.delete("/{kind}/{name}", status_code=204)
-async def delete_definition(kind: Kind, name: str, hub: TheHub) -> None:
-    """Its versions are erased once no conversation or run needs them. A new one of this name starts with none."""
-    await hub.library.delete(kind, name)
-
-
-@router.post("/{kind}/{name}/copy", status_code=201)
-async def copy_definition(kind: Kind, name: str, copy: CopyName, hub: TheHub) -> CheckedDraft:
-    draft = _parsed(kind, body_of(hub.library.entry(kind, name).draft) | copy.model_dump())
-    return _checked(hub, await hub.library.save(draft, 0))
-
-
-@router.post("/{kind}/{name}/rename")
-async def rename_definition(kind: Kind, name: str, new: NewName, person: Author, hub: TheHub) -> CheckedDraft:
-    """Rename a chain, a function, an action or a prompt. It keeps its versions, and other definitions follow it."""
-    return _checked(hub, await rename(hub, person, kind, name, new.name, new.revision))
-
-
-@router.get("/{kind}/{name}/yaml")
-async def read_draft_as_yaml(kind: Kind, name: str, hub: TheHub) -> YamlDraft:
-    entry = hub.library.entry(kind, name)
-    return YamlDraft.model_construct(text=await asyncio.to_thread(to_yaml, entry.draft), revision=entry.revision)
-
-
-@router.put("/{kind}/{name}/yaml")
-async def save_draft_from_yaml(kind: Kind, name: str, saved: YamlDraft, hub: TheHub) -> CheckedDraft:
-    draft = await asyncio.to_thread(from_yaml, saved.text, f"{name}.yaml")
-    return await _save(hub, kind, name, draft, saved.revision)
-
-
-@router.post("/{kind}/{name}/publish")
-async def publish_definition(kind: Kind, name: str, seen: AtRevision, person: Author, hub: TheHub) -> CheckedDraft:
-    """Make the draft an immutable version, which new conversations then use."""
-    return _checked(hub, await publish(hub, person, kind, name, seen.revision))
-
-
-@router.get("/{kind}/{name}/versions")
-async def list_versions(kind: Kind, name: str, hub: TheHub) -> list[VersionInfo]:
-    """Newest first."""
-    return [
-        VersionInfo(version=each.number, published_at=each.published_at, published_by=each.published_by)
-        for each in await hub.library.versions(kind, name)
+    # Documented as any kind, and validated as the kind in the address, so that an error's path is the field's own.
+    AnyDefinition = Annotated[
+        Any, PlainValidator(lambda body: body, json_schema_input_type=reduce(or_, kinds.values()))
     ]
 
+    class SavedDraft(AtRevision):
+        draft: AnyDefinition
 
-@router.get("/{kind}/{name}/compare")
-async def compare_versions(
-    kind: Kind, name: str, hub: TheHub, before: Number = None, after: Number = None
-) -> list[str]:
-    """The lines of a unified diff between two versions as YAML. A version that is left out is the draft."""
-    draft = hub.library.entry(kind, name).draft
-    sides = [await hub.library.numbered(kind, name, version) if version else draft for version in (before, after)]
+    async def _kind(kind: Annotated[str, Path(description=f"One of: {', '.join(kinds)}.")], _: Author) -> str:
+        if kind not in kinds:
+            raise NotFound(f'There is no kind of definition named "{kind}". The kinds are {", ".join(kinds)}.')
+        return kind
 
-    def compare() -> list[str]:
-        old, new = (to_yaml(side).splitlines() for side in sides)
-        return list(difflib.unified_diff(old, new, lineterm=""))[2:]
+    Kind = Annotated[str, Depends(_kind)]
 
-    return await asyncio.to_thread(compare)
+    @router.get("/{kind}")
+    async def list_definitions(kind: Kind, library: Use[Library]) -> list[Stored]:
+        return [_stored(entry) for entry in library.entries(kind)]
 
+    @router.post("/{kind}", status_code=201)
+    async def create_definition(
+        kind: Kind, draft: Annotated[AnyDefinition, Body()], library: Use[Library]
+    ) -> CheckedDraft:
+        """Make a draft. Nobody else can use it until it is published."""
+        return _checked(library, await library.save(_parsed(kinds[kind], draft), 0))
 
-@router.post("/{kind}/{name}/rollback")
-async def roll_back(kind: Kind, name: str, rollback: Rollback, person: Author, hub: TheHub) -> CheckedDraft:
-    """Publish an earlier version again, under a new number. It also replaces the draft."""
-    earlier = await hub.library.numbered(kind, name, rollback.version)
-    for fault in hub.library.faults(earlier):
-        raise Invalid(f"Version {rollback.version} can no longer be published. {fault.message}")
-    entry = await hub.library.save(earlier, rollback.revision)
-    return _checked(hub, await publish(hub, person, kind, name, entry.revision))
+    @router.get("/{kind}/{name}")
+    async def read_definition(kind: Kind, name: str, library: Use[Library]) -> CheckedDraft:
+        return _checked(library, library.entry(kind, name))
+
+    @router.put("/{kind}/{name}")
+    async def save_draft(kind: Kind, name: str, saved: SavedDraft, library: Use[Library]) -> CheckedDraft:
+        return await _save(library, kind, name, _parsed(kinds[kind], saved.draft), saved.revision)
+
+    @router.delete("/{kind}/{name}", status_code=204)
+    async def delete_definition(kind: Kind, name: str, library: Use[Library]) -> None:
+        """Its versions are erased once no conversation or run needs them. A new one of this name starts with none."""
+        await library.delete(kind, name)
+
+    @router.post("/{kind}/{name}/copy", status_code=201)
+    async def copy_definition(kind: Kind, name: str, copy: CopyName, library: Use[Library]) -> CheckedDraft:
+        draft = _parsed(kinds[kind], body_of(library.entry(kind, name).draft) | copy.model_dump())
+        return _checked(library, await library.save(draft, 0))
+
+    @router.post("/{kind}/{name}/rename")
+    async def rename_definition(
+        kind: Kind, name: str, new: NewName, person: Author, library: Use[Library], database: Use[Database]
+    ) -> CheckedDraft:
+        """Rename a chain, a function, an action or a prompt. It keeps its versions, and other definitions follow it."""
+        return _checked(library, await rename(library, database, person, kind, name, new.name, new.revision))
+
+    @router.get("/{kind}/{name}/yaml")
+    async def read_draft_as_yaml(kind: Kind, name: str, library: Use[Library]) -> YamlDraft:
+        entry = library.entry(kind, name)
+        return YamlDraft.model_construct(text=await asyncio.to_thread(to_yaml, entry.draft), revision=entry.revision)
+
+    @router.put("/{kind}/{name}/yaml")
+    async def save_draft_from_yaml(kind: Kind, name: str, saved: YamlDraft, library: Use[Library]) -> CheckedDraft:
+        draft = await asyncio.to_thread(from_yaml, kinds, saved.text, f"{name}.yaml")
+        return await _save(library, kind, name, draft, saved.revision)
+
+    @router.post("/{kind}/{name}/publish")
+    async def publish_definition(
+        kind: Kind, name: str, seen: AtRevision, person: Author, library: Use[Library], origins: Use[Origins]
+    ) -> CheckedDraft:
+        """Make the draft an immutable version, which new conversations then use."""
+        return _checked(library, await publish(library, origins, person, kind, name, seen.revision))
+
+    @router.get("/{kind}/{name}/versions")
+    async def list_versions(kind: Kind, name: str, library: Use[Library]) -> list[VersionInfo]:
+        """Newest first."""
+        return [
+            VersionInfo(version=each.number, published_at=each.published_at, published_by=each.published_by)
+            for each in await library.versions(kind, name)
+        ]
+
+    @router.get("/{kind}/{name}/compare")
+    async def compare_versions(
+        kind: Kind, name: str, library: Use[Library], before: Number = None, after: Number = None
+    ) -> list[str]:
+        """The lines of a unified diff between two versions as YAML. A version that is left out is the draft."""
+        draft = library.entry(kind, name).draft
+        sides = [await library.numbered(kind, name, version) if version else draft for version in (before, after)]
+
+        def compare() -> list[str]:
+            old, new = (to_yaml(side).splitlines() for side in sides)
+            return list(difflib.unified_diff(old, new, lineterm=""))[2:]
+
+        return await asyncio.to_thread(compare)
+
+    @router.post("/{kind}/{name}/rollback")
+    async def roll_back(
+        kind: Kind, name: str, rollback: Rollback, person: Author, library: Use[Library], origins: Use[Origins]
+    ) -> CheckedDraft:
+        """Publish an earlier version again, under a new number. It also replaces the draft."""
+        earlier = await library.numbered(kind, name, rollback.version)
+        for fault in library.faults(earlier):
+            raise Invalid(f"Version {rollback.version} can no longer be published. {fault.message}")
+        entry = await library.save(earlier, rollback.revision)
+        return _checked(library, await publish(library, origins, person, kind, name, entry.revision))
+
+    return router

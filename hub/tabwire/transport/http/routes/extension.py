@@ -7,9 +7,13 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
+from tabwire.core.admission.admission import Admission
+from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.origins import ARRIVAL
+from tabwire.core.instance import Instance
+from tabwire.core.pairing.presence import Presence
 from tabwire.errors import Forbidden, NotFound
-from tabwire.transport.http.access import Admin, TheHub
+from tabwire.transport.http.access import Admin, Use
 from tabwire.values import dumps
 
 router = APIRouter(prefix="/extension", tags=["Extension"])
@@ -47,12 +51,12 @@ class Enrolment(BaseModel):
 
 
 @router.get("/tabwire-extension.zip", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
-def download_extension(hub: TheHub) -> Response:
+def download_extension(instance: Use[Instance]) -> Response:
     """The extension, ready to unpack and load, with this hub's address filled in. It holds no secret."""
     if not BUILT.is_dir():
         raise NotFound("The extension has not been built. Run `npm run build` in client-js.")
     files = {path.name: path.read_bytes() for path in sorted(BUILT.iterdir())}
-    files["hub.json"] = dumps({"hub": hub.url}).encode()
+    files["hub.json"] = dumps({"hub": instance.url}).encode()
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
@@ -62,40 +66,42 @@ def download_extension(hub: TheHub) -> Response:
 
 
 @router.post("/codes", status_code=201)
-async def issue_enrolment_code(person: Admin, hub: TheHub) -> EnrolmentCode:
+async def issue_enrolment_code(person: Admin, credentials: Use[Credentials], instance: Use[Instance]) -> EnrolmentCode:
     """A one-use code to type into the extension's side panel. The extension then acts as the owner."""
     if person.tenant:
         raise Forbidden("An extension reaches every tenant, so only the hub's owner can enrol one.")
-    code = await hub.credentials.issue_code(_PURPOSE, _CODE_SECONDS)
-    return EnrolmentCode(code=code, hub_url=hub.url, seconds=_CODE_SECONDS)
+    code = await credentials.issue_code(_PURPOSE, _CODE_SECONDS)
+    return EnrolmentCode(code=code, hub_url=instance.url, seconds=_CODE_SECONDS)
 
 
 @router.post("/enrolments", status_code=201)
-async def enrol_extension(enrolment: EnrolmentRequest, request: Request, hub: TheHub) -> Enrolled:
+async def enrol_extension(
+    enrolment: EnrolmentRequest, request: Request, admission: Use[Admission], credentials: Use[Credentials]
+) -> Enrolled:
     """Exchange a code for the extension's token."""
     if request.scope[ARRIVAL].kind != "extension":
         raise Forbidden("Type this code into the extension's side panel.")
     # One allowance for everyone, since a program that guesses codes can claim any origin.
-    hub.admission.anonymous_attempt("tries to enrol", _ATTEMPTS_PER_MINUTE)
-    await hub.credentials.redeem_code(_PURPOSE, enrolment.code)
-    return Enrolled(token=(await hub.credentials.create("extension", enrolment.name))[1])
+    admission.anonymous_attempt("tries to enrol", _ATTEMPTS_PER_MINUTE)
+    await credentials.redeem_code(_PURPOSE, enrolment.code)
+    return Enrolled(token=(await credentials.create("extension", enrolment.name))[1])
 
 
 @router.get("/enrolments")
-async def list_enrolments(person: Admin, hub: TheHub) -> list[Enrolment]:
+async def list_enrolments(person: Admin, credentials: Use[Credentials], presence: Use[Presence]) -> list[Enrolment]:
     """The browsers whose extension is enrolled."""
     enrolments = []
-    for token in await hub.credentials.all():
+    for token in await credentials.all():
         if token.kind == "extension":
-            tabs = [tab for tab in hub.presence.tabs.values() if tab.person.credential == token.id]
+            tabs = [tab for tab in presence.tabs.values() if tab.person.credential == token.id]
             sites = sorted({tab.person.origin for tab in tabs if tab.apps})
             enrolments.append(Enrolment(**token.model_dump(), online=bool(tabs), sites=sites))
     return enrolments
 
 
 @router.delete("/enrolments/{id}", status_code=204)
-async def revoke_enrolment(id: str, person: Admin, hub: TheHub) -> None:
+async def revoke_enrolment(id: str, person: Admin, credentials: Use[Credentials]) -> None:
     """Revoke an extension's token. Its side panel and all its tabs are disconnected at once."""
-    if not any(token.id == id and token.kind == "extension" for token in await hub.credentials.all()):
+    if not any(token.id == id and token.kind == "extension" for token in await credentials.all()):
         raise NotFound("No extension is enrolled under that id.")
-    await hub.credentials.revoke(id)
+    await credentials.revoke(id)

@@ -6,8 +6,9 @@ from fastapi import APIRouter, Response
 from pydantic import Base64Bytes, BaseModel, Field
 
 from tabwire.core.definitions.files import MOST_FILES, unpacked
+from tabwire.core.definitions.library import Library
 from tabwire.core.definitions.transfer import Imported, export_zip, import_sources
-from tabwire.transport.http.access import Author, TheHub
+from tabwire.transport.http.access import Author, Use
 
 router = APIRouter(tags=["Files"])
 
@@ -23,14 +24,14 @@ class Import(BaseModel):
 
 
 @router.get("/export", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
-async def export_definitions(_: Author, hub: TheHub) -> Response:
+async def export_definitions(_: Author, library: Use[Library]) -> Response:
     """What `tabwire export` writes, as a zip file."""
-    content = await asyncio.to_thread(export_zip, hub.library.entries())
+    content = await asyncio.to_thread(export_zip, library.kinds, library.entries())
     return Response(content, 200, {"content-disposition": 'attachment; filename="tabwire.zip"'}, "application/zip")
 
 
 @router.post("/import")
-async def import_definitions(upload: Import, person: Author, hub: TheHub) -> list[Imported]:
+async def import_definitions(upload: Import, person: Author, library: Use[Library]) -> list[Imported]:
     """Store all that the files define, or nothing. An error's message has one line for each fault."""
     sources = (source for file in upload.files for source in unpacked(file.name, file.content))
-    return await import_sources(hub.library, sources, person.name, dry_run=upload.dry_run)
+    return await import_sources(library, sources, person.name, dry_run=upload.dry_run)

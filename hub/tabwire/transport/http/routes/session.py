@@ -5,10 +5,12 @@ from typing import Literal
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
+from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.origins import ARRIVAL
+from tabwire.core.instance import Instance
 from tabwire.errors import Forbidden
 from tabwire.person import Scope
-from tabwire.transport.http.access import Anyone, TheHub
+from tabwire.transport.http.access import Anyone, Use
 
 router = APIRouter(tags=["Session"])
 
@@ -30,22 +32,22 @@ class Session(BaseModel):
 
 
 @router.post("/session")
-async def sign_in(launch: Launch, request: Request, hub: TheHub) -> SignedIn:
+async def sign_in(launch: Launch, request: Request, credentials: Use[Credentials]) -> SignedIn:
     """Exchange a launch link's one-use code for an owner's token."""
     if request.scope[ARRIVAL].kind not in ("hub", "host", "program"):
         raise Forbidden("A launch link works only on the hub's own page.")
-    return SignedIn(token=await hub.credentials.sign_in_owner(launch.code))
+    return SignedIn(token=await credentials.sign_in_owner(launch.code))
 
 
 @router.get("/session")
-async def get_session(person: Anyone, hub: TheHub) -> Session:
+async def get_session(person: Anyone, instance: Use[Instance]) -> Session:
     """Who the token stands for."""
     scopes = list(person.scopes)
-    return Session(kind=person.kind, name=person.name, scopes=scopes, hub_url=hub.url, demo_url=hub.demo_url)
+    return Session(kind=person.kind, name=person.name, scopes=scopes, hub_url=instance.url, demo_url=instance.demo_url)
 
 
 @router.delete("/session", status_code=204)
-async def sign_out(person: Anyone, hub: TheHub) -> None:
+async def sign_out(person: Anyone, credentials: Use[Credentials]) -> None:
     """Revoke the token that this request carries."""
     if person.credential:
-        await hub.credentials.revoke(person.credential)
+        await credentials.revoke(person.credential)

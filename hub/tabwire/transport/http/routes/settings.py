@@ -5,12 +5,14 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field
 
-from tabwire.core.auth.credentials import DEFAULT_SCOPES, TokenInfo
+from tabwire.core.auth.credentials import DEFAULT_SCOPES, Credentials, TokenInfo
 from tabwire.core.authoring.providers import Providers
+from tabwire.core.definitions.library import Library
 from tabwire.errors import Forbidden, Invalid
-from tabwire.models.registry import Provider
+from tabwire.models.registry import Models, Provider
 from tabwire.person import Scope
-from tabwire.transport.http.access import Admin, Author, TheHub
+from tabwire.store.secrets import Secrets
+from tabwire.transport.http.access import Admin, Author, Use
 
 router = APIRouter(tags=["Settings"])
 
@@ -67,76 +69,76 @@ class ListedToken(TokenInfo):
 
 
 @router.get("/models")
-async def list_models(_: Author, hub: TheHub) -> ModelChoices:
-    return ModelChoices(default=hub.models.default, suggestions=hub.models.suggestions())
+async def list_models(_: Author, models: Use[Models]) -> ModelChoices:
+    return ModelChoices(default=models.default, suggestions=models.suggestions())
 
 
 @router.post("/models/test")
-async def test_model(trial: ModelTrial, _: Admin, hub: TheHub) -> ModelAnswered:
+async def test_model(trial: ModelTrial, _: Admin, providers: Use[Providers]) -> ModelAnswered:
     """Send the model one short request. If it fails, the error says why."""
-    return ModelAnswered(milliseconds=await hub.feature(Providers).test(trial.model))
+    return ModelAnswered(milliseconds=await providers.test(trial.model))
 
 
 @router.get("/providers")
-async def list_providers(_: Admin, hub: TheHub) -> list[ProviderInfo]:
+async def list_providers(_: Admin, providers: Use[Providers]) -> list[ProviderInfo]:
     """The saved providers. Those of the environment are not listed."""
     return [
         ProviderInfo(name=each.name, kind=each.kind, base_url=each.base_url, has_key=bool(each.api_key))
-        for each in hub.feature(Providers).saved.values()
+        for each in providers.saved.values()
     ]
 
 
 @router.put("/providers/{name}", status_code=204)
-async def save_provider(name: SettingName, settings: ProviderSettings, _: Admin, hub: TheHub) -> None:
+async def save_provider(name: SettingName, settings: ProviderSettings, _: Admin, providers: Use[Providers]) -> None:
     """Its models are then named `<name>:<model id>`."""
     base_url = (settings.base_url or "").strip() or None
     if base_url and "@" in base_url.partition("//")[2].partition("/")[0]:
         raise Invalid("The base URL is shown to others, so it must not hold a password. Use the API key.")
-    await hub.feature(Providers).save(Provider(name, settings.kind, settings.api_key, base_url))
+    await providers.save(Provider(name, settings.kind, settings.api_key, base_url))
 
 
 @router.delete("/providers/{name}", status_code=204)
-async def delete_provider(name: SettingName, _: Admin, hub: TheHub) -> None:
-    await hub.feature(Providers).delete(name)
+async def delete_provider(name: SettingName, _: Admin, providers: Use[Providers]) -> None:
+    await providers.delete(name)
 
 
 @router.get("/secrets")
-async def list_secrets(_: Author, hub: TheHub) -> list[SecretInfo]:
+async def list_secrets(_: Author, secrets: Use[Secrets]) -> list[SecretInfo]:
     """The names that definitions can refer to."""
-    names = await hub.secrets.names()
+    names = await secrets.names()
     return [SecretInfo(name=name, updated_at=at) for name, at in names.items() if ":" not in name]
 
 
 @router.put("/secrets/{name}", status_code=204)
-async def set_secret(name: SettingName, secret: SecretValue, _: Admin, hub: TheHub) -> None:
-    await hub.secrets.set(name, secret.value)
+async def set_secret(name: SettingName, secret: SecretValue, _: Admin, secrets: Use[Secrets]) -> None:
+    await secrets.set(name, secret.value)
 
 
 @router.delete("/secrets/{name}", status_code=204)
-async def delete_secret(name: SettingName, _: Admin, hub: TheHub) -> None:
-    await hub.secrets.delete(name)
+async def delete_secret(name: SettingName, _: Admin, secrets: Use[Secrets]) -> None:
+    await secrets.delete(name)
 
 
 @router.get("/tokens")
-async def list_tokens(person: Admin, hub: TheHub) -> list[ListedToken]:
+async def list_tokens(person: Admin, credentials: Use[Credentials]) -> list[ListedToken]:
     """API tokens, signed-in browsers and enrolled extensions."""
-    return [ListedToken(**dict(each), current=each.id == person.credential) for each in await hub.credentials.all()]
+    return [ListedToken(**dict(each), current=each.id == person.credential) for each in await credentials.all()]
 
 
 @router.post("/tokens", status_code=201)
-async def create_token(new: NewToken, person: Admin, hub: TheHub) -> MadeToken:
+async def create_token(new: NewToken, person: Admin, library: Use[Library], credentials: Use[Credentials]) -> MadeToken:
     """A token acts for the hub's owner, with no scope that its maker lacks."""
     if person.tenant:
         raise Forbidden("A token reaches every tenant, so only the hub's owner can make one.")
     for scope in new.scopes:
         person.require(scope)
     if new.bot:
-        hub.library.entry("bot", new.bot)
-    token, secret = await hub.credentials.create("token", new.name, new.scopes, person.bot or new.bot or None)
+        library.entry("bot", new.bot)
+    token, secret = await credentials.create("token", new.name, new.scopes, person.bot or new.bot or None)
     return MadeToken(**dict(token), secret=secret)
 
 
 @router.delete("/tokens/{id}", status_code=204)
-async def revoke_token(id: str, _: Admin, hub: TheHub) -> None:
+async def revoke_token(id: str, _: Admin, credentials: Use[Credentials]) -> None:
     """Sockets that use it are closed at once."""
-    await hub.credentials.revoke(id)
+    await credentials.revoke(id)

@@ -5,13 +5,18 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from tabwire.core.apps.catalog import Catalog
+from tabwire.core.auth.origins import Origins
+from tabwire.core.chats.views import Views
 from tabwire.core.definitions.bot import Bot
-from tabwire.core.hub import Hub
+from tabwire.core.definitions.library import Library
+from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import App
+from tabwire.core.tools.authority import Authority
 from tabwire.errors import Conflict, NotFound
 from tabwire.person import Person
 from tabwire.protocol.shapes import AppInfo, Declaration, Problem
-from tabwire.transport.http.access import Admin, Author, TheHub
+from tabwire.transport.http.access import Admin, Author, Use
 from tabwire.values import JsonObject, digest
 
 router = APIRouter(tags=["Apps"])
@@ -59,13 +64,13 @@ class NewOrigin(BaseModel):
     origin: str = Field(max_length=300)
 
 
-def _open_apps(hub: Hub, person: Person) -> dict[str, App]:
-    apps = hub.presence.apps.items()
+def _open_apps(presence: Presence, person: Person) -> dict[str, App]:
+    apps = presence.apps.items()
     return {id: app for id, app in apps if person.kind != "user" or app.tab.person.tenant == person.tenant}
 
 
-def _open_app(hub: Hub, person: Person, id: str) -> App:
-    if (app := _open_apps(hub, person).get(id)) is None:
+def _open_app(presence: Presence, person: Person, id: str) -> App:
+    if (app := _open_apps(presence, person).get(id)) is None:
         raise NotFound("That app is not open any more.")
     return app
 
@@ -75,38 +80,40 @@ def _digest(app: App) -> str:
 
 
 @router.get("/connections")
-async def list_connections(person: Author, hub: TheHub) -> list[Connected]:
+async def list_connections(person: Author, presence: Use[Presence], catalog: Use[Catalog]) -> list[Connected]:
     """Everyone's open apps. The page's title is given only for those that you may pair with."""
     return [
         Connected(
-            app=app.info(None).model_copy(update={} if hub.presence.may_pair(person, app) else {"page_title": ""}),
+            app=app.info(None).model_copy(update={} if presence.may_pair(person, app) else {"page_title": ""}),
             person=app.tab.person.name,
             set_aside=len(app.problems),
-            not_in_catalog=hub.catalog.lacks(app),
+            not_in_catalog=catalog.lacks(app),
         )
-        for app in _open_apps(hub, person).values()
+        for app in _open_apps(presence, person).values()
     ]
 
 
 @router.get("/connections/{id:path}")
-async def read_connection(id: str, person: Author, hub: TheHub) -> AppInside:
-    app = _open_app(hub, person, id)
+async def read_connection(
+    id: str, person: Author, presence: Use[Presence], views: Use[Views], catalog: Use[Catalog]
+) -> AppInside:
+    app = _open_app(presence, person, id)
     detail = app.detail(None)
-    state = hub.views.apps(person).state(app) if hub.presence.may_pair(person, app) else None
+    state = views.apps(person).state(app) if presence.may_pair(person, app) else None
     return AppInside(
         declarations=detail.declarations,
         problems=detail.problems,
         state=state,
-        not_in_catalog=hub.catalog.lacks(app),
+        not_in_catalog=catalog.lacks(app),
         digest=_digest(app),
     )
 
 
 @router.get("/catalog")
-async def list_known_apps(_: Author, hub: TheHub) -> list[KnownApp]:
+async def list_known_apps(_: Author, catalog: Use[Catalog]) -> list[KnownApp]:
     """Every app whose commands the hub remembers."""
     apps: dict[tuple[str, str], KnownApp] = {}
-    for seen in hub.catalog.all():
+    for seen in catalog.all():
         first = KnownApp(origin=seen.origin, name=seen.app, title=seen.app_title, commands=0, seen_at=0)
         app = apps.setdefault((seen.origin, seen.app), first)
         app.commands, app.seen_at = app.commands + 1, max(app.seen_at, seen.seen_at)
@@ -114,30 +121,29 @@ async def list_known_apps(_: Author, hub: TheHub) -> list[KnownApp]:
 
 
 @router.post("/catalog", status_code=204)
-async def accept_app(accepted: Acceptance, person: Author, hub: TheHub) -> None:
+async def accept_app(accepted: Acceptance, person: Author, presence: Use[Presence], catalog: Use[Catalog]) -> None:
     """Add the commands of someone else's open app to the catalog, so that authors can bind them."""
-    app = _open_app(hub, person, accepted.id)
+    app = _open_app(presence, person, accepted.id)
     if _digest(app) != accepted.digest:
         raise Conflict("The app has changed its commands since you read them. Read them again.")
-    await hub.catalog.accept(app)
+    await catalog.accept(app)
 
 
 @router.delete("/catalog", status_code=204)
-async def forget_app(origin: str, name: str, _: Author, hub: TheHub) -> None:
+async def forget_app(origin: str, name: str, _: Author, catalog: Use[Catalog]) -> None:
     """Forget an app's commands. Bindings keep their own snapshots."""
-    await hub.catalog.forget(origin, name)
+    await catalog.forget(origin, name)
 
 
 @router.get("/bots/{bot}/turned-away")
-async def list_turned_away_origins(bot: str, _: Author, hub: TheHub) -> list[str]:
+async def list_turned_away_origins(bot: str, _: Author, library: Use[Library], authority: Use[Authority]) -> list[str]:
     """The origins whose pages have asked for the bot since this node started, and that it is not published for."""
-    published = hub.library.entry("bot", bot).published
-    return hub.authority.turned_away(published) if isinstance(published, Bot) else []
+    published = library.entry("bot", bot).published
+    return authority.turned_away(published) if isinstance(published, Bot) else []
 
 
 @router.get("/origins")
-async def list_origins(_: Author, hub: TheHub) -> OriginList:
-    origins = hub.origins
+async def list_origins(_: Author, origins: Use[Origins]) -> OriginList:
     standings = (("waiting", origins.waiting), ("allowed", origins.stored), ("configured", origins.configured))
     latest = {origin: standing for standing, members in standings for origin in sorted(members)}
     listed = [{"origin": origin, "standing": standing} for origin, standing in latest.items()]
@@ -145,11 +151,11 @@ async def list_origins(_: Author, hub: TheHub) -> OriginList:
 
 
 @router.post("/origins", status_code=201)
-async def allow_origin(new: NewOrigin, _: Admin, hub: TheHub) -> OriginInfo:
-    return OriginInfo(origin=await hub.origins.allow(new.origin), standing="allowed")
+async def allow_origin(new: NewOrigin, _: Admin, origins: Use[Origins]) -> OriginInfo:
+    return OriginInfo(origin=await origins.allow(new.origin), standing="allowed")
 
 
 @router.delete("/origins", status_code=204)
-async def withdraw_origin(origin: str, _: Admin, hub: TheHub) -> None:
+async def withdraw_origin(origin: str, _: Admin, origins: Use[Origins]) -> None:
     """Its pages are disconnected at once. One that is waiting is taken off the list."""
-    await hub.origins.withdraw(origin)
+    await origins.withdraw(origin)

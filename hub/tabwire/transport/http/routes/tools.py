@@ -3,11 +3,11 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from tabwire.core.authoring.bots import BindingReview, ToolInfo, bindable, review
+from tabwire.core.authoring.bots import BindableTools, BindingReview, ToolInfo
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.origins import Origin
-from tabwire.transport.http.access import Author, TheHub
+from tabwire.transport.http.access import Author, Use
 
 router = APIRouter(prefix="/tools", tags=["Tools"])
 
@@ -18,13 +18,13 @@ class ToReview(BaseModel):
 
 
 @router.get("")
-async def list_tools(person: Author, hub: TheHub) -> list[ToolInfo]:
+async def list_tools(person: Author, tools: Use[BindableTools]) -> list[ToolInfo]:
     """Every command that the hub has seen, whether or not its app is open, and every other tool."""
-    return await bindable(hub, person)
+    return await tools.all(person)
 
 
 @router.post("/review")
-async def review_bindings(wanted: ToReview, person: Author, hub: TheHub) -> list[BindingReview]:
+async def review_bindings(wanted: ToReview, person: Author, tools: Use[BindableTools]) -> list[BindingReview]:
     """For each binding: its tool, how that has changed since it was bound, and the overrides that do not fit."""
     bot = Bot.model_construct(name="", app_origins=wanted.app_origins)
-    return [await review(hub, person, bot, binding) for binding in wanted.bindings]
+    return [await tools.review(person, bot, binding) for binding in wanted.bindings]
