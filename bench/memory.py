@@ -18,8 +18,9 @@ from tabwire.app.settings import Settings
 from tabwire.app.wiring import open_hub
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.options import Lesson
-from tabwire.features.memory.archive import Learned, Scope
-from tabwire.features.memory.memories import Memories
+from tabwire.features.memory.search import MemorySearch
+from tabwire.features.memory.store import Learned, MemoryStore, Scope
+from tabwire.features.memory.training import Trainer
 from tabwire.search import DEFAULT_MODEL, Embedders
 
 PER_SOURCE = 100
@@ -40,12 +41,12 @@ def report(label, seconds):
 
 async def main(chunks, data):
     async with open_hub(Settings(data=data)) as services:
-        memories, scope = services.get(Memories), Scope("bench")
+        store, index, scope = services.get(MemoryStore), services.get(MemorySearch), Scope("bench")
         width = len(await services.get(Embedders).get().query("width")) // 4
         for number in range(chunks // PER_SOURCE):
             vectors = random.standard_normal((PER_SOURCE, width), np.float32) / np.float32(width**0.5)
             source = Learned(str(number), str(number), "", "Notes", None, DEFAULT_MODEL, PER_SOURCE, [], 0)
-            await memories.archive.add(scope, source, [("", text(120), vector.tobytes()) for vector in vectors])
+            await store.add(scope, source, [("", text(120), vector.tobytes()) for vector in vectors])
 
         async def timed(work):
             start, used = time.perf_counter(), time.process_time()
@@ -53,16 +54,16 @@ async def main(chunks, data):
             return time.perf_counter() - start, time.process_time() - used
 
         def search():
-            return memories.recall.search(text(8), [scope], 5, 0)
+            return index.search(text(8), [scope], 5, 0)
 
         async def load():
             await search()
-            await memories.recall.settled()
+            await index.settled()
 
         report(f"indexing {chunks:,} chunks from the store", [await timed(load())])
         report("search", [await timed(search()) for _ in range(100)])
         lesson = Lesson(title="Large", text="\n\n".join(text(120) for _ in range(5_000)))
-        training = await memories.trainer.lesson(Bot(name="bench"), 1, lesson)
+        training = await services.get(Trainer).lesson(Bot(name="bench"), 1, lesson)
         report("a 1 ms sleep while training", [await timed(asyncio.sleep(0.001)) for _ in range(1_000)])
         report("search while training", [await timed(search()) for _ in range(100)])
         assert training.status == "running"

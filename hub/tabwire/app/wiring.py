@@ -37,7 +37,6 @@ from tabwire.core.chats.discovery import Discovery
 from tabwire.core.chats.inbox import Inbox
 from tabwire.core.chats.restoring import settle_if_restored
 from tabwire.core.chats.views import Views
-from tabwire.core.definitions.base import Kinds
 from tabwire.core.definitions.durations import milliseconds
 from tabwire.core.definitions.library import Library
 from tabwire.core.hub import Hub
@@ -88,9 +87,7 @@ async def open_hub(
     """
     async with AsyncExitStack() as stack:
         parts = Parts()
-        services = await _build_core(
-            settings, kinds_of(features), parts, stack, clock, demo_url, authenticate, mounted, serving
-        )
+        services = await _build_core(settings, features, parts, stack, clock, demo_url, authenticate, mounted, serving)
         for feature in features:
             parts.extend(built := await services.call(feature.build))
             services.add(*built.services)
@@ -104,7 +101,7 @@ async def open_hub(
 
 async def _build_core(
     settings: Settings,
-    kinds: Kinds,
+    features: Sequence[Feature],
     parts: Parts,
     stack: AsyncExitStack,
     clock: Clock,
@@ -123,12 +120,12 @@ async def _build_core(
     # Storage, and the world outside.
     database = Database(settings.database)
     stack.push_async_callback(database.close)
-    await settle_if_restored(database, clock)
+    await settle_if_restored(database, clock, [each.on_restore for each in features if each.on_restore])
     workers = Workers(limits)
     stack.push_async_callback(workers.close)
     http = Http()
     stack.push_async_callback(http.aclose)
-    library = Library(database, clock, kinds, parts.definition_checks)
+    library = Library(database, clock, kinds_of(features), parts.definition_checks)
     key = settings.secret_key.get_secret_value() if settings.secret_key else settings.data / "secret.key"
     secrets = Secrets(database, key, clock)
     models = Models(settings.model, settings.data, os.environ)
@@ -204,7 +201,9 @@ async def _build_core(
         limits,
         parts.personal_tools,
     )
-    calls = DirectCalls(conversations, engine, agent, dispatcher, groups, variables, admission, parts.personal_tools)
+    calls = DirectCalls(
+        conversations, engine, bots, offering, authority, dispatcher, groups, variables, admission, parts.personal_tools
+    )
     providers = Providers(secrets, models)
     services.add(origins, links, apps, views, sharing, discovery, previews, decisions, chats, calls, providers)
     services.add(BindableTools(catalog, toolsets, presence))

@@ -3,23 +3,26 @@
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from tabwire.cli.running import data_option, with_hub
+from tabwire.core.definitions.library import Library
 from tabwire.core.hub import Hub
 from tabwire.core.pairing.tabs import App
 from tabwire.errors import Invalid, NotFound, StorageError
-from tabwire.features.evals.ranking import rank
 from tabwire.features.evals.reading import read_suite, read_tools
 from tabwire.features.evals.recording import Recording
 from tabwire.features.evals.results import CaseResult, junit
-from tabwire.features.evals.runner import play
+from tabwire.features.evals.runner import Runner
 from tabwire.features.evals.spec import Case, Suite
 from tabwire.features.evals.subject import Subject, bot_under_test
-from tabwire.features.evals.suites import bot_named
+from tabwire.features.evals.suites import Suites
+from tabwire.limits import Limits
+from tabwire.models.registry import Models
 from tabwire.person import EVERY_SCOPE, OWNER, Person
 from tabwire.protocol.frames import HubFrame, Progress
 from tabwire.values import dumps
@@ -71,8 +74,15 @@ def test(data: Path | None, **flags: Any) -> None:
     if sum(map(bool, (options.record, options.replay, options.retrieval))) > 1:
         raise click.UsageError("Give only one of --record, --replay and --retrieval.")
 
-    async def work(hub: Hub) -> list[CaseResult]:
-        return await _test(hub, options)
+    async def work(
+        hub: Hub, library: Library, suites: Suites, runner: Runner, models: Models, limits: Limits
+    ) -> list[CaseResult]:
+        suite = _suite(library, options.cases)
+        subject = _subject(suites, limits, suite, options)
+        async with AsyncExitStack() as stack:
+            stage = await _stage(hub, options.url, stack)
+            run = partial(_ranked, runner) if options.retrieval else partial(_played, runner, models)
+            return await _collect(run(subject, suite.cases, stage, options), options)
 
     results = with_hub(data, work, expect_data=bool(options.bot))
     passed = sum(result.status == "passed" for result in results)
@@ -86,29 +96,25 @@ def test(data: Path | None, **flags: Any) -> None:
         raise SystemExit(1)
 
 
-async def _test(hub: Hub, options: _Options) -> list[CaseResult]:
-    suite = _suite(hub, options.cases)
-    subject, results = _subject(hub, suite, options), []
-    async with AsyncExitStack() as stack:
-        stage = await _stage(hub, options.url, stack)
-        for_each = _ranked if options.retrieval else _played
-        async for result in for_each(subject, suite.cases, stage, options):
-            results.append(result)
-            if not options.as_json:
-                mark, colour = _MARKS[result.status]
-                click.echo(
-                    f"{click.style(mark, fg=colour)} {result.name}" + f"\n      {result.reason}" * bool(result.reason)
-                )
+async def _collect(running: AsyncIterator[CaseResult], options: _Options) -> list[CaseResult]:
+    """Print each result as it comes."""
+    results = []
+    async for result in running:
+        results.append(result)
+        if not options.as_json:
+            mark, colour = _MARKS[result.status]
+            reason = f"\n      {result.reason}" if result.reason else ""
+            click.echo(f"{click.style(mark, fg=colour)} {result.name}{reason}")
     if not results:
         raise Invalid(f"No case in {options.cases} requires a call, so there is nothing to retrieve.")
     return results
 
 
-def _suite(hub: Hub, cases: str) -> Suite:
+def _suite(library: Library, cases: str) -> Suite:
     if Path(cases).is_file():
-        suite = read_suite(hub.library.kinds, Path(cases))
-    elif hub.library.find("suite", cases):
-        suite = hub.library.draft(Suite, cases)
+        suite = read_suite(library.kinds, Path(cases))
+    elif library.find("suite", cases):
+        suite = library.draft(Suite, cases)
     else:
         raise NotFound(f'"{cases}" is no file, and no stored suite has that name.')
     if not suite.cases:
@@ -116,15 +122,15 @@ def _suite(hub: Hub, cases: str) -> Suite:
     return suite
 
 
-def _subject(hub: Hub, suite: Suite, options: _Options) -> Subject:
+def _subject(suites: Suites, limits: Limits, suite: Suite, options: _Options) -> Subject:
     name = options.bot or suite.bot
     if not (name or options.tools or options.url):
         raise click.UsageError("Say what to test: --bot NAME, --tools schema.json or --url ADDRESS.")
-    commands, problems = read_tools(options.tools, hub.limits.commands_per_app) if options.tools else ({}, [])
+    commands, problems = read_tools(options.tools, limits.commands_per_app) if options.tools else ({}, [])
     for problem in problems:
         click.echo(f'{options.tools}: the tool "{problem.command}" is set aside. {problem.reason}', err=True)
-    bot = bot_named(hub, name, draft=options.draft) if name else None
-    return Subject(hub, _TESTER, bot_under_test(bot, commands, live=bool(options.url)), commands)
+    bot = suites.bot_named(name, draft=options.draft) if name else None
+    return Subject(_TESTER, bot_under_test(bot, commands, live=bool(options.url)), commands)
 
 
 async def _stage(hub: Hub, url: str | None, stack: AsyncExitStack) -> _Stage:
@@ -138,9 +144,9 @@ async def _stage(hub: Hub, url: str | None, stack: AsyncExitStack) -> _Stage:
 
 
 async def _played(
-    subject: Subject, cases: Sequence[Case], stage: _Stage, options: _Options
+    runner: Runner, models: Models, subject: Subject, cases: Sequence[Case], stage: _Stage, options: _Options
 ) -> AsyncIterator[CaseResult]:
-    model = None if options.replay else subject.hub.models.get(options.model or subject.bot.model)
+    model = None if options.replay else models.get(options.model or subject.bot.model)
     recording = Recording.read(options.replay) if options.replay else Recording(model=model.name if model else "")
     stale, said = False, set()
 
@@ -153,7 +159,7 @@ async def _played(
         player = recording.player(case)
         async with stage() as apps:
             speaker = recording.recorder(case, model) if model else player
-            yield await play(replace(subject, apps=apps), case, speaker, show_waits)
+            yield await runner.play(replace(subject, apps=apps), case, speaker, show_waits)
         stale |= player.stale
     if stale:
         click.echo("The instructions or tools have changed since the recording. Record it again.", err=True)
@@ -162,11 +168,11 @@ async def _played(
 
 
 async def _ranked(
-    subject: Subject, cases: Sequence[Case], stage: _Stage, options: _Options
+    runner: Runner, subject: Subject, cases: Sequence[Case], stage: _Stage, options: _Options
 ) -> AsyncIterator[CaseResult]:
     assert options.retrieval
     async with stage() as apps:
-        async for result in rank(replace(subject, apps=apps), cases, options.retrieval):
+        async for result in runner.rank(replace(subject, apps=apps), cases, options.retrieval):
             yield result
 
 

@@ -9,6 +9,7 @@ from starlette.routing import BaseRoute
 
 from tabwire.core.agent.turn_context import TurnContext
 from tabwire.core.chats.activity_retention import BeforeAuditPurge
+from tabwire.core.chats.restoring import RestoreHook
 from tabwire.core.definitions.base import Definition
 from tabwire.core.definitions.library import DefinitionCheck
 from tabwire.core.runs.conversations import Observer
@@ -65,5 +66,7 @@ class Feature:
     """The kinds of definition that it adds. Drafts, versions, files and their REST routes follow from these."""
     tables: Sequence[Table] = ()
     """Each also needs a migration in `tabwire.store.migrations`."""
+    on_restore: RestoreHook | None = None
+    """Called before anything else when the hub opens a database that was restored from a backup."""
     api: Callable[[], "APIRouter"] | None = None
     """Imports its routes under `/api`. That waits for the first request, since FastAPI is slow to import."""

@@ -8,7 +8,7 @@ from sqlalchemy import delete, select, update
 
 from tabwire.features.channels import tables
 from tabwire.features.channels.outbox import MOST_ATTEMPTS
-from tabwire.features.channels.senders import Senders
+from tabwire.features.channels.receiver import Receiver
 from tabwire.features.channels.spec import Texts
 from tests.cli.test_operating import tabwire
 from tests.features.channels.stand_ins import ANA, BEN
@@ -81,7 +81,7 @@ def test_a_restart_loses_no_message_and_no_reply(open_line, whatsapp):
     whatsapp.say("Only in the log", BEN)
     eventually(lambda: [row["attempts"] for row in rows(hub, tables.channel_outbox) if row["error"]] == [1, 1])
     bens = hub.api.get("/channels/line/conversations", params={"sender": BEN}).json()[0]["conversation"]
-    hub.run(lambda inner: inner.feature(Senders).lanes.close())
+    hub.run(lambda inner: inner.feature(Receiver).close())
     whatsapp.say("Only acknowledged")
 
     def as_if_never_posted(connection):

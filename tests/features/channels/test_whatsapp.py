@@ -3,9 +3,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tabwire.features.channels.adapter import Outgoing
+from tabwire.features.channels.adapter import Outgoing, ReplyButton
 from tabwire.features.channels.spec import Texts
-from tabwire.features.channels.threads import ReplyButton
 from tabwire.features.channels.whatsapp_text import fit
 from tests.features.channels.stand_ins import ANA, BEN
 from tests.hubs import eventually

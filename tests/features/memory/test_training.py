@@ -5,9 +5,8 @@ import json
 import yaml
 
 from tabwire.core.definitions.bot import Bot
-from tabwire.features.memory.archive import Archive, Learned, Scope, within
 from tabwire.features.memory.forgetting import Forgetting
-from tabwire.features.memory.memories import Memories
+from tabwire.features.memory.store import Learned, MemoryStore, Scope, within
 from tests import manual
 from tests.features.memory.bots import MEMORY
 from tests.files import samples
@@ -144,11 +143,11 @@ def test_lessons_in_the_definition_follow_it(talk):
 def test_the_index_notices_what_another_process_adds_and_removes(talk):
     guide = talk()
     inner = guide.hub.inner
-    other = Archive(inner.database, inner.clock, Forgetting(inner.database, inner.conversations).catch_up)
+    other = MemoryStore(inner.database, inner.clock, Forgetting(inner.database, inner.conversations).catch_up)
     for title in ("First", "Second"):
         source = Learned(title, "same", "", title, None, "", 1, [], 0)
         guide.hub.run(lambda _, source=source: other.add(Scope("guide"), source, [("", RETURNS, b"")]))
-        eventually(lambda: "guide" in guide.hub.inner.feature(Memories).archive.bots)
+        eventually(lambda: "guide" in guide.hub.inner.feature(MemoryStore).bots)
         assert guide.recalled("Are returns accepted?") == [title]
     guide.hub.run(lambda _: other.remove(within(Scope("guide"))))
     assert guide.recalled("Are returns accepted?") == []
@@ -157,12 +156,12 @@ def test_the_index_notices_what_another_process_adds_and_removes(talk):
 def test_the_search_tool_reads_only_the_collection_that_its_binding_names(talk, provider):
     bindings = [{"tool": "memory:search"}, {"tool": "memory:search/guide/2", "alias": "archive"}]
     guide = talk(bindings=bindings, options={"memories": 0})
-    for number, title in enumerate(("Open", "Staff", "Archive")):
+    for number, title in enumerate(("Open", "Staff", "MemoryStore")):
         guide.teach(title, RETURNS, number)
     provider.script([call("search_memory", query="returns", collection=1), call("archive", query="returns")], "[2]")
     guide.say("Look it up.")
     found = [[each["title"] for each in json.loads(text)["passages"]] for text in provider.requests[-1].results]
-    assert found == [["Open"], ["Archive"]]
+    assert found == [["Open"], ["MemoryStore"]]
     assert [each["number"] for each in guide.reply["sources"]] == [2]
 
 
@@ -170,5 +169,5 @@ def test_a_turn_of_a_bot_with_no_memories_loads_no_index_and_no_model(spawn_hub,
     hub = spawn_hub(env={"PYTHONPROFILEIMPORTTIME": "1"}, wire="openai")
     assert open_tab(hub).chat().say()["status"] == "done"
     imported = {line.rpartition("|")[2].strip() for line in hub.log.read_text().splitlines()}
-    assert "tabwire.features.memory.recall" in imported
+    assert "tabwire.features.memory.search" in imported
     assert not imported & {"numpy", "fastembed", "pypdfium2", "tabwire.search.index_partition"}

@@ -1,4 +1,4 @@
-"""Further answers to one message. Each starts from the first answer's tool results, so no call is made twice."""
+"""Alternative answers to one message. Each starts from the first answer's tool results, so no call is made twice."""
 
 from functools import partial
 
@@ -32,21 +32,21 @@ class _Alternative(Dialogue):
         return await self._first.offers()
 
 
-async def answer_again(loop: Loop, run: Run, first: Dialogue, shots: int) -> None:
-    """Later turns remember only the first answer."""
+async def answer_again(loop: Loop, run: Run, first: Dialogue, count: int) -> None:
+    """Add answers until there are `count`. Later turns remember only the first."""
     steps = [message for path, message in run.conversation.state.transcript[run.id].items() if path != "message"]
     while steps and steps[-1]["role"] == "assistant":
         steps.pop()
 
     async def answer(number: int) -> MessageAdded:
-        shot = _Alternative(first, number, first.opening() + steps)
-        message = partial(MessageAdded, id=run.id_at(shot.path), run=run.id, shot=number)
+        alternative = _Alternative(first, number, first.opening() + steps)
+        message = partial(MessageAdded, id=run.id_at(alternative.path), run=run.id, shot=number)
         try:
-            text = await loop.converse(run, shot)
+            text = await loop.converse(run, alternative)
         except TabwireError as error:
             return message(role="system", text=f"This answer failed. {error}")
         return message(role="assistant", text=text, sources=first.cited(text, final=True))
 
-    for message in await run.parallel(partial(answer, number) for number in range(2, shots + 1)):
+    for message in await run.parallel(partial(answer, number) for number in range(2, count + 1)):
         if message.id not in run.conversation.state.messages:
             run.conversation.append(message, activity=True)

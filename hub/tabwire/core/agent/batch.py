@@ -1,4 +1,8 @@
-"""Turning the calls of one reply into orders for the gate, in the order that each app needs."""
+"""Dispatching the calls of one model reply.
+
+A lane is a group of calls that must run in order, such as those to one app. Calls in different lanes run concurrently,
+and a call with the empty lane waits for, and holds up, all others.
+"""
 
 from functools import partial
 
@@ -42,12 +46,12 @@ class Batch:
         self._earlier: list[tuple[str, str, set[str]]] = []
         """The path of each call so far, its lane, and the lanes whose state it takes arguments from."""
         self.refusal: str | None = None
-        """Why every call is to end as an error."""
+        """If set, every call ends as an error with this message."""
         self.paths: list[list[str]] = []
-        """For each of the model's calls, the paths of the calls that were made of it."""
+        """For each of the model's calls, the paths of the calls dispatched: one for each app instance addressed."""
 
     def may_start_early(self, call: ToolCall) -> bool:
-        """Before the reply is known to be whole, only what needs nobody's approval and can do no lasting harm."""
+        """While the reply is still streaming, only a call that needs no approval and does no lasting harm may start."""
         bound = self._tools.get(call["name"])
         if bound is None or bound.needs_approval or not (bound.tool.read_only or bound.tool.undoable):
             return False

@@ -14,7 +14,7 @@ from tabwire.protocol.shapes import BotInfo, ModelInfo
 class Bots:
     def __init__(self, library: Library, authority: Authority, models: Models) -> None:
         self._library = library
-        self.authority = authority
+        self._authority = authority
         self._models = models
 
     def choose(self, person: Person, name: str, *, draft: bool = False) -> tuple[Bot, int | None]:
@@ -27,12 +27,12 @@ class Bots:
             person.require("author")
             return self._library.draft(Bot, name), None
         bot, version = self._library.published(Bot, name)
-        self.authority.require_bot(person, bot)
+        self._authority.require_bot(person, bot)
         return bot, version
 
     def menu(self, person: Person) -> list[Bot]:
         published = self._library.all_published(Bot)
-        return [BUILT_IN, *(bot for bot in published if bot.usage.menu and self.authority.serves(bot, person))]
+        return [BUILT_IN, *(bot for bot in published if bot.usage.menu and self._authority.serves(bot, person))]
 
     async def of(self, conversation: Conversation) -> Bot:
         header = conversation.header

@@ -8,7 +8,7 @@ from tabwire.values import dumps
 _CUT = Fact[int]("history")
 """Under the key "first": the number of the first turn that the model is still sent."""
 IMAGE_CHARS = 6_000
-"""What an image costs a model, in the characters of text that would cost as much."""
+"""The length of a text that costs about as many tokens as one image."""
 
 
 def calls_in(message: AssistantMessage) -> list[ToolCall]:
@@ -27,7 +27,7 @@ def _first_kept(run: Run) -> int:
 
 
 def earlier_turns(run: Run) -> list[list[Message]]:
-    """Those that have not been cut, oldest first."""
+    """The turns before this run that have not been cut, oldest first."""
     turns = []
     for id, said in run.conversation.state.transcript.items():
         if id == run.id:
@@ -40,20 +40,20 @@ def earlier_turns(run: Run) -> list[list[Message]]:
 
 
 def latest(turns: list[list[Message]], exchanges: int) -> list[list[Message]]:
-    """An exchange begins with what the person said, and takes in the notes and retries that follow."""
+    """The turns of the last exchanges. An exchange is a person's message with the notes and retries after it."""
     starts = [at for at, turn in enumerate(turns) if turn and turn[0]["role"] == "user"]
     return turns if exchanges > len(starts) else turns[starts[-exchanges] :] if exchanges else []
 
 
 def cut(run: Run, chars: int) -> bool:
-    """Leave out the oldest turns for good, until at most `chars` remain. False if there was nothing to leave out."""
+    """Drop the oldest turns permanently, until at most `chars` remain. Returns whether any were dropped."""
     turns = earlier_turns(run)
     kept = 0
     for turn in reversed(turns):
         if (chars := chars - sum(map(size, turn))) < 0:
             break
         kept += 1
-    # A history must not begin with the assistant, as a turn does that went on after a failure.
+    # A history must not begin with the assistant, as a turn that resumed after a failure does.
     while kept and (not turns[-kept] or turns[-kept][0]["role"] == "assistant"):
         kept -= 1
     if kept < len(turns):

@@ -41,7 +41,7 @@ from tabwire.values import JsonObject, digest, size_of
 
 _LONGEST_WAIT_SECONDS = 10
 _LISTED = Fact[list[str]]("listed")
-"""The tools that the model was last shown, where there are more than fit."""
+"""The tools that the model was last shown, if tool retrieval is in use."""
 _CUT_SHORT = {
     "length": "The model's reply was cut off at its length limit, so no further call was run.",
     "refusal": "The model declined to go on with this request.",
@@ -59,10 +59,11 @@ class Dialogue(ABC):
     """Whether people see its text, and later turns remember it."""
     output: JsonObject | None = None
     listing: str | None = None
-    """Dialogues with the same name here go on with one list of tools, when there are more than fit."""
+    """Dialogues with the same `listing` share one list of retrieved tools."""
     patience: float | None = PATIENCE
+    """Seconds to wait for the embedding model when ranking tools. None waits for as long as it takes."""
     refusal: str | None = None
-    """Why none of its calls may run."""
+    """If set, every call is refused with this message."""
     most_steps: int | None = None
 
     @abstractmethod
@@ -77,15 +78,15 @@ class Dialogue(ABC):
         """The tools that the model may call now."""
 
     async def listed(self, offers: Offers, messages: list[Message]) -> list[str]:
-        """The aliases to put in the request. If they are more than fit, retrieval chooses among the offers."""
+        """The aliases to put in the request. If there are too many, tool retrieval chooses among the offers."""
         return list(offers.tools)
 
     def cited(self, text: str, *, final: bool) -> list[Source] | None:
         """The sources to show with a reply."""
         return None
 
-    async def news(self) -> str | None:
-        """What has changed around the conversation since the model was last told."""
+    async def changed_context(self) -> str | None:
+        """The state of the apps and variables, if it has changed since the model was last told."""
         return None
 
     def shorten(self) -> bool:
@@ -95,7 +96,7 @@ class Dialogue(ABC):
 
 @dataclass(slots=True)
 class _Attempt:
-    """What one request to the model has given so far."""
+    """The output of one model request so far."""
 
     prefix: str
     blocks: list[Block] = field(default_factory=list)
@@ -123,16 +124,19 @@ class Loop:
         limits: Limits,
         meter: Meter | None = None,
     ) -> None:
-        """Without a meter, as for an author's trial, requests leave no record."""
         self._dispatcher = dispatcher
         self._variables = variables
         self._limits = limits
         self._meter = meter
-        self.retrieval = retrieval
+        self._retrieval = retrieval
         self._contexts = contexts
 
+    def for_trial(self, dispatcher: Dispatcher) -> "Loop":
+        """A loop for an author's test. Its calls go to this dispatcher, and its requests are not metered."""
+        return Loop(dispatcher, self._variables, self._retrieval, self._contexts, self._limits)
+
     async def converse(self, run: Run, dialogue: Dialogue) -> str:
-        """The model's last words. On a replay, whatever the journal has is not asked for again."""
+        """Returns the model's final reply. A replay skips the steps that are in the journal."""
         messages: list[Message] = []
         steps = dialogue.most_steps or self._limits.steps_per_turn
         for number in range(steps):
@@ -171,14 +175,14 @@ class Loop:
         for call, paths in zip(calls, batch.paths, strict=True):
             made = [known[run.id_at(each)] for each in paths]
             results["results"].append(await tell(run.conversation, call["id"], made, secrets))
-        if news := await dialogue.news():
-            results["context"] = news
+        if changed_context := await dialogue.changed_context():
+            results["context"] = changed_context
         _record(run, dialogue, f"{path}/results", results)
 
     async def _ask(
         self, run: Run, dialogue: Dialogue, path: str, messages: list[Message], offers: Offers, batch: Batch
     ) -> None:
-        """Get the model's reply and record it. Only the request is ever tried again, never a call."""
+        """Get the model's reply and record it. A failed request is retried, but a tool call never is."""
         conversation, id = run.conversation, run.id_at(path)
         failures = 0
         while True:
@@ -187,7 +191,7 @@ class Loop:
                 async with run.stoppable():
                     request = await self._request(run, dialogue, messages, offers)
                     attempt.prefix = request.prefix
-                    # Its write may well fail, and then nothing should have been spent.
+                    # This write could fail, so wait for it before spending tokens.
                     if conversation.buffer.failures or not conversation.commits:
                         await conversation.stored()
                     async with _charged(self._meter, run, dialogue, request, attempt):
@@ -223,7 +227,7 @@ class Loop:
         eager, first = True, True
         async with aclosing(dialogue.model.stream(request)) as events:
             async for event in events:
-                if first:  # What the model answers is stored while it thinks.
+                if first:  # The message was being stored while the model was thinking.
                     first = False
                     await conversation.stored()
                 if isinstance(event, TextDelta):
@@ -254,7 +258,7 @@ class Loop:
             aliases = await self._retrieve(run, dialogue, finder, history)
         listed = [offers.tools[alias] for alias in aliases]
         prefix = digest([dialogue.model.name, system, [bound.digest for bound in listed], history[0]])
-        if erased := citations.count_forgotten(run.conversation):  # Reasoning is bound to the history as it was.
+        if erased := citations.count_forgotten(run.conversation):  # Erasing invalidates cached reasoning.
             prefix = digest([prefix, erased])
         tools = [bound.spec for bound in listed]
         return ModelRequest(system, history, tools, prefix, offers.unavailable, dialogue.output)
@@ -264,7 +268,7 @@ class Loop:
         offers = finder.among
 
         async def rank() -> list[tuple[str, float]]:
-            hits = await self.retrieval.rank(dialogue.bot, offers, question_in(history), dialogue.patience)
+            hits = await self._retrieval.rank(dialogue.bot, offers, question_in(history), dialogue.patience)
             return [(hit.key, round(hit.score, 3)) for hit in hits[: finder.most]]
 
         ranked = await run.step(f"{dialogue.path}/ranked/{digest([*offers.tools, *sorted(offers.unavailable)])}", rank)

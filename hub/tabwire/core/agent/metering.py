@@ -23,7 +23,7 @@ class Reservation(Protocol):
         """Charge the request. With a conversation, that is stored in the same transaction as the reply."""
 
     def release(self) -> None:
-        """Charge nothing: the request was never sent, or the provider turned it down."""
+        """Charge nothing: the request was never sent, or the provider refused it."""
 
 
 class Meter(Protocol):
@@ -39,5 +39,5 @@ def request_bytes(request: ModelRequest) -> int:
 
 
 def estimated_tokens(size: int) -> int:
-    """For when the provider has not counted a text of this many bytes, as after Stop."""
+    """The tokens in `size` bytes of text, for when the provider reported no count, as after Stop."""
     return -(-size // _BYTES_PER_TOKEN)

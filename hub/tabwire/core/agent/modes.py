@@ -92,7 +92,7 @@ class Modes:
             inputs_of(prompt, chosen.inputs)
 
     def choices(self, conversation: Conversation, bot: Bot) -> Choices | None:
-        """What the chat offers. Only an author can talk to a draft, so there it is everything."""
+        """The options that the chat offers. With a draft bot, which only authors can use, it offers all of them."""
         allow, draft = bot.allow, conversation.is_draft
         if not (draft or allow.options or allow.prompts or allow.collections or bot.options.mode == "prompt"):
             return None

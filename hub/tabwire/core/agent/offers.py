@@ -1,8 +1,8 @@
 """Which tools a conversation's bot offers.
 
-The list must stay the same from request to request wherever it can: a change costs the provider's prompt cache and the
-model's earlier reasoning. So a bot's tools come from its bindings, not from who is paired, and the built-in bot's only
-grow.
+The list must stay the same from request to request wherever it can: a change invalidates the provider's prompt cache
+and the model's earlier reasoning. So a bot's tools come from its bindings, not from the paired apps, and the built-in
+bot's list only grows.
 """
 
 from collections.abc import Sequence
@@ -70,14 +70,14 @@ class Offering:
         self._hooks = hooks
 
     async def unavailable(self, conversation: Conversation, bot: Bot, person: Person) -> frozenset[str]:
-        """`offers().unavailable`, without the walk over a bot's bindings, none of which ever is."""
+        """A faster `offers().unavailable`. Only the built-in bot can have unavailable tools."""
         if bot is BUILT_IN:
             return self._built_in(conversation, person).unavailable
         await self._refresh(conversation, bot, person)
         return frozenset()
 
     async def offers(self, conversation: Conversation, bot: Bot, person: Person) -> Offers:
-        """In every state of the bot, and whether or not the model may call them."""
+        """All the bot's tools, whatever its state, including those that the model may not call."""
         if bot is BUILT_IN:
             return self._built_in(conversation, person)
         await self._refresh(conversation, bot, person)
@@ -113,8 +113,8 @@ class Offering:
             await hook.refresh(conversation, bot, person)
 
     def _built_in(self, conversation: Conversation, person: Person) -> Offers:
-        known = self._recall(conversation)
-        # With nothing paired, what could be paired is offered: calling it is what asks the person to choose.
+        known = self._known_in(conversation)
+        # With no app paired, the commands of all visible apps are offered. Calling one asks the person to pair.
         apps = [app for _, app in self._groups.online(conversation, person)] or self._presence.visible(person)
         live = {(a.ref.origin, a.ref.name, name): c for a in reversed(apps) for name, c in a.commands.items()}
         for app in apps:
@@ -134,9 +134,9 @@ class Offering:
         }
         return Offers(tools, frozenset(known.commands[key][0] for key in known.commands.keys() - live.keys()))
 
-    def _recall(self, conversation: Conversation) -> _Known:
+    def _known_in(self, conversation: Conversation) -> _Known:
         known = self._known.get(conversation)
-        if known is None or known.state is not conversation.state:  # After a failed write the state is made anew.
+        if known is None or known.state is not conversation.state:  # After a failed write the state is rebuilt.
             known = self._known[conversation] = _Known(conversation.state)
             for alias, (origin, app, raw) in _OFFERED.all(conversation).items():
                 known.commands[origin, app, raw["name"]] = alias, command_of(raw)

@@ -31,7 +31,7 @@ class Prompter:
         self._variables = variables
 
     def system(self, conversation: Conversation, bot: Bot, person: Person, model: Model) -> str:
-        """A small model is spared the rules of conduct. It reads slowly, and is held to them by code."""
+        """A small model is not sent the rules of conduct: it reads slowly, and code enforces them."""
         values = self._variables.current(conversation, bot, person)
         values |= {variable.name: HIDDEN for variable in bot.variables if variable.hidden}
         instructions = render(
@@ -63,10 +63,12 @@ class Prompter:
             hidden = {variable.key for variable in bot.variables if variable.hidden and variable.app == member.name}
             state = {key: value for key, value in app.state.items() if key not in hidden}
             title = redact(app.ref.title, secrets)
-            lines.append(f"Paired app {dumps(member.label)} ({title}), state: {_brief(conversation, state, secrets)}")
+            lines.append(
+                f"Paired app {dumps(member.label)} ({title}), state: {_abridged(conversation, state, secrets)}"
+            )
         if shown := [variable for variable in bot.variables if not variable.hidden]:
             values = self._variables.current(conversation, bot, person)
-            lines.append(f"Variables: {_brief(conversation, {v.name: values[v.name] for v in shown}, secrets)}")
+            lines.append(f"Variables: {_abridged(conversation, {v.name: values[v.name] for v in shown}, secrets)}")
             lines += [f"The variable {v.name}: {v.description}" for v in shown if v.description]
         if bot.states:
             lines.append(f"The conversation is in the state {dumps(current_state(conversation, bot))}.")
@@ -75,7 +77,7 @@ class Prompter:
         return "\n".join(lines)
 
 
-def _brief(conversation: Conversation, values: dict[str, Json], secrets: list[Json]) -> str:
+def _abridged(conversation: Conversation, values: dict[str, Json], secrets: list[Json]) -> str:
     chars = max(200, min(_STATE_CHARS, _MOST_CHARS // max(len(values), 1)))
     short = {key: handles.abridge(conversation, value, chars) for key, value in values.items()}
     text = dumps(redact({key: part.value for key, part in short.items()}, secrets))

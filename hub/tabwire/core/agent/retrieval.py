@@ -1,6 +1,6 @@
-"""Choosing which tools to show a model that has more than fit.
+"""Tool retrieval: choosing which tools to list when a bot has more than the model can take.
 
-A change of the list costs the provider's prompt cache, so the list stays as it is while it holds all that is needed.
+Changing the list invalidates the provider's prompt cache, so it is kept for as long as it has every tool needed.
 """
 
 import asyncio
@@ -11,7 +11,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from tabwire.core.agent.documents import document_of
 from tabwire.core.agent.history import calls_in
 from tabwire.core.agent.offers import Offers
 from tabwire.core.definitions.binding import Binding
@@ -21,12 +20,12 @@ from tabwire.errors import TabwireError
 from tabwire.models.interface import Message
 from tabwire.person import Person
 from tabwire.schema import compile_schema, portable_name
-from tabwire.search import RELEVANT, Embedder, Embedders, Hit, ToolIndex
+from tabwire.search import RELEVANT, Embedder, Embedders, Hit, ToolIndex, ToolText
 
 logger = logging.getLogger(__name__)
 
 PATIENCE = 3.0
-"""Seconds to wait for an embedding model, before words alone decide."""
+"""Seconds to wait for an embedding model before falling back to keyword search."""
 _BEST = 10
 _FOUND = 5
 _SUMMARY_CHARS = 200
@@ -54,7 +53,7 @@ _BINDING = Binding.model_construct(tool=SEARCH_TOOLS.ref)
 
 @dataclass(frozen=True, eq=False)
 class Finder(Bound):
-    """The search tool, with what it searches."""
+    """The `search_tools` tool, together with the tools that it searches."""
 
     among: Offers
     most: int
@@ -69,6 +68,11 @@ def finder_for(offers: Offers, most: int) -> Finder:
     return Finder(portable_name(SEARCH_TOOLS.name, offers.tools), _BINDING, SEARCH_TOOLS, False, offers, most)
 
 
+def document_of(bound: Bound) -> ToolText:
+    """The parts of a tool that are indexed."""
+    return ToolText(bound.alias, bound.description, bound.schema.raw, bound.tool.questions)
+
+
 def question_in(messages: Sequence[Message]) -> str:
     return next((message["text"] for message in reversed(messages) if message["role"] == "user"), "")
 
@@ -76,7 +80,7 @@ def question_in(messages: Sequence[Message]) -> str:
 def choose(
     finder: Finder, ranked: Sequence[tuple[str, float]], messages: Sequence[Message], before: Sequence[str]
 ) -> list[str]:
-    """The aliases to list, in the order of the bindings, and then the finder's."""
+    """The aliases to list, in the order of the bindings, followed by the search tool's."""
     tools, room = finder.among.tools, finder.most - 1
     used = [call["name"] for each in reversed(messages) if each["role"] == "assistant" for call in calls_in(each)]
     relevant = [alias for alias, score in ranked if score >= RELEVANT]
@@ -92,7 +96,7 @@ def choose(
 
 
 def _found(finder: Finder, messages: Sequence[Message]) -> list[str]:
-    """What the model's searches have turned up since the person last spoke, the latest first."""
+    """The aliases that the model's searches have found since the person's last message, latest first."""
     found: list[str] = []
     for reply, results in pairwise(messages):
         if results["role"] == "user":
@@ -105,30 +109,30 @@ def _found(finder: Finder, messages: Sequence[Message]) -> list[str]:
 
 
 class _Indexes:
-    """Of one set of tools. The one that knows meanings is built in the background, and words serve meanwhile."""
+    """The indexes of one set of tools. The keyword index is used while the embedding index is built."""
 
     def __init__(self, tools: Sequence[Bound], embedder: Embedder | None) -> None:
         self._documents = [document_of(bound) for bound in tools]
         self._embedder = embedder
-        self._words: ToolIndex | None = None
+        self._keyword: ToolIndex | None = None
         self._began = self._tried = time.monotonic()
-        self.meaning = asyncio.create_task(self._build())
+        self.semantic = asyncio.create_task(self._build())
 
     async def search(self, question: str, offers: Offers, patience: float | None) -> list[Hit]:
         among = offers.tools.keys() - offers.unavailable
-        if not self.meaning.done():
-            # Only the turns that come in the first moments wait for it.
-            await asyncio.wait([self.meaning], timeout=patience and max(0, self._began + patience - time.monotonic()))
-        if self.meaning.done() and not self.meaning.cancelled():
-            if index := self.meaning.result():
+        if not self.semantic.done():
+            # Only turns that start soon after the build began wait for it.
+            await asyncio.wait([self.semantic], timeout=patience and max(0, self._began + patience - time.monotonic()))
+        if self.semantic.done() and not self.semantic.cancelled():
+            if index := self.semantic.result():
                 try:
                     return await asyncio.wait_for(index.search(question, len(among), among=among), patience)
                 except (TabwireError, TimeoutError) as error:
                     logger.warning("Tools were ranked by words alone. %s", str(error) or "The embedding was slow.")
             elif time.monotonic() > self._tried + _RETRY_SECONDS:
-                self._tried, self.meaning = time.monotonic(), asyncio.create_task(self._build())
-        self._words = self._words or await ToolIndex.build(self._documents, None)
-        return await self._words.search(question, len(among), among=among)
+                self._tried, self.semantic = time.monotonic(), asyncio.create_task(self._build())
+        self._keyword = self._keyword or await ToolIndex.build(self._documents, None)
+        return await self._keyword.search(question, len(among), among=among)
 
     async def _build(self) -> ToolIndex | None:
         try:
@@ -146,7 +150,7 @@ class Retrieval(Toolset):
         self._indexes: OrderedDict[tuple[object, ...], _Indexes] = OrderedDict()
 
     def prepare(self, bot: Bot, offers: Offers) -> _Indexes:
-        # One model for all, since the scores of two do not compare.
+        # One embedding model for all the tools, since different models' scores cannot be compared.
         named = [bot.embedding_model, *(bound.tool.embedding_model for bound in offers.tools.values())]
         model = next(filter(None, named), None)
         key = (model, *((bound.digest, *bound.tool.questions) for bound in offers.tools.values()))
@@ -158,7 +162,7 @@ class Retrieval(Toolset):
                 embedder = None
             self._indexes[key] = _Indexes(list(offers.tools.values()), embedder)
             if len(self._indexes) > _INDEXES_KEPT:
-                self._indexes.popitem(last=False)[1].meaning.cancel()
+                self._indexes.popitem(last=False)[1].semantic.cancel()
         self._indexes.move_to_end(key)
         return self._indexes[key]
 
@@ -168,7 +172,7 @@ class Retrieval(Toolset):
 
     def close(self) -> None:
         for indexes in self._indexes.values():
-            indexes.meaning.cancel()
+            indexes.semantic.cancel()
 
     async def find(self, binding: Binding, bot: Bot, person: Person) -> Tool | None:
         return SEARCH_TOOLS if binding is _BINDING else None

@@ -46,45 +46,42 @@ class Agent:
         retrieval: Retrieval,
         loop: Loop,
     ) -> None:
-        self.bots = bots
-        self.models = models
-        self.offering = offering
-        self.prompter = prompter
+        self._bots = bots
+        self._models = models
+        self._offering = offering
+        self._prompter = prompter
         self._modes = modes
         self._authority = authority
-        self.contexts = contexts
+        self._contexts = contexts
         self._retrieval = retrieval
-        self.loop = loop
+        self._loop = loop
 
     async def program(self, run: Run) -> str:
         """The input's `text` is what the person said. Without one, the turn goes on from where the last one failed."""
-        bot = await self.bots.of(run.conversation)
-        turn = self.new_turn(run, bot, self.models.get(bot.model))
+        bot = await self._bots.of(run.conversation)
+        turn = self.new_turn(run, bot, self._models.get(bot.model))
         await turn.begin()
-        answer = await self.loop.converse(run, turn)
+        answer = await self._loop.converse(run, turn)
         if answer and turn.chosen.shots > 1:
-            await answer_again(self.loop, run, turn, turn.chosen.shots)
+            await answer_again(self._loop, run, turn, turn.chosen.shots)
         if answer and turn.chosen.learn:
             await turn.learn(answer)
         return answer
 
     def new_turn(self, run: Run, bot: Bot, model: Model) -> "Turn":
-        return Turn(run, bot, model, self.offering, self.prompter, self._modes, self._authority, self.contexts)
-
-    async def offers(self, conversation: Conversation, bot: Bot, person: Person) -> Offers:
-        return await self.offering.for_model(conversation, bot, person)
+        return Turn(run, bot, model, self._offering, self._prompter, self._modes, self._authority, self._contexts)
 
     async def warm(self, conversation: Conversation, person: Person) -> None:
         """Let a slow model read the prompt while the person is still typing."""
-        bot = await self.bots.of(conversation)
-        model = self.models.get(bot.model)
-        offers = await self.offering.for_model(conversation, bot, person)
+        bot = await self._bots.of(conversation)
+        model = self._models.get(bot.model)
+        offers = await self._offering.for_model(conversation, bot, person)
         if len(offers.tools) > most_tools(bot, model):
             self._retrieval.prepare(bot, offers)
             model.prepare()
         elif model.small:
             tools = [bound.spec for bound in offers.tools.values()]
-            system = self.prompter.system(conversation, bot, person, model)
+            system = self._prompter.system(conversation, bot, person, model)
             model.prepare(ModelRequest(system, [], tools, unavailable=offers.unavailable))
         else:
             model.prepare()
@@ -122,7 +119,7 @@ class Turn(Dialogue):
             return
         earlier = self.opening()
         if sum(map(history.size, earlier)) > self.model.context_chars:
-            history.cut(run, self.model.context_chars // 2)  # Well below, so that the prefix then holds for a while.
+            history.cut(run, self.model.context_chars // 2)  # Half, so that the prompt cache then lasts a while.
         if "text" in run.input:
             run.say("message", await self._message(run.input["text"]))
         elif not (kept := self.opening()) or kept[-1]["role"] == "assistant":
@@ -138,7 +135,7 @@ class Turn(Dialogue):
             self._note("unlearned", f"This was not remembered. {error}")
 
     def cited(self, text: str, *, final: bool) -> list[Source] | None:
-        """An answer that cites nothing, as a small model's seldom does, is shown with all that it was given."""
+        """A final answer with no citations, which is usual for a small model, is shown with all retrieved sources."""
         conversation = self._run.conversation
         given = self._run.journal.get(_RETRIEVED, [[]])[0] if final else []
         return citations.cited(conversation, text) or citations.numbered(conversation, given) or None
@@ -161,7 +158,7 @@ class Turn(Dialogue):
         self._authority.require_chat(self._run.conversation, self._run.person, in_page_only=True)
         return await super().listed(offers, messages)
 
-    async def news(self) -> str | None:
+    async def changed_context(self) -> str | None:
         run = self._run
         about = (run.conversation, self.bot, run.person)
         text = self._prompter.surroundings(*about, await self._offering.unavailable(*about))
@@ -188,7 +185,13 @@ class Turn(Dialogue):
             }
             text = fill(prompt, chosen.inputs, injected)
             excerpts = "" if uses(prompt, "memories") else excerpts
-        context = [date, await self.news(), *problems, excerpts, INSTRUCT if chosen.mode == "instruct" else ""]
+        context = [
+            date,
+            await self.changed_context(),
+            *problems,
+            excerpts,
+            INSTRUCT if chosen.mode == "instruct" else "",
+        ]
         return UserMessage(role="user", text=text, context="\n".join(filter(None, context)))
 
     async def _retrieve(self, text: str) -> tuple[str, list[str]]:

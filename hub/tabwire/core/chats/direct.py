@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 
 from tabwire.core.admission.admission import Admission
-from tabwire.core.agent.bots import retention_of
-from tabwire.core.agent.offers import Offers
+from tabwire.core.agent.bots import Bots, retention_of
+from tabwire.core.agent.offers import Offering, Offers
 from tabwire.core.agent.tool_results import tell
-from tabwire.core.agent.turn import Agent
 from tabwire.core.apps.commands import command_ref, origins_of, split_ref, tool_of
 from tabwire.core.chats.chats import give_title
 from tabwire.core.conversations.conversation import Conversation
@@ -23,6 +22,7 @@ from tabwire.core.runs.conversations import Conversations
 from tabwire.core.runs.engine import Engine
 from tabwire.core.runs.run import Run, id_at
 from tabwire.core.tools import handles
+from tabwire.core.tools.authority import Authority
 from tabwire.core.tools.dispatcher import Dispatcher
 from tabwire.core.tools.hooks import PersonalTools
 from tabwire.core.tools.tool import Bound, CallRequest, bind
@@ -61,7 +61,9 @@ class DirectCalls:
         self,
         conversations: Conversations,
         engine: Engine,
-        agent: Agent,
+        bots: Bots,
+        offering: Offering,
+        authority: Authority,
         dispatcher: Dispatcher,
         groups: Groups,
         variables: Variables,
@@ -70,7 +72,9 @@ class DirectCalls:
     ) -> None:
         self._conversations = conversations
         self._engine = engine
-        self._agent = agent
+        self._bots = bots
+        self._offering = offering
+        self._authority = authority
         self._dispatcher = dispatcher
         self._groups = groups
         self._variables = variables
@@ -78,7 +82,7 @@ class DirectCalls:
         self._personal_tools = personal_tools
 
     async def offers(self, person: Person, conversation: Conversation) -> list[Offer]:
-        bot = await self._agent.bots.of(conversation)
+        bot = await self._bots.of(conversation)
         offers = await self._runnable(conversation, bot, person)
         return [
             Offer(
@@ -90,7 +94,7 @@ class DirectCalls:
             )
             for alias, bound in offers.tools.items()
             if alias not in offers.unavailable
-            and self._agent.bots.authority.may_run(conversation, person, bot, bound, "person")
+            and self._authority.may_run(conversation, person, bot, bound, "person")
             and not bound.tool.ref.startswith("builtin:")
         ]
 
@@ -124,7 +128,7 @@ class DirectCalls:
         """
         person.require("call")
         key = digest([person.user, id])
-        bot, version = self._agent.bots.choose(person, bot_name)
+        bot, version = self._bots.choose(person, bot_name)
         request = [bot.name, request or [wanted, command, arguments]]
         try:
             input = self._input(person, bot, apps, wanted, command) | {"arguments": arguments}
@@ -164,7 +168,7 @@ class DirectCalls:
 
     async def program(self, run: Run) -> None:
         conversation = run.conversation
-        bot = await self._agent.bots.of(conversation)
+        bot = await self._bots.of(conversation)
         bound = await self._bound(run, bot)
         alias = run.input["alias"]
         refusal = None if bound else withheld(bot, run.person, alias)
@@ -179,7 +183,7 @@ class DirectCalls:
             run.say("note", {"role": "system", "text": text + told["text"]})
 
     async def _runnable(self, conversation: Conversation, bot: Bot, person: Person) -> Offers:
-        offers = await self._agent.offering.offers(conversation, bot, person)
+        offers = await self._offering.offers(conversation, bot, person)
         more = {
             alias: bound for each in self._personal_tools for alias, bound in (await each.offers(bot, person)).items()
         }

@@ -1,13 +1,14 @@
-"""Ending what a restored backup holds as unfinished. The hub that it came from may have gone on to do any of it."""
+"""Ending the work that a restored backup holds as unfinished, since the original hub may have gone on to do it."""
 
-from sqlalchemy import Connection, delete, func, select, update
+from collections.abc import Callable, Sequence
+
+from sqlalchemy import Connection, delete, select, update
 
 from tabwire.clock import Clock
 from tabwire.core.agent.history import calls_in
 from tabwire.core.conversations.calls import audit_row
 from tabwire.core.conversations.records import HistoryAdded, to_stored
 from tabwire.core.conversations.state import State
-from tabwire.features.channels.tables import channel_arrivals, channel_outbox, channel_threads
 from tabwire.models.interface import ToolMessage, ToolResult
 from tabwire.protocol.events import CallChanged, Event, RunEnded
 from tabwire.store.continuity import is_restored, mark_as_current
@@ -16,19 +17,23 @@ from tabwire.store.engines import take_time
 from tabwire.store.logs import Commit, Header, read_conversation
 from tabwire.store.rows import Write
 from tabwire.store.tables.access import codes
-from tabwire.store.tables.conversations import conversations, log
+from tabwire.store.tables.conversations import conversations
 from tabwire.values import dumps
 
-_WHY = "The hub was restored from a backup, so this may or may not have happened. Check before you repeat it."
+RESTORED = "The hub was restored from a backup, so this may or may not have happened. Check before you repeat it."
+
+RestoreHook = Callable[[Connection], None]
+"""Ends a feature's own unfinished work, in the transaction that ends the open calls and runs."""
 
 
-async def settle_if_restored(database: Database, clock: Clock) -> None:
+async def settle_if_restored(database: Database, clock: Clock, hooks: Sequence[RestoreHook]) -> None:
     """Call it before any run is resumed. Of nodes that start together, one does it while the rest wait."""
 
     def settle(connection: Connection) -> None:
         if is_restored(connection):
             take_time(connection)
-            _drop_channel_traffic(connection)
+            for hook in hooks:
+                hook(connection)
             connection.execute(delete(codes))  # Each is for one use, which it may have had.
             unfinished = conversations.c.unfinished
             for id in connection.scalars(select(conversations.c.id).where(unfinished)).all():
@@ -47,25 +52,18 @@ def _endings(header: Header, commits: list[Commit], now: int) -> list[Write]:
     events: list[Event] = []
     rows = []
     for call in state.open_calls():
-        ended = {"status": "unknown", "message": _WHY, "interrupt": None, "ended_at": now}
+        ended = {"status": "unknown", "message": RESTORED, "interrupt": None, "ended_at": now}
         events.append(CallChanged(call=call.model_copy(update=ended)))
         rows.append(audit_row(header, seq, state.runs[call.run].person, call, "unknown", now))
     records = []
     for run in state.runs:
-        events.append(RunEnded(run=run, status="failed", error=_WHY))
+        events.append(RunEnded(run=run, status="failed", error=RESTORED))
         # The model is told too, or it would take its last calls for ones that it has yet to make.
         last = next(reversed(state.transcript.get(run, {}).values()), None)
         if last and last["role"] == "assistant" and (asked := calls_in(last)):
-            results = [ToolResult(id=call["id"], text=f"Outcome unknown. {_WHY}", status="unknown") for call in asked]
+            results = [
+                ToolResult(id=call["id"], text=f"Outcome unknown. {RESTORED}", status="unknown") for call in asked
+            ]
             records.append(to_stored(HistoryAdded(run, "restored", ToolMessage(role="tool", results=results))))
     commit = Commit(seq, now, [event.on_wire() for event in events], records)
     return [commit.write(header.id, [dumps(record) for record in records]), *rows]
-
-
-def _drop_channel_traffic(connection: Connection) -> None:
-    """Messages that were on their way in are not answered again, and replies on their way out are not sent again."""
-    connection.execute(delete(channel_arrivals))
-    unsent = update(channel_outbox).where(channel_outbox.c.due_at.is_not(None))
-    connection.execute(unsent.values(status="failed", due_at=None, error=_WHY))
-    last = select(func.max(log.c.seq)).where(log.c.conversation == channel_threads.c.conversation).scalar_subquery()
-    connection.execute(update(channel_threads).values(posted=func.coalesce(last, 0)))

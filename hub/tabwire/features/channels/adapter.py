@@ -1,23 +1,43 @@
-"""What every type of channel must be able to do."""
+"""The interface that each type of channel implements, and the messages that pass through it."""
 
 import hmac
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from tabwire.core.hub import Hub
+from tabwire.clock import Clock
+from tabwire.documented import Documented
 from tabwire.errors import Invalid, NotFound
-from tabwire.features.channels.senders import Inbound
 from tabwire.features.channels.spec import Channel
-from tabwire.features.channels.threads import Delivery, ReplyButton
-from tabwire.net import Reply
+from tabwire.net import Http, Reply
+from tabwire.protocol.shapes import Id
+from tabwire.store.secrets import Secrets
 
 M = TypeVar("M", bound=BaseModel)
 
+Delivery = Literal["queued", "sending", "sent", "delivered", "read", "failed"]
+
 SEND_SECONDS = 20
+
+
+class Inbound(Documented):
+    """A message from a sender. With neither text nor a button, it is of an unsupported type, such as an image."""
+
+    id: str
+    sender: Id
+    address: Id
+    """Where replies go."""
+    name: str = ""
+    text: str | None = None
+    button: str | None = None
+
+
+class ReplyButton(Documented):
+    id: str
+    title: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +48,7 @@ class Outgoing:
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
-    """News of a reply that was sent."""
+    """A delivery receipt for a reply that was sent."""
 
     id: str
     status: Delivery
@@ -36,53 +56,58 @@ class Receipt:
 
 
 @dataclass(frozen=True, slots=True)
-class Refusal:
-    """Why a reply was not taken."""
+class SendFailure:
+    """Why a reply could not be sent."""
 
     reason: str
     transient: bool
     retry_after: float = 0
     in_doubt: bool = False
-    """It may have been taken all the same."""
+    """Whether the other side may have received it anyway."""
 
     @classmethod
-    def of(cls, reply: Reply, detail: str = "", *, transient: bool = False) -> "Refusal":
+    def of(cls, reply: Reply, detail: str = "", *, transient: bool = False) -> "SendFailure":
         wait = reply.headers.get("retry-after", "")
         busy = reply.status in (408, 429) or reply.status >= 500
         reason = f"It was refused with the status {reply.status}. {detail}".strip()
         return cls(reason, busy or transient, float(wait) if wait.isdecimal() else 0, reply.status in (502, 504))
 
 
-class Wire(ABC):
+class Adapter(ABC):
     receipt_seconds = 0
-    """How long a reply in doubt waits for its receipt, where the other side would deliver a second copy too."""
+    """How long to wait for a receipt before resending a reply in doubt. For services that do not drop duplicates."""
 
-    def __init__(self, hub: Hub, channel: Channel) -> None:
-        self._hub = hub
+    def __init__(self, channel: Channel, secrets: Secrets, http: Http, clock: Clock) -> None:
         self._channel = channel
+        self._secrets = secrets
+        self._http = http
+        self._clock = clock
 
     async def handshake(self, query: Mapping[str, str]) -> str:
-        """The answer to a GET."""
+        """Answer the GET by which a service verifies the webhook's address."""
         raise NotFound("This channel takes only POST.")
 
     @abstractmethod
     async def read(self, headers: Mapping[str, str], body: bytes) -> tuple[list[Inbound], list[Receipt]]:
-        """Check the signature, and only then look at the body."""
+        """Verify the request's signature, then parse its body."""
 
     def fit(self, message: Outgoing) -> list[Outgoing]:
-        """The message in as many parts as it takes."""
+        """Split a message into parts that are within the service's limits."""
         return [message]
 
     @abstractmethod
-    async def send(self, id: str, conversation: str, address: str, message: Outgoing) -> Refusal | None:
-        """`id` is the same at every attempt. Raises `RequestFailed` if no reply came."""
+    async def send(self, id: str, conversation: str, address: str, message: Outgoing) -> SendFailure | None:
+        """`id` is an idempotency key: it is the same at every attempt. Raises `RequestFailed` if no response came."""
 
     async def _secret(self, name: str | None) -> str:
         if missing := self._channel.missing():
             raise NotFound(f'The channel "{self._channel.name}" is not connected yet. It lacks: {", ".join(missing)}.')
-        if not (value := await self._hub.secrets.get(name or "")):
+        if not (value := await self._secrets.get(name or "")):
             raise NotFound(f'The secret "{name}" is empty. Set it in the Studio, under Settings.')
         return value
+
+
+AdapterFor = Callable[[Channel], Adapter]
 
 
 def same(given: str, expected: str) -> bool:

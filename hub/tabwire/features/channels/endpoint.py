@@ -1,13 +1,13 @@
-"""`/channels/<name>`, where messages come in. A signature stands in for a token."""
+"""`/channels/<name>`, where messages come in. A request is authenticated by its signature, not by a token."""
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
-from tabwire.core.hub import Hub
+from tabwire.core.definitions.library import Library
 from tabwire.errors import TabwireError, TooLarge
-from tabwire.features.channels.adapters import wire_of
-from tabwire.features.channels.outbox import Courier
-from tabwire.features.channels.senders import Senders
+from tabwire.features.channels.adapter import AdapterFor
+from tabwire.features.channels.outbox import Outbox
+from tabwire.features.channels.receiver import Receiver
 from tabwire.features.channels.spec import Channel
 from tabwire.limits import MIB
 
@@ -15,21 +15,28 @@ BODY_BYTES = 3 * MIB
 """The most that WhatsApp sends."""
 
 
-async def answer(hub: Hub, senders: Senders, courier: Courier, request: Request) -> Response:
-    try:
-        channel, _ = hub.library.published(Channel, request.path_params["name"])
-        wire = wire_of(hub, channel)
-        if request.method != "POST":
-            challenge = await wire.handshake(request.query_params)
-            return PlainTextResponse(challenge, headers={"x-content-type-options": "nosniff"})
-        messages, receipts = await wire.read(request.headers, await _body(request))
-        if messages:
-            await senders.receive(channel, messages)
-        if receipts:
-            await courier.note(channel, receipts)
-    except TabwireError as error:
-        return JSONResponse(error.on_wire(), error.status)
-    return JSONResponse({"received": len(messages)})
+class Endpoint:
+    def __init__(self, library: Library, adapter_for: AdapterFor, receiver: Receiver, outbox: Outbox) -> None:
+        self._library = library
+        self._adapter_for = adapter_for
+        self._receiver = receiver
+        self._outbox = outbox
+
+    async def handle(self, request: Request) -> Response:
+        try:
+            channel, _ = self._library.published(Channel, request.path_params["name"])
+            adapter = self._adapter_for(channel)
+            if request.method != "POST":
+                challenge = await adapter.handshake(request.query_params)
+                return PlainTextResponse(challenge, headers={"x-content-type-options": "nosniff"})
+            messages, receipts = await adapter.read(request.headers, await _body(request))
+            if messages:
+                await self._receiver.receive(channel, messages)
+            if receipts:
+                await self._outbox.record_receipts(channel, receipts)
+        except TabwireError as error:
+            return JSONResponse(error.on_wire(), error.status)
+        return JSONResponse({"received": len(messages)})
 
 
 async def _body(request: Request) -> bytes:

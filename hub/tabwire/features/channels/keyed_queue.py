@@ -1,4 +1,4 @@
-"""Background work that must be done in order for each key, and side by side for different keys."""
+"""Background work that runs serially for each key, and concurrently for different keys."""
 
 import asyncio
 import logging
@@ -13,7 +13,7 @@ _CLOSING_SECONDS = 2
 
 
 class KeyedQueue:
-    """The work reads what there is to do from the store. If it fails, that is still there at the next wake."""
+    """Only keys are queued. The work reads its items from the database, so the next wake retries what failed."""
 
     def __init__(self, work: Callable[[str], Awaitable[None]], at_once: int = AT_ONCE) -> None:
         self._work = work
@@ -42,7 +42,7 @@ class KeyedQueue:
                     self._woken.discard(key)
                     await self._work(key)
         except Elsewhere:
-            pass  # That node finds the work by itself.
+            pass  # Another node holds the conversation, and polls for its work.
         except TabwireError as error:
             logger.error("%s", error)
         except Exception:

@@ -1,14 +1,17 @@
-"""A channel's conversations, and trying a channel with no service behind it."""
+"""REST routes for reading a channel's conversations, and for trying a draft without connecting it."""
 
 from fastapi import APIRouter, Depends
 from pydantic import BaseModel, Field
 
+from tabwire.core.definitions.library import Library
+from tabwire.core.instance import Instance
 from tabwire.errors import Forbidden
-from tabwire.features.channels import threads
-from tabwire.features.channels.senders import Inbound, Senders, conversation_id
+from tabwire.features.channels.adapter import Inbound
+from tabwire.features.channels.receiver import Receiver, conversation_id
 from tabwire.features.channels.spec import Channel, Texts
+from tabwire.features.channels.threads import Thread, Threads, ThreadView
 from tabwire.protocol.shapes import Id
-from tabwire.transport.http.access import Author, TheHub
+from tabwire.transport.http.access import Author, Use
 from tabwire.values import checked, new_id
 
 
@@ -37,26 +40,28 @@ class TrialStarted(BaseModel):
 
 
 @router.get("")
-async def read_channel_connection(name: str, hub: TheHub) -> ChannelConnection:
-    return ChannelConnection(url=f"{hub.url}/channels/{name}", missing=hub.library.draft(Channel, name).missing())
+async def read_channel_connection(name: str, library: Use[Library], instance: Use[Instance]) -> ChannelConnection:
+    return ChannelConnection(url=f"{instance.url}/channels/{name}", missing=library.draft(Channel, name).missing())
 
 
 @router.get("/conversations")
-async def list_threads(name: str, hub: TheHub, sender: Id | None = None) -> list[threads.Thread]:
+async def list_threads(
+    name: str, library: Use[Library], threads: Use[Threads], sender: Id | None = None
+) -> list[Thread]:
     """The 200 that were active last, or one sender's."""
-    return await threads.listed(hub, hub.library.draft(Channel, name).name, sender)
+    return await threads.listed(library.draft(Channel, name).name, sender)
 
 
 @router.get("/conversations/{conversation}", response_model_exclude_none=True)
-async def read_thread(name: str, conversation: str, hub: TheHub) -> threads.ThreadView:
+async def read_thread(name: str, conversation: str, threads: Use[Threads]) -> ThreadView:
     """What the sender wrote and was sent, with the status of each reply."""
-    return await threads.view(hub, name, conversation)
+    return await threads.view(name, conversation)
 
 
 @router.post("/trial", status_code=202)
-async def try_channel(name: str, message: ChannelTrial, hub: TheHub) -> TrialStarted:
+async def try_channel(name: str, message: ChannelTrial, library: Use[Library], receiver: Use[Receiver]) -> TrialStarted:
     """Write to the draft as a made-up sender. The bot's tools really run, but its replies are sent nowhere."""
-    channel = hub.library.draft(Channel, name)
+    channel = library.draft(Channel, name)
     inbound = Inbound(id=new_id(), address=message.sender, **checked(message.model_dump()))
-    await hub.feature(Senders).receive(channel, [inbound], trial=True)
+    await receiver.receive(channel, [inbound], trial=True)
     return TrialStarted(conversation=conversation_id(channel, message.sender, trial=True))

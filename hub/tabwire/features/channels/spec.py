@@ -41,7 +41,7 @@ class Texts(Spec):
 
 
 class Channel(Definition):
-    """Until its settings are whole it takes no traffic, but can be tried in the Studio."""
+    """Until its settings are complete it takes no traffic, but can be tried in the Studio."""
 
     kind: Literal["channel"] = "channel"
     type: Literal["webhook", "whatsapp"] = "webhook"

@@ -5,7 +5,8 @@ from sqlalchemy import JSON, BigInteger, Boolean, Column, Integer, Table, Text
 from tabwire.store.tables import metadata, partial_index
 from tabwire.store.tables.conversations import expires_with_conversation
 
-# Kept for good, since WhatsApp's signatures never expire. `id` is a digest: WhatsApp's own ids hold a phone number.
+# The ids of received messages, for dropping duplicates. Kept for ever, since WhatsApp's signatures never expire.
+# `id` is a digest, because WhatsApp's own ids contain a phone number.
 channel_deliveries = Table(
     "channel_deliveries",
     metadata,
@@ -13,7 +14,7 @@ channel_deliveries = Table(
     Column("at", BigInteger, nullable=False),
 )
 
-# A message from its acknowledgement until its conversation has it. That conversation may not exist yet.
+# Messages that are acknowledged but not yet in their conversation, which may not exist yet. `letter` is the message.
 channel_arrivals = Table(
     "channel_arrivals",
     metadata,
@@ -23,7 +24,7 @@ channel_arrivals = Table(
     sqlite_autoincrement=True,
 )
 
-# A sender's conversation. All that its log says up to `posted` is in the outbox.
+# A sender's conversation. `posted` is the last sequence number of its log that was copied to the outbox.
 channel_threads = Table(
     "channel_threads",
     metadata,
@@ -36,8 +37,8 @@ channel_threads = Table(
     Column("posted", Integer, nullable=False),
 )
 
-# `source` is the message or card that a row is part of, and `covers` how much of its text has been posted by then.
-# While a node is sending a row, `due_at` is when others may take it that the node has died.
+# `source` is the message or card that a row is part of, and `covers` is how much of its text is queued so far.
+# While a node is sending a row, `due_at` is when its lease on that row ends.
 channel_outbox = Table(
     "channel_outbox",
     metadata,

@@ -1,24 +1,19 @@
-"""A channel's conversations as their senders see them, with what became of each reply."""
-
-from typing import Literal
+"""A channel's conversations as their senders see them, with the delivery status of each reply."""
 
 from sqlalchemy import func, select
 
-from tabwire.core.hub import Hub
+from tabwire.clock import Clock
+from tabwire.core.runs.conversations import Conversations
+from tabwire.core.runs.engine import Engine
 from tabwire.documented import Documented
 from tabwire.errors import NotFound
+from tabwire.features.channels.adapter import Delivery, ReplyButton
 from tabwire.features.channels.tables import channel_outbox as outbox
 from tabwire.features.channels.tables import channel_threads as threads
+from tabwire.store.database import Database
 from tabwire.store.tables.conversations import conversations
 
-Delivery = Literal["queued", "sending", "sent", "delivered", "read", "failed"]
-
 _LISTED = 200
-
-
-class ReplyButton(Documented):
-    id: str
-    title: str
 
 
 class Thread(Documented):
@@ -50,41 +45,51 @@ class ThreadView(Documented):
     """Why the last turn failed, which the sender is not told."""
 
 
-async def listed(hub: Hub, channel: str, sender: str | None) -> list[Thread]:
-    """Newest first."""
-    lost = (outbox.c.conversation == threads.c.conversation) & (outbox.c.status == "failed")
-    query = (
-        select(threads, conversations.c.active_at, select(func.count()).where(lost).scalar_subquery().label("failed"))
-        .join(conversations)
-        .where(threads.c.channel == channel, ~hub.conversations.logs.expired(hub.clock()))
-    )
-    if sender is not None:
-        query = query.where((threads.c.sender == sender) | (threads.c.address == sender), ~threads.c.trial)
-    rows = await hub.database.rows(query.order_by(conversations.c.active_at.desc()).limit(_LISTED))
-    return [Thread.model_validate(dict(row)) for row in rows]
+class Threads:
+    def __init__(self, database: Database, conversations: Conversations, engine: Engine, clock: Clock) -> None:
+        self._database = database
+        self._conversations = conversations
+        self._engine = engine
+        self._clock = clock
 
+    async def listed(self, channel: str, sender: str | None) -> list[Thread]:
+        """The channel's conversations, most recently active first."""
+        lost = (outbox.c.conversation == threads.c.conversation) & (outbox.c.status == "failed")
+        query = (
+            select(
+                threads, conversations.c.active_at, select(func.count()).where(lost).scalar_subquery().label("failed")
+            )
+            .join(conversations)
+            .where(threads.c.channel == channel, ~self._conversations.logs.expired(self._clock()))
+        )
+        if sender is not None:
+            query = query.where((threads.c.sender == sender) | (threads.c.address == sender), ~threads.c.trial)
+        rows = await self._database.rows(query.order_by(conversations.c.active_at.desc()).limit(_LISTED))
+        return [Thread.model_validate(dict(row)) for row in rows]
 
-async def view(hub: Hub, channel: str, id: str) -> ThreadView:
-    if await hub.database.scalar(select(threads.c.channel).where(threads.c.conversation == id)) != channel:
-        raise NotFound("This channel has no such conversation. It may have expired.")
-    conversation = await hub.conversations.get(id)
-    replies = await hub.database.rows(select(outbox).where(outbox.c.conversation == id))
-    cards = [call.interrupt for call in conversation.state.waiting.values() if call.interrupt]
-    lines = {
-        (commit.seq, 0, at): ThreadLine(inbound=True, text=event["text"])
-        for commit in conversation.commits
-        for at, event in enumerate(commit.events)
-        if event["type"] == "message" and event["role"] == "user"
-    }
-    for row in replies:
-        buttons = row["buttons"] if any(card.id == row["source"] for card in cards) else []
-        line = ThreadLine(inbound=False, text=row["text"], buttons=buttons, status=row["status"], error=row["error"])
-        lines[row["seq"], 1, row["part"]] = line
-    last = next(reversed(conversation.state.endings.values()), None)
-    return ThreadView(
-        conversation=id,
-        lines=[lines[place] for place in sorted(lines)][-_LISTED:],
-        busy=bool(hub.engine.active(conversation)),
-        with_staff=any(getattr(card, "role", None) for card in cards),
-        failure=last.error if last else None,
-    )
+    async def view(self, channel: str, id: str) -> ThreadView:
+        if await self._database.scalar(select(threads.c.channel).where(threads.c.conversation == id)) != channel:
+            raise NotFound("This channel has no such conversation. It may have expired.")
+        conversation = await self._conversations.get(id)
+        replies = await self._database.rows(select(outbox).where(outbox.c.conversation == id))
+        cards = [call.interrupt for call in conversation.state.waiting.values() if call.interrupt]
+        lines = {
+            (commit.seq, 0, at): ThreadLine(inbound=True, text=event["text"])
+            for commit in conversation.commits
+            for at, event in enumerate(commit.events)
+            if event["type"] == "message" and event["role"] == "user"
+        }
+        for row in replies:
+            buttons = row["buttons"] if any(card.id == row["source"] for card in cards) else []
+            line = ThreadLine(
+                inbound=False, text=row["text"], buttons=buttons, status=row["status"], error=row["error"]
+            )
+            lines[row["seq"], 1, row["part"]] = line
+        last = next(reversed(conversation.state.endings.values()), None)
+        return ThreadView(
+            conversation=id,
+            lines=[lines[place] for place in sorted(lines)][-_LISTED:],
+            busy=bool(self._engine.active(conversation)),
+            with_staff=any(getattr(card, "role", None) for card in cards),
+            failure=last.error if last else None,
+        )

@@ -1,4 +1,4 @@
-"""The generic channel: JSON both ways, signed as Standard Webhooks (standardwebhooks.com) has it."""
+"""The generic channel: JSON both ways, signed according to Standard Webhooks (standardwebhooks.com)."""
 
 import base64
 import binascii
@@ -11,9 +11,16 @@ from pydantic import ConfigDict, model_validator
 
 from tabwire.documented import Documented
 from tabwire.errors import NotFound, Unauthenticated
-from tabwire.features.channels.adapter import SEND_SECONDS, Outgoing, Receipt, Refusal, Wire, parsed, same
-from tabwire.features.channels.senders import Inbound
-from tabwire.net import Http
+from tabwire.features.channels.adapter import (
+    SEND_SECONDS,
+    Adapter,
+    Inbound,
+    Outgoing,
+    Receipt,
+    SendFailure,
+    parsed,
+    same,
+)
 from tabwire.protocol.shapes import Id
 from tabwire.values import dumps
 
@@ -35,25 +42,25 @@ class _Message(Documented):
         return self
 
 
-class WebhookWire(Wire):
+class WebhookAdapter(Adapter):
     async def read(self, headers: Mapping[str, str], body: bytes) -> tuple[list[Inbound], list[Receipt]]:
         id, at = headers.get("webhook-id", ""), headers.get("webhook-timestamp", "")
         expected = await self._signature(id, at, body)
-        # There are several while the other side changes its secret.
+        # The header holds several signatures while the other side rotates its secret.
         if not id or not any(same(each, expected) for each in headers.get("webhook-signature", "").split()):
             raise Unauthenticated("The signature is wrong. Send webhook-id, webhook-timestamp and webhook-signature.")
-        if not re.fullmatch(r"[0-9]{1,12}", at) or abs(int(at) - self._hub.clock() / 1000) > _TOLERANCE_SECONDS:
+        if not re.fullmatch(r"[0-9]{1,12}", at) or abs(int(at) - self._clock() / 1000) > _TOLERANCE_SECONDS:
             raise Unauthenticated("webhook-timestamp must be in seconds, and within five minutes of the hub's clock.")
         message = parsed(_Message, body)
         return [Inbound(id=id, address=message.sender, **message.model_dump())], []
 
-    async def send(self, id: str, conversation: str, address: str, message: Outgoing) -> Refusal | None:
-        # It has `to` and no `sender`, so that it is no valid message if someone sends it back.
+    async def send(self, id: str, conversation: str, address: str, message: Outgoing) -> SendFailure | None:
+        # The body has `to` and no `sender`, so that a signed reply cannot be replayed as an inbound message.
         buttons = [button.model_dump() for button in message.buttons]
         body = dumps({"to": address, "conversation": conversation, "text": message.text, "buttons": buttons}).encode()
-        at = str(self._hub.clock() // 1000)
+        at = str(self._clock() // 1000)
         signed = {"webhook-id": id, "webhook-timestamp": at, "webhook-signature": await self._signature(id, at, body)}
-        reply = await self._hub.feature(Http).request(
+        reply = await self._http.request(
             "POST",
             self._channel.webhook.reply_url or "",
             headers={"content-type": "application/json", **signed},
@@ -62,7 +69,7 @@ class WebhookWire(Wire):
             seconds=SEND_SECONDS,
             redirects=0,
         )
-        return None if reply.ok else Refusal.of(reply)
+        return None if reply.ok else SendFailure.of(reply)
 
     async def _signature(self, id: str, at: str, body: bytes) -> str:
         secret = await self._secret(name := self._channel.webhook.secret)

@@ -11,10 +11,17 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from tabwire.documented import Documented
 from tabwire.errors import Forbidden, Invalid, Unauthenticated
-from tabwire.features.channels.adapter import SEND_SECONDS, Outgoing, Receipt, Refusal, Wire, parsed, same
-from tabwire.features.channels.senders import Inbound
+from tabwire.features.channels.adapter import (
+    SEND_SECONDS,
+    Adapter,
+    Inbound,
+    Outgoing,
+    Receipt,
+    SendFailure,
+    parsed,
+    same,
+)
 from tabwire.features.channels.whatsapp_text import fit
-from tabwire.net import Http
 from tabwire.protocol.shapes import Id
 from tabwire.values import Json, JsonObject
 
@@ -26,7 +33,7 @@ _MaybeId = Annotated[Id | None, BeforeValidator(lambda id: id or None)]
 _TRANSIENT = {1, 2, 4, 80007, 130429, 131000, 131016, 131056, 131057, 133004, 2494100}
 """The codes for throttling and outages. They come with the status 400 too."""
 _UNANSWERED = {"reaction", "system", "request_welcome"}
-"""Types of message in which the sender has said nothing."""
+"""Message types that need no answer."""
 
 
 class _Error(Documented):
@@ -45,7 +52,7 @@ class _Failure(Documented):
 
 
 class _Part(Documented):
-    """The words of a text, a button or a profile."""
+    """The text fields of a message, a button or a profile."""
 
     id: str | None = None
     body: str | None = None
@@ -104,13 +111,13 @@ class _Notification(Documented):
     entry: list[_Entry]
 
 
-def _mended(value: Json) -> bytes:
-    """As JSON. A name that was cut short may end in half an emoji, which a strict parser refuses."""
+def _valid_json(value: Json) -> bytes:
+    """Replace lone surrogates, which a strict parser refuses. A truncated name may end in half an emoji."""
     return json.dumps(value, ensure_ascii=False).encode(errors="replace")
 
 
 def _readable(model: type[M], items: list[Json]) -> Iterator[M]:
-    """Meta sends many people's messages together, and repeats them all for days if one is refused."""
+    """Skip invalid items. Meta batches many people's messages, and retries the whole batch for days if it fails."""
     for item in items:
         try:
             yield model.model_validate(item)
@@ -144,7 +151,7 @@ def _receipts(value: _Value) -> Iterator[Receipt]:
             yield Receipt(each.biz_opaque_callback_data, each.status, error)  # type: ignore[arg-type]
 
 
-class WhatsAppWire(Wire):
+class WhatsAppAdapter(Adapter):
     receipt_seconds = 60
 
     async def handshake(self, query: Mapping[str, str]) -> str:
@@ -159,10 +166,10 @@ class WhatsAppWire(Wire):
         if not same(headers.get("x-hub-signature-256", ""), f"sha256={signature}"):
             raise Unauthenticated("X-Hub-Signature-256 is missing, or was not made with this channel's app secret.")
         with suppress(ValueError, RecursionError):
-            body = _mended(json.loads(body))
+            body = _valid_json(json.loads(body))
         changes = [change for entry in parsed(_Notification, body).entry for change in entry.changes]
-        values = [parsed(_Value, _mended(change.value)) for change in changes if change.field == "messages"]
-        # One app's webhook hears of all its numbers.
+        values = [parsed(_Value, _valid_json(change.value)) for change in changes if change.field == "messages"]
+        # A Meta app's webhook receives the events of all its phone numbers.
         values = [value for value in values if str(value.metadata.get("phone_number_id")) == settings.phone_number_id]
         timed = sorted((each for value in values for each in _inbound(value)), key=lambda each: each[0])
         return [message for _, message in timed], [each for value in values for each in _receipts(value)]
@@ -170,18 +177,18 @@ class WhatsAppWire(Wire):
     def fit(self, message: Outgoing) -> list[Outgoing]:
         return fit(message)
 
-    async def send(self, id: str, conversation: str, address: str, message: Outgoing) -> Refusal | None:
+    async def send(self, id: str, conversation: str, address: str, message: Outgoing) -> SendFailure | None:
         settings = self._channel.whatsapp
         body: JsonObject = {"messaging_product": "whatsapp", "recipient_type": "individual"}
         body["to" if address.isdecimal() else "recipient"] = address
-        body["biz_opaque_callback_data"] = id  # Status events carry it, even one that overtakes this request's reply.
+        body["biz_opaque_callback_data"] = id  # Status events carry it, and may arrive before the response.
         if message.buttons:
             action = {"buttons": [{"type": "reply", "reply": button.model_dump()} for button in message.buttons]}
             interactive = {"type": "button", "body": {"text": message.text}, "action": action}
             body |= {"type": "interactive", "interactive": interactive}
         else:
             body |= {"type": "text", "text": {"body": message.text}}
-        reply = await self._hub.feature(Http).request(
+        reply = await self._http.request(
             "POST",
             f"{settings.api_url.rstrip('/')}/{settings.phone_number_id}/messages",
             headers={"authorization": f"Bearer {await self._secret(settings.access_token)}"},
@@ -194,5 +201,5 @@ class WhatsAppWire(Wire):
             return None
         with suppress(Invalid):
             error = parsed(_Failure, reply.body).error
-            return Refusal.of(reply, str(error), transient=error.code in _TRANSIENT)
-        return Refusal.of(reply)
+            return SendFailure.of(reply, str(error), transient=error.code in _TRANSIENT)
+        return SendFailure.of(reply)

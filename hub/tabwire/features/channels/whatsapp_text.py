@@ -1,4 +1,4 @@
-"""Fitting a reply to WhatsApp: its own marks in place of Markdown's, and its limits on length and buttons."""
+"""Fitting a reply to WhatsApp: its own formatting in place of Markdown, and its limits on length and buttons."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ BUTTON_CHARS = 20
 MOST_BUTTONS = 3
 
 _CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
-_MARKS = (
+_FORMATS = (
     (re.compile(r"^#{1,6} +\**([^\n*]+)\**$", re.MULTILINE), r"*\1*"),
     (re.compile(r"\*\*([^\s*][^\n*]*)\*\*"), r"*\1*"),
     (re.compile(r"~~([^\s~][^\n~]*)~~"), r"~\1~"),
@@ -25,7 +25,7 @@ def fit(message: Outgoing) -> list[Outgoing]:
     if len(set(titles)) < len(titles) or len(titles) > MOST_BUTTONS or any(len(t) > BUTTON_CHARS for t in titles):
         text, buttons = "\n- ".join([text, *titles]), []  # The answer can be typed.
     if not message.buttons:  # A card's arguments must be shown just as they are.
-        text = _marked(text)
+        text = _formatted(text)
     parts = list(_split(text, TEXT_CHARS))
     if not buttons:
         return [Outgoing(part) for part in parts]
@@ -33,15 +33,15 @@ def fit(message: Outgoing) -> list[Outgoing]:
     return [*map(Outgoing, [*parts, *before]), Outgoing(last, buttons)]
 
 
-def _marked(text: str) -> str:
+def _formatted(text: str) -> str:
     pieces = _CODE.split(text)
-    for pattern, mark in _MARKS:
+    for pattern, mark in _FORMATS:
         pieces[::2] = [pattern.sub(mark, piece) for piece in pieces[::2]]
     return "".join(pieces)
 
 
 def _split(text: str, most: int) -> Iterator[str]:
-    """At a paragraph, line or word if one ends near the limit. An emoji counts as two, which is the safer reading."""
+    """Split at a paragraph, line or word near the limit. Length is in UTF-16 units, which is the stricter count."""
     while text := text.strip():
         head = text[:most].encode("utf-16-le")[: most * 2].decode("utf-16-le", "ignore")
         if len(head) < len(text):

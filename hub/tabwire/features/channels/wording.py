@@ -1,22 +1,21 @@
-"""What a sender is told of a conversation's events."""
+"""Turning a conversation's events into the messages that its sender receives."""
 
-from tabwire.features.channels.adapter import Outgoing
-from tabwire.features.channels.senders import NOTICE
+from tabwire.features.channels.adapter import Outgoing, ReplyButton
+from tabwire.features.channels.receiver import NOTICE
 from tabwire.features.channels.spec import Texts
-from tabwire.features.channels.threads import ReplyButton
 from tabwire.invisible import reveal
 from tabwire.protocol.shapes import Approval, Call, Question
 from tabwire.schema import title_of
 from tabwire.values import Json, JsonObject, dumps
 
 
-def worded(event: JsonObject, texts: Texts) -> tuple[str, Outgoing] | None:
-    """The message, and the id of what it is about. The same id may come again, with the same text or more of it."""
+def outgoing_for(event: JsonObject, texts: Texts) -> tuple[str, Outgoing] | None:
+    """The id of the message, run or card, and what to send. An id may recur, with the same text or a longer one."""
     match event:
         case {"type": "message", "role": role, "id": id} if role == "assistant" or id.startswith(NOTICE):
             return id, Outgoing(event["text"])
         case {"type": "run_ended", "status": "failed", "run": run} if run.startswith("turn:"):
-            return run, Outgoing(texts.failed)  # The cause is the operator's business.
+            return run, Outgoing(texts.failed)  # Only the operator is shown the cause.
         case {"type": "call", "call": {"interrupt": {"id": id}}}:
             card = _card(Call.model_validate(event["call"]), texts)
             return (id, card) if card else None
@@ -44,7 +43,7 @@ def _card(call: Call, texts: Texts) -> Outgoing | None:
 
 def _lines(call: Call, values: JsonObject) -> list[str]:
     labels = [title_of(name) for name in values]
-    if len(set(labels)) < len(labels):  # Nobody should approve one value for another.
+    if len(set(labels)) < len(labels):  # Two equal labels could get the wrong value approved.
         labels = list(values)
     return [f"{_line(label)}: {_shown(call, value)}" for label, value in zip(labels, values.values(), strict=True)]
 

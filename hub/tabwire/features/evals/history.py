@@ -1,4 +1,4 @@
-"""A case's messages as a model's history, and a conversation's history as cases."""
+"""Converting a case's messages to a model's history, and a conversation to cases."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -16,8 +16,8 @@ from tabwire.values import Json, JsonObject, dumps
 START_EVENTS = ("run_started", "state", "variables")
 
 
-def model_history(messages: Sequence[CaseMessage], alias_of: Callable[[str], str], mark: str) -> list[Message]:
-    """Every call gets a result, and every result a call, as providers demand. `mark` keeps the ids apart."""
+def model_history(messages: Sequence[CaseMessage], alias_of: Callable[[str], str], prefix: str) -> list[Message]:
+    """Every call gets a result, and every result a call, as providers require. `prefix` keeps call ids unique."""
     history: list[Message] = []
     unanswered: list[tuple[str, ToolResult]] = []
     blocks: list[Block] = []
@@ -41,7 +41,7 @@ def model_history(messages: Sequence[CaseMessage], alias_of: Callable[[str], str
         elif message.type == "message":
             blocks.append(Text(type="text", text=text))
         elif not answers:
-            id, arguments = f"call_{mark}{number}", dumps(message.arguments or {})
+            id, arguments = f"call_{prefix}{number}", dumps(message.arguments or {})
             blocks.append(ToolCall(type="call", id=id, name=alias_of(name), arguments=arguments))
             results.append(ToolResult(id=id, text="Done.", status="ok"))
             unanswered.append((name, results[-1]))

@@ -15,12 +15,12 @@ _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte
 _PATTERN_SECONDS = 0.5
 _MOST_STEPS = 200_000
 
-Means = Callable[[str, str], bool]
-"""Whether a name in a case stands for the tool with an alias."""
+NameMatches = Callable[[str, str], bool]
+"""Whether a name in a case refers to the tool with an alias."""
 
 
 def difference(expected: Json, actual: Json, path: str) -> str | None:
-    """The first way in which a value falls short. An object may have more fields; a list may not have more items."""
+    """The first mismatch, if any. An object may have more fields; a list may not have more items."""
     if is_operator(expected):
         fits = all(_holds(name, operand, actual) for name, operand in expected.items())
     elif isinstance(expected, dict) and isinstance(actual, dict):
@@ -57,12 +57,14 @@ class Verdict:
     reason: str | None
     """None if the calls are what was expected."""
     settled: bool
-    """Whether it has failed whatever calls may follow."""
+    """Whether the case has failed, no matter which calls follow."""
 
 
-def judge(expected: Sequence[Expected], calls: Sequence[MadeCall], means: Means, *, results: bool) -> Verdict:
+def judge(
+    expected: Sequence[Expected], calls: Sequence[MadeCall], name_matches: NameMatches, *, results: bool
+) -> Verdict:
     """With `results`, what the calls returned counts too."""
-    search = _Search(calls, means, results)
+    search = _Search(calls, name_matches, results)
     ends = search.in_order(expected, {0})
     if len(calls) in ends:
         return Verdict(None, settled=False)
@@ -72,7 +74,7 @@ def judge(expected: Sequence[Expected], calls: Sequence[MadeCall], means: Means,
     if at == len(calls):
         return Verdict(f"Expected {names}, but the model made no {'further ' if calls else ''}call.", settled=False)
     call = calls[at]
-    near = next((each for each in wanted if means(each.function or "", call.name)), None)
+    near = next((each for each in wanted if name_matches(each.function or "", call.name)), None)
     if call.problem:
         reason = f"failed: {call.problem}"
     elif near:
@@ -83,20 +85,20 @@ def judge(expected: Sequence[Expected], calls: Sequence[MadeCall], means: Means,
 
 
 class _Search:
-    """Tries every reading of groups and optional calls. A group's calls stand together."""
+    """Tries every way to match groups and optional calls. A group's calls must be consecutive."""
 
-    def __init__(self, calls: Sequence[MadeCall], means: Means, results: bool) -> None:
+    def __init__(self, calls: Sequence[MadeCall], name_matches: NameMatches, results: bool) -> None:
         self._calls = calls
-        self._means = means
+        self._name_matches = name_matches
         self._results = results
         self._ends: dict[tuple[int, int], set[int]] = {}
         self._steps = 0
         self.wanted: dict[int, list[Expected]] = {}
-        """The calls that could have stood at each place that some reading reached."""
+        """For each position that some attempt reached, the calls that were expected there."""
 
     def fault(self, expected: Expected, at: int) -> str | None:
         call = self._calls[at]
-        if call.problem or not self._means(expected.function or "", call.name):
+        if call.problem or not self._name_matches(expected.function or "", call.name):
             return "it is another call"
         found = difference(expected.arguments or {}, call.arguments, "")
         if found is None and self._results and expected.result is not None:

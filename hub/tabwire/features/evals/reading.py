@@ -70,7 +70,7 @@ def _known(case: Json) -> Json:
 
 
 def read_tools(path: Path, most: int) -> tuple[dict[str, Command], list[Problem]]:
-    """The tools as an app's commands, and those that the hub would set aside."""
+    """The tools as an app's commands, and the problems of those that the hub would refuse."""
     content = read_json(path)
     tools = content.get("tools") if isinstance(content, dict) else content
     if not isinstance(tools, list) or not all(isinstance(tool, dict) for tool in tools):

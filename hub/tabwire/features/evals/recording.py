@@ -26,7 +26,7 @@ class _Reply(BaseModel):
     reason: Literal["end", "calls", "length", "refusal", "pause"]
 
 
-class _Take(BaseModel):
+class _RecordedCase(BaseModel):
     name: str
     prompt: str = ""
     """A digest of the instructions and tools that the model was first sent."""
@@ -37,7 +37,7 @@ class _Take(BaseModel):
 
 class Recording(BaseModel):
     model: str
-    cases: dict[str, _Take] = {}
+    cases: dict[str, _RecordedCase] = {}
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -50,15 +50,15 @@ class Recording(BaseModel):
         return json.dumps(self.model_dump(), indent=2, ensure_ascii=False) + "\n"
 
     def recorder(self, case: Case, model: Model) -> Model:
-        take = self.cases[_key(case)] = _Take(name=case.title, max_tools=model.max_tools, small=model.small)
-        return _Recorder(model, take)
+        recorded = self.cases[_key(case)] = _RecordedCase(name=case.title, max_tools=model.max_tools, small=model.small)
+        return _Recorder(model, recorded)
 
     def player(self, case: Case) -> "Player":
         return Player(self.model, self.cases.get(_key(case)))
 
 
 def _key(case: Case) -> str:
-    """What is expected is left out, so that it can be edited without a new recording."""
+    """The expected calls are not part of the key, so that they can be edited without recording again."""
     return digest(case.model_dump(mode="json", exclude={"expected"}, exclude_defaults=True))
 
 
@@ -67,14 +67,14 @@ def _prompt(request: ModelRequest) -> str:
 
 
 class _Recorder(Model):
-    def __init__(self, model: Model, take: _Take) -> None:
+    def __init__(self, model: Model, recorded: _RecordedCase) -> None:
         self._model = model
-        self._take = take
+        self._recorded = recorded
         self.name, self.small = model.name, model.small
         self.max_tools, self.context_chars = model.max_tools, model.context_chars
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[ModelEvent, None]:
-        self._take.prompt = self._take.prompt or _prompt(request)
+        self._recorded.prompt = self._recorded.prompt or _prompt(request)
         texts, calls = [], []
         async with aclosing(self._model.stream(request)) as events:
             async for event in events:
@@ -83,26 +83,26 @@ class _Recorder(Model):
                 elif isinstance(event, BlockDone) and event.block["type"] == "call":
                     calls.append(_Call(name=event.block["name"], arguments=event.block["arguments"]))
                 elif isinstance(event, Finished):
-                    self._take.replies.append(_Reply(text="\n\n".join(texts), calls=calls, reason=event.reason))
+                    self._recorded.replies.append(_Reply(text="\n\n".join(texts), calls=calls, reason=event.reason))
                 yield event
 
 
 class Player(Model):
-    def __init__(self, name: str, take: _Take | None) -> None:
+    def __init__(self, name: str, recorded: _RecordedCase | None) -> None:
         self.name = name
         self.stale = False
         """Whether the instructions or tools have changed since the recording."""
-        self._take = take
+        self._recorded = recorded
         self._played = 0
-        if take:
-            self.max_tools, self.small = take.max_tools, take.small
+        if recorded:
+            self.max_tools, self.small = recorded.max_tools, recorded.small
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[ModelEvent, None]:
-        if self._take is None or self._played >= len(self._take.replies):
+        if self._recorded is None or self._played >= len(self._recorded.replies):
             raise ModelError("The recording has no reply for this. Record the cases again with --record.")
         if not self._played:
-            self.stale = self._take.prompt != _prompt(request)
-        reply = self._take.replies[self._played]
+            self.stale = self._recorded.prompt != _prompt(request)
+        reply = self._recorded.replies[self._played]
         self._played += 1
         if reply.text.strip():
             yield BlockDone(Text(type="text", text=reply.text))

@@ -1,4 +1,4 @@
-"""How a case came out, and the same as JUnit."""
+"""A case's result, and the JUnit report of a suite."""
 
 import re
 from collections.abc import Sequence

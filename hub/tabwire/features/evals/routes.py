@@ -3,10 +3,11 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
+from tabwire.core.chats.chats import Chats
 from tabwire.core.definitions.base import Name
 from tabwire.features.evals.results import CaseResult
-from tabwire.features.evals.suites import run_case, save_conversation
-from tabwire.transport.http.access import Author, TheHub
+from tabwire.features.evals.suites import Suites
+from tabwire.transport.http.access import Author, Use
 
 router = APIRouter(tags=["Tests"])
 
@@ -20,13 +21,15 @@ class SavedCases(BaseModel):
 
 
 @router.post("/suites/{name}/cases")
-async def save_as_test(name: Name, source: ConversationToSave, person: Author, hub: TheHub) -> SavedCases:
+async def save_as_test(
+    name: Name, source: ConversationToSave, person: Author, chats: Use[Chats], suites: Use[Suites]
+) -> SavedCases:
     """Add a case for each finished turn of one of your conversations. The suite is made if there is none."""
-    cases = await save_conversation(hub, person, await hub.chats.get(person, source.conversation), name)
+    cases = await suites.save_conversation(person, await chats.get(person, source.conversation), name)
     return SavedCases(added=[case.title for case in cases])
 
 
 @router.post("/suites/{name}/cases/{number}/run")
-async def run_test(name: Name, number: int, person: Author, hub: TheHub, draft: bool = False) -> CaseResult:
+async def run_test(name: Name, number: int, person: Author, suites: Use[Suites], draft: bool = False) -> CaseResult:
     """Play a case, counted from 0, to the suite's bot or to its draft. The model is asked, but no tool is run."""
-    return await run_case(hub, person, name, number, draft=draft)
+    return await suites.run_case(person, name, number, draft=draft)

@@ -3,19 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from tabwire.core.apps.catalog import Catalog
 from tabwire.core.apps.commands import command_ref, declared_tool, origins_of, split_ref, tool_of
-from tabwire.core.conversations.conversation import Conversation
-from tabwire.core.conversations.scratch import scratch_conversation
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import BUILT_IN, Bot
-from tabwire.core.hub import Hub
 from tabwire.core.pairing.declarations import Command
 from tabwire.core.pairing.groups import matches_app
 from tabwire.core.pairing.tabs import App
 from tabwire.core.tools.tool import Bound, Tool
-from tabwire.features.evals.spec import Case
 from tabwire.person import Person
-from tabwire.protocol.events import StateEntered, VariablesSet
 from tabwire.values import Json
 
 _APP = "app"
@@ -23,38 +19,27 @@ _APP = "app"
 
 @dataclass(frozen=True)
 class Subject:
-    hub: Hub
     person: Person
     bot: Bot
     commands: Mapping[str, Command] = field(default_factory=dict)
-    """From a file. They count in place of what the hub last saw of commands with these names."""
+    """From a file. They override the catalog's commands of the same names."""
     apps: Sequence[App] = ()
-    """Those of a live page. Only their commands are really run."""
+    """The apps of a live page. Only their commands are really run."""
 
-    def conversation(self, case: Case) -> Conversation:
-        conversation = scratch_conversation(self.person.user, self.bot, self.hub.clock)
-        for app in self.apps:
-            self.hub.groups.add(conversation, app)
-        if case.variables:
-            conversation.append(VariablesSet(values=case.variables))
-        if case.state:
-            conversation.append(StateEntered(state=case.state))
-        return conversation
-
-    def current(self, bound: Bound) -> Tool:
-        """A bot shows the model a command as it was when it was bound. Its app may have changed it since."""
+    def current(self, bound: Bound, catalog: Catalog) -> Tool:
+        """The tool as its app declares it now. A binding keeps the declaration from when it was made."""
         if not bound.tool.ref.startswith("command:"):
             return bound.tool
         (app, name), origins = split_ref(bound.tool.ref), origins_of(bound.binding, self.bot)
         live = (each.commands for each in self.apps if matches_app(each.ref, app, origins))
         if command := next((commands[name] for commands in (*live, self.commands) if name in commands), None):
             return tool_of(app, command)
-        seen = self.hub.catalog.find(app, name, origins)
+        seen = catalog.find(app, name, origins)
         return (seen and declared_tool(app, seen.declaration)) or bound.tool
 
 
 def bot_under_test(bot: Bot | None, commands: Mapping[str, Command], *, live: bool) -> Bot:
-    """With no bot, one that offers the commands as the built-in bot would."""
+    """The bot, adapted for testing. With no bot, one that offers the commands as the built-in bot would."""
     if bot is None:
         if live:
             return BUILT_IN
@@ -72,5 +57,5 @@ def _declared(binding: Binding, commands: Mapping[str, Command]) -> Binding:
 
 
 def alias_for(name: str, tools: Mapping[str, Bound]) -> list[str]:
-    """A case may name a tool by its alias or, where no alias is that, by the tool's own name."""
+    """A case may name a tool by its alias or, if no alias matches, by the tool's own name."""
     return [name] if name in tools else [alias for alias, bound in tools.items() if bound.tool.name == name]

@@ -1,23 +1,27 @@
-"""What the tools answer, as MCP's JSON."""
+"""The MCP tools: listing them, running one, and writing its result as MCP's JSON."""
 
 from functools import partial
 
+from tabwire.core.agent.bots import Bots
 from tabwire.core.agent.tool_results import image_of
+from tabwire.core.chats.direct import DirectCalls
+from tabwire.core.chats.views import Views
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.state import OPEN
-from tabwire.core.hub import Hub
 from tabwire.core.pairing.tabs import App
 from tabwire.core.tools.handles import sample
 from tabwire.core.tools.tool import INSTANCE, Bound
-from tabwire.core.tools.variables import redact
+from tabwire.core.tools.variables import Variables, redact
 from tabwire.errors import Elsewhere, Invalid, NotFound, TabwireError
 from tabwire.features.mcp.calls import Calls
 from tabwire.features.mcp.fixed import FIXED, SCHEMAS, WAIT_SECONDS
 from tabwire.features.mcp.view import View
+from tabwire.limits import Limits
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call, Pairing
 from tabwire.schema.checking import find_problem
 from tabwire.values import Json, JsonObject, checked, dumps
+from tabwire.workers.pool import Workers
 
 _NAMED = 200
 _INSTANCE = {"type": "string", "description": "Several of this app are open. The id of one, from list_apps."}
@@ -48,15 +52,30 @@ def _described(bound: Bound) -> JsonObject:
 
 
 class Answers:
-    def __init__(self, hub: Hub, calls: Calls) -> None:
-        self._hub = hub
+    def __init__(
+        self,
+        calls: Calls,
+        direct: DirectCalls,
+        bots: Bots,
+        views: Views,
+        variables: Variables,
+        workers: Workers,
+        limits: Limits,
+        hub_url: str,
+    ) -> None:
         self._calls = calls
-        self._chars = hub.limits.result_chars
+        self._direct = direct
+        self._bots = bots
+        self._views = views
+        self._variables = variables
+        self._workers = workers
+        self._url = hub_url
+        self._chars = limits.result_chars
 
     def tools(self, person: Person) -> list[JsonObject]:
         try:
-            commands = View(self._hub, person).tools()
-        except NotFound:  # Its bot is not published, as any call will explain.
+            commands = View(self._bots, self._views, person).tools()
+        except NotFound:  # The token's bot is not published. Any call reports that.
             commands = {}
         return FIXED + [
             {
@@ -71,10 +90,10 @@ class Answers:
 
     async def answer(self, person: Person, name: str, given: JsonObject, *, cancels_by_closing: bool) -> JsonObject:
         try:
-            view, given = View(self._hub, person), checked(given)
+            view, given = View(self._bots, self._views, person), checked(given)
             if name not in SCHEMAS:
                 name, given = "call_command", self._as_command(view, name, given)
-            if problem := await find_problem(self._hub.workers, person, SCHEMAS[name], given):
+            if problem := await find_problem(self._workers, person, SCHEMAS[name], given):
                 raise Invalid(problem)
             if name == "list_apps":
                 return _result(self._list_apps(view))
@@ -147,7 +166,7 @@ class Answers:
         conversation = await self._calls.find(person, given["call_id"])
         if given.get("cancel"):
             self._calls.cancel(conversation)
-        return conversation, await self._hub.calls.outcome(conversation, seconds=given.get("wait", WAIT_SECONDS))
+        return conversation, await self._direct.outcome(conversation, seconds=given.get("wait", WAIT_SECONDS))
 
     async def _outcome(
         self, view: View, person: Person, conversation: Conversation, call: Call, offset: int | None
@@ -155,13 +174,13 @@ class Answers:
         told: JsonObject = {"status": call.status, "call_id": conversation.id}
         if call.status in OPEN:
             wanted = "pair an app" if isinstance(call.interrupt, Pairing) else "approve it"
-            where = f"It waits for the person to {wanted}, in the app's chat or at {self._hub.url}."
+            where = f"It waits for the person to {wanted}, in the app's chat or at {self._url}."
             note = f"{where if call.interrupt else 'It is running.'} Follow it with get_call."
             return _result(told | {"status": "pending", "note": note})
-        bot = await self._hub.agent.bots.of(conversation)
+        bot = await self._bots.of(conversation)
         overrides = [pair for each in bot.bindings if each.tool == call.tool for pair in each.parameters.items()]
-        call = (await self._hub.views.conversation(person, conversation)).call(call)
-        secrets = [*view.readable.secrets, *self._hub.variables.secrets(conversation, bot, person)]
+        call = (await self._views.conversation(person, conversation)).call(call)
+        secrets = [*view.readable.secrets, *self._variables.secrets(conversation, bot, person)]
         if call.message:
             told["message"] = redact(call.message, secrets)
         if call.edited:

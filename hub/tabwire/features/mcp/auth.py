@@ -1,4 +1,4 @@
-"""Identifying whoever calls `/mcp`, before the rest of the server is even loaded."""
+"""Authenticating requests to `/mcp`. It comes first, so that an anonymous request never loads the MCP library."""
 
 from dataclasses import replace
 
@@ -25,6 +25,6 @@ class Authenticated:
         except TabwireError as error:
             await refusal(error)(scope, receive, send)
             return
-        # Whatever its token may do elsewhere, an MCP client is a model and never stands for the person's consent.
+        # Whatever its token may do elsewhere, an MCP client is a model, and may never approve for the person.
         scope[PERSON] = replace(person, scopes=("call",))
         await self._app(scope, receive, send)

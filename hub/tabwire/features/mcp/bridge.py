@@ -22,7 +22,7 @@ from tabwire.features.mcp.server import Context, Notify, TabwireServer
 from tabwire.values import InexactNumber, JsonObject, digest, loads_result, refuse_inexact
 
 Locate = Callable[[], Awaitable[tuple[str, str]]]
-"""Gives the hub's URL and a token for it, or raises with what the person should do."""
+"""Returns the hub's URL and a token for it, or raises an error that says what to do."""
 
 _RETRY_SECONDS = 2
 _TIMEOUT = httpx2.Timeout(10, read=None)

@@ -1,4 +1,4 @@
-"""`/mcp`: streamable HTTP, for a person who has been identified."""
+"""`/mcp`: streamable HTTP, for an authenticated caller."""
 
 import asyncio
 from collections import OrderedDict
@@ -13,18 +13,17 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
-from tabwire.core.hub import Hub
 from tabwire.errors import Elsewhere
 from tabwire.features.mcp.answers import Answers, failure
 from tabwire.features.mcp.auth import PERSON
-from tabwire.features.mcp.calls import Calls
 from tabwire.features.mcp.server import Context, Notify, TabwireServer
 from tabwire.features.mcp.sessions import MOST_SESSIONS, Sessions
+from tabwire.limits import Limits
 from tabwire.person import Person
 from tabwire.transport.cluster.tunnel import ASK, QUESTION
 from tabwire.values import InexactNumber, JsonObject, digest, refuse_inexact_body
 
-_SETTLING_SECONDS = 0.1
+_DEBOUNCE_SECONDS = 0.1
 """A page that loads declares its commands in a burst."""
 
 
@@ -35,22 +34,19 @@ def _person(context: Context) -> Person:
 
 
 class Endpoint(TabwireServer):
-    def __init__(self, hub: Hub, calls: Calls) -> None:
+    def __init__(self, answers: Answers, limits: Limits) -> None:
         super().__init__()
-        self._hub = hub
-        self._answers = Answers(hub, calls)
+        self._answers = answers
         self._manager = StreamableHTTPSessionManager(
-            self, max_request_body_size=hub.limits.frame_bytes, max_sessions=MOST_SESSIONS
+            self, max_request_body_size=limits.frame_bytes, max_sessions=MOST_SESSIONS
         )
         self._sessions = Sessions(self._manager.handle_request)
         self._listed: OrderedDict[tuple[str, str], tuple[Notify, str]] = OrderedDict()
-        """For each session of the older protocol: how to tell it of a change, and a digest of the tools that it has."""
+        """For each session of the older protocol: how to notify it, and a digest of the tools that it last listed."""
         self._watchers: set[asyncio.Event] = set()
         self._ready = asyncio.Event()
 
     async def run_until_cancelled(self) -> None:
-        self._hub.presence.tab_changed.subscribe(self._wake)
-        self._hub.library.changed.subscribe(self._wake)
         async with self._manager.run():
             self._ready.set()
             await asyncio.Future()
@@ -94,7 +90,7 @@ class Endpoint(TabwireServer):
             return dict(answer) if status == 200 else failure(answer["message"])
 
     async def _for_another_node(self, person: Person, scope: Scope, receive: Receive, send: Send) -> None:
-        """That node hangs up when its client cancels."""
+        """Answer a tool call that another node forwarded. That node disconnects if its client cancels."""
         name, arguments, stateless = scope[QUESTION]
 
         async def answer() -> None:
@@ -104,14 +100,14 @@ class Endpoint(TabwireServer):
                 reply = JSONResponse(None, held.status, {held.header: held.node})
             await reply(scope, receive, send)
 
-        async def hear_hang_up() -> None:
+        async def watch_disconnect() -> None:
             while (await receive())["type"] != "http.disconnect":
                 pass
             answering.cancel()
 
         async with asyncio.TaskGroup() as tasks:
-            answering, hearing = tasks.create_task(answer()), tasks.create_task(hear_hang_up())
-            answering.add_done_callback(lambda _: hearing.cancel())
+            answering, watching = tasks.create_task(answer()), tasks.create_task(watch_disconnect())
+            answering.add_done_callback(lambda _: watching.cancel())
 
     async def follow(self, context: Context, notify: Notify) -> None:
         person = _person(context)
@@ -122,7 +118,7 @@ class Endpoint(TabwireServer):
                 await notify()
 
     async def _follow_session(self, person: Person, session: str | None) -> None:
-        """The older protocol hears of changes on a GET stream, for as long as that is open."""
+        """In the older protocol, changes are announced on a GET stream for as long as it is open."""
         key = _owner(person), session or ""
         async for now in self._digests(person):
             if key in self._listed and self._listed[key][1] != now:
@@ -131,19 +127,19 @@ class Endpoint(TabwireServer):
                 await notify()
 
     async def _digests(self, person: Person) -> AsyncIterator[str]:
-        """Of the person's tools: soon, and again after whatever may have changed them."""
+        """A digest of the person's tools, now and after each event that may have changed them."""
         changed = asyncio.Event()
         self._watchers.add(changed)
         try:
             while True:
-                await asyncio.sleep(_SETTLING_SECONDS)
+                await asyncio.sleep(_DEBOUNCE_SECONDS)
                 changed.clear()
                 yield digest(self._answers.tools(person))
                 await changed.wait()
         finally:
             self._watchers.discard(changed)
 
-    def _wake(self, *_: object) -> None:
+    def tools_may_have_changed(self, *_: object) -> None:
         for changed in self._watchers:
             changed.set()
 

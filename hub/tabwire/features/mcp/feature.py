@@ -7,27 +7,54 @@ from typing import TYPE_CHECKING
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from tabwire.core.agent.bots import Bots
+from tabwire.core.auth.credentials import Credentials
+from tabwire.core.chats.direct import DirectCalls
+from tabwire.core.chats.views import Views
+from tabwire.core.definitions.library import Library
 from tabwire.core.hub import Hub
+from tabwire.core.instance import Instance
+from tabwire.core.pairing.presence import Presence
+from tabwire.core.tools.variables import Variables
 from tabwire.features import Feature, Parts
+from tabwire.features.mcp.answers import Answers
 from tabwire.features.mcp.auth import Authenticated
 from tabwire.features.mcp.calls import Calls
+from tabwire.limits import Limits
 from tabwire.transport.http.deferred import Deferred
+from tabwire.workers.pool import Workers
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
 
 
-async def _build(hub: Hub, stack: AsyncExitStack) -> Parts:
+async def _build(
+    hub: Hub,
+    direct: DirectCalls,
+    bots: Bots,
+    views: Views,
+    variables: Variables,
+    workers: Workers,
+    presence: Presence,
+    library: Library,
+    credentials: Credentials,
+    limits: Limits,
+    instance: Instance,
+    stack: AsyncExitStack,
+) -> Parts:
     calls, loop = Calls(hub), asyncio.get_running_loop()
 
     def build() -> ASGIApp:
+        """Runs at the first request, since the MCP library is slow to import."""
         from tabwire.features.mcp.endpoint import Endpoint
 
-        endpoint = Endpoint(hub, calls)
+        endpoint = Endpoint(Answers(calls, direct, bots, views, variables, workers, limits, instance.url), limits)
+        presence.tab_changed.subscribe(endpoint.tools_may_have_changed)
+        library.changed.subscribe(endpoint.tools_may_have_changed)
         stack.callback(asyncio.run_coroutine_threadsafe(endpoint.run_until_cancelled(), loop).cancel)
         return endpoint
 
-    return Parts(routes=[Route("/mcp", Authenticated(Deferred(build), hub.credentials))], observers=[calls])
+    return Parts(routes=[Route("/mcp", Authenticated(Deferred(build), credentials))], observers=[calls])
 
 
 def _api() -> "APIRouter":

@@ -5,7 +5,8 @@ import sys
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from tabwire.transport.http.access import Admin, TheHub
+from tabwire.core.instance import Instance
+from tabwire.transport.http.access import Admin, Use
 
 router = APIRouter(tags=["MCP"])
 
@@ -16,7 +17,7 @@ class McpSetup(BaseModel):
 
 
 @router.get("/mcp")
-async def get_mcp_setup(person: Admin, hub: TheHub) -> McpSetup:
-    # Whole paths, since a desktop app does not have the shell's PATH.
-    command = [sys.executable, "-m", "tabwire", "mcp", "--data", str(hub.data)]
-    return McpSetup(url=f"{hub.url}/mcp", command=command if person.local else None)
+async def get_mcp_setup(person: Admin, instance: Use[Instance]) -> McpSetup:
+    # Absolute paths, since a desktop app does not have the shell's PATH.
+    command = [sys.executable, "-m", "tabwire", "mcp", "--data", str(instance.data)]
+    return McpSetup(url=f"{instance.url}/mcp", command=command if person.local else None)

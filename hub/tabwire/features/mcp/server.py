@@ -1,4 +1,4 @@
-"""The MCP server, on both generations of the protocol, over whatever gives its answers."""
+"""The base of the HTTP endpoint and of the stdio bridge: an MCP server for both generations of the protocol."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable

@@ -1,4 +1,4 @@
-"""The sessions of the older protocol. Few clients end theirs, so each credential keeps only its latest."""
+"""Limiting the sessions of the older protocol. Few clients end theirs, so each credential's oldest are ended."""
 
 from collections import OrderedDict
 
@@ -36,7 +36,7 @@ class Sessions:
             await self._end(own.popitem(last=False)[0], scope)
 
     async def _end(self, session: str, scope: Scope) -> None:
-        """As its client would have. If that comes back, it is told to start a new one."""
+        """Send the DELETE that the client never sent. If the client returns, it is told to start a new session."""
 
         async def receive() -> Message:
             return {"type": "http.request"}

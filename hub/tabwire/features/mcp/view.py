@@ -2,7 +2,8 @@
 
 from functools import cached_property
 
-from tabwire.core.hub import Hub
+from tabwire.core.agent.bots import Bots
+from tabwire.core.chats.views import Views
 from tabwire.core.pairing.tabs import App
 from tabwire.core.tools.tool import Bound, bind
 from tabwire.errors import Invalid, NotFound
@@ -14,11 +15,11 @@ _MOST_TOOLS = 100
 
 
 class View:
-    """It holds for one request."""
+    """A snapshot, for one request."""
 
-    def __init__(self, hub: Hub, person: Person) -> None:
-        hub.agent.bots.choose(person, "")  # This says so if the token's bot is not published.
-        self.readable = hub.views.apps(person)
+    def __init__(self, bots: Bots, views: Views, person: Person) -> None:
+        bots.choose(person, "")  # Raises if the token's bot is not published.
+        self.readable = views.apps(person)
 
     @cached_property
     def apps(self) -> dict[App, dict[str, Bound]]:

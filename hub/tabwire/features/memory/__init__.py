@@ -1,1 +1,1 @@
-"""What bots know: training, recall, and reading the web."""
+"""What bots know: training, search, and reading the web."""

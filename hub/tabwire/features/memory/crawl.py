@@ -1,4 +1,4 @@
-"""Walking a website for an author."""
+"""Crawling a website to train a bot on it."""
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -18,11 +18,11 @@ class Visit:
     url: str
     found: Document | TabwireError
     known: int
-    """How many pages have been found so far, whether or not there is room to read them."""
+    """How many pages have been found so far, including those beyond `MOST_PAGES`."""
 
 
 async def crawl(web: Web, start: str, depth: int) -> AsyncIterator[Visit]:
-    """Nearest first, and within the first page's origin. Only that page's failure is raised."""
+    """Breadth first, within the first page's origin. A failure is raised only for the first page."""
     public_only = True
     try:
         start, first = await web.read(start)

@@ -1,4 +1,4 @@
-"""Taking forgotten passages out of any value that a conversation holds."""
+"""Erasing forgotten passages from any value that a conversation holds."""
 
 import json
 import re
@@ -12,33 +12,33 @@ from tabwire.core.agent.citations import FORGOTTEN, excerpts
 from tabwire.protocol.events import Source
 from tabwire.values import Json, JsonObject, dumps
 
-_SHORTEST_SOUGHT = 24
-"""A shorter passage is erased only where it stands as an excerpt. Anywhere else it may be ordinary words."""
-_LEFT_ALONE = frozenset({"arguments", "given"})
+_MIN_MATCH_CHARS = 24
+"""A shorter passage is erased only where it appears as an excerpt. Anywhere else it may be ordinary words."""
+_NEVER_ERASED = frozenset({"arguments", "given"})
 """A call's arguments are the record of what was approved."""
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _AS_JSON = re.compile(rf'\{{"number":(\d{{1,9}}),"title":({_STRING})(?:,"url":{_STRING})?,"excerpt":{_STRING}')
 """A passage in a tool's result, as the model is sent it. It may have been shortened."""
 
 
-def _spellings(text: str) -> list[str]:
+def _encodings(text: str) -> list[str]:
     return list(dict.fromkeys([text, " ".join(text.split()), dumps(text)[1:-1]]))
 
 
 class Eraser:
     def __init__(self, forgotten: Sequence[Source], kept: Sequence[Source]) -> None:
-        """Text that also stands in a `kept` passage, as it does when a source is learned again, stays there."""
+        """Text that is also in a `kept` passage, as when a source is learned again, is not erased."""
         self._titles = {source.number: source.title for source in forgotten}
         self._lines = {
-            spelling: f"[{source.number}] {FORGOTTEN}"
+            encoded: f"[{source.number}] {FORGOTTEN}"
             for source in forgotten
-            for spelling in _spellings(excerpts([source]))
+            for encoded in _encodings(excerpts([source]))
         }
         texts = [each.excerpt for each in forgotten if all(each.excerpt not in other.excerpt for other in kept)]
-        self._texts = [spelling for text in texts for spelling in _spellings(text) if len(spelling) >= _SHORTEST_SOUGHT]
+        self._texts = [encoded for text in texts for encoded in _encodings(text) if len(encoded) >= _MIN_MATCH_CHARS]
 
     def erase(self, value: Json) -> Json:
-        """Anything but a string is changed in place, so that a run which holds a part of it has lost the text too."""
+        """Containers are changed in place, so that a running turn that holds a reference loses the text too."""
         if isinstance(value, str):
             return self._from_text(value)
         if isinstance(value, list):
@@ -49,7 +49,7 @@ class Eraser:
             self._from_object(vars(value))
         elif is_dataclass(value):
             for field in fields(value):
-                if field.name not in _LEFT_ALONE:
+                if field.name not in _NEVER_ERASED:
                     self.erase(getattr(value, field.name))
         return value
 
@@ -66,7 +66,7 @@ class Eraser:
             value.update(title=FORGOTTEN, excerpt=FORGOTTEN, **({"url": None} if "url" in value else {}))
         if isinstance(cited := value.get("sources"), list):
             cited[:] = [source for source in cited if not self._is_forgotten(source)]
-        for key in value.keys() - _LEFT_ALONE:
+        for key in value.keys() - _NEVER_ERASED:
             value[key] = self.erase(value[key])
 
     def _from_text(self, text: str) -> str:
@@ -76,7 +76,7 @@ class Eraser:
         for passage in self._texts:
             text = text.replace(passage, FORGOTTEN)
             at = -1
-            while (at := text.find(passage[:_SHORTEST_SOUGHT], at + 1)) >= 0:  # A sample may have cut it short.
+            while (at := text.find(passage[:_MIN_MATCH_CHARS], at + 1)) >= 0:  # A sample may have cut it short.
                 pairs = enumerate(zip(passage, text[at : at + len(passage)], strict=False))
                 end = at + next((index for index, (ours, theirs) in pairs if ours != theirs), 0)
                 if end > at and text.startswith("…", end):

@@ -8,12 +8,12 @@ from tabwire.core.definitions.library import Library
 from tabwire.core.runs.conversations import Conversations
 from tabwire.features import Feature, Job, Parts
 from tabwire.features.memory import tables
-from tabwire.features.memory.archive import Archive
 from tabwire.features.memory.forgetting import Forgetting
 from tabwire.features.memory.learning import Learning
 from tabwire.features.memory.memories import Memories
-from tabwire.features.memory.recall import Recall
 from tabwire.features.memory.retrieved_context import MemoryContext
+from tabwire.features.memory.search import MemorySearch
+from tabwire.features.memory.store import MemoryStore
 from tabwire.features.memory.toolset import MemoryTools
 from tabwire.features.memory.training import Trainer
 from tabwire.features.memory.web import Web
@@ -27,7 +27,7 @@ from tabwire.workers.pool import Workers
 if TYPE_CHECKING:
     from fastapi import APIRouter
 
-_TEND_SECONDS = 1
+_MAINTAIN_SECONDS = 1
 _SWEEP_SECONDS = 600
 
 
@@ -43,26 +43,27 @@ async def _build(
     stack: AsyncExitStack,
 ) -> Parts:
     forgetting = Forgetting(database, conversations)
-    web, archive = Web(http, secrets, workers), Archive(database, clock, forgetting.catch_up)
-    recall = Recall(archive, embedders)
-    learning = Learning(archive, recall, embedders, clock)
-    memories = Memories(library, archive, recall, Trainer(database, archive, recall, learning, web, workers, clock))
-    await archive.refresh()
+    web, store = Web(http, secrets, workers), MemoryStore(database, clock, forgetting.catch_up)
+    search = MemorySearch(store, embedders)
+    learning = Learning(store, search, embedders, clock)
+    trainer = Trainer(database, store, search, learning, web, workers, clock)
+    memories = Memories(library, store, search, trainer)
+    await store.refresh()
     library.changed.subscribe(memories.definition_changed)
     stack.push_async_callback(memories.close)
     return Parts(
-        services=[memories],
-        toolsets=[MemoryTools(archive, recall, library)],
-        turn_contexts=[MemoryContext(archive, recall, learning, web, forgetting)],
+        services=[memories, store, search, trainer],
+        toolsets=[MemoryTools(store, search, library)],
+        turn_contexts=[MemoryContext(store, search, learning, web, forgetting)],
         socket_requests={
             ListMemories: lambda person, request: memories.own(person, request.bot),
             Forget: lambda person, request: memories.forget_own(person, request.bot, request.id),
         },
-        observers=[recall],
+        observers=[search],
         jobs=[
-            Job(_TEND_SECONDS, memories.tend),
-            Job(_SWEEP_SECONDS, archive.sweep),
-            Job(_TEND_SECONDS, forgetting.catch_up),
+            Job(_MAINTAIN_SECONDS, memories.maintain),
+            Job(_SWEEP_SECONDS, store.sweep),
+            Job(_MAINTAIN_SECONDS, forgetting.catch_up),
             Job(_SWEEP_SECONDS, forgetting.sweep),
         ],
     )

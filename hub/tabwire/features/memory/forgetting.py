@@ -27,7 +27,7 @@ from tabwire.values import dumps
 class _Progress:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     unwritten: list[Eraser] = field(default_factory=list)
-    """Those that have been applied in memory, and not yet to the store."""
+    """The erasures that have been applied in memory, but not yet in the database."""
 
 
 class Forgetting:
@@ -37,7 +37,7 @@ class Forgetting:
         self._progress: WeakKeyDictionary[Conversation, _Progress] = WeakKeyDictionary()
 
     async def catch_up(self, of_sources: Collection[str] | None = None) -> None:
-        """Erase from every conversation that is due, bar those that another node holds and will see to."""
+        """Erase from every flagged conversation. One that another node holds is left to that node."""
         due = select(uses.c.conversation).where(uses.c.forgotten).distinct()
         rows = await self._database.rows(due if of_sources is None else due.where(uses.c.source.in_(of_sources)))
         for row in rows:
@@ -47,13 +47,13 @@ class Forgetting:
             await self._database.scrub()
 
     async def sweep(self) -> None:
-        """Flag a use that was stored just after its source had gone."""
+        """Flag the uses that were stored just after their source was deleted."""
         alive = select(sources.c.id).where(sources.c.id == uses.c.source, sources.c.ready).exists()
         for row in await self._database.rows(select(uses.c.source).where(~uses.c.forgotten, ~alive).distinct()):
             await self._database.execute(update(uses).where(uses.c.source == row["source"]).values(forgotten=True))
 
     async def update(self, conversation: Conversation, *, flagged: bool = False) -> None:
-        """Erase whatever it was given that the store no longer has. Every model request waits for this."""
+        """Erase the passages whose sources no longer exist. Every model request waits for this."""
         if not (flagged or used_passages(conversation)):
             return
         progress = self._progress.setdefault(conversation, _Progress())
@@ -74,7 +74,7 @@ class Forgetting:
                 await self._database.execute(delete(uses).where(own, uses.c.source.in_(r["source"] for r in noticed)))
 
     async def _rewrite(self, conversation: Conversation, eraser: Eraser) -> None:
-        await conversation.stored()  # What was on its way to the store still had the text.
+        await conversation.stored()  # Pending writes may still contain the text.
         eraser.erase([conversation.state, *map(list, conversation.commits)])
         on_cards = {handle.partition("/")[0] for call in conversation.state.open_calls() for handle in call.handles}
 

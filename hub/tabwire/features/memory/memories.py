@@ -1,4 +1,4 @@
-"""Listing and forgetting memories, and keeping them in step with the bots' definitions."""
+"""Listing and forgetting memories, and keeping them in sync with the bots' definitions."""
 
 import asyncio
 
@@ -7,8 +7,8 @@ from sqlalchemy import ColumnElement
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.library import Library
 from tabwire.errors import NotFound
-from tabwire.features.memory.archive import Archive, Scope, within
-from tabwire.features.memory.recall import Recall
+from tabwire.features.memory.search import MemorySearch
+from tabwire.features.memory.store import MemoryStore, Scope, within
 from tabwire.features.memory.tables import memory_sources as sources
 from tabwire.features.memory.training import Trainer
 from tabwire.person import Person
@@ -25,16 +25,16 @@ def _owned_by(person: Person, bot: str | None) -> ColumnElement[bool]:
 
 
 class Memories:
-    def __init__(self, library: Library, archive: Archive, recall: Recall, trainer: Trainer) -> None:
+    def __init__(self, library: Library, store: MemoryStore, search: MemorySearch, trainer: Trainer) -> None:
         self._library = library
-        self.archive = archive
-        self.recall = recall
-        self.trainer = trainer
+        self._store = store
+        self._search = search
+        self._trainer = trainer
         self._lessons_changed = True
-        self._burials: set[asyncio.Task[None]] = set()
+        self._deletions: set[asyncio.Task[None]] = set()
 
     async def own(self, person: Person, bot: str | None, offset: int = 0, limit: int = 200) -> list[OwnMemory]:
-        rows = await self.archive.openings(_owned_by(person, bot), _EXCERPT_CHARS, offset, limit)
+        rows = await self._store.previews(_owned_by(person, bot), _EXCERPT_CHARS, offset, limit)
         return [OwnMemory(**row) for row in rows]
 
     async def forget_own(self, person: Person, bot: str | None, id: str | None = None) -> None:
@@ -42,55 +42,55 @@ class Memories:
 
     async def forget_shared(self, scope: Scope, id: str | None = None) -> None:
         if id is None:
-            await self.trainer.dismiss(scope.bot, collection=scope.collection)
+            await self._trainer.dismiss(scope.bot, collection=scope.collection)
             self._lessons_changed = True
         await self._forget(within(scope), id)
 
     async def dismiss(self, bot: str, training: str) -> None:
-        await self.trainer.dismiss(bot, id=training)
+        await self._trainer.dismiss(bot, id=training)
         self._lessons_changed = True
 
     def definition_changed(self, kind: str, name: str) -> None:
         if kind == "bot":
             self._lessons_changed = True
             if self._library.find(kind, name) is None:
-                self._burials.add(task := asyncio.create_task(self._bury(name)))
-                task.add_done_callback(self._burials.discard)
+                self._deletions.add(task := asyncio.create_task(self._delete_all_of(name)))
+                task.add_done_callback(self._deletions.discard)
 
-    async def tend(self) -> None:
-        await self.archive.refresh()
-        await self.trainer.report()
+    async def maintain(self) -> None:
+        await self._store.refresh()
+        await self._trainer.report()
         if self._lessons_changed:
             self._lessons_changed = False
-            await self._learn_standing_lessons()
+            await self._sync_defined_lessons()
 
     async def close(self) -> None:
-        await asyncio.gather(*self._burials)
-        await self.trainer.close()
-        await self.recall.close()
+        await asyncio.gather(*self._deletions)
+        await self._trainer.close()
+        await self._search.close()
 
-    async def _bury(self, bot: str) -> None:
-        """A deleted bot's memories go too, or the next bot of that name would know them."""
-        await self.trainer.dismiss(bot)
+    async def _delete_all_of(self, bot: str) -> None:
+        """Delete a deleted bot's memories, or a new bot with the same name would inherit them."""
+        await self._trainer.dismiss(bot)
         await self._forget(sources.c.bot == bot, None)
 
     async def _forget(self, which: ColumnElement[bool], id: str | None) -> None:
-        changed = await self.archive.remove(which if id is None else which & (sources.c.id == id))
+        changed = await self._store.remove(which if id is None else which & (sources.c.id == id))
         if id and not changed:
             raise NotFound("There is no such memory.")
-        self.recall.scopes_changed(changed)
+        self._search.scopes_changed(changed)
 
-    async def _learn_standing_lessons(self) -> None:
+    async def _sync_defined_lessons(self) -> None:
         wanted = {
             (bot.name, lesson.collection, lesson.name): (bot, lesson)
             for bot in self._library.all_published(Bot)
             for lesson in bot.memory.lessons
         }
-        taken_up = {(each.bot, each.collection, each.name): each for each in await self.trainer.standing()}
-        for key in taken_up.keys() - wanted.keys():
-            await self.trainer.dismiss(key[0], id=taken_up[key].id)
+        started = {(each.bot, each.collection, each.name): each for each in await self._trainer.defined_lessons()}
+        for key in started.keys() - wanted.keys():
+            await self._trainer.dismiss(key[0], id=started[key].id)
             await self._forget(within(Scope(*key[:2])) & (sources.c.lesson == key[2]), None)
         for key, (bot, lesson) in wanted.items():
             version = digest([lesson.model_dump(), bot.embedding_model])
-            if key not in taken_up or taken_up[key].standing != version:
-                await self.trainer.lesson(bot, lesson.collection, lesson, version)
+            if key not in started or started[key].standing != version:
+                await self._trainer.lesson(bot, lesson.collection, lesson, version)

@@ -9,9 +9,9 @@ from tabwire.core.definitions.library import Library
 from tabwire.core.definitions.options import Chosen
 from tabwire.core.tools.tool import Invocation, Outcome, Tool, Toolset
 from tabwire.errors import Invalid
-from tabwire.features.memory.archive import Archive
-from tabwire.features.memory.recall import Recall
 from tabwire.features.memory.retrieved_context import scopes_of
+from tabwire.features.memory.search import MemorySearch
+from tabwire.features.memory.store import MemoryStore
 from tabwire.features.memory.uses import use_passage
 from tabwire.person import Person
 from tabwire.schema import compile_schema
@@ -37,15 +37,15 @@ def _tool(ref: str, bot: str | None, collection: str | None) -> Tool:
 class MemoryTools(Toolset):
     kind = "memory"
 
-    def __init__(self, archive: Archive, recall: Recall, library: Library) -> None:
-        self._archive = archive
-        self._recall = recall
+    def __init__(self, store: MemoryStore, search: MemorySearch, library: Library) -> None:
+        self._store = store
+        self._search = search
         self._library = library
 
     async def tools(self, person: Person) -> list[Tool]:
         tools = [_tool("memory:search", None, None)]
-        for bot in sorted(self._archive.bots):
-            numbers = [str(collection.number) for collection in await self._archive.collections(bot)]
+        for bot in sorted(self._store.bots):
+            numbers = [str(collection.number) for collection in await self._store.collections(bot)]
             tools += [_tool(f"memory:search/{bot}/{number}", bot, number) for number in numbers]
         return tools
 
@@ -65,7 +65,7 @@ class MemoryTools(Toolset):
         else:
             raise Invalid("Only a bot has a memory of its own. Name one, as in memory:search/<bot>/<collection>.")
         scopes = scopes_of(run, bot.name, collections)
-        found = await self._recall.search(
+        found = await self._search.search(
             arguments["query"], scopes, int(arguments.get("limit", 5)), bot.memory.min_score
         )
         passages = []

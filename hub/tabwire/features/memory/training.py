@@ -1,4 +1,4 @@
-"""An author's training, which goes on in the background. Its progress is in the store, where every node can read it."""
+"""Training a bot on files, texts and sites, in the background. Progress is stored, so every node can read it."""
 
 import asyncio
 import logging
@@ -13,10 +13,10 @@ from tabwire.clock import Clock
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.options import Lesson
 from tabwire.errors import NotFound, RateLimited, TabwireError
-from tabwire.features.memory.archive import Archive, Scope, within
 from tabwire.features.memory.crawl import MOST_PAGES, crawl
 from tabwire.features.memory.learning import Learning
-from tabwire.features.memory.recall import Recall
+from tabwire.features.memory.search import MemorySearch
+from tabwire.features.memory.store import MemoryStore, Scope, within
 from tabwire.features.memory.tables import memory_sources as sources
 from tabwire.features.memory.tables import memory_trainings as trainings
 from tabwire.features.memory.web import Web
@@ -35,7 +35,7 @@ _SAVE = Insert(trainings, update=("standing", "status", "done", "total", "messag
 _AT_ONCE = 2
 _MOST_WAITING = 1_000
 _MOST_WAITING_BYTES = 256 * MIB
-_SILENT_MS = 60_000
+_ABANDONED_MS = 60_000
 _LISTED = 200
 _PROBLEMS_NAMED = 3
 
@@ -73,16 +73,16 @@ class Trainer:
     def __init__(
         self,
         database: Database,
-        archive: Archive,
-        recall: Recall,
+        store: MemoryStore,
+        search: MemorySearch,
         learning: Learning,
         web: Web,
         workers: Workers,
         clock: Clock,
     ) -> None:
         self._database = database
-        self._archive = archive
-        self._recall = recall
+        self._store = store
+        self._search = search
         self._learning = learning
         self._web = web
         self._workers = workers
@@ -115,15 +115,15 @@ class Trainer:
         running = {id: job.training for id, job in self._jobs.items()}
         found = [running.get(row["id"]) or Training(**row) for row in await self._database.rows(query.limit(_LISTED))]
         for training in found:
-            if training.status in ("waiting", "running") and training.id not in running and self._silent(training):
+            if training.status in ("waiting", "running") and training.id not in running and self._abandoned(training):
                 training.status, training.message = "failed", "The hub stopped before this was done. Train it again."
         return found
 
-    async def standing(self) -> list[Training]:
-        """The lessons from definitions that have been taken up, bar those that a hub stopped in the middle of."""
+    async def defined_lessons(self) -> list[Training]:
+        """The trainings on lessons from bots' definitions, except those that a stopped hub left unfinished."""
         rows = await self._database.rows(select(trainings).where(trainings.c.standing.is_not(None)))
         found = [Training(**row) for row in rows]
-        return [t for t in found if t.status in ("done", "failed") or t.id in self._jobs or not self._silent(t)]
+        return [t for t in found if t.status in ("done", "failed") or t.id in self._jobs or not self._abandoned(t)]
 
     async def dismiss(self, bot: str, *, id: str | None = None, collection: int | None = None) -> None:
         """Stop trainings and take them off the list. What they have finished learning stays."""
@@ -133,7 +133,7 @@ class Trainer:
         await self._database.execute(delete(trainings).filter_by(**which))
 
     async def report(self) -> None:
-        """Store the progress, which also shows that this process is still at it."""
+        """Store the progress. This is also the heartbeat that shows that the trainings are still running."""
         if self._jobs:
             await self._save(*(job.training for job in self._jobs.values()))
 
@@ -179,7 +179,7 @@ class Trainer:
             training.done, training.total = done, total
 
         scope, name = Scope(bot.name, training.collection), training.name
-        # A PDF's own title is often its template's. People know a file by its name.
+        # The file name is the title, since a PDF's own title often comes from its template.
         document = replace(await self._workers.in_process(None, read), title=name)
         learned = await self._learning.learn(scope, name, document, bot.embedding_model, lesson=name, progress=progress)
         progress(learned.chunks, learned.chunks)
@@ -192,7 +192,7 @@ class Trainer:
             url, found, known = visit.url, visit.found, visit.known
             if isinstance(found, TabwireError):
                 problems.append(str(found))
-                kept += [] if isinstance(found, NotFound) else [url]  # A page that is down today has not gone.
+                kept += [] if isinstance(found, NotFound) else [url]  # Keep a page that is only down for now.
             elif found.sections:
                 learned = await self._learning.learn(scope, url, found, bot.embedding_model, url=url, lesson=start)
                 kept.append(url)
@@ -202,7 +202,7 @@ class Trainer:
             raise NotFound(f"{start} has no text. If scripts draw the page, print it to a PDF and upload that.")
         training.total = training.done
         gone = within(scope) & (sources.c.lesson == start) & sources.c.name.not_in(kept)
-        self._recall.scopes_changed(await self._archive.remove(gone))
+        self._search.scopes_changed(await self._store.remove(gone))
         if problems:
             notes.append(f"{len(problems)} of its pages could not be read. {' '.join(problems[:_PROBLEMS_NAMED])}")
         if known > MOST_PAGES:
@@ -220,5 +220,5 @@ class Trainer:
             del self._jobs[job.training.id]
         await asyncio.gather(*(job.task for job in jobs), return_exceptions=True)
 
-    def _silent(self, training: Training) -> bool:
-        return training.updated_at < self._clock() - _SILENT_MS
+    def _abandoned(self, training: Training) -> bool:
+        return training.updated_at < self._clock() - _ABANDONED_MS

@@ -32,7 +32,7 @@ class Result:
 
 
 def links_in(text: str) -> list[str]:
-    """Without the punctuation that the sentence around them adds."""
+    """The URLs in a text, without trailing punctuation."""
     links = []
     for link in _LINK.findall(text):
         link = link[:_LONGEST_URL].partition("](")[0].partition("#")[0]
@@ -49,7 +49,7 @@ class Web:
         self._workers = workers
 
     async def read(self, url: str, person: Person | None = None, *, public_only: bool = True) -> tuple[str, Document]:
-        """The page's address after redirects, and its text. `person` is whose message led to it, if anyone's."""
+        """The page's address after redirects, and its text. `person` is set if a person's message led to it."""
         from tabwire.files.documents import read_page
 
         if len(url) > _LONGEST_URL:
@@ -89,7 +89,7 @@ class Web:
 
     async def _ask(self, url: str, query: dict[str, str], headers: dict[str, str]) -> Reply:
         headers = {"accept": "application/json", **headers}
-        # An author wrote this address, and a SearXNG usually runs beside the hub. No author wrote a redirect's.
+        # An author chose this address, so it may be private, as a SearXNG's often is. Redirects are not followed.
         return await self._http.request(
             "GET", url, query=query, headers=headers, public_only=False, seconds=_SECONDS, redirects=0
         )

@@ -4,9 +4,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tabwire.clock import Clock
+from tabwire.core.agent.loop import Loop
 from tabwire.core.agent.prompt import Prompter
 from tabwire.core.agent.retrieval import Retrieval
-from tabwire.core.agent.turn_context import TurnContexts
 from tabwire.core.definitions.library import Library
 from tabwire.core.tools.authority import Authority
 from tabwire.core.tools.variables import Variables
@@ -34,7 +34,7 @@ async def _build(
     http: Http,
     embedders: Embedders,
     retrieval: Retrieval,
-    contexts: TurnContexts,
+    loop: Loop,
     models: Models,
     prompter: Prompter,
     authority: Authority,
@@ -44,9 +44,7 @@ async def _build(
     clock: Clock,
 ) -> Parts:
     plugins, servers = Plugins(library, secrets, http), McpServers(library, secrets, http)
-    trials = Trials(
-        plugins, embedders, retrieval, contexts, models, prompter, authority, variables, workers, limits, clock
-    )
+    trials = Trials(plugins, embedders, retrieval, loop, models, prompter, authority, variables, workers, limits, clock)
     return Parts(
         services=[plugins, servers, trials], toolsets=[plugins, servers], definition_checks=[partial(faults, library)]
     )

@@ -5,12 +5,10 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from tabwire.clock import Clock
-from tabwire.core.agent.documents import document_of
 from tabwire.core.agent.loop import Dialogue, Loop
 from tabwire.core.agent.offers import Offers
 from tabwire.core.agent.prompt import Prompter
-from tabwire.core.agent.retrieval import Retrieval
-from tabwire.core.agent.turn_context import TurnContexts
+from tabwire.core.agent.retrieval import Retrieval, document_of
 from tabwire.core.conversations.scratch import scratch_conversation, scratch_turn
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
@@ -85,7 +83,7 @@ class Trials:
         plugins: Plugins,
         embedders: Embedders,
         retrieval: Retrieval,
-        contexts: TurnContexts,
+        loop: Loop,
         models: Models,
         prompter: Prompter,
         authority: Authority,
@@ -97,7 +95,7 @@ class Trials:
         self._plugins = plugins
         self._embedders = embedders
         self._retrieval = retrieval
-        self._contexts = contexts
+        self._loop = loop
         self._models = models
         self._prompter = prompter
         self._authority = authority
@@ -129,7 +127,7 @@ class Trials:
         offers, retrieval = _offers(plugin), self._retrieval
         toolsets = Toolsets([_DraftToolset(self._plugins, plugin, offers, trial.live), retrieval])
         dispatcher = Dispatcher(toolsets, self._authority, self._variables, self._workers, self._limits)
-        loop = Loop(dispatcher, self._variables, retrieval, self._contexts, self._limits)
+        loop = self._loop.for_trial(dispatcher)
         model = self._models.get(bot.model)
         system, date = self._prompter.system(conversation, bot, person, model), self._prompter.date(conversation)
         dialogue, reply, error = _TrialDialogue(bot, model, system, date, offers, trial.messages), "", None

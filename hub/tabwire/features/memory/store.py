@@ -1,4 +1,4 @@
-"""Memories in the store: each source, and its chunks with their vectors."""
+"""Memories in the database: each source, and its chunks with their vectors."""
 
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
@@ -18,7 +18,7 @@ from tabwire.values import digest
 
 _CHUNK = Insert(chunks)
 BATCH = 256
-"""Chunks in one write. Chats share the writer, so none may hold it for long."""
+"""Chunks in one write. Chats share the database writer, so no write may take long."""
 _ABANDONED_MS = 3_600_000
 
 
@@ -49,7 +49,7 @@ class Learned:
     name: str
     """Learning something with the same name replaces it."""
     lesson: str
-    """The name of the training that brought it: for a page, where the crawl began."""
+    """The name of the training that added it. For a crawled page, that is the URL where the crawl began."""
     title: str
     url: str | None
     model: str
@@ -89,31 +89,31 @@ def _passages() -> Select[tuple[str, int, str, str | None, str, str]]:
     return select(*columns).select_from(chunks.join(sources)).where(sources.c.ready)
 
 
-class Archive:
+class MemoryStore:
     def __init__(
         self, database: Database, clock: Clock, erase_copies: Callable[[Sequence[str]], Awaitable[None]]
     ) -> None:
-        """`erase_copies` takes the passages of sources, given by their ids, out of the conversations that have them."""
+        """`erase_copies` is given source ids, and erases their passages from the conversations that hold them."""
         self._database = database
         self._erase_copies = erase_copies
         self._clock = clock
         self.bots: set[str] = set()
-        """Those that have learned something. Any other's turns need not ask the store."""
+        """The bots that have learned something. Other bots' turns skip the database query."""
 
     async def refresh(self) -> None:
         """Notice the bots that another process has trained."""
 
-        def hop(connection: Connection) -> list[str]:
-            # From name to name in the index, since DISTINCT would read every source.
+        def bot_names(connection: Connection) -> list[str]:
+            # A loose index scan, since DISTINCT would read every source.
             first, names = select(func.min(sources.c.bot)), list[str]()
             while (name := connection.scalar(first.where(sources.c.bot > names[-1]) if names else first)) is not None:
                 names.append(name)
             return names
 
-        self.bots.update(await self._database.read(hop))
+        self.bots.update(await self._database.read(bot_names))
 
     async def add(self, scope: Scope, source: Learned, parts: Sequence[tuple[str, str, bytes]]) -> None:
-        """`parts` are locations, texts and vectors. The source of that name serves until the new one is whole."""
+        """`parts` are locations, texts and vectors. An older source of that name stays until this one is complete."""
         row = asdict(scope) | asdict(source) | {"scope": scope.key, "ready": False, "mark": secrets.randbits(31)}
         await self._database.execute(insert(sources).values(row))
         rows = [(_CHUNK, (source.id, number, *part)) for number, part in enumerate(parts)]
@@ -121,7 +121,7 @@ class Archive:
             await self._database.insert(list(rows[start : start + BATCH]))
 
         def swap(connection: Connection) -> list[RowMapping]:
-            old = _withdraw(connection, within(scope) & (sources.c.name == source.name) & sources.c.ready)
+            old = _mark_removed(connection, within(scope) & (sources.c.name == source.name) & sources.c.ready)
             connection.execute(update(sources).where(sources.c.id == source.id).values(ready=True))
             return old
 
@@ -129,13 +129,13 @@ class Archive:
         await self._erase(await self._database.transact(swap))
 
     async def remove(self, which: ColumnElement[bool]) -> set[str]:
-        """The keys of the scopes that lost something."""
-        old = await self._database.transact(lambda connection: _withdraw(connection, which))
+        """Delete these sources, and return the keys of their scopes."""
+        old = await self._database.transact(lambda connection: _mark_removed(connection, which))
         await self._erase(old)
         return {row["scope"] for row in old}
 
     async def sweep(self) -> None:
-        """Clear away what a crash left half written or half deleted."""
+        """Delete the sources that a crash left half written or half deleted."""
         await self.remove(~sources.c.ready & (sources.c.learned_at < self._clock() - _ABANDONED_MS))
 
     async def marks(self, scopes: Sequence[Scope]) -> dict[str, int]:
@@ -168,14 +168,14 @@ class Archive:
         query = select(sources).where(within(scope), sources.c.ready).order_by(sources.c.learned_at.desc(), "id")
         return [_learned(row) for row in await self._database.rows(query.offset(offset).limit(limit))]
 
-    async def openings(self, which: ColumnElement[bool], chars: int, offset: int, limit: int) -> Sequence[RowMapping]:
+    async def previews(self, which: ColumnElement[bool], chars: int, offset: int, limit: int) -> Sequence[RowMapping]:
         """Sources, newest first, each with the start of its text as `excerpt`."""
         query = select(sources, func.substr(chunks.c.text, 1, chars).label("excerpt")).join(chunks)
         query = query.where(which, sources.c.ready, chunks.c.number == 0)
         return await self._database.rows(query.order_by(sources.c.learned_at.desc(), "id").offset(offset).limit(limit))
 
     async def collections(self, bot: str) -> list[CollectionSize]:
-        """The shared ones that hold anything."""
+        """The shared collections that are not empty."""
         sizes = (func.count().label("sources"), func.sum(sources.c.chunks).label("chunks"))
         query = select(sources.c.collection.label("number"), *sizes)
         query = query.where(sources.c.bot == bot, sources.c.user == "", sources.c.ready).group_by(sources.c.collection)
@@ -198,7 +198,7 @@ class Archive:
 
 
 def batches(rows: Sequence[RowMapping]) -> list[list[RowMapping]]:
-    """Sources in groups of at most a batch of chunks. A larger source is a group by itself."""
+    """Group sources so that each group has at most `BATCH` chunks. A larger source is a group by itself."""
     groups: list[list[RowMapping]] = []
     room = 0
     for row in rows:
@@ -210,7 +210,7 @@ def batches(rows: Sequence[RowMapping]) -> list[list[RowMapping]]:
     return groups
 
 
-def _withdraw(connection: Connection, which: ColumnElement[bool]) -> list[RowMapping]:
+def _mark_removed(connection: Connection, which: ColumnElement[bool]) -> list[RowMapping]:
     connection.execute(update(uses).where(uses.c.source.in_(select(sources.c.id).where(which))).values(forgotten=True))
     statement = update(sources).where(which).values(ready=False)
     return list(connection.execute(statement.returning(sources.c.id, sources.c.scope, sources.c.chunks)).mappings())
