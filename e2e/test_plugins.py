@@ -103,7 +103,7 @@ def test_plugins_come_from_the_official_list_and_from_an_openapi_file(hub, page)
     expect(page.get_by_role("row", name="International weather")).to_contain_text("Published v1")
 
     button(page, "Import OpenAPI").click()
-    field(page, "OpenAPI file").set_input_files(Path(__file__).parent.parent / "tests/plugins/library.yaml")
+    field(page, "OpenAPI file").set_input_files(Path(__file__).parent.parent / "tests/features/plugins/library.yaml")
     page.get_by_role("checkbox", name="put_books_id").uncheck()
     expect(page.get_by_text("POST /covers: Its body is multipart/form-data")).to_be_visible()
     assert_accessible(page, "plugins-import")

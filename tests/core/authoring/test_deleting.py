@@ -3,7 +3,7 @@
 import pytest
 
 from tabwire.core.definitions.bot import Bot
-from tests.core.test_expiry import on_disk, rows
+from tests.core.runs.test_expiry import on_disk, rows
 from tests.features.flows.test_durability import ASKS, decide, paused
 from tests.features.objects.shop import SHOP, execute, function
 from tests.hubs import KINDS

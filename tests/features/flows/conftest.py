@@ -1,6 +1,6 @@
 import pytest
 
-from tests.core.test_sign_in import SECRET
+from tests.core.auth.test_sign_in import SECRET
 from tests.features.flows.payments import shop, user
 from tests.features.plugins.apis import Api
 

@@ -1,6 +1,6 @@
 """A shop that refunds orders through a payment API."""
 
-from tests.core.test_sign_in import token
+from tests.core.auth.test_sign_in import token
 from tests.features.objects.shop import action, apply, execute, function
 from tests.features.plugins.apis import plugin
 from tests.hubs import eventually

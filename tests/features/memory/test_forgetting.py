@@ -9,7 +9,7 @@ from tabwire.features.memory.erasing import Eraser
 from tabwire.features.memory.tables import memory_sources
 from tabwire.protocol.events import Source
 from tabwire.store.tables import metadata
-from tests.core.test_expiry import on_disk
+from tests.core.runs.test_expiry import on_disk
 from tests.features.memory.bots import MEMORY
 from tests.provider import call
 

@@ -7,12 +7,12 @@ rejecting and deleting never come here, so a person who has reached a limit can 
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Protocol
 
 from tabwire.clock import Clock
 from tabwire.core.admission.budgets import Budgets, VisitorBudget
 from tabwire.core.admission.rates import Rate, Rates, Window
 from tabwire.core.agent.metering import Reservation
-from tabwire.core.chats.inbox import Inbox
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import Tab
@@ -40,8 +40,13 @@ _DEFAULT_BOT_MESSAGES = VisitorBudget().bot_messages_per_minute
 
 
 def _is_exempt(person: Person, rate: int, default: int) -> bool:
-    """The default rates are meant for the public. This machine's pages are held only to one that was set lower."""
+    """The default rates are meant for the public. Local pages are limited only by a rate that was set lower."""
     return rate >= default and on_this_machine(person)
+
+
+class WaitingCalls(Protocol):
+    def count(self, user: str) -> int:
+        """How many of this user's calls wait in the inbox."""
 
 
 class Admission(Observer):
@@ -49,7 +54,7 @@ class Admission(Observer):
         self,
         conversations: Conversations,
         presence: Presence,
-        inbox: Inbox,
+        inbox: WaitingCalls,
         budgets: Budgets,
         limits: Limits,
         clock: Clock,
@@ -76,7 +81,7 @@ class Admission(Observer):
         self._spend(self._conversation_rates(person))
 
     def message(self, person: Person, conversation: Conversation, text: str = "") -> None:
-        """Admit something that is answered: a message, or a retry."""
+        """Admit a message or a retry, either of which the bot will answer."""
         if len(text) > self._limits.message_chars:
             raise TooLarge(f"A message may have {self._limits.message_chars:,} characters. This has {len(text):,}.")
         self._check_open_runs(conversation)
@@ -115,7 +120,7 @@ class Admission(Observer):
             self._memory.check(person.user, size * (_BODY_COPIES + 1))
 
     def body(self, person: Person, request: object, size: int) -> None:
-        """Admit as much of a request's body as has arrived. Zero frees it."""
+        """Count the `size` bytes of a request's body that have arrived so far. A size of zero releases them."""
         size *= _BODY_COPIES
         if size >= _SMALL_BYTES:
             self._memory.check(person.user, size - self._memory.size(request))
@@ -172,7 +177,7 @@ class Admission(Observer):
         self._spend(self._own_rates(person, what, per_minute))
 
     def anonymous_attempt(self, what: str, per_minute: int) -> None:
-        """The same with one allowance for everyone, where the request has no credential."""
+        """Like `attempt`, for a request with no credential: everyone shares one rate."""
         self._spend([(what, "", per_minute)])
 
     def _check_room(self, user: str, size: int, freed: int = 0) -> None:

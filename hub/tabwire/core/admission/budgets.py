@@ -31,9 +31,9 @@ from tabwire.store.tables.conversations import nodes, usage
 from tabwire.values import new_id
 
 _LONGEST_REPLY = 32_000
-"""In tokens. Requests to Claude set this limit."""
+"""In tokens. It is the output limit that requests to Claude carry."""
 _LONGEST_HOLD = 600_000
-"""In milliseconds. Another node's hold that is older than this has lost its settlement."""
+"""In milliseconds. Another node's reservation is taken to be abandoned once it is this old."""
 _POLL_SECONDS = 0.5
 _TOKENS = usage.c.input_tokens + usage.c.output_tokens
 
@@ -46,7 +46,7 @@ class Budget(Documented):
     messages_per_minute: NonNegativeInt = 0
     tokens_per_day: NonNegativeInt = 0
     bot_messages_per_minute: NonNegativeInt = 0
-    """For everyone of this kind together, since a visitor can become a new one at will."""
+    """Shared by everyone of this kind, since a visitor can get a new identity at will."""
     bot_tokens_per_day: NonNegativeInt = 0
 
 
@@ -151,13 +151,13 @@ class Budgets:
         if conversation and not conversation.closed:
             conversation.attach(row)
         else:
-            _unwatched(self._database.insert([row]))
+            _in_background(self._database.insert([row]))
 
     def release(self, reservation: _Reservation) -> None:
         self._end(reservation, 0)
         if reservation.accounts:
             withdraw = delete(usage).where(usage.c.id == reservation.id)
-            _unwatched(self._database.transact(lambda connection: connection.execute(withdraw).close()))
+            _in_background(self._database.transact(lambda connection: connection.execute(withdraw).close()))
 
     def _limits(self, person: Person, bot: str) -> dict[_Account, int]:
         if (budget := self.of(person)) is None:
@@ -167,7 +167,7 @@ class Budgets:
         return {account: most for account, most in limits if most}
 
     def _has_room(self, limits: dict[_Account, int]) -> bool:
-        """False while holds are in the way. Raises if a budget is spent."""
+        """False while open reservations leave no room. Raises if a budget is spent."""
         if (day := self._clock() // DAY) != self._day:
             self._day, self._spent, self._spent_elsewhere = day, Counter(), Counter()
         room = True
@@ -181,8 +181,10 @@ class Budgets:
         self, reservation: _Reservation, person: Person, limits: dict[_Account, int], estimate: int
     ) -> bool:
         """Store the reservation. False if what other nodes have spent or hold leaves no room for it."""
-        stored = _unwatched(self._database.insert([self._row(reservation, Cost(estimate, 0, 0), reservation.held)]))
-        if on_this_machine(person) and not self._clustered:  # Memory has the count, so it need not wait for the disk.
+        stored = _in_background(self._database.insert([self._row(reservation, Cost(estimate, 0, 0), reservation.held)]))
+        if (
+            on_this_machine(person) and not self._clustered
+        ):  # The count is in memory, so there is no need to wait for the write.
             return True
         await asyncio.shield(stored)
         if not self._clustered:
@@ -219,7 +221,7 @@ class Budgets:
         return usage.c.at >= self._day * DAY
 
 
-def _unwatched(write: asyncio.Future[None]) -> asyncio.Future[None]:
+def _in_background(write: asyncio.Future[None]) -> asyncio.Future[None]:
     """Nobody need wait for this write. If it fails, the count in memory still holds."""
     write.add_done_callback(lambda done: done.exception())
     return write

@@ -11,7 +11,7 @@ _MINUTE = 60_000
 
 @dataclass(slots=True)
 class Window:
-    """The minute that began with someone's first request. Lowering `used` gives a request back."""
+    """The minute that starts at a client's first request. Lowering `used` gives a request back."""
 
     ends_at: int
     used: int = 0

@@ -19,7 +19,7 @@ from tabwire.workers.pool import Workers
 
 _PROBE_SECONDS = 1
 _CROWDED_SHARE = 1 / 32
-"""What is left of a visitor's `declared_bytes` while all declarations together take more than twice that."""
+"""The share of `declared_bytes` that a visitor gets while all declarations together take over twice that limit."""
 
 
 class Apps:
@@ -36,7 +36,7 @@ class Apps:
         """These keys of an app's state have changed."""
 
     async def arrive(self, person: Person, hello: Hello, wire: Wire) -> tuple[Tab, str]:
-        """The tab, not yet present, and the instance id that it must keep."""
+        """Returns the new tab, which is not yet in `Presence`, and the instance id that the page must use."""
         instance = hello.instance
         old = self._presence.tabs.get(self._tab_id(person, instance))
         if old and old.load != hello.load and not hello.reloaded:
@@ -50,7 +50,7 @@ class Apps:
         return Tab(id, hello.load, person, wire), instance
 
     def replace(self, id: str) -> None:
-        """Make room for a tab's new socket."""
+        """Close the old socket of a tab that has reconnected."""
         if old := self._presence.tabs.get(id):
             self._presence.remove(old)
             old.wire.close(CloseCode.REPLACED, "This tab has connected again.")
@@ -78,7 +78,7 @@ class Apps:
             tab.send(Declared(app=frame.app, id=ref.id, problems=problems))
 
     def _read(self, tab: Tab, frame: Declare) -> tuple[dict[str, Command], list[Problem]]:
-        """This runs in the person's turn, so that it counts what their other tabs declared while it waited."""
+        """One person's jobs run one at a time, so this counts what their other tabs declared while it was queued."""
         person, most = tab.person, float(self._limits.declared_bytes)
         seconds = self._workers.longest_job(person)
         apps = [app for each in self._presence.own_tabs(person) for app in list(each.apps.values())]
@@ -112,5 +112,5 @@ class Apps:
             self.published.emit(app, keys)
 
     def _tab_id(self, person: Person, instance: str) -> str:
-        """Nobody can take another's tab by claiming its instance id."""
+        """The user and origin are part of the id, so nobody can take over a tab by claiming its instance id."""
         return digest([person.user, person.origin, instance])[:16]

@@ -23,7 +23,7 @@ from tabwire.values import dumps
 _UPSERT = Insert(catalog, update=("app_title", "declaration", "seen_at"))
 _REFRESH_SECONDS = 3600
 _ORIGINS_WORTH = 4
-"""All origins together may take as much room as this many."""
+"""The whole catalog may be this many times the size of one origin's part."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class Room:
 
 AUTHORS = Room(20_000, 16 * MIB)
 LOCAL_PAGES = Room(4_000, 4 * MIB)
-"""Less, so that no page can leave authors without room."""
+"""A lower limit, so that local pages cannot use up the room that authors need."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,25 +72,25 @@ class Catalog:
         return [seen for _, origins in sorted(self._by_app.items()) for seen in origins.values()]
 
     def find(self, app: str, command: str, origins: list[str]) -> Seen | None:
-        """The latest sighting on any of the origins. No origins means all."""
+        """The most recent declaration from any of the origins. No origins means all."""
         sightings = self._by_app.get((app, command), {}).values()
         return max((s for s in sightings if not origins or s.origin in origins), key=lambda s: s.seen_at, default=None)
 
     def lacks(self, app: App) -> int:
-        """How many of an open app's commands are not here as it declares them."""
+        """How many of an open app's commands are missing from the catalog, or differ from it."""
         known = ((self._known(app, name), command) for name, command in app.commands.items())
         return sum(seen is None or seen.declaration != command.declaration for seen, command in known)
 
     def record(self, app: App, room: Room) -> None:
-        """Take as many of the app's commands as fit."""
+        """Store as many of the app's commands as fit."""
         if taken := self._fitting(app, room):
             for seen, _ in taken:
                 self._put(seen)
-            # If this fails, nothing is lost that the app will not say again.
+            # A failed write is harmless: the app declares its commands again.
             self._store(taken).add_done_callback(lambda write: write.exception())
 
     async def accept(self, app: App) -> None:
-        """Take all of the app's commands, or none."""
+        """Store all of the app's commands, or none."""
         taken = self._fitting(app, AUTHORS, whole=True)
         await self._store(taken)
         for seen, _ in taken:

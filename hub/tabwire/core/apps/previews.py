@@ -1,4 +1,4 @@
-"""Having an app show what a call would do, for as long as someone has its card before them."""
+"""Having an app preview what a call would do, while someone is looking at its approval card."""
 
 import asyncio
 from contextlib import suppress

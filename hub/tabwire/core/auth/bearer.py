@@ -16,7 +16,7 @@ _FRESH_SECONDS = 0.1
 
 
 async def caller(scope: Scope, credentials: Credentials) -> Person:
-    """This is asked before a body is read and again after. If the body was slow, the token may be revoked by then."""
+    """Called before a body is read and again afterwards, since the token may be revoked during a slow upload."""
     person: Person | None
     person, until = scope.get(_IDENTIFIED, (None, 0))
     if person is None or time.monotonic() > until:

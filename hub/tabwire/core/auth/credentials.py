@@ -49,7 +49,7 @@ def _hash(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def _as_typed(code: str) -> str:
+def _normalized_code(code: str) -> str:
     return re.sub(r"[\s-]", "", code).upper()
 
 
@@ -66,12 +66,12 @@ class Credentials:
         """The token with this id was revoked."""
         self._live_tokens: set[str] = set()
         self._revoked: set[str] = set()
-        """A read that began before a token was revoked must not bring it back."""
+        """Remembered so that a database read which began before a revocation cannot make the token valid again."""
         self._signed_in: OrderedDict[tuple[str, str], Person] = OrderedDict()
-        """Each signed-in user as their latest token has them, by user and origin."""
+        """The roles and claims of each signed-in user's latest token, by user and origin."""
 
     def present(self, person: Person) -> Person:
-        """A person who was identified earlier, as their credential stands now. They can lose a role, never gain one."""
+        """Refresh a person who was identified earlier from their current credential. Roles can be lost, not gained."""
         if person.credential and person.credential not in self._live_tokens:
             raise Unauthenticated("The token that asked for this has been revoked.")
         latest = self._signed_in.get((person.user, person.origin), person) if person.kind == "user" else person
@@ -81,7 +81,7 @@ class Credentials:
         return replace(latest, roles=roles, scopes=[scope for scope in person.scopes if scope in latest.scopes])
 
     def presented(self, person: Person) -> Person:
-        """Take note of a credential that has just been verified, here or by another node."""
+        """Record a credential that has just been verified, here or by another node."""
         if person.credential and person.credential not in self._revoked:
             self._live_tokens.add(person.credential)
         elif person.kind == "user":
@@ -97,7 +97,7 @@ class Credentials:
         stored = {row["id"] for row in await self._database.rows(select(tokens.c.id))}
         self._live_tokens |= stored - known - self._revoked
         for id in known - stored:
-            self._announce(id)
+            self._mark_revoked(id)
 
     async def identify(self, secret: str | None, arrival: Arrival) -> Person:
         return self.presented(await self._identify(secret, arrival))
@@ -137,7 +137,7 @@ class Credentials:
     async def revoke(self, id: str) -> None:
         if not await self._database.execute(delete(tokens).where(tokens.c.id == id)):
             raise NotFound(f'There is no token with the id "{id}". `tabwire token list` shows them.')
-        self._announce(id)
+        self._mark_revoked(id)
 
     async def issue_code(self, purpose: str, seconds: float, value: Json = None, length: int = 8) -> str:
         code, now = "".join(secrets.choice(_READABLE) for _ in range(length)), self._clock()
@@ -153,7 +153,7 @@ class Credentials:
     async def redeem_code(self, purpose: str, code: str) -> Json:
         """The value that the code was issued with."""
         live = (codes.c.purpose == purpose) & (codes.c.expires_at > self._clock())
-        spend = delete(codes).where(live, codes.c.hash == _hash(_as_typed(code))).returning(codes.c.value)
+        spend = delete(codes).where(live, codes.c.hash == _hash(_normalized_code(code))).returning(codes.c.value)
         found = await self._database.transact(lambda connection: connection.scalar(spend))
         if found is None:
             raise NotFound("That code is wrong, has been used, or has expired. Get a new one.")
@@ -171,7 +171,7 @@ class Credentials:
             ) from None
         return (await self.create("owner", "A browser signed in by a launch link"))[1]
 
-    def _announce(self, id: str) -> None:
+    def _mark_revoked(self, id: str) -> None:
         self._live_tokens.discard(id)
         self._revoked.add(id)
         self.revoked.emit(id)

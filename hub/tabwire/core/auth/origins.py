@@ -17,7 +17,7 @@ from tabwire.store.rows import Insert
 from tabwire.store.tables.access import origins
 
 ARRIVAL = "tabwire.arrival"
-"""Where the guard leaves the `Arrival` in an ASGI scope."""
+"""The key under which the guard stores the `Arrival` in an ASGI scope."""
 
 _ALLOW = Insert(origins, update=())
 _WAITING_KEPT = 100
@@ -53,10 +53,10 @@ class Origins:
         self._public = origin_of(public_url) if public_url else None
         self.local = local
         self.configured = frozenset(configured)
-        """Allowed by a setting, and so not to be withdrawn in the Studio."""
+        """Allowed by a setting. These cannot be removed in the Studio."""
         self.stored: set[str] = set()
         self.waiting: OrderedDict[str, None] = OrderedDict()
-        """Sites whose pages have been turned away."""
+        """Origins that were refused, listed so that an admin can allow them."""
         self.turned_away: Signal[[str]] = Signal()
         """A page of this origin was refused."""
         self.withdrawn: Signal[[str]] = Signal()
@@ -71,10 +71,10 @@ class Origins:
             for origin in now - before:
                 self.waiting.pop(origin, None)
             for origin in before - now:
-                self._announce(origin)
+                self.withdrawn.emit(origin)
 
     def check_host(self, host: str) -> None:
-        """A name that merely resolves to the hub is how DNS rebinding would pass for the hub's own page."""
+        """Refuse an unknown Host header, which guards against DNS rebinding."""
         name = _hostname(f"//{host}")
         if not is_loopback(name) and (self._public is None or name != _hostname(self._public)):
             raise Forbidden("This hub does not answer to that host name. Start it with --public-url to give it one.")
@@ -119,9 +119,6 @@ class Origins:
         await self._database.execute(delete(origins).where(origins.c.origin == origin))
         self.stored.discard(origin)
         self.waiting.pop(origin, None)
-        self._announce(origin)
-
-    def _announce(self, origin: str) -> None:
         self.withdrawn.emit(origin)
 
 

@@ -99,10 +99,14 @@ class SignIn:
 
     async def _ask(self, callback: Authenticate, token: str) -> User:
         try:
-            found = await asyncio.to_thread(callback, token)  # A plain function may block. A coroutine has not begun.
+            found = await asyncio.to_thread(
+                callback, token
+            )  # On a thread, since a plain function may block. An async one only returns its coroutine there.
             user = await found if inspect.isawaitable(found) else found
         except Exception as error:
-            logger.error("The authenticate callback raised %s.", type(error).__name__)  # Its text may hold the token.
+            logger.error(
+                "The authenticate callback raised %s.", type(error).__name__
+            )  # The error's text may contain the token.
             user = None
         if user is None:
             raise Unauthenticated("The host did not accept the token.")

@@ -17,12 +17,12 @@ logger = logging.getLogger(__name__)
 
 _FRESH = 300_000
 _PAUSE = 5_000
-"""It keeps made-up key ids from turning the hub against the host's server."""
+"""The least time between fetches, so that made-up key ids cannot make the hub flood the host's server."""
 _RSA = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512")
 
 
 class Unverifiable(TabwireError):
-    """The token may be good. A page that is told so connects again, where one that is refused gives up."""
+    """The keys could not be fetched, so the token may still be valid. A page retries after this error."""
 
     code = "unavailable"
     status = 503
@@ -47,7 +47,7 @@ class SigningKeys:
             fitting = (key for key in self._keys if key.algorithm_name == header.get("alg"))
             return next((key for key in fitting if header.get("kid") in (None, key.key_id)), None)
 
-        if not (find() and self._fetching.locked()):  # Whoever has a known key does not queue behind a slow server.
+        if not (find() and self._fetching.locked()):  # A token with a known key does not wait for a slow fetch.
             async with self._fetching:
                 if self._clock() - self._asked_at > (_FRESH if find() else _PAUSE):
                     await self._fetch()

@@ -10,7 +10,6 @@ from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.durations import Duration
 from tabwire.core.definitions.options import Allow, MemorySettings, WebSearch
 from tabwire.core.definitions.origins import Origin, OriginOrAnyPort
-from tabwire.core.definitions.state_on import StateOn
 from tabwire.protocol.options import Options
 from tabwire.values import Json
 
@@ -46,6 +45,15 @@ class Usage(Spec):
     means this machine's pages, unless the bot has tools on the hub or a memory."""
     function: bool = False
     """Let REST and `tabwire run` call it. It has no browser there, so its commands are ignored."""
+
+
+class StateOn(Spec):
+    """The state is a property of an object. Until the variable has a value, it is the conversation's own."""
+
+    type: Name
+    property: VariableName
+    variable: VariableName
+    """Holds the object's key."""
 
 
 class Bot(Definition):

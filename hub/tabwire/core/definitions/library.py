@@ -28,7 +28,7 @@ DefinitionCheck = Callable[[Definition, Lookup], Iterable[Fault]]
 class Entry:
     draft: Definition
     revision: int
-    """Grows with each saved draft, so that two editors cannot overwrite each other unawares."""
+    """Grows with each saved draft, for optimistic locking between editors."""
     updated_at: int
     version: int | None = None
     """What conversations and runs pin. No two definitions that have had this name share a version."""
@@ -101,7 +101,7 @@ class Library:
 
     @asynccontextmanager
     async def _current(self) -> AsyncIterator[None]:
-        """Hold off this process's other changes, having caught up with those of other processes."""
+        """Take the lock on changes, and first load what other processes have changed."""
         async with self._changing:
             marks = await self._database.rows(select(*(c for c in definitions.c if c.name != "draft")))
             for key in self._entries.keys() - {(mark["kind"], mark["name"]) for mark in marks}:
@@ -121,7 +121,7 @@ class Library:
             yield
 
     def faults(self, definition: Definition, beside: Sequence[Definition] = ()) -> list[Fault]:
-        """`beside` are being published with it, and count in place of those that are published now."""
+        """`beside` are definitions that are being published with it. They replace the published ones in the checks."""
 
         def lookup(kind: str, name: str) -> Definition | None:
             entry = self.find(kind, name)
@@ -182,14 +182,14 @@ class Library:
         return found
 
     async def numbered(self, kind: str, name: str, number: int) -> Definition:
-        """One of the present definition's versions, as authors count them."""
+        """A version of the definition that has this name now, by the number that authors see."""
         entry = self.entry(kind, name)
         if not 0 < number <= (entry.number or 0):
             raise NotFound(f'The {kind} "{name}" has no version {number}.')
         return await self.at(self.kinds[kind], name, entry.after + number)
 
     async def versions(self, kind: str, name: str) -> list[Version]:
-        """The present definition's, newest first."""
+        """The versions of the definition that has this name now, newest first."""
         after, read = self.entry(kind, name).after, self.kinds[kind].model_validate
         query = select(versions).where(_named(versions, kind, name), versions.c.version > after)
         return [
@@ -209,12 +209,12 @@ class Library:
             return (await self._store([self.entry(kind, name)], by))[0]
 
     async def put(self, published: Sequence[Definition], by: str, drafts: Sequence[Definition] = ()) -> list[Entry]:
-        """Publish some, then save others as drafts: all or none. What is published as it is gets no new version."""
+        """Publish some, then save others as drafts: all or none. An unchanged definition gets no new version."""
         async with self._current():
             return await self._store([self._with_draft(self.find(d.kind, d.name), d) for d in published], by, drafts)
 
     async def delete(self, kind: str, name: str) -> None:
-        """Its versions go with it, or as soon as nothing has them pinned."""
+        """Its versions are erased too, as soon as no conversation or run has them pinned."""
 
         def write(connection: Connection) -> None:
             if last := _last_version(connection, kind, name):

@@ -65,7 +65,7 @@ class MemorySettings(Spec):
 
 @dataclass(frozen=True, slots=True)
 class Chosen:
-    """`Options`, with nothing left open."""
+    """`Options`, with every default filled in."""
 
     mode: Mode = "chat"
     prompt: str | None = None

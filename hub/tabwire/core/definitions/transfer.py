@@ -69,7 +69,7 @@ def export_folder(kinds: Kinds, entries: Sequence[Entry], folder: Path) -> list[
     try:
         for path, text in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            if not _says_the_same(path, text):  # A file that is left alone keeps its comments.
+            if not _has_same_content(path, text):  # A file that is left alone keeps its comments.
                 partial = path.with_name(f".{path.name}")
                 partial.write_bytes(text.encode())
                 partial.replace(path)
@@ -135,7 +135,7 @@ def _text(definition: Definition, *, draft: bool) -> str:
     return f"# yaml-language-server: $schema=../schemas/{definition.kind}.json\n{to_yaml(definition, draft=draft)}"
 
 
-def _says_the_same(path: Path, text: str) -> bool:
+def _has_same_content(path: Path, text: str) -> bool:
     with suppress(TabwireError):
         if (old := read_file(path)) == text.encode():
             return True

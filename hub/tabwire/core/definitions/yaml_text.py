@@ -31,7 +31,7 @@ _SLIPS = {
     b"```": "Remove the Markdown fence.",
 }
 _ESCAPED = re.compile(r"^\s|[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-"""What would not come back the same from a plain or a block scalar."""
+"""Text that would not survive a round trip as a plain or a block scalar."""
 _TRUE_OR_FALSE_TO_OLDER_READERS = {"y", "n", "yes", "no", "on", "off"}
 
 

@@ -17,7 +17,7 @@ from tabwire.values import Json, checked, dumps
 
 @dataclass(frozen=True, eq=False)
 class Command:
-    """There is one for each distinct declaration, however many tabs make it, so identity is equality."""
+    """Interned: tabs that make the same declaration share one object, so commands are compared by identity."""
 
     raw: Json
     declaration: Declaration
@@ -30,7 +30,7 @@ _commands: WeakValueDictionary[str, Command] = WeakValueDictionary()
 
 
 def memory_in_use() -> int:
-    """Of all the commands that something holds."""
+    """The estimated bytes of all commands that are still referenced."""
     return sum(command.memory_bytes for held in _commands.valuerefs() if (command := held()))
 
 
@@ -60,7 +60,7 @@ class Allowance:
         self._bytes = sum(command.memory_bytes for command in self._held)
 
     def check(self, raw: Json) -> None:
-        """Before the work of compiling it."""
+        """Refuse a declaration that will not fit, before any time is spent compiling it."""
         if time.thread_time() > self._deadline:
             raise TooLarge(f"An app's declarations may take {self._seconds:g} s of CPU to read.")
         if _commands.get(text := dumps(raw)) not in self._held:

@@ -73,14 +73,14 @@ class Groups:
         return [app for app in apps if any(member.id == app.ref.id for member in group)]
 
     async def reach(self, person: Person, id: str) -> App | None:
-        """The app, after waiting out a reload if it has only just gone."""
+        """The app. If it has only just disconnected, this waits for its page to reload."""
         grace = self._limits.reload_seconds - self._presence.away_for(id)
         return await self._presence.until(tab_of(id), lambda: self._presence.find(person, id), grace)
 
     async def choose(
         self, conversation: Conversation, person: Person, name: str, origins: Sequence[str], wish: str | None
     ) -> App:
-        """The one paired app of this name, or the one wished for. Where that is not clear, the person is asked."""
+        """The only paired app of this name, or the one that was asked for. If ambiguous, the person is asked."""
         paired = members(conversation, name, origins)
         if wish and paired:
             labels = ", ".join(f'"{member.label}"' for member in paired)

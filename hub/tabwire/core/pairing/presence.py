@@ -69,7 +69,7 @@ class Presence:
         self.changed(frame)
 
     def circle(self, person: Person) -> str:
-        """The same for all the visitors that one person has linked."""
+        """A circle is the set of one person's visitor identities on sites that they have linked. This is its id."""
         user = person.host or person.user
         return self._circles.get(user, user)
 
@@ -85,7 +85,7 @@ class Presence:
     def may_pair(self, person: Person, app: App) -> bool:
         host, parent = app.tab.person, app.tab.parent
         if person.host:
-            return False  # A tab that an extension speaks for only offers commands.
+            return False  # A tab that is bridged by the extension only offers commands.
         if person.user == OWNER:
             return self.circle(host) == OWNER or (person.local and host.local)
         if person.origin != host.origin and person.origin not in app.allow and not person.anywhere:
@@ -110,7 +110,7 @@ class Presence:
         return [app for app in self.visible(person) if app.ref.name == wanted]
 
     async def await_return(self, person: Person, wanted: str) -> None:
-        """Give an app with this id or name a moment to come back, if it, or the hub, has only just been away."""
+        """Give an app with this id or name a moment to come back, if it has just left or the hub has just started."""
         if self.named(person, wanted):
             return
         left_at = next(
@@ -149,7 +149,7 @@ class Presence:
         return lambda: _discard(self._watching, tab, watcher)
 
     async def until(self, tab: str, check: Callable[[], T | None], seconds: float) -> T | None:
-        """What `check` finds once the tab with this id has changed enough, or None after `seconds`."""
+        """Run `check` whenever this tab changes, and return its first result. Returns None after `seconds`."""
         if (found := check()) is not None or seconds <= 0:
             return found
         changed = asyncio.Event()

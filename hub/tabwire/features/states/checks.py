@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from tabwire.core.definitions.base import Definition, Fault, Lookup
-from tabwire.core.definitions.bot import Bot
-from tabwire.core.definitions.state_on import StateOn
+from tabwire.core.definitions.bot import Bot, StateOn
 from tabwire.errors import TabwireError
 from tabwire.features.objects.spec import ObjectType
 from tabwire.templates import variables_in

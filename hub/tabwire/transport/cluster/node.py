@@ -59,7 +59,7 @@ class Node:
         self._origins = origins
         self.local_tabs = LocalTabs(bus)
         self._mirrors: dict[str, dict[str, Mirror]] = {}
-        """By node, for each node that has been heard from."""
+        """The mirrors of each other node's tabs, by node and socket key."""
         self._may_have_missed = False
         self._embedded: WeakSet[Tab] = WeakSet()
         self.tunnel = Tunnel(bus, instance.node)

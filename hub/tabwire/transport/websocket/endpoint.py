@@ -26,7 +26,7 @@ from tabwire.transport.websocket.peers import Peers
 from tabwire.transport.websocket.session import Disconnected, Sessions, close_code, next_frame
 
 LARGE_FRAME_TURNS = "tabwire.large_frame_turns"
-"""Where the hub's own server finds, in a socket's scope, the turns that it must take to read a large frame."""
+"""The key, in a socket's scope, of the semaphore that the server acquires before it reads a large frame."""
 
 _MISSED_BEATS = 2.5
 _PINGED_AT_ONCE = 50

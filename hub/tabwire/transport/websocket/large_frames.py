@@ -13,10 +13,10 @@ _LARGE_BYTES = MIB
 
 
 class BoundedFramesProtocol(WebSocketsSansIOProtocol):
-    """A hello must be small. After it, a socket that has turns in its scope reads a large frame only in its turn."""
+    """A hello must be small. After it, a socket with a semaphore in its scope acquires it to read a large frame."""
 
     _turn: asyncio.Task[object] | None = None
-    """Done once this socket has the turn."""
+    """Done once this socket has acquired the semaphore."""
     _frame_delivered = False
 
     def connection_made(self, transport: Any) -> None:

@@ -15,7 +15,7 @@ import pytest
 
 from tabwire.core.tools import gate
 from tabwire.errors import NotFound
-from tests.core.test_authority import ELSEWHERE, clerk
+from tests.core.tools.test_authority import ELSEWHERE, clerk
 from tests.features.plugins.apis import publish
 from tests.pages import Chat, Refusal, command
 

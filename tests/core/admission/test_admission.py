@@ -16,7 +16,7 @@ from tabwire.core.auth.credentials import new_visitor
 from tabwire.features.flows import macros
 from tabwire.limits import KIB, MIB
 from tabwire.store.tables.conversations import conversations
-from tests.core.test_sign_in import SECRET, token
+from tests.core.auth.test_sign_in import SECRET, token
 from tests.hubs import PATIENCE, eventually
 from tests.pages import ORIGIN, Refusal, command
 from tests.provider import call

@@ -15,7 +15,7 @@ import pytest
 from tabwire.app.routes import openapi
 from tabwire.features.mcp.fixed import FIXED
 from tabwire.protocol.requests import REPLIES
-from tests.core.test_sign_in import SECRET, token
+from tests.core.auth.test_sign_in import SECRET, token
 from tests.features.mcp.clients import over_http
 from tests.hubs import HubThread, eventually
 from tests.pages import ORIGIN, Page, Refusal, command

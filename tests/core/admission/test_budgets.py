@@ -13,7 +13,7 @@ from tabwire.core.chats.activity_retention import ActivityRetention
 from tabwire.features.states.holds import delete_void_holds, state_holds
 from tabwire.store.copying import copy
 from tabwire.store.tables.conversations import audit, conversations, usage
-from tests.core.test_admission import BOT, SITE
+from tests.core.admission.test_admission import BOT, SITE
 from tests.hubs import eventually
 from tests.pages import ORIGIN, command
 from tests.provider import Reply, call
@@ -140,7 +140,7 @@ def test_a_new_hub_keeps_activity_for_90_days(any_database, start_hub, open_tab,
 
 
 def test_an_upgraded_hub_keeps_activity_until_a_retention_is_set(any_database, start_hub, tmp_path):
-    old = restored(Path(__file__).parent / "stored" / "0001.sql", tmp_path / "old.db")
+    old = restored(Path(__file__).parents[2] / "store" / "stored" / "0001.sql", tmp_path / "old.db")
     copy(old, Settings(data=tmp_path / "data").database)
     hub = start_hub(retention="36500d", secret_key="format 0001")
     hub.advance(hours=1000 * 24)

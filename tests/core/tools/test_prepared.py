@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.core.test_authority import SHOP, clerk
+from tests.core.tools.test_authority import SHOP, clerk
 from tests.features.objects.shop import stock
 from tests.features.plugins.apis import publish
 from tests.hubs import eventually

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.core.test_sign_in import SECRET, token
+from tests.core.auth.test_sign_in import SECRET, token
 from tests.features.channels.stand_ins import ANA, Webhook
 from tests.features.objects.shop import ITEM, RESTOCK, execute, function, stock
 from tests.features.plugins.apis import publish
