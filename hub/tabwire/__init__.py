@@ -13,7 +13,7 @@ _MODULES = {"Tabwire": "tabwire.app.mounting", "User": "tabwire.core.auth.sign_i
 
 
 def __getattr__(name: str) -> object:
-    """Imported at first use, since every module of the package passes through here."""
+    """Import the public names lazily, because importing any module of the package runs this file first."""
     if name not in _MODULES:
         raise AttributeError(name)
     return getattr(importlib.import_module(_MODULES[name]), name)

@@ -1,4 +1,4 @@
-"""The base of the hub's pydantic models, which cost a start as little as they can."""
+"""The base class of the hub's pydantic models. It defers their setup work, to keep startup fast."""
 
 import ast
 import inspect

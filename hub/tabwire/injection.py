@@ -1,4 +1,4 @@
-"""Giving a function the services that its parameters' types ask for. Only wiring uses this, never a service itself."""
+"""Dependency injection by parameter type. Only the wiring uses it: a service never looks up another."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast, get_type_hints

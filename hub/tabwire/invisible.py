@@ -1,6 +1,6 @@
-"""Making visible whatever a reader would not see, or would see in the wrong order.
+"""Revealing invisible and bidirectional characters, so that a person sees exactly the text that they approve.
 
-client-js/src/ui/invisible.ts has the same rule for the browser. tests/invisible.json holds the two to each other.
+client-js/src/ui/invisible.ts is the same rule for the browser. Both are tested against tests/invisible.json.
 """
 
 from functools import cache
@@ -35,7 +35,7 @@ _ORDINARY = "|".join(
 def _pattern() -> "regex.Pattern[str]":
     import regex
 
-    stacked = r"(?<=\p{M}{8})\p{M}"  # So many accents cover the lines around them.
+    stacked = r"(?<=\p{M}{8})\p{M}"  # More than eight stacked accents would cover the neighbouring lines.
     return regex.compile(rf"(?P<blank>{_BLANK}+)|{_ORDINARY}|(?P<hidden>(?:(?!{_BLANK}){_INVISIBLE}|{stacked})+)")
 
 

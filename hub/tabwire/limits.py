@@ -10,7 +10,7 @@ NESTING = 64
 CONTAINERS = 1_000_000
 """Lists and objects in one frame, or in the JSON of a request from someone who is no author."""
 UNAUTHENTICATED_BYTES = 32 * KIB
-"""The most that is read before a credential has been checked: a socket's hello, or a request to sign in."""
+"""The most bytes that are read before authentication: a socket's hello, or a sign-in request."""
 
 
 @dataclass(frozen=True)

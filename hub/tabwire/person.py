@@ -1,4 +1,4 @@
-"""Who is acting. The hub works this out from a credential, never from what a client says of itself."""
+"""The authenticated caller. The hub derives this from a credential, never from what a client claims to be."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -10,11 +10,11 @@ OWNER = "owner"
 EVERYONE = "everyone"
 """In a list of roles: anyone at all."""
 VISITOR = "visitor:"
-"""How the `user` of a visitor begins."""
+"""The prefix of a visitor's `user`."""
 PROGRAM = "program"
-"""The origin of a client that is no web page."""
+"""The origin of a client that is not a web page."""
 CHANNEL = "channel:"
-"""How the origin of a channel's sender begins."""
+"""The prefix of the origin of someone who writes through a channel."""
 
 Scope = Literal["call", "chat", "approve", "author", "admin"]
 EVERY_SCOPE: tuple[Scope, ...] = ("call", "chat", "approve", "author", "admin")
@@ -29,7 +29,7 @@ class Person:
 
     kind: Literal["owner", "visitor", "user", "token", "extension"]
     user: str
-    """Whose conversations these are."""
+    """The id of the user, which owns their conversations."""
     name: str
     origin: str = PROGRAM
     scopes: tuple[Scope, ...] | list[Scope] = IN_A_BROWSER
@@ -43,15 +43,15 @@ class Person:
     bot: str | None = None
     """The bot that the token is tied to."""
     anywhere: bool = False
-    """A user on the hub's own page or in a program, who reaches all their apps whatever those `allow`."""
+    """True for a user on the hub's own page or in a program. They reach all their apps, regardless of `allow`."""
     until: int | None = None
     """When the token expires."""
     host: str | None = None
-    """For a tab that an extension speaks for: the user whose browser it is in."""
+    """For a tab that connects through the extension: the user whose browser it is in."""
 
     @property
     def is_sender(self) -> bool:
-        """They write through a channel, and so have no browser."""
+        """Whether they write through a channel such as WhatsApp, and so have no browser."""
         return self.origin.startswith(CHANNEL)
 
     def has_role(self, role: str) -> bool:

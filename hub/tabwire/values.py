@@ -1,8 +1,8 @@
-"""JSON values: their type, their text, their digest, and the check that a value from outside is one.
+"""JSON values: parsing, serialising, hashing and validating them.
 
-No number is ever changed. The hub holds integers of 64 bits, signed or not, and decimals that a double gives back with
-the same value. Any other number is refused on its way in (`loads`). In the result of something that has already
-happened it is too late to refuse, so there it is kept as text with all its digits (`loads_result`).
+No number is ever rounded. The hub supports 64-bit integers, signed or unsigned, and decimals that survive a round trip
+through a double. Any other number is refused as input (`loads`). In the result of a call that has already run it is too
+late to refuse, so the number becomes a string with all its digits (`loads_result`).
 """
 
 import asyncio
@@ -23,7 +23,7 @@ from tabwire.limits import NESTING
 Json = Any
 JsonObject = dict[str, Any]
 
-# orjson stops at 254 levels, so wrapping a value in the difference makes it enforce our limit at its own speed.
+# orjson refuses more than 254 levels of nesting. Wrapping a value in this many lists makes it enforce our limit.
 _PADDING = 254 - NESTING
 
 _QUICKLY_READ_CHARS = 50_000
@@ -64,13 +64,13 @@ def loads_result(text: str) -> Json:
 
 
 def refuse_inexact(text: str) -> None:
-    """For JSON text that a library is about to parse, and would round."""
+    """Raise `InexactNumber` if parsing this JSON text would round a number."""
     for start, end in _inexact_spans(text):
         raise InexactNumber(text[start:end])
 
 
 async def refuse_inexact_body(body: bytes) -> None:
-    """The same for a request's body. A large one is read on a thread, so that nobody else waits for it."""
+    """`refuse_inexact` for a request body. A large one is scanned on a thread, to keep the event loop free."""
     text = body.decode(json.detect_encoding(body), "replace")
     if len(text) > _QUICKLY_READ_CHARS:
         await asyncio.to_thread(refuse_inexact, text)
@@ -88,7 +88,7 @@ def quote_inexact(text: str) -> str:
 
 
 def is_exact(number: str) -> bool:
-    """Whether the hub can hold the number that is written so."""
+    """Whether this number literal can be stored without rounding."""
     if number.removeprefix("-").isdecimal():
         return len(number) <= 20 and int(number) in _INTEGERS
     held = repr(float(number))
@@ -116,7 +116,7 @@ def dumps(value: Json) -> str:
 
 
 def size_of(value: Json) -> int:
-    """The bytes of its JSON."""
+    """The size in bytes of the value as JSON."""
     return len(orjson.dumps(value))
 
 
@@ -130,7 +130,7 @@ def new_id() -> str:
 
 
 def checked(value: Json) -> Json:
-    """Return a copy of `value` that holds only JSON (NaN becomes null), or say why there is none."""
+    """A copy of `value` that contains only JSON (NaN becomes null). Raises if it cannot be converted."""
     try:
         text = orjson.dumps(value)
         if text.count(b"[") + text.count(b"{") > NESTING:

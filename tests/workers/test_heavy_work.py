@@ -152,8 +152,8 @@ def test_a_query_is_stopped_at_its_time_limit(any_database, start_hub):
     endless = text("WITH RECURSIVE n(at) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT count(*) FROM n")
     database = start_hub().inner.database
     with pytest.raises(TooLarge, match=r"A query may take 0\.05 s"):
-        database.read_here(lambda connection: connection.scalar(endless), 0.05)
-    assert database.read_here(lambda connection: connection.scalar(text("SELECT 1"))) == 1
+        database.read_blocking(lambda connection: connection.scalar(endless), 0.05)
+    assert database.read_blocking(lambda connection: connection.scalar(text("SELECT 1"))) == 1
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,7 @@ class App:
 
 
 def _sendable(value: object, most_bytes: int) -> Json:
-    """A handler that ran is never reported as failed for what it returned."""
+    """The result in a form that can be sent. An unsendable result must not make a call that ran look failed."""
     with suppress(ValueError, OverflowError):
         plain = quote_long_integers(to_jsonable_python(value, fallback=repr, bytes_mode="base64"))
         if len(msgpack.packb(plain)) <= most_bytes - _ENVELOPE_BYTES:

@@ -57,7 +57,7 @@ class Chat:
                 raise self._failure
             await self._changed.wait()
 
-    def hear(self, frame: JsonObject) -> None:
+    def on_frame(self, frame: JsonObject) -> None:
         match frame["type"]:
             case "events" if frame["after"] == self._seq:
                 self._seq = frame["seq"]
@@ -72,4 +72,4 @@ class Chat:
         try:
             await self._link.request("open", conversation=self.id, after=self._seq)
         except TabwireError as error:
-            self.hear({"type": "failed", "error": error})
+            self.on_frame({"type": "failed", "error": error})

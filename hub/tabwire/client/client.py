@@ -23,7 +23,7 @@ class Client:
             link.listeners[type].append(self._to_chats)
 
     def app(self, name: str, title: str | None = None) -> App:
-        """Be an app, for as long as the connection lasts."""
+        """Register this script as an app, for as long as the connection lasts."""
         if name not in self._apps:
             self._apps[name] = App(self._link, name, title or name)
         return self._apps[name]
@@ -61,11 +61,11 @@ class Client:
     def _to_chats(self, frame: JsonObject) -> None:
         if "conversation" not in frame:
             for chat in self._chats.values():
-                chat.hear(frame)
+                chat.on_frame(frame)
         elif frame["conversation"] in self._chats:
-            self._chats[frame["conversation"]].hear(frame)
+            self._chats[frame["conversation"]].on_frame(frame)
         else:
-            self._early.append(frame)  # Its `open` has been answered, and `chat` has yet to hear of that.
+            self._early.append(frame)  # This frame arrived before `chat()` had processed the reply to `open`.
 
 
 @asynccontextmanager

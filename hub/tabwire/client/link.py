@@ -1,4 +1,4 @@
-"""A socket to the hub that connects again by itself."""
+"""A WebSocket connection to the hub that reconnects automatically."""
 
 import asyncio
 import itertools
@@ -34,9 +34,9 @@ class Link:
         self._origin = Origin(origin) if origin else None
         self._hello = {"type": "hello", "version": VERSION, "instance": new_id(), "load": new_id()}
         self._refs = itertools.count()
-        self._asked: dict[int, tuple[JsonObject, asyncio.Future[Json]]] = {}
+        self._pending: dict[int, tuple[JsonObject, asyncio.Future[Json]]] = {}
         self._outgoing: asyncio.Queue[bytes] | None = None
-        self._ahead = 0.0
+        self._clock_offset = 0.0
         self.frame_bytes = 0
         self._failure: TabwireError | None = None
         self.listeners: defaultdict[str, list[Callable[[JsonObject], None]]] = defaultdict(list)
@@ -46,28 +46,28 @@ class Link:
         self.listeners["refused"].append(lambda frame: logger.warning("%s", frame["error"]["message"]))
 
     def hub_time(self) -> float:
-        return time.time() * 1000 + self._ahead
+        return time.time() * 1000 + self._clock_offset
 
     def send(self, **frame: Json) -> None:
-        """Now or not at all."""
+        """Send a frame, or drop it while disconnected."""
         if self._outgoing:
             self._outgoing.put_nowait(msgpack.packb(frame))
 
     async def request(self, type: str, **body: Json) -> Json:
-        """Sent again on each new socket until it is answered, so whatever has an effect must carry an id."""
+        """Resent after each reconnect until it is answered, so a request with an effect needs an idempotency key."""
         if self._failure:
             raise self._failure
         body = checked(body)
         ref, reply = next(self._refs), asyncio.get_running_loop().create_future()
-        self._asked[ref] = {"type": type, **body}, reply
+        self._pending[ref] = {"type": type, **body}, reply
         try:
-            self.send(type="request", ref=ref, body=self._asked[ref][0])
+            self.send(type="request", ref=ref, body=self._pending[ref][0])
             return await reply
         finally:
-            del self._asked[ref]
+            del self._pending[ref]
 
     async def open(self) -> tuple[ClientConnection, JsonObject]:
-        """The first socket, which is tried once: a script with a wrong address should end, and not wait."""
+        """Connect for the first time. This is not retried, so that a script with a wrong address fails at once."""
         try:
             return await self._open()
         except _UNREACHABLE as error:
@@ -87,22 +87,22 @@ class Link:
         self._token = self._token or welcome.get("token")
         self._hello["instance"] = welcome["instance"]
         self.frame_bytes = welcome["frame_bytes"]
-        self._ahead = welcome["now"] - time.time() * 1000
+        self._clock_offset = welcome["now"] - time.time() * 1000
         return socket, welcome
 
     async def run(self, socket: ClientConnection, welcome: JsonObject) -> None:
         try:
             while True:
                 await self._serve(socket, welcome)
-                socket, welcome = await self._open_again()
+                socket, welcome = await self._reconnect()
         except TabwireError as error:
             self._failure = error
-            for _, reply in self._asked.values():
+            for _, reply in self._pending.values():
                 if not reply.done():
                     reply.set_exception(error)
-            self._tell({"type": "failed", "error": error})
+            self._dispatch({"type": "failed", "error": error})
 
-    async def _open_again(self) -> tuple[ClientConnection, JsonObject]:
+    async def _reconnect(self) -> tuple[ClientConnection, JsonObject]:
         while True:
             with suppress(*_UNREACHABLE):
                 return await self._open()
@@ -118,12 +118,12 @@ class Link:
 
         writing = asyncio.create_task(write())
         try:
-            self._tell(welcome)
-            for ref, (body, _) in self._asked.items():
+            self._dispatch(welcome)
+            for ref, (body, _) in self._pending.items():
                 self.send(type="request", ref=ref, body=body)
             with suppress(ConnectionClosed):
                 while True:
-                    self._tell(msgpack.unpackb(await socket.recv()))
+                    self._dispatch(msgpack.unpackb(await socket.recv()))
         finally:
             self._outgoing = None
             writing.cancel()
@@ -132,13 +132,13 @@ class Link:
     def _secret(self) -> str | None:
         return self._token() if callable(self._token) else self._token
 
-    def _tell(self, frame: JsonObject) -> None:
+    def _dispatch(self, frame: JsonObject) -> None:
         for listener in self.listeners[frame["type"]]:
             listener(frame)
 
     def _replied(self, frame: JsonObject) -> None:
-        if (asked := self._asked.get(frame["ref"])) and not asked[1].done():
+        if (pending := self._pending.get(frame["ref"])) and not pending[1].done():
             if error := frame.get("error"):
-                asked[1].set_exception(_ERRORS.get(error["code"], TabwireError)(received(error["message"], error)))
+                pending[1].set_exception(_ERRORS.get(error["code"], TabwireError)(received(error["message"], error)))
             else:
-                asked[1].set_result(frame.get("result"))
+                pending[1].set_result(frame.get("result"))

@@ -1,4 +1,4 @@
-"""Readers for the files that people upload. All are plain functions that take time: run them as a job of jobs.py.
+"""Parsers for uploaded files. They are slow, blocking functions: run them in a worker process (see jobs.py).
 
-A file that cannot be read raises Invalid or TooLarge. Whatever a reader leaves out or assumes is in its `notes`.
+A file that cannot be read raises Invalid or TooLarge. Whatever a parser skips or assumes is listed in its `notes`.
 """

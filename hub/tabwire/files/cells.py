@@ -1,4 +1,4 @@
-"""One column's cells as values of one type. The whole column decides how its numbers and dates are spelled."""
+"""Converting a column's cells to one type. Number and date formats are inferred from the whole column."""
 
 import re
 import unicodedata
@@ -23,7 +23,7 @@ _BOOLEANS = {
     **dict.fromkeys(("true", "yes", "y", "t", "1", "wahr", "vrai", "是"), True),
     **dict.fromkeys(("false", "no", "n", "f", "0", "falsch", "faux", "否"), False),
 }
-# Digits that are a name and not an amount: a postcode, a telephone number, a card number, a part such as 12E3.
+# Digits that are an identifier and not a quantity: a postcode, a phone or card number, a part such as 12E3.
 _CODE = re.compile(r"0\d[\d ]*|\+\d[\d ]{6,}|\d{16,}|\d+[eE]\d+")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+")
 
@@ -46,7 +46,7 @@ class Cells:
         self._absent = [key for key in distinct if isinstance(key, str) and key.lower() in _ABSENT]
         self._all = distinct
         self._present = {key: cell for key, cell in distinct.items() if key not in self._absent}
-        self._settled: dict[str, dict[Key, Json]] = {}  # By option. Inference tries several types on one reading.
+        self._parsed: dict[str, dict[Key, Json]] = {}  # Cached by option, since inference tries several types.
         self.notes: list[str] = []
 
     def convert(self, type: CellType) -> list[Json]:
@@ -87,7 +87,7 @@ class Cells:
         texts = [cell for cell in self._present.values() if isinstance(cell, str)]
         joined = "\n".join(texts)
         spellings = list(DECIMALS) if "." in joined or "," in joined else ["point"]
-        numbers = self._settle(parse_number, spellings, "decimal", self._options.decimal)
+        numbers = self._parse_column(parse_number, spellings, "decimal", self._options.decimal)
         if len(signs := list(dict.fromkeys(CURRENCY.findall(joined)))) > 1:
             other = next(text for text in texts if signs[1] in text)
             raise _Unreadable(f"{self._about(other)} is in another currency than the {signs[0]} above it.", 1)
@@ -98,7 +98,7 @@ class Cells:
     def _moments(self, type: str) -> dict[Key, Json]:
         texts = [cell for cell in self._present.values() if isinstance(cell, str)]
         orders = ORDERS if any(text[:4].strip("0123456789") for text in texts) else ORDERS[:1]
-        moments = self._settle(parse_moment, orders, "date_order", self._options.date_order)
+        moments = self._parse_column(parse_moment, orders, "date_order", self._options.date_order)
         if short := next(filter(SHORT_YEAR.match, texts), None):
             self.notes.append(f"{self._about(short)} has a two-digit year. Those are read as 1969 to 2068.")
         if type == "date":
@@ -108,12 +108,12 @@ class Cells:
         zone = _zone(self._options.time_zone)
         return self._each(moments, lambda moment: as_timestamp(moment, zone))
 
-    def _settle(
+    def _parse_column(
         self, parse: Callable[[Cell, str], Read], spellings: Iterable[str], option: str, chosen: str | None
     ) -> dict[Key, Read]:
-        """Read the column in each spelling. Those that read all of it must agree, unless the option picks one."""
-        if option in self._settled:
-            return self._settled[option]
+        """Parse the column in each format. The formats that parse all of it must agree, unless the option picks one."""
+        if option in self._parsed:
+            return self._parsed[option]
         readings: dict[str, dict[Key, Read]] = {}
         failures: list[_Unreadable] = []
         for spelling in spellings:
@@ -129,13 +129,13 @@ class Cells:
                 raise _Unreadable(f"{self._about(key)} {mixed}", farthest.read)
             raise farthest
         if chosen in readings:
-            return self._settled.setdefault(option, readings[chosen])
+            return self._parsed.setdefault(option, readings[chosen])
         first, *others = readings.values()
         if any(other != first for other in others):
             key = next(key for key in first if any(other[key] != first[key] for other in others))
             meanings = dict.fromkeys(str(reading[key]).removesuffix(" 00:00:00") for reading in readings.values())
             raise Ambiguous(f"{self._about(key)} could be {' or '.join(meanings)}.", option, readings)
-        return self._settled.setdefault(option, first)
+        return self._parsed.setdefault(option, first)
 
     def _each(self, values: dict[Key, Json], read: Callable[..., Read], *arguments: str) -> dict[Key, Read]:
         result: dict[Key, Read] = {}
@@ -159,7 +159,7 @@ def _reads(parse: Callable[[Cell, str], object], cell: Cell, spelling: str) -> b
 
 
 def _text(cell: Cell) -> str:
-    """Texts that look the same must be the same, or a key or a filter would miss them."""
+    """Normalise the text, so that strings that look the same compare equal in keys and filters."""
     return unicodedata.normalize("NFC", shown(cell)).replace("\xa0", " ").replace("\0", "")
 
 

@@ -1,4 +1,4 @@
-"""An uploaded file or a fetched page as titled text, each part with its place in the original."""
+"""Extracting the text of an uploaded file or a web page, as sections with their locations in the original."""
 
 import threading
 from collections.abc import Iterator
@@ -44,11 +44,11 @@ def read_page(url: str, data: bytes, media_type: str = "text/html", charset: str
         raise Invalid(f"{url} is {media_type}, which is neither a web page nor a document.")
     check_content(url, data, kind)
     if charset and kind not in ("pdf", "docx", "xlsx"):
-        data = data.decode(charset, "replace").encode()  # A stray byte should not cost a page that nobody can mend.
+        data = data.decode(charset, "replace").encode()  # One invalid byte should not make a whole web page unreadable.
     return _read(url, data, kind, charset and "utf-8", url, url)
 
 
-def read_lesson(text: str) -> Document:
+def read_markdown(text: str) -> Document:
     """Read Markdown that an author typed."""
     return from_markdown(tidied(text))
 
@@ -114,7 +114,7 @@ def _pdf(name: str, data: bytes) -> Document:
             raise TooLarge(f"{name} has more than {PAGES:,} pages. Split it.")
         for page in pdf if pdf.get_formtype() else ():
             with closing(page):
-                FPDFPage_Flatten(page, FLAT_NORMALDISPLAY)  # What is filled in on a form is no part of its page's text.
+                FPDFPage_Flatten(page, FLAT_NORMALDISPLAY)  # Otherwise the values in form fields are not extracted.
         for number, page in enumerate(pdf, 1):
             with closing(page):
                 text = page.get_textpage().get_text_bounded()

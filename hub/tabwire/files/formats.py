@@ -20,7 +20,7 @@ _OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # Also the wrapper of a new Office file that 
 
 
 def kind_of(name: str, data: bytes, accepted: Collection[str]) -> str:
-    """The extension in its usual spelling, once the content has been found to agree with it."""
+    """The file's normalised extension, after checking that the content matches it."""
     extension = PurePath(name.strip()).suffix.lower().removeprefix(".")
     kind = _ALIASES.get(extension, extension)
     if kind not in accepted:
@@ -58,7 +58,7 @@ def text_of(name: str, data: bytes, encoding: str | None) -> str:
 
 @contextmanager
 def parsing(name: str, what: str) -> Iterator[None]:
-    """Parsers raise all sorts of things at a damaged file."""
+    """Turn whatever a parser raises for a damaged file into a clear error."""
     try:
         yield
     except (TabwireError, MemoryError):
@@ -74,7 +74,7 @@ def archive_of(name: str, data: bytes, limit: int = UNPACKED_BYTES) -> zipfile.Z
     markup = sum(member.file_size for member in members if member.filename.endswith((".xml", ".rels")))
     if markup > limit or sum(member.file_size for member in members) > UNPACKED_BYTES:
         raise TooLarge(f"{name} unpacks to more than {limit // MIB} MiB. Split it.")
-    # The sizes are the file's own claim. Python holds it to them and checks the sums; other unzippers do not.
+    # An archive can lie about its sizes. Python's zipfile checks sizes and checksums, which the other parsers do not.
     if archive.testzip():
         raise zipfile.BadZipFile
     return archive

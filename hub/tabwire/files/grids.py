@@ -67,7 +67,7 @@ def _check_size(name: str, height: int, width: int) -> None:
 
 
 def _check_text(name: str, characters: int, data: bytes) -> None:
-    """A workbook stores a text once, however many cells show it."""
+    """Limit the expanded text. A workbook stores a shared string once, however many cells use it."""
     if characters > (most := CHARACTERS + _CHARACTERS_A_BYTE * len(data)):
         raise TooLarge(f"{name} has more than {most:,} characters in its cells, the limit for its size. Split it.")
 
@@ -95,7 +95,7 @@ def _delimited(name: str, text: str, separator: str | None) -> Grid:
 
 
 def _regularity(text: str, separator: str) -> tuple[int, int]:
-    """How many of the first lines this separator cuts into one number of fields, and that number."""
+    """How consistently this separator splits the first lines: the lines with the same field count, and that count."""
     reader = csv.reader(io.StringIO(text[:100_000], newline=None), delimiter=separator, skipinitialspace=True)
     widths = list(dropwhile(lambda width: width == 1, (len(row) for row in islice(reader, 200) if row)))
     if not widths or widths.count(1) * 2 > len(widths):

@@ -1,4 +1,4 @@
-"""What reading a file may cost. A small file can ask for any amount of work, so each is read in a worker process."""
+"""Time and memory limits for parsing a file. Even a tiny file can be costly, so parsing runs in a worker process."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -21,7 +21,7 @@ def _rates(data: bytes) -> tuple[int, int]:
 
 
 def reading(name: str, data: bytes, work: Callable[[], T], *, linked: bool = False) -> Job[T]:
-    """The job of `work`, which reads `data`. A file that someone only linked to in a chat is given less."""
+    """A worker job for `work`, which parses `data`. A file that was only linked in a chat gets lower limits."""
     per_second, per_byte = _rates(data)
     seconds = min(_LEAST_SECONDS + per_second * len(data) // MIB, _LINK_SECONDS if linked else _MOST_SECONDS)
     memory = min(_LEAST_BYTES + per_byte * len(data), _LINK_BYTES if linked else _MOST_BYTES)

@@ -1,4 +1,4 @@
-"""Where in a grid the table is: its header, and which rows below that are not data."""
+"""Finding the table in a grid: its header row, and the rows below it that are not data."""
 
 import re
 import unicodedata
@@ -46,17 +46,17 @@ def find_header(grid: Grid, wanted: Collection[str] = ()) -> int:
         return named
     width = max(map(len, top))
     for at, (row, below) in enumerate(pairwise(top)):
-        if len(row) * 2 <= width and (len(row) == 1 or _heads(top, at + 1, len(row))):
+        if len(row) * 2 <= width and (len(row) == 1 or _looks_like_header(top, at + 1, len(row))):
             continue
         remark = shown(row[0]).startswith("# ") or (len(row) == 2 and shown(row[0]).endswith(":"))
         apart = grid.lines[at + 1] > grid.lines[at] + 1
         short = len(row) < width and (len(row) == 2 or apart or len(below) > len(row))
-        if not (remark or (short and _heads(top, at + 1, len(row)))):
+        if not (remark or (short and _looks_like_header(top, at + 1, len(row)))):
             return at
     return len(top) - 1 if len(top) > 1 and all(map(is_label, top[-1])) else 0
 
 
-def _heads(top: list[list[Cell]], start: int, narrower: int) -> bool:
+def _looks_like_header(top: list[list[Cell]], start: int, narrower: int) -> bool:
     """Whether the first wider row from `start` on reads as a header: all labels, and after a gap or above values."""
     at = next((at for at in range(start, len(top)) if len(top[at]) > narrower), None)
     if at is None or not all(map(is_label, top[at])):

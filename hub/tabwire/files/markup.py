@@ -22,7 +22,8 @@ p div section article main aside header footer nav blockquote pre ul ol dl table
 fieldset details summary address hr
 """
 _BLOCKS = {*_BLOCK_TAGS.split(), *_HEADINGS}
-_STRUCK = dict.fromkeys(("s", "del", "strike"), "~~")  # Or an old price of 100 beside the new 80 would read as 10080.
+# Unmarked, a struck-out price of 100 next to the new 80 would read as 10080.
+_STRUCK = dict.fromkeys(("s", "del", "strike"), "~~")
 _OPENERS = {"br": "\n", "tr": "\n", "dt": "\n", "dd": "\n", "li": "\n- ", "sup": "^", **_STRUCK}
 _CLOSERS = {"td": " | ", "th": " | ", **_STRUCK}
 _WIDEST_SPAN = 50

@@ -1,4 +1,4 @@
-"""The options that settle what a table's file leaves open, and the error that asks for one."""
+"""Options that resolve ambiguities in a table file, and the error that asks for one."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

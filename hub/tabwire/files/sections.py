@@ -1,4 +1,4 @@
-"""A document as text with locations, and its cutting into chunks that an embedding model reads whole."""
+"""Documents as sections with locations, and chunking them to fit an embedding model."""
 
 import re
 import unicodedata

@@ -18,8 +18,8 @@ from tabwire.limits import MIB
 _MARKUP_BYTES = 30 * MIB  # mammoth holds many times this in memory.
 _ELEMENTS = 1_500_000
 _STYLES = "p[style-name='Title'] => h1:fresh\nhighlight[color='hidden'] => !"
-# mammoth drops what it does not know, with the text inside. These are respelled as things that it does know.
-_RESPELLINGS = [
+# mammoth drops unknown elements with their text, so these are rewritten as elements that it knows.
+_REWRITES = [
     (re.compile(rb"(</?w:)(?:fldSimple|ruby|rubyBase|dir|bdo)(?=[\s/>])"), rb"\1smartTag"),
     (re.compile(rb"<w:(?:cr|br|ptab)(?:\s[^<>]*)?/>"), rb"<w:br/>"),
     (re.compile(rb"<w:dstrike(?=[\s/])"), rb"<w:strike"),
@@ -44,20 +44,20 @@ def from_word(name: str, data: bytes) -> Document:
                 if (elements := elements + xml.count(b"<") - xml.count(b"</")) > _ELEMENTS:
                     raise TooLarge(f"{name} has more than {_ELEMENTS:,} paragraphs and other elements. Split it.")
                 left_out |= {what for sign, what in _LEFT_OUT.items() if sign in xml}
-                for pattern, respelled in _RESPELLINGS:
+                for pattern, respelled in _REWRITES:
                     xml = pattern.sub(respelled, xml)
                 copy.writestr(member, xml)
     html = mammoth.convert_to_html(
         plainer, style_map=_STYLES, include_embedded_style_map=False, convert_image=lambda _image: []
     )
     document = from_html(html.value)
-    margins = Section("headers and footers", "\n".join(dict.fromkeys(_margins(archive))))
+    margins = Section("headers and footers", "\n".join(dict.fromkeys(_headers_and_footers(archive))))
     notes = [f"These are not read: {', '.join(sorted(left_out))}."] if left_out else []
     return replace(document, sections=[*document.sections, margins], notes=notes)
 
 
-def _margins(archive: zipfile.ZipFile) -> Iterator[str]:
-    """A letterhead is often the only place that gives an address or a date. A bare page number says nothing."""
+def _headers_and_footers(archive: zipfile.ZipFile) -> Iterator[str]:
+    """The text of headers and footers, which may hold the only address or date. Bare page numbers are skipped."""
     for member in filter(_MARGIN.fullmatch, archive.namelist()):
         for paragraph in ElementTree.fromstring(archive.read(member)).iterfind(".//{*}p"):
             parts = (part for part in paragraph.iterfind(".//{*}r/*") if part.tag.endswith(("}t", "}tab", "}br")))

@@ -26,7 +26,7 @@ _REASONS: dict[str, Reason] = {"stop": "calls", "tool_calls": "calls", "length":
 class ChatCompletions(HostedModel):
     context_chars = 100_000
 
-    def exchange(self, request: ModelRequest, *, forget: bool) -> Exchange:
+    def exchange(self, request: ModelRequest, *, drop_reasoning: bool) -> Exchange:
         messages: list[JsonObject] = [{"role": "system", "content": request.system}] if request.system.strip() else []
         for message in request.messages:
             if message["role"] == "assistant":
@@ -51,7 +51,7 @@ class ChatCompletions(HostedModel):
         return Exchange("/chat/completions", {**body, "messages": messages}, _Reader(self.name))
 
     def _reply(self, message: AssistantMessage) -> JsonObject:
-        """What these servers add always goes back: it is bound to no prefix, and a tool round needs it."""
+        """Provider-specific fields are always sent back: they do not depend on the prefix, and tool calls need them."""
         reply: JsonObject = {"role": "assistant", "content": spoken(message)}
         for block in message["blocks"]:
             if block["type"] == "thought":
@@ -95,7 +95,7 @@ class _Call:
     extra_content: Json = None
     reported: bool = False
     may_be_echo: bool = False
-    """It began exactly as the call before it did, so with no arguments it is only that call's last piece."""
+    """It began like the previous call. If it gets no arguments, it was only a repeat of that call's last chunk."""
 
 
 class _Reader(Reader):
@@ -160,7 +160,7 @@ class _Reader(Reader):
         yield from self.text(said)
 
     def close_calls(self, calls: list[_Call], *, only_whole: bool) -> Iterator[ModelEvent]:
-        """Report calls in order. Pieces of several may alternate, so one is whole only once it parses."""
+        """Emit calls in order. Chunks of several calls may interleave, so one is complete only once it parses."""
         for call in calls:
             if call.reported or (call.may_be_echo and not call.arguments.strip()):
                 continue

@@ -36,9 +36,10 @@ _DELTAS = {"thinking_delta": "thinking", "signature_delta": "signature", "input_
 
 
 class Claude(HostedModel):
-    def exchange(self, request: ModelRequest, *, forget: bool) -> Exchange:
-        history = _History(request, self.name, forget)
-        # The mark at the top level moves on with the conversation; the one on the system prompt serves new ones.
+    def exchange(self, request: ModelRequest, *, drop_reasoning: bool) -> Exchange:
+        history = _History(request, self.name, drop_reasoning)
+        # Prompt caching: the top-level breakpoint follows the conversation, and the system prompt's serves new
+        # conversations.
         body: JsonObject = {"model": self.id, "max_tokens": MAX_TOKENS, "stream": True, "cache_control": _CACHE}
         system = request.system
         if request.output is not None:
@@ -59,11 +60,11 @@ class Claude(HostedModel):
         if history.has_stale_thought:
             body["thinking"] = {"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": "drop_block"}}
             headers["anthropic-beta"] = _BINDING_BETA
-        return Exchange("/v1/messages", body, _Reader(self.name, forget), headers)
+        return Exchange("/v1/messages", body, _Reader(self.name, drop_reasoning), headers)
 
 
 def _closed(schema: JsonObject) -> JsonObject | None:
-    """The schema as constrained decoding takes it. That has no way to say "any value" or "any keys"."""
+    """The schema for constrained decoding, or None if it allows any value or any keys, which that cannot express."""
     from anthropic import transform_schema
 
     for node in descendants(schema):
@@ -78,9 +79,9 @@ def _closed(schema: JsonObject) -> JsonObject | None:
 
 
 class _History:
-    """The messages on the wire. A thinking block is valid only after the very prefix that it was written for."""
+    """Builds the request's messages. A thinking block is valid only after the exact prefix that it was written for."""
 
-    def __init__(self, request: ModelRequest, author: str, forget: bool) -> None:
+    def __init__(self, request: ModelRequest, author: str, drop_reasoning: bool) -> None:
         self.author = author
         self.messages: list[JsonObject] = []
         self.wire_ids: dict[str, str] = {}
@@ -89,7 +90,7 @@ class _History:
 
         replies = {at: message for at, message in enumerate(request.messages) if message["role"] == "assistant"}
         restarts = [at for at, reply in replies.items() if self.restarts(reply)]
-        valid_from = len(request.messages) if forget else max([first_unchanged(request), *restarts])
+        valid_from = len(request.messages) if drop_reasoning else max([first_unchanged(request), *restarts])
         last = max(replies, default=-1)
         for at, message in enumerate(request.messages):
             if message["role"] == "assistant":
@@ -148,7 +149,7 @@ class _Reader(Reader):
         super().__init__(author)
         self.restart = restart
         self.block: JsonObject = {}
-        self.doubtful: JsonObject | None = None
+        self.unparsed_call: JsonObject | None = None
 
     def read(self, event: JsonObject) -> Iterator[ModelEvent]:
         kind = event["type"]
@@ -182,16 +183,17 @@ class _Reader(Reader):
         if block["type"] == "text":
             yield from self.text(block["text"])
         elif block["type"] == "tool_use":
-            # A call that ran out of tokens is closed like any other. Only what follows tells it from a malformed one.
-            self.doubtful = block
+            # A truncated call is closed like any other. Only the next event shows whether it was truncated or
+            # malformed.
+            self.unparsed_call = block
             if is_object(block.get("partial_json", "")):
                 yield from self.release()
         elif block["type"] in ("thinking", "redacted_thinking"):
             yield self.thought(block=block, restart=self.restart)
 
     def release(self) -> Iterator[ModelEvent]:
-        if block := self.doubtful:
-            self.doubtful = None
+        if block := self.unparsed_call:
+            self.unparsed_call = None
             yield self.call(block["name"], block.get("partial_json") or dumps(block.get("input", {})), id=block["id"])
 
     def count(self, usage: JsonObject) -> None:

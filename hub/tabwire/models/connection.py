@@ -1,7 +1,7 @@
-"""Posts a request through a provider's SDK and reads the stream of events.
+"""Sending a request through a provider's SDK, and reading its stream of events.
 
-The SDK supplies authentication, headers, proxies and the connection pool. Its work on each request and its object for
-each event cost several times all the rest, so bytes go straight to its HTTP client and events come out as plain dicts.
+The SDK supplies authentication, headers, proxies and the connection pool. Its request building and event objects are
+slow, so bytes go straight to its HTTP client and events are parsed as plain dicts.
 """
 
 import asyncio
@@ -107,7 +107,7 @@ class Connection:
                 yield _parsed(lines)
             yield _parsed([unfinished])
         except (*lost, orjson.JSONDecodeError) as error:
-            raise broken_off(title) from error
+            raise stream_interrupted(title) from error
         finally:
             await response.aclose()
 
@@ -135,7 +135,7 @@ class Connection:
         return _Client(http, str(client.base_url).rstrip("/"), headers)
 
 
-def broken_off(title: str) -> ModelError:
+def stream_interrupted(title: str) -> ModelError:
     return ModelError(f"The reply from {title} broke off before its end. Try again.", transient=True)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tabwire.errors import ContextOverflow, ModelError
 from tabwire.values import Json
 
-# No provider but OpenAI has a code for this, so the wording is all there is to go by.
+# Only OpenAI has an error code for context overflow, so other providers' messages are matched by their text.
 _OVERFLOW = re.compile(
     r"context[ _](length|window|size|limit)|prompt is too long|input is too long|maximum number of tokens|"
     r"too many (input )?tokens|maximum model length",

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tabwire.errors import ContextOverflow, ModelError
-from tabwire.models.connection import Connection, broken_off
+from tabwire.models.connection import Connection, stream_interrupted
 from tabwire.models.failures import Refusal, explained
 from tabwire.models.interface import BlockDone, Finished, Model, ModelEvent, ModelRequest, ToolCall
 from tabwire.models.transcript import has_images, without_images
@@ -20,7 +20,7 @@ Reason = Literal["end", "calls", "length", "refusal", "pause"]
 
 
 class Reader(ABC):
-    """Turns one reply's wire events into ours, with no I/O."""
+    """Converts one response's provider events into `ModelEvent`s, with no I/O."""
 
     def __init__(self, author: str) -> None:
         self.author = author
@@ -68,17 +68,17 @@ class HostedModel(Model):
         self.name = f"{connection.provider.name}:{model_id}"
 
     @abstractmethod
-    def exchange(self, request: ModelRequest, *, forget: bool) -> Exchange:
-        """With `forget`, the provider has refused the earlier reasoning, which must be left out."""
+    def exchange(self, request: ModelRequest, *, drop_reasoning: bool) -> Exchange:
+        """With `drop_reasoning`, the provider has refused the earlier reasoning, which must be left out."""
 
     def prepare(self, request: ModelRequest | None = None) -> None:
         self.connection.open()
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[ModelEvent, None]:
         await self.connection.ready()
-        forget = False
+        drop_reasoning = False
         while True:
-            exchange = self.exchange(request, forget=forget)
+            exchange = self.exchange(request, drop_reasoning=drop_reasoning)
             reader = exchange.reader
             try:
                 async with aclosing(self.connection.events(exchange.path, exchange.body, exchange.headers)) as batches:
@@ -88,11 +88,15 @@ class HostedModel(Model):
                                 yield event
                 break
             except Refusal as refusal:
-                # Either of these would otherwise fail every later message of the conversation too.
+                # Retry without rejected reasoning or images, or every later message in the conversation would fail too.
                 error = self._explained(refusal)
                 mendable = refusal.status == 400 and not isinstance(error, ContextOverflow)
-                if mendable and not forget and any(word in refusal.message for word in ("thinking", "encrypted")):
-                    forget = True
+                if (
+                    mendable
+                    and not drop_reasoning
+                    and any(word in refusal.message for word in ("thinking", "encrypted"))
+                ):
+                    drop_reasoning = True
                 elif mendable and has_images(request.messages):
                     request = without_images(request)
                 else:
@@ -104,7 +108,7 @@ class HostedModel(Model):
                     f"The reply from {title} is not in the expected format. Check the base URL."
                 ) from error
         if reader.reason is None:
-            raise broken_off(self.connection.provider.title)
+            raise stream_interrupted(self.connection.provider.title)
         reason = "end" if reader.reason == "calls" and not reader.has_calls else reader.reason
         yield Finished(reason, reader.input_tokens, reader.output_tokens)
 

@@ -1,4 +1,4 @@
-"""What the agent says to any model, and what it hears back. Messages are plain JSON, so they are stored as they are."""
+"""The provider-neutral model interface: requests, messages and events. Messages are plain JSON, stored as they are."""
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Sequence
@@ -18,7 +18,7 @@ class Text(TypedDict):
 class ToolCall(TypedDict):
     type: Literal["call"]
     id: str
-    """Unique within the conversation, and fit for every provider's wire."""
+    """Unique within the conversation, and valid for every provider."""
     name: str
     arguments: str
     """The raw text, which the agent parses strictly. It may be malformed; a model must still be able to replay it."""
@@ -26,7 +26,7 @@ class ToolCall(TypedDict):
 
 
 class Thought(TypedDict):
-    """Reasoning that only the model that wrote it gets back."""
+    """A model's reasoning. It is sent back only to the model that wrote it."""
 
     type: Literal["thought"]
     native: Json

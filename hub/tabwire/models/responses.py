@@ -1,4 +1,4 @@
-"""OpenAI's own models, through the Responses API. Its reasoning models take tools nowhere else."""
+"""OpenAI's own models, through the Responses API, the only one in which its reasoning models can use tools."""
 
 from collections.abc import Iterator
 
@@ -21,8 +21,8 @@ _WITHOUT_REASONING = ("gpt-3", "gpt-4", "chatgpt-4")
 
 
 class Responses(HostedModel):
-    def exchange(self, request: ModelRequest, *, forget: bool) -> Exchange:
-        valid_from = len(request.messages) if forget else first_unchanged(request)
+    def exchange(self, request: ModelRequest, *, drop_reasoning: bool) -> Exchange:
+        valid_from = len(request.messages) if drop_reasoning else first_unchanged(request)
         items: list[JsonObject] = []
         for at, message in enumerate(request.messages):
             if message["role"] == "assistant":

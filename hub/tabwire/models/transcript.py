@@ -1,4 +1,4 @@
-"""What every wire needs in order to replay a history, whichever model wrote it."""
+"""Helpers that every provider uses to replay a history, whichever model wrote it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -72,7 +72,7 @@ def result_text(result: ToolResult) -> str:
 
 
 def result_texts(message: ToolMessage) -> list[str]:
-    """For wires with no place for context beside the results: it goes at the end of the last one."""
+    """For APIs with no field for context beside tool results: it is appended to the last result."""
     texts = [result_text(result) for result in message["results"]]
     if context := message.get("context", "").strip():
         texts[-1] += f"\n\n{context}"

@@ -1,4 +1,4 @@
-"""The one client for outbound HTTP: capped in time and size, and kept to public addresses unless told otherwise."""
+"""The client for outbound HTTP, with time and size limits and, by default, protection against SSRF."""
 
 from tabwire.net.addresses import Policy, Resolver, is_public
 from tabwire.net.client import Http, Reply, RequestFailed

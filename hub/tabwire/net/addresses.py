@@ -1,4 +1,4 @@
-"""Which addresses a name stands for, and which of them are on the public internet."""
+"""Resolving host names, and deciding whether an address is on the public internet."""
 
 import asyncio
 import socket
@@ -25,7 +25,7 @@ _SPECIAL = [
 
 
 def is_public(address: str) -> bool:
-    """An IPv6 address that wraps an IPv4 one is judged by what it wraps. What is not an address is not public."""
+    """An IPv4 address embedded in an IPv6 one is judged as IPv4. An invalid address is not public."""
     try:
         ip = ip_address(address)
     except ValueError:

@@ -28,7 +28,7 @@ Reason = Literal["not_public", "unreachable", "timeout", "too_large", "redirect"
 Fields = Mapping[str, str | int | float | bool | Sequence[str | int | float | bool]]
 
 PER_HOST = 128
-"""Requests under way to one server. It is a part of the pool, so that one which hangs does not hold up the others."""
+"""The most concurrent requests to one host, so that a host that hangs cannot use up the connection pool."""
 
 _READS = {"GET", "HEAD", "OPTIONS"}
 _DEFAULT_HEADERS = {"user-agent": "Tabwire", "accept": "*/*", "accept-encoding": "gzip, deflate"}
@@ -40,9 +40,9 @@ _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
 class RequestFailed(TabwireError):
-    """No whole reply came. The message names the host alone, since a path or a query may hold a key.
+    """No complete response arrived. The message names only the host, since a path or a query may contain a key.
 
-    `sent`: the server may have received the request. `outcome_unknown`: it may have, and the request was a write.
+    `sent`: the server may have received the request. `outcome_unknown`: the same, and the request was a write.
     """
 
     code = "request_failed"

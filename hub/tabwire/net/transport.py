@@ -1,4 +1,4 @@
-"""An httpx2 transport that resolves a name once, checks the answer, and connects to the address that it checked."""
+"""An httpx2 transport that connects to the very address that it checked, which defeats DNS rebinding."""
 
 from collections.abc import AsyncIterable, AsyncIterator, Iterable
 from contextlib import suppress
@@ -69,7 +69,8 @@ class Transport(httpx2.AsyncBaseTransport):
             ssl_context=httpx2.create_ssl_context(),
             max_connections=512,
             max_keepalive_connections=32,
-            keepalive_expiry=4,  # Many servers hang up after 5 s, and a write lost in that race has no known outcome.
+            # Many servers close idle connections at 5 s, and a write that races with that has an unknown outcome.
+            keepalive_expiry=4,
             network_backend=_Dialer(resolver, policy),
         )
 

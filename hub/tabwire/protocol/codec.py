@@ -1,4 +1,4 @@
-"""Frames to bytes and back."""
+"""Encoding and decoding frames as MessagePack."""
 
 import itertools
 from functools import cache
@@ -49,7 +49,7 @@ def decode(data: bytes) -> ClientFrame:
 
 
 def _counting() -> dict[str, Json]:
-    """One byte on the wire can be an empty map of 64 bytes in memory, so a frame's size is no bound on its cost."""
+    """Decoder hooks that count containers. One byte can decode to a 64-byte map, so a size limit is not enough."""
     count = itertools.count(1)
 
     def hook(container: Json) -> Json:

@@ -1,4 +1,4 @@
-"""What a conversation's log tells its clients. Every view of a chat is a reduction of these, in order."""
+"""The events in a conversation's event log. A client builds its view of a chat by applying them in order."""
 
 from typing import Annotated, Literal
 

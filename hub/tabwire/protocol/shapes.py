@@ -1,4 +1,4 @@
-"""The things that frames, events and the REST API talk about."""
+"""The data types that frames, events and the REST API share."""
 
 from collections.abc import Mapping
 from functools import cache

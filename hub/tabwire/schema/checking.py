@@ -1,4 +1,4 @@
-"""Checks a value for a person: at once if that is cheap, as it nearly always is, and else in a worker process."""
+"""Validating within a person's CPU budget: inline if that is cheap, as it usually is, or else in a worker process."""
 
 from functools import partial
 

@@ -104,7 +104,7 @@ class Schema:
 
 
 class _Cache:
-    """The schemas used last, by their text. Refusals are kept too, since a page declares again at each reconnect."""
+    """An LRU cache by schema text. Errors are cached too, since a page declares its commands at each reconnect."""
 
     def __init__(self) -> None:
         self.entries: OrderedDict[bytes, Schema | str] = OrderedDict()

@@ -1,4 +1,4 @@
-"""Rewrites older forms as draft 2020-12. It goes by the form, since pages mix drafts and seldom name theirs."""
+"""Upgrading older schemas to draft 2020-12. This goes by syntax, since pages mix drafts and seldom say which."""
 
 import re
 

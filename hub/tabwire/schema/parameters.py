@@ -5,7 +5,7 @@ from collections.abc import Callable
 from tabwire.schema.structure import IN_PLACE, mapped, target
 from tabwire.values import Json, JsonObject
 
-# Each of these could turn on a hidden parameter, or show one. The full schema checks them once the overrides are in.
+# Keywords that could depend on a hidden parameter, or reveal it. They are checked later, against the full schema.
 _ABOUT_THE_WHOLE = frozenset(
     {"not", "if", "then", "else", "dependentSchemas", "dependentRequired", "minProperties", "unevaluatedProperties"}
     | {"enum", "const", "default", "examples", "oneOf"}

@@ -1,4 +1,4 @@
-"""Reads a pattern as a browser would, and spells it so that the validator's stricter engines agree."""
+"""Translating a JavaScript regular expression so that the validator's stricter engines match the same strings."""
 
 import re
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ def read_pattern(source: str) -> Pattern:
     tokens = _TOKEN.findall(source)
     if _repeats_a_repeat(tokens) or _unrolled_size(tokens, longest=False) > MOST_REPEATS:
         raise SchemaError(f"The pattern {source[:200]} is a runaway: it repeats a repetition. Simplify it.")
-    spelled = [_spelled(token) for token in tokens]
+    spelled = [_translated(token) for token in tokens]
     backtracks = any(_BACKTRACKS.fullmatch(token) for token in tokens)
     return Pattern(
         "".join(spelled), "".join(map(_for_python, spelled)), backtracks, _unrolled_size(tokens, longest=True)
@@ -73,28 +73,28 @@ def _unrolled_size(tokens: list[str], *, longest: bool) -> int:
     return sum(groups)
 
 
-def _spelled(token: str) -> str:
+def _translated(token: str) -> str:
     if token in ("{", "}", "]"):
         return "\\" + token
     if token == "[^]":
         return _ANYTHING
     if token[0] == "[" and len(token) > 2:
         opening = "[^" if token[1] == "^" else "["
-        return opening + _spelled_class(_IN_CLASS.findall(token[len(opening) : -1])) + "]"
+        return opening + _translated_class(_IN_CLASS.findall(token[len(opening) : -1])) + "]"
     # A browser lets any punctuation be escaped.
     if len(token) == 2 and token[0] == "\\" and not re.match(r"[a-zA-Z0-9^$\\.*+?()[\]{}|]", token[1]):
         return token[1]
     return token
 
 
-def _spelled_class(members: list[str]) -> str:
+def _translated_class(members: list[str]) -> str:
     spelled = []
     for at, member in enumerate(members):
         beside_set = any(_SET.fullmatch(other) for other in members[max(at - 1, 0) : at + 2])
         if member in ("[", r"\-") or (member == "-" and beside_set):
             spelled.append("\\" + member[-1])
         else:
-            spelled.append(member if member in ("{", "}") else _spelled(member))
+            spelled.append(member if member in ("{", "}") else _translated(member))
     return "".join(spelled)
 
 

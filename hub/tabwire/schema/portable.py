@@ -26,10 +26,10 @@ _KEPT = frozenset(
 def simplify(flat: JsonObject) -> JsonObject:
     """References are written out in place, as deep as keeps the result a sensible size."""
     allowance = _INLINED_CHARS + len(dumps(flat))
-    for reach in _REFERENCE_DEPTHS:
+    for most_depth in _REFERENCE_DEPTHS:
         with suppress(_TooLong):
-            return _Simplifying(flat, reach, allowance).root()
-    return _Simplifying(flat, 0, allowance).root()
+            return _Simplifier(flat, most_depth, allowance).root()
+    return _Simplifier(flat, 0, allowance).root()
 
 
 def property_keys(simple: JsonObject) -> set[str]:
@@ -65,10 +65,10 @@ class _TooLong(Exception):
     pass
 
 
-class _Simplifying:
-    def __init__(self, flat: JsonObject, reach: int, allowance: int) -> None:
+class _Simplifier:
+    def __init__(self, flat: JsonObject, most_depth: int, allowance: int) -> None:
         self.flat = flat
-        self.reach = reach
+        self.most_depth = most_depth
         self.allowance = allowance
         self.open: list[str] = []
 
@@ -132,7 +132,7 @@ class _Simplifying:
         node = target(self.flat, reference)
         if at_root:  # The parameters themselves are never left out.
             return self.simple(node, depth, at_root=True)
-        if len(self.open) >= self.reach or self.open.count(reference) >= 2:
+        if len(self.open) >= self.most_depth or self.open.count(reference) >= 2:
             return self.outline(node)
         self.open.append(reference)
         simple = self.simple(node, depth + 1)

@@ -23,11 +23,11 @@ _BESIDE_OLD_REFERENCE = ("$ref", "title", "description", "default", "nullable")
 
 
 def flatten(raw: JsonObject) -> JsonObject:
-    return _Flattening(raw).run()
+    return _Flattener(raw).run()
 
 
 def refuse_runaway_references(flat: JsonObject) -> None:
-    """Refuse references that loop, or multiply, without ever moving on to a part of the value."""
+    """Refuse references that recurse or grow exponentially without descending into the value."""
     measured: dict[int, tuple[int, int]] = {}
     too_long = SchemaError(
         f"The schema's references go round in a circle, or through more than {LONGEST_CHAIN} schemas, "
@@ -42,7 +42,7 @@ def refuse_runaway_references(flat: JsonObject) -> None:
             if "$ref" in node and isinstance(referred := target(flat, node["$ref"]), dict):
                 below.append(referred)
             if node.keys() & {"unevaluatedProperties", "unevaluatedItems"}:
-                # To learn what was evaluated, the validator compiles and runs all that is below over again.
+                # For `unevaluated*` keywords, the validator compiles and runs every subschema again.
                 below, factor = [*below, *children(node, {"contains", "unevaluatedItems"})], 4
             sizes = [measure(child, depth + 1) for child in below]
             height = 1 + max((tall for _, tall in sizes), default=0)
@@ -69,7 +69,7 @@ def refuse_runaway_references(flat: JsonObject) -> None:
                 raise SchemaError(f"The schema's references expand to more than {MOST_INLINED_CHARS:,} characters.")
 
 
-class _Flattening:
+class _Flattener:
     def __init__(self, raw: JsonObject) -> None:
         self.raw = raw
         self.old = is_before_2019(raw.get("$schema"))

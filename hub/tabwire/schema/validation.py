@@ -1,8 +1,8 @@
-"""Validates values within a budget, and says what is wrong without quoting them.
+"""Validating values within a CPU budget, with error messages that never quote them.
 
-The validator cannot be interrupted, so each costly subschema is wrapped in a toll: a keyword of ours that fails, and so
-cuts off what lies behind it, once the budget is spent. What lies between tolls grows with the sizes of the schema and
-the value, so the event loop checks only small ones. The rest go to a process that can be killed: see checking.py.
+The validator cannot be interrupted, so each costly subschema is wrapped in a budget check: a custom keyword that fails,
+and so skips the subschema, once the budget is spent. The work between checks grows with the schema and the value, so
+only small ones are validated on the event loop. The rest go to a worker process: see checking.py.
 """
 
 import math
@@ -30,7 +30,7 @@ NOT_JSON = "The arguments are not plain JSON, or are nested too deeply."
 
 _QUICK_SECONDS = 0.004
 _QUICK_STEPS = 400_000
-"""The most subschemas times parts of the value that a quick check takes on."""
+"""The limit for a quick check, in subschemas multiplied by parts of the value."""
 _QUICK_KEY_SHARE = 50
 _BYTES_A_STEP = 64
 _BYTES_A_PATTERN_STEP = 200
@@ -68,7 +68,7 @@ class _Budget(threading.local):
         self.deadline = self.deadline or now + self.seconds
         return now > self.deadline
 
-    def pay(self, weight: int) -> None:
+    def charge(self, weight: int) -> None:
         self.weight -= weight
         if self.spent or self.weight < 0 or self.overdue():
             self.spent = True
@@ -78,7 +78,7 @@ class _Budget(threading.local):
 _budget = _Budget()
 
 
-class _Toll:
+class _BudgetCheck:
     def __init__(self, parent: JsonObject, terms: list[int], path: list[str | int]) -> None:
         self.weight, self.most_key_chars = terms
 
@@ -86,7 +86,7 @@ class _Toll:
         if self.most_key_chars and isinstance(instance, dict):
             most = self.most_key_chars / _QUICK_KEY_SHARE if _budget.quick else self.most_key_chars
             _budget.spent |= sum(map(len, instance)) > most
-        _budget.pay(self.weight)
+        _budget.charge(self.weight)
 
 
 class _Pattern:
@@ -99,7 +99,7 @@ class _Pattern:
     def validate(self, instance: Json) -> None:
         if not isinstance(instance, str):
             return
-        _budget.pay(0)
+        _budget.charge(0)
         try:
             found = self.search(instance, timeout=_budget.seconds / 2)
         except (TimeoutError, MemoryError):
@@ -123,14 +123,14 @@ def _regex(source: str) -> "regex.Pattern[str]":
         raise SchemaError(f"The pattern {source[:200]} is not a regular expression: {error}.") from None
 
 
-class _NoForm:
+class _NoMatch:
     def __init__(self, parent: JsonObject, value: Json, path: list[str | int]) -> None: ...
 
     def validate(self, instance: Json) -> None:
         raise ValueError(_NO_FORM)
 
 
-_KEYWORDS: dict[str, Json] = {"tabwire:toll": _Toll, "tabwire:pattern": _Pattern, "tabwire:none": _NoForm}
+_KEYWORDS: dict[str, Json] = {"tabwire:toll": _BudgetCheck, "tabwire:pattern": _Pattern, "tabwire:none": _NoMatch}
 
 
 def refuse_invalid(flat: JsonObject) -> None:
@@ -145,16 +145,16 @@ class Validator:
     def __init__(self, flat: JsonObject) -> None:
         self._flat = flat
         _budget.start()
-        tolling, began = _Tolling(terse=True), time.thread_time()
-        self._terse = tolling.compile(flat)
+        compiler, began = _BudgetCompiler(terse=True), time.thread_time()
+        self._terse = compiler.compile(flat)
         self._slow_to_compile = time.thread_time() - began > _QUICK_SECONDS * 5
-        self._steps = tolling.steps
-        self.pattern_bytes = tolling.pattern_steps * _BYTES_A_PATTERN_STEP
+        self._steps = compiler.steps
+        self.pattern_bytes = compiler.pattern_steps * _BYTES_A_PATTERN_STEP
         """Roughly the memory that its compiled patterns take."""
 
     @cached_property
     def _thorough(self) -> jsonschema_rs.Validator:
-        return _Tolling(terse=False).compile(self._flat)
+        return _BudgetCompiler(terse=False).compile(self._flat)
 
     def problem(self, value: Json, *, quick: bool = False) -> str | None:
         """A quick check raises TimeoutError rather than take more than a few milliseconds."""
@@ -202,10 +202,11 @@ def _parts(value: Json) -> int:
     return 1 + text.count(b",") + text.count(b"[") + text.count(b"{") + len(text) // _BYTES_A_STEP
 
 
-class _Tolling:
-    """Compiles a flat schema with tolls.
+class _BudgetCompiler:
+    """Compiles a flat schema with budget checks.
 
-    A terse one does not collect the errors of a union's branches. The other kind does, so it pays at every subschema.
+    A terse validator does not collect the errors of a union's branches. A thorough one does, so it checks the budget at
+    every subschema.
     """
 
     def __init__(self, *, terse: bool) -> None:
@@ -218,16 +219,16 @@ class _Tolling:
         """Holds the compiled patterns until the validator does."""
 
     def compile(self, flat: JsonObject) -> jsonschema_rs.Validator:
-        root = self.tolled({key: value for key, value in flat.items() if key != "$defs"})
-        definitions = mapped({"$defs": flat.get("$defs", {})}, self.tolled)
+        root = self.with_checks({key: value for key, value in flat.items() if key != "$defs"})
+        definitions = mapped({"$defs": flat.get("$defs", {})}, self.with_checks)
         try:
             return _compiled(root | definitions)
         except ValueError as error:
             raise SchemaError(f"The schema is not valid: {str(error).splitlines()[0][:300]}.") from None
 
-    def tolled(self, original: JsonObject) -> JsonObject:
+    def with_checks(self, original: JsonObject) -> JsonObject:
         before = self.weight
-        node = mapped({key: value for key, value in original.items() if key not in _KEYWORDS}, self.tolled)
+        node = mapped({key: value for key, value in original.items() if key not in _KEYWORDS}, self.with_checks)
         own = 1 + (len(node.get("enum", ())) + len(node.get("required", ()))) // 8
         self.weight += own
         self.steps += own + sum(map(len, node.get("dependentRequired", {}).values()))
@@ -235,8 +236,8 @@ class _Tolling:
             node["tabwire:pattern"] = source = node.pop("pattern")
             self.patterns.append(_regex(source))
             self.pattern_steps += read_pattern(source).size
-            self.mind_the_time()
-        most_key_chars = self.respell_key_patterns(node) if node.get("patternProperties") else 0
+            self.check_deadline()
+        most_key_chars = self.translate_key_patterns(node) if node.get("patternProperties") else 0
         for union in ("anyOf", "oneOf") if self.terse else ():
             if union in node:
                 node["allOf"] = [*node.get("allOf", []), {"if": {union: node.pop(union)}, "else": {"tabwire:none": 1}}]
@@ -247,22 +248,22 @@ class _Tolling:
         self.weight = before + 1
         return {"if": {"tabwire:toll": [weight, most_key_chars]}, "then": node, "else": False}
 
-    def respell_key_patterns(self, node: JsonObject) -> int:
-        """These run inside the validator, with no timeout. Gives the length of keys that they can be trusted with."""
+    def translate_key_patterns(self, node: JsonObject) -> int:
+        """Translate `patternProperties`, which run with no timeout. Returns the key length that is safe for them."""
         patterns = {source: read_pattern(source) for source in node["patternProperties"]}
         for source, pattern in patterns.items():
             try:
                 _compiled({"patternProperties": {pattern.for_rust: False}}).is_valid({"a": 1})
             except ValueError:
                 raise SchemaError(f"The pattern {source[:200]} is not a regular expression, or is too large.") from None
-            self.mind_the_time()
+            self.check_deadline()
         node["patternProperties"] = {patterns[key].for_rust: child for key, child in node["patternProperties"].items()}
         size = sum(pattern.size for pattern in patterns.values())
         self.pattern_steps += size
         most = 1 + _KEY_STEPS // (1 + size)
         return min(most, _BACKTRACKING_KEY_CHARS) if any(each.backtracks for each in patterns.values()) else most
 
-    def mind_the_time(self) -> None:
+    def check_deadline(self) -> None:
         if self.terse and _budget.overdue():
             raise SchemaError("The schema's patterns are too many or too large. Use maxLength for long repetitions.")
 

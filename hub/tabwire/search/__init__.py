@@ -1,4 +1,4 @@
-"""Ranking by meaning and by words, for tools and for memory. numpy and the model load on first use."""
+"""Hybrid search (embeddings and BM25) for tools and memory. numpy and the model are loaded on first use."""
 
 from tabwire.search.embedders import DEFAULT_MODEL, Embedder, Embedders, EmbeddingUnavailable, Vector
 from tabwire.search.index import RELEVANT, Entry, Hit, Index

@@ -1,4 +1,4 @@
-"""Text into vectors, by a model that fastembed loads or by an OpenAI-compatible endpoint."""
+"""Embedding text, with a local fastembed model or an OpenAI-compatible endpoint."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 Vector = bytes
-"""Little-endian float32s of length one: ready to store, and comparable only with vectors of the same model."""
+"""A unit vector of little-endian float32s. It is comparable only with vectors from the same model."""
 
 _CACHED_VECTORS = 8192
 _LONGEST_TEXT = 6000  # Characters. Models read no further, and endpoints refuse what is too long.
@@ -49,14 +49,16 @@ class Embedder:
         self._bulk = asyncio.Lock()
 
     async def query(self, text: str) -> Vector:
-        """Does not queue behind `documents`. Empty, so that only words count, for a text that the model cannot read."""
+        """Embed a query, without waiting for `documents`. If the model cannot read the text, the vector is empty and
+        the search uses keywords only.
+        """
         # The default model knows English. To it all Chinese looks alike, which ranks worse than words alone.
         if self.name == DEFAULT_MODEL and mostly_unspaced(text[:_LONGEST_TEXT]):
             return b""
         return (await self._embed([text], query=True))[0]
 
     async def documents(self, texts: Sequence[str], progress: Callable[[int], None] | None = None) -> list[Vector]:
-        """`progress` is told how many are done. Callers take turns by batch, so no job waits out a big one."""
+        """`progress` gets the number done. Callers alternate by batch, so a big job does not block a small one."""
         vectors: list[Vector] = []
         for start in range(0, len(texts), self._source.batch):
             async with self._bulk:

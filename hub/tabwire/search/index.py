@@ -1,4 +1,4 @@
-"""An index in memory that ranks texts by meaning and by words together."""
+"""An in-memory index for hybrid search: cosine similarity combined with BM25."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """Each figure runs from 0 to 1, and none is relative to the other hits: a poor best hit has a poor score."""
+    """Scores run from 0 to 1 and are absolute, so the best hit may still have a low score."""
 
     key: str
     score: float
@@ -44,19 +44,20 @@ class Hit:
 
 
 class Index:
-    """Entries stand in scopes, such as `(bot, collection, owner)`. A search sees nothing of the scopes it omits.
+    """Entries are partitioned by scope, such as `(bot, collection, owner)`. A search sees only the scopes it names.
 
-    Nothing is stored: the caller keeps texts and vectors, and adds them again after a restart. Work runs in threads.
+    Nothing is persisted: the caller stores texts and vectors, and adds them again after a restart. Work runs in
+    threads.
     """
 
     def __init__(self) -> None:
-        self._shelves: dict[Hashable, IndexPartition] = {}
+        self._partitions: dict[Hashable, IndexPartition] = {}
         self._lock = threading.Lock()
         self._writing = asyncio.Lock()  # Changes apply in the order in which they were asked for.
 
     def count(self, scope: Hashable) -> int:
-        shelf = self._shelves.get(scope)
-        return len(shelf.rows) if shelf else 0
+        partition = self._partitions.get(scope)
+        return len(partition.rows) if partition else 0
 
     async def add(self, scope: Hashable, entries: Sequence[Entry]) -> None:
         """An entry replaces the one with its key."""
@@ -80,16 +81,16 @@ class Index:
         for entry in entries:
             counts = Counter(terms(entry.text))
             with self._lock:
-                if scope not in self._shelves:
-                    self._shelves[scope] = IndexPartition(len(entry.vector) // 4)
-                self._shelves[scope].add(entry.key, counts, entry.vector)
+                if scope not in self._partitions:
+                    self._partitions[scope] = IndexPartition(len(entry.vector) // 4)
+                self._partitions[scope].add(entry.key, counts, entry.vector)
 
     def _remove(self, scope: Hashable, keys: Iterable[str] | None) -> None:
         with self._lock:
-            if keys is not None and (shelf := self._shelves.get(scope)):
-                shelf.remove(keys)
+            if keys is not None and (partition := self._partitions.get(scope)):
+                partition.remove(keys)
             if keys is None or not self.count(scope):
-                self._shelves.pop(scope, None)
+                self._partitions.pop(scope, None)
 
     def _search(self, text: str, vector: Vector | None, scopes: list[Hashable], limit: int, floor: float) -> list[Hit]:
         from tabwire.search.index_partition import best, word_scores
@@ -97,15 +98,17 @@ class Index:
         asked = list(islice(dict.fromkeys(terms(text)), _QUERY_TERMS))
         hits = []
         with self._lock:
-            shelves = {scope: self._shelves[scope] for scope in scopes if self.count(scope)}
-            if not shelves or limit < 1:
+            partitions = {scope: self._partitions[scope] for scope in scopes if self.count(scope)}
+            if not partitions or limit < 1:
                 return []
-            for (scope, shelf), words in zip(shelves.items(), word_scores([*shelves.values()], asked), strict=True):
-                meaning = shelf.meaning(vector) if vector else words * 0
+            for (scope, partition), words in zip(
+                partitions.items(), word_scores([*partitions.values()], asked), strict=True
+            ):
+                meaning = partition.meaning(vector) if vector else words * 0
                 scores = _MEANING * meaning + (1 - _MEANING) * words if vector else words
                 scores[words < 0] = -1
                 hits += [
-                    Hit(shelf.keys[row], float(scores[row]), float(meaning[row]), float(words[row]), scope)
+                    Hit(partition.keys[row], float(scores[row]), float(meaning[row]), float(words[row]), scope)
                     for row in best(scores, limit)
                     if scores[row] >= max(floor, 0)
                 ]

@@ -18,12 +18,12 @@ Scores = NDArray[np.float32]
 # BM25's usual constants.
 _K1 = 1.2
 _B = 0.75
-# A BM25 score of this many times a unique term's weight reads as 0.5, in a small collection as in a large one.
+# Normalisation: a BM25 score of this many times a unique term's weight becomes 0.5, whatever the collection's size.
 _HALF = 1.4
 
 
 class IndexPartition:
-    """Rows are only appended. A removed row is marked, and once half are marked the rest close ranks."""
+    """Append-only. Removed rows are marked, and the partition is compacted once half of them are."""
 
     def __init__(self, width: int) -> None:
         self.keys: list[str] = []
@@ -52,7 +52,7 @@ class IndexPartition:
             if (row := self.rows.pop(key, None)) is not None:
                 self._lengths[row] = -1
         if len(self.rows) * 2 < len(self.keys):
-            self._close_ranks()
+            self._compact()
 
     def lengths(self) -> NDArray[np.int32]:
         return np.array(self._lengths, np.int32)
@@ -74,7 +74,7 @@ class IndexPartition:
             )
         return np.frombuffer(vector, "<f4")
 
-    def _close_ranks(self) -> None:
+    def _compact(self) -> None:
         present = self.lengths() >= 0
         moved = np.cumsum(present, dtype=np.int32) - 1
         for term in list(self._postings):
@@ -90,21 +90,21 @@ class IndexPartition:
         self.rows = {key: row for row, key in enumerate(self.keys)}
 
 
-def word_scores(shelves: Sequence[IndexPartition], terms: Iterable[str]) -> list[Scores]:
-    """BM25 squeezed between 0 and 1, or -1 for a removed row. Only these shelves decide how rare a term is."""
-    lengths = [shelf.lengths() for shelf in shelves]
+def word_scores(partitions: Sequence[IndexPartition], terms: Iterable[str]) -> list[Scores]:
+    """BM25 scaled to between 0 and 1, or -1 for a removed row. Term rarity counts only these partitions."""
+    lengths = [partition.lengths() for partition in partitions]
     present = [length >= 0 for length in lengths]
-    total = sum(len(shelf.rows) for shelf in shelves)
+    total = sum(len(partition.rows) for partition in partitions)
     mean = max(1, sum(int(length.clip(0).sum()) for length in lengths) / total)
     damping = [(_K1 * (1 - _B + _B * length / mean)).astype(np.float32) for length in lengths]
     sums = [np.zeros(len(length), np.float32) for length in lengths]
 
-    def rarity(holders: int) -> float:
-        return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
+    def idf(frequency: int) -> float:
+        return math.log(1 + (total - frequency + 0.5) / (frequency + 0.5))
 
     for term in terms:
-        found = [shelf.postings(term, mask) for shelf, mask in zip(shelves, present, strict=True)]
-        worth = weight(term) * rarity(sum(map(len, found))) / rarity(1)
+        found = [partition.postings(term, mask) for partition, mask in zip(partitions, present, strict=True)]
+        worth = weight(term) * idf(sum(map(len, found))) / idf(1)
         for pairs, score, damp in zip(found, sums, damping, strict=True):
             rows, counts = pairs[:, 0], pairs[:, 1].astype(np.float32)
             score[rows] += worth * counts / (counts + damp[rows])

@@ -1,4 +1,4 @@
-"""Tool retrieval: what is read of a tool, and the ranking of a set of tools for a question."""
+"""Tool retrieval: ranking a set of tools by how well they match a question."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from tabwire.search.index import Entry, Hit, Index
 from tabwire.search.words import spaced
 from tabwire.values import Json, JsonObject
 
-# In a request, a number is an argument. It says nothing of which tool is meant, yet it matches examples in schemas.
+# Numbers are ignored: in a question they are arguments, yet they would match the examples in schemas.
 _NUMBER = re.compile(r"\b\d+\b")
 _ENUM_VALUES = 100
 
@@ -26,7 +26,7 @@ class ToolText:
     """Reference questions: what people ask when they want this tool."""
 
     def passages(self) -> list[str]:
-        """A tool ranks as its best passage, so each question counts in full however long the description is."""
+        """The texts to index. A tool gets the score of its best one, so a long description dilutes no question."""
         return [" ".join([f"{spaced(self.name)}: {self.description}", *_parameters(self.schema)]), *self.questions]
 
 
@@ -40,7 +40,7 @@ class ToolIndex:
 
     @classmethod
     async def build(cls, tools: Sequence[ToolText], embedder: Embedder | None) -> ToolIndex:
-        """With no embedder it ranks by words alone, which is all that is left after EmbeddingUnavailable."""
+        """With no embedder it ranks by keywords only, which is the fallback after EmbeddingUnavailable."""
         passages = await asyncio.to_thread(lambda: [(tool.name, text) for tool in tools for text in tool.passages()])
         texts = [text for _, text in passages]
         vectors = await embedder.documents(texts) if embedder else [b""] * len(texts)

@@ -1,4 +1,4 @@
-"""Text into the terms that lexical search counts."""
+"""Tokenising text for keyword search."""
 
 import re
 import unicodedata
@@ -27,18 +27,18 @@ def spaced(name: str) -> str:
 
 
 def terms(text: str) -> list[str]:
-    """Stemmed words; and for Chinese and its like, characters and their pairs, which need no dictionary."""
+    """Stemmed words. Unspaced scripts such as Chinese give characters and bigrams, which need no dictionary."""
     runs = re.findall(_RUNS, unicodedata.normalize("NFKC", text))
     return list(chain.from_iterable(_stems(word) if word else _pairs(run) for run, word in runs))
 
 
 def weight(term: str) -> float:
-    """A lone Chinese character is only a part of most words that hold it."""
+    """A single Chinese character weighs less, since it is usually only part of a word."""
     return 0.3 if re.fullmatch(_CHARACTER, term) else 1.0
 
 
 def mostly_unspaced(text: str) -> bool:
-    """Counts two characters as one word."""
+    """Whether most of the text is in an unspaced script, counting two characters as one word."""
     runs = re.findall(_RUNS, text)
     return sum(len(run) for run, _ in runs) > 2 * sum(word.isalpha() for _, word in runs)
 

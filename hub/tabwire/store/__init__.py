@@ -1,1 +1,1 @@
-"""The one store: SQL tables and the queries on them."""
+"""The database layer: SQL tables and queries, the same on SQLite and PostgreSQL."""

@@ -1,4 +1,4 @@
-"""Telling a database that a hub has been using all along from one that was put back from a backup."""
+"""Detecting that the database was restored from a backup, in which case its unfinished calls may already have run."""
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, delete, func, insert, literal_column, select
 
@@ -6,7 +6,7 @@ from tabwire.store.tables.conversations import continuity
 
 _BACKUP = -1
 _ROW_WRITTEN_BY: ColumnElement[int] = literal_column("xmin::text::bigint", BigInteger)
-"""PostgreSQL's own record of the transaction that wrote a row. Loading a dump writes it in another."""
+"""The id of the transaction that wrote a row. It changes when a dump is loaded, which reveals the restore."""
 
 
 def mark_as_backup(connection: Connection) -> None:

@@ -7,7 +7,7 @@ from sqlalchemy.exc import DBAPIError
 
 from tabwire.errors import Conflict
 from tabwire.store.continuity import mark_as_backup
-from tabwire.store.engines import begin_snapshot, begin_writing, engine_for, explain, take_time
+from tabwire.store.engines import begin_snapshot, begin_writing, disable_idle_timeout, engine_for, explain
 from tabwire.store.migrations import open_engine
 from tabwire.store.rows import Insert
 from tabwire.store.tables.definitions import versions
@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 500
 
 
 def back_up(source: Path | str, file: Path) -> None:
-    """Copy one moment of `source` into a new SQLite file."""
+    """Copy a consistent snapshot of `source` into a new SQLite file."""
     if not isinstance(source, Path):
         copy(source, file, as_backup=True)
         return
@@ -36,23 +36,23 @@ def back_up(source: Path | str, file: Path) -> None:
 
 
 def _make_backup(connection: Connection) -> None:
-    """Nothing that is running will go on from a backup, so it needs no version of a deleted definition."""
+    """No run is resumed from a backup, so it does not need the pinned versions of deleted definitions."""
     mark_as_backup(connection)
     connection.execute(delete(versions).where(versions.c.deleted))
 
 
 def copy(source: Path | str, target: Path | str, *, as_backup: bool = False) -> int:
-    """Copy one moment of `source`, which may be in use, into an empty `target`: all of it or none. Gives the rows.
+    """Atomically copy a snapshot of `source`, which may be in use, into an empty `target`. Returns the row count.
 
-    `as_backup` says that a hub may have gone on with `source` after that moment.
+    `as_backup` marks the copy as possibly out of date, because a hub may keep using `source`.
     """
     engines = open_engine(source), open_engine(target)
     try:
         with engines[0].connect() as reading, engines[1].connect() as writing:
             begin_snapshot(reading)
-            take_time(reading)
+            disable_idle_timeout(reading)
             begin_writing(writing, alone=True)
-            take_time(writing)
+            disable_idle_timeout(writing)
             (stored := MetaData()).reflect(reading)  # From the database, so that no feature's tables are missed.
             tables = [table for table in stored.sorted_tables if table.name not in ("nodes", "alembic_version")]
             if any(writing.execute(select(table).limit(1)).first() for table in tables):

@@ -40,7 +40,7 @@ class Database:
         self._readers = ThreadPoolExecutor(_READERS, "tabwire-reader")
 
     def insert(self, writes: list[Write]) -> asyncio.Future[None]:
-        """Store the rows, all or none. The future is done once they would survive a power cut."""
+        """Store the rows atomically, in a group commit. The future resolves once they are durable."""
         return self._writer.submit(writes)
 
     def transact(self, work: Callable[[Connection], T]) -> asyncio.Future[T]:
@@ -52,11 +52,11 @@ class Database:
         return await self.transact(lambda connection: connection.execute(statement).rowcount)
 
     async def read(self, work: Callable[[Connection], T]) -> T:
-        """For quick reads. The few readers serve everyone, so one that may be slow belongs in `read_here`."""
-        return await asyncio.get_running_loop().run_in_executor(self._readers, self.read_here, work)
+        """For quick reads, on a small pool of threads that everyone shares. Use `read_blocking` for a slow one."""
+        return await asyncio.get_running_loop().run_in_executor(self._readers, self.read_blocking, work)
 
-    def read_here(self, work: Callable[[Connection], T], seconds: float | None = None) -> T:
-        """Read on the calling thread, which is one of the workers'. After `seconds` it raises TooLarge."""
+    def read_blocking(self, work: Callable[[Connection], T], seconds: float | None = None) -> T:
+        """Read on the calling thread, which must be a worker thread. Raises TooLarge after `seconds`."""
 
         def run() -> T:
             with self._engine.connect() as connection, time_limit(connection, seconds) if seconds else nullcontext():
@@ -74,7 +74,7 @@ class Database:
         return await self.read(lambda connection: connection.scalar(statement))
 
     async def probe(self) -> None:
-        """Raise StorageError unless about a turn's worth of data can be stored. A full disk can still be read."""
+        """A health check: raise StorageError unless a test write succeeds. Reads still work on a full disk."""
         if isinstance(self._location, Path) and shutil.disk_usage(self._location.parent).free < _LEAST_FREE_BYTES:
             raise StorageError("The disk is full.")
 
@@ -89,7 +89,7 @@ class Database:
         """Empty the write-ahead log, which still holds copies of deleted rows. False if a reader was in the way."""
         if not self.is_file:
             return True
-        for _ in range(_SCRUB_ATTEMPTS):  # Writes go on between the attempts, so a slow reader holds up no chat.
+        for _ in range(_SCRUB_ATTEMPTS):  # Writes continue between attempts, so a slow reader blocks no chat.
             if await self._writer.checkpoint():
                 return True
             await asyncio.sleep(_SCRUB_PAUSE_SECONDS)

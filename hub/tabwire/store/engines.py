@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 _WRITERS_LOCK = 0x7461_6277
 _PATIENCE_SECONDS = 20
-_SILENCE_SECONDS = 5
+_IDLE_SECONDS = 5
 _STEPS_BETWEEN_CHECKS = 200_000
 _BUSY_TIMEOUT = "busy_timeout=10000"
 _PRAGMAS = (
@@ -29,7 +29,7 @@ _PRAGMAS = (
     "foreign_keys=ON",
     "secure_delete=ON",
     "cache_size=-16000",
-    "wal_autocheckpoint=2000",  # A commit is far quicker once the log is being overwritten than while it grows.
+    "wal_autocheckpoint=2000",  # Commits are much faster once the WAL is reused and no longer grows.
     "temp_store=MEMORY",
 )
 _POSTGRES = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
@@ -43,12 +43,12 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 def _configure_postgres(connection: Any, _: object) -> None:
     # A node that freezes or loses power inside a transaction would otherwise keep its locks from all the others.
-    connection.execute(f"SET idle_in_transaction_session_timeout = '{_SILENCE_SECONDS}s'")
+    connection.execute(f"SET idle_in_transaction_session_timeout = '{_IDLE_SECONDS}s'")
     connection.commit()
 
 
 def engine_for(location: Path | str, connections: int = 1) -> Engine:
-    # An error's text may reach a log, and parameters are payloads.
+    # Query parameters are users' data, so keep them out of error messages, which may be logged.
     options: dict[str, Any] = {"json_serializer": dumps, "json_deserializer": orjson.loads, "hide_parameters": True}
     if isinstance(location, Path):
         location.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -69,7 +69,7 @@ def engine_for(location: Path | str, connections: int = 1) -> Engine:
 
 
 def begin_writing(connection: Connection, *, alone: bool) -> None:
-    """With `alone`, no other such transaction runs beside this one, in any process."""
+    """Begin a write transaction. Those begun with `alone` are serialised, across all processes."""
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN IMMEDIATE")
     elif alone:
@@ -77,19 +77,19 @@ def begin_writing(connection: Connection, *, alone: bool) -> None:
 
 
 def begin_snapshot(connection: Connection) -> None:
-    """From here on, the connection's reads all see one moment."""
+    """Begin a transaction in which all reads see the same snapshot."""
     sqlite = connection.dialect.name == "sqlite"
     connection.exec_driver_sql("BEGIN" if sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 
 
-def take_time(connection: Connection) -> None:
-    """Let the transaction that is open fall silent for as long as it needs."""
+def disable_idle_timeout(connection: Connection) -> None:
+    """Switch off the idle timeout for the open transaction."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
 
 
 def empty_wal(connection: Connection) -> bool:
-    """Checkpoint SQLite's write-ahead log and truncate it. False, and soon, if a reader still needs it."""
+    """Checkpoint SQLite's write-ahead log and truncate it. Returns False promptly if a reader still needs it."""
     connection.exec_driver_sql("PRAGMA busy_timeout=20")
     try:
         return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
@@ -99,7 +99,7 @@ def empty_wal(connection: Connection) -> bool:
 
 @contextmanager
 def time_limit(connection: Connection, seconds: float) -> Iterator[None]:
-    """Have the database give up a query that runs longer, and raise TooLarge then."""
+    """Make the database abort a query that runs longer than `seconds`, and raise TooLarge."""
     deadline, driver = time.monotonic() + seconds, connection.connection.driver_connection
     if isinstance(driver, sqlite3.Connection):
         driver.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CHECKS)

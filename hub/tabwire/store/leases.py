@@ -1,4 +1,4 @@
-"""Which node holds which conversation. Leases run by the database's clock, so the nodes' own need not agree."""
+"""Leases decide which node owns a conversation. They use the database's clock, so node clocks need not agree."""
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, cast, delete, extract, func, insert, or_, select, update
 
@@ -18,7 +18,7 @@ class Leases:
         self.node = node
 
     async def renew(self) -> tuple[bool, set[str]]:
-        """Whether this node's lease had held until now, and the nodes that are alive."""
+        """Renew this node's lease. Returns whether it was still valid, and the ids of the live nodes."""
 
         def renew(connection: Connection) -> tuple[bool, set[str]]:
             held = connection.scalar(_LIVE.where(nodes.c.id == self.node)) is not None
@@ -32,7 +32,7 @@ class Leases:
         await self._database.execute(delete(nodes).where(nodes.c.id == self.node))
 
     def unheld(self) -> ColumnElement[bool]:
-        """True of conversations that no other living node holds."""
+        """A SQL condition for conversations that no other live node owns."""
         holder = conversations.c.node
         return or_(holder.is_(None), holder == self.node, holder.not_in(_LIVE))
 
@@ -48,9 +48,10 @@ class Leases:
 
         def take(connection: Connection) -> None:
             if must_take(connection):
-                # This waits for a commit that the old holder has under way, since each of those writes the row too.
+                # This waits for any commit that the old owner has in flight, since every commit locks this row.
                 connection.execute(update(conversations).where(this).values(node=self.node))
-                # An empty commit is the fence: whatever the old holder writes next finds its number taken.
+                # The sequence number is the fencing token: an empty commit takes the next one, so the old owner's next
+                # write fails on the primary key.
                 last = connection.scalar(select(func.max(log.c.seq)).where(log.c.conversation == id)) or 0
                 connection.execute(insert(log).values(conversation=id, seq=last + 1, at=_NOW, events=[], notes=[]))
 

@@ -1,4 +1,4 @@
-"""The queries on conversations and their logs."""
+"""Storing and loading conversations and their event logs."""
 
 import asyncio
 from collections.abc import Callable, Collection, Sequence
@@ -29,7 +29,7 @@ _DELETED_AT_ONCE = 250
 _STREAMED_BYTES = 32 * MIB
 """A longer log is read row by row, since most of it may be variable values that were replaced."""
 _ROW_BYTES = 100
-"""What a row takes besides its text: its numbers and its index entries."""
+"""The overhead of a row besides its text: its numbers and index entries."""
 _HEADER_COLUMNS = [column for column in conversations.c if column.name != "size"]
 
 
@@ -47,7 +47,7 @@ class Header:
     title: str | None
     active_at: int
     resume: bool = False
-    """Whether a hub that starts must load it without being asked."""
+    """Whether the hub must load it at startup, to resume a run."""
     node: str | None = None
     unfinished: bool = False
     """Whether it has a run that has not ended."""
@@ -95,8 +95,8 @@ class Logs:
         self.database = database
         self.quota = quota
         """Counts the bytes of each person's conversations."""
-        self._expected: dict[str, tuple[str, int]] = {}
-        """By conversation: its user, and the bytes that are counted ahead of its next write."""
+        self._reserved: dict[str, tuple[str, int]] = {}
+        """By conversation: its user, and the bytes reserved for its next write."""
         self._retention = retention
         self.leases = leases
         """Set when there are several nodes."""
@@ -108,7 +108,7 @@ class Logs:
         id, user, size = str(header[0]), str(header[2]), _size(writes)
         stored = self.database.insert([(HEADER, (*header, size)), *writes[1:]])
         if user != OWNER:
-            self._forget_expected(id)
+            self._release_reserved(id)
             self.quota.add(user, size)
             stored.add_done_callback(lambda done: self.quota.add(user, -size) if done.exception() else None)
         return stored
@@ -119,16 +119,16 @@ class Logs:
             self.expect(header, size)
 
     def expect(self, header: Header, size: int) -> None:
-        """Count bytes that are about to be appended, so that requests which arrive together cannot all fit."""
-        self._expected[header.id] = header.user, size + self._expected.get(header.id, ("", 0))[1]
+        """Reserve quota for bytes about to be appended, so that concurrent requests cannot exceed it together."""
+        self._reserved[header.id] = header.user, size + self._reserved.get(header.id, ("", 0))[1]
         self.quota.add(header.user, size)
 
     async def recount(self) -> None:
-        """Read what each person has stored, which other nodes change too."""
+        """Reload each user's storage use from the database, since other nodes change it too."""
         user = conversations.c.user
         query = select(user, func.sum(conversations.c.size)).where(user != OWNER).group_by(user)
         sizes = await self.database.read(lambda c: [(user, int(size)) for user, size in c.execute(query)])
-        self.quota.reset([*sizes, *self._expected.values()])
+        self.quota.reset([*sizes, *self._reserved.values()])
 
     def expires_at(self, header: Header) -> int:
         return header.active_at + (header.retention or self._retention)
@@ -155,12 +155,12 @@ class Logs:
         return await self._ids(conversations.c.resume)
 
     async def to_expire(self, now: int) -> list[list[str]]:
-        """In lots small enough that deleting one does not hold up the chats."""
+        """The ids of expired conversations, in batches small enough that deleting one does not stall the chats."""
         ids = await self._ids(self.expired(now))
         return [ids[start : start + _DELETED_AT_ONCE] for start in range(0, len(ids), _DELETED_AT_ONCE)]
 
     async def delete(self, ids: Sequence[str], last_rows: Callable[[Header, list[Commit]], list[Write]]) -> None:
-        """`last_rows` gives what is to be stored, in the same transaction, of each one that is unfinished."""
+        """Delete conversations. For an unfinished one, `last_rows` gives rows to store in the same transaction."""
         chosen = conversations.c.id.in_(ids)
 
         def work(connection: Connection) -> list[tuple[str, int]]:
@@ -174,10 +174,10 @@ class Logs:
         for user, size in await self.database.transact(work):
             self.quota.add(user, -size)
         for id in ids:
-            self._forget_expected(id)
+            self._release_reserved(id)
 
     async def stored_events(self, id: str, types: Collection[str]) -> list[JsonObject]:
-        """The events of these types, with the replaced variable values that a conversation in memory has dropped."""
+        """The stored events of these types, including the old variable values that are dropped from memory."""
         query = select(log.c.events).where(log.c.conversation == id).order_by(log.c.seq)
         return await self.database.read(
             lambda c: [event for events in c.scalars(query) for event in events if event["type"] in types]
@@ -190,12 +190,12 @@ class Logs:
     async def has_ended(self, call: str) -> bool:
         return await self.database.scalar(select(audit.c.call).where(audit.c.call == call)) is not None
 
-    def _forget_expected(self, id: str) -> None:
-        if expected := self._expected.pop(id, None):
+    def _release_reserved(self, id: str) -> None:
+        if expected := self._reserved.pop(id, None):
             self.quota.add(expected[0], -expected[1])
 
     async def _ids(self, where: ColumnElement[bool]) -> list[str]:
-        """Leaves out those that another node holds."""
+        """The ids of the matching conversations, except those that another node owns."""
         if self.leases:
             where &= self.leases.unheld()
         return await self.database.read(lambda c: list(c.scalars(select(conversations.c.id).where(where))))

@@ -1,4 +1,4 @@
-"""How many bytes each person takes up, against a limit for each and one for all visitors together."""
+"""Storage quotas: a limit in bytes for each user, and one for all visitors together."""
 
 import weakref
 from collections.abc import Iterable
@@ -8,16 +8,18 @@ from tabwire.limits import MIB
 from tabwire.person import OWNER, VISITOR
 
 _LIGHT_USE = 256
-"""Someone who uses less than one part in this many of their own limit is a light user."""
+"""A light user has used at most 1/256 of their own limit."""
 
 
 class Quota:
-    """Anyone can become a new visitor, so visitors also share a limit. Its second half is kept for light users: those
-    who fill the first half with large values do not shut out a visitor who only chats. The owner has no limit.
+    """Counts bytes by user. The owner has no limit.
+
+    Anyone can become a new visitor, so visitors also share a limit. Half of it is reserved for light users, so that
+    visitors who store large values cannot lock out those who only chat.
     """
 
     def __init__(self, what: str, setting: str, each: int, visitors: int) -> None:
-        """`what` and `setting` are for the refusal. The setting of the shared limit is `visitors_<setting>`."""
+        """`what` and `setting` appear in the error message. The shared limit's setting is `visitors_<setting>`."""
         self._what = what
         self._setting = setting
         self._each = each
@@ -58,26 +60,26 @@ class Quota:
             self.add(user, size)
 
 
-class Holdings:
-    """A quota on memory. What an object was charged is freed at the latest when the object is."""
+class MemoryQuota:
+    """Charges objects in memory to a quota. A charge is released at the latest when its object is collected."""
 
     def __init__(self, quota: Quota) -> None:
         self._quota = quota
-        self._held: dict[weakref.ref[object], tuple[str, int]] = {}
+        self._charges: dict[weakref.ref[object], tuple[str, int]] = {}
         self._collected: list[weakref.ref[object]] = []
-        """The garbage collector may run on any thread, so it only leaves word here."""
+        """Weakref callbacks may run on any thread, so they only queue the release here."""
 
     def check(self, user: str, more: int) -> None:
         while self._collected:
-            owner, size = self._held.pop(self._collected.pop(), ("", 0))
+            owner, size = self._charges.pop(self._collected.pop(), ("", 0))
             self._quota.add(owner, -size)
         self._quota.check(user, more)
 
     def size(self, holder: object) -> int:
-        return self._held.get(weakref.ref(holder), ("", 0))[1]
+        return self._charges.get(weakref.ref(holder), ("", 0))[1]
 
     def resize(self, holder: object, user: str, size: int) -> None:
         key = weakref.ref(holder, self._collected.append)
-        self._quota.add(user, max(size, 0) - self._held.pop(key, ("", 0))[1])
+        self._quota.add(user, max(size, 0) - self._charges.pop(key, ("", 0))[1])
         if size > 0:
-            self._held[key] = user, size
+            self._charges[key] = user, size

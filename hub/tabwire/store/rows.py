@@ -1,4 +1,4 @@
-"""Inserts that are compiled once, so that the rows of many callers become one statement."""
+"""Precompiled inserts, so that the rows of many callers can be batched into one statement."""
 
 import importlib
 import re
@@ -14,10 +14,10 @@ _ROWS_PER_STATEMENT = 256
 
 
 class Insert:
-    """A row is a tuple in the table's column order, with JSON columns already as text.
+    """An insert or upsert. A row is a tuple in the table's column order, with JSON columns already serialised.
 
-    When the primary key is taken, `update` names the columns to overwrite; without it, that is a `Conflict`.
-    `add` names columns to add to instead, and `key` a unique column to go by in place of the primary key.
+    If the primary key exists, the columns in `update` are overwritten and those in `add` are incremented. With neither,
+    it raises `Conflict`. `key` names a unique column to match on instead of the primary key.
     """
 
     def __init__(
@@ -30,7 +30,7 @@ class Insert:
         self._parts: dict[str, tuple[str, str, str]] = {}
 
     def execute(self, connection: Connection, rows: Sequence[Row]) -> None:
-        # One statement for many rows, since the writer has to win the GIL back after each statement.
+        # One statement for many rows, because the writer thread must reacquire the GIL after each statement.
         head, values, tail = self._parts.get(connection.dialect.name) or self._compile(connection)
         for start in range(0, len(rows), _ROWS_PER_STATEMENT):
             part = rows[start : start + _ROWS_PER_STATEMENT]

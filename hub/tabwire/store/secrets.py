@@ -1,4 +1,4 @@
-"""Named secrets, encrypted at rest. The key is a setting or a file, so a copy of the database gives none away."""
+"""Named secrets, encrypted at rest. The key is kept outside the database, so a copy of that reveals none."""
 
 import base64
 import hashlib

@@ -1,4 +1,4 @@
-"""Keeping replaced variable values out of the copy of a log that is in memory. The stored log keeps them."""
+"""Saving memory by dropping overwritten variable values from a loaded event log. The stored log keeps them."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ _LARGE_BYTES = 4096
 
 
 class ReplacedValues:
-    """A client reduces `variables` events by overwriting, so the log means the same without a replaced value."""
+    """Each `variables` event overwrites earlier values, so replaying the log gives the same state without them."""
 
     def __init__(self, events: Iterable[JsonObject] = ()) -> None:
         self._large: dict[str, JsonObject] = {}
@@ -16,7 +16,7 @@ class ReplacedValues:
         self.drop(events)
 
     def drop(self, events: Iterable[JsonObject]) -> None:
-        """Read the log's next events, and take the large values that they replace out of the earlier ones."""
+        """Process new events, removing from earlier events the large values that these overwrite."""
         for event in events:
             if event["type"] == "variables":
                 for name, value in event["values"].items():

@@ -1,4 +1,4 @@
-"""The one thread that writes. Whatever has queued up while it was busy shares a commit, and so an fsync."""
+"""The single writer thread. It does group commit: writes that queue up while it is busy share one fsync."""
 
 import asyncio
 import queue
@@ -25,42 +25,42 @@ class Writer:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._loop = asyncio.get_running_loop()
-        self._gathering: list[Job] = []
+        self._pending: list[Job] = []
         self._queue: queue.SimpleQueue[list[Job] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._serve, name="tabwire-writer", daemon=True)
         self._thread.start()
 
     def checkpoint(self) -> asyncio.Future[bool]:
-        """Between two commits, since a checkpoint beside a write can corrupt SQLite up to 3.51.2."""
+        """Runs between commits, because a checkpoint during a write can corrupt SQLite up to 3.51.2."""
         return self.submit(empty_wal)
 
     def submit(self, work: Work) -> asyncio.Future[Any]:
-        if not self._gathering:
-            self._loop.call_soon(self._hand_over)
+        if not self._pending:
+            self._loop.call_soon(self._flush)
         job = Job(work, self._loop.create_future())
-        self._gathering.append(job)
+        self._pending.append(job)
         return job.future
 
     async def close(self) -> None:
-        self._hand_over()
+        self._flush()
         self._queue.put(None)
         await asyncio.to_thread(self._thread.join)
 
-    def _hand_over(self) -> None:
-        jobs, self._gathering = self._gathering, []
+    def _flush(self) -> None:
+        jobs, self._pending = self._pending, []
         self._queue.put(jobs)
 
     def _serve(self) -> None:
         with self._engine.connect() as connection:
             while True:
-                parcels = [self._queue.get()]
+                batches = [self._queue.get()]
                 while not self._queue.empty():
-                    parcels.append(self._queue.get())
-                jobs = [job for parcel in parcels if parcel for job in parcel]
+                    batches.append(self._queue.get())
+                jobs = [job for batch in batches if batch for job in batch]
                 for alone, group in groupby(jobs, lambda job: callable(job.work)):
                     for together in ([job] for job in group) if alone else [list(group)]:
                         self._commit(connection, together)
-                if None in parcels:
+                if None in batches:
                     return
 
     def _commit(self, connection: Connection, jobs: list[Job]) -> None:
@@ -75,13 +75,13 @@ class Writer:
 
         try:
             result = retry_on_disconnect(self._engine, begin)
-            connection.commit()  # Never tried again: if the connection breaks here, it may have succeeded.
+            connection.commit()  # Never retried: if the connection breaks here, the commit may have succeeded.
         except Exception as error:
             connection.rollback()
             if len(jobs) == 1 or connection.invalidated:
                 self._loop.call_soon_threadsafe(settle, [future for _, future in jobs], None, explain(error))
                 return
-            for job in jobs:  # One caller's fault must not fail the others.
+            for job in jobs:  # Retry one by one, so that a bad write fails alone.
                 self._commit(connection, [job])
         else:
             self._loop.call_soon_threadsafe(settle, [future for _, future in jobs], result, None)
@@ -100,7 +100,7 @@ def _perform(connection: Connection, jobs: list[Job]) -> Any:
 
 
 def settle(futures: list[asyncio.Future[Any]], result: Any = None, error: BaseException | None = None) -> None:
-    """Tell those who still wait for a write how it ended, and empty the list."""
+    """Resolve the futures that were not cancelled, and empty the list."""
     for future in futures:
         if future.cancelled():
             continue

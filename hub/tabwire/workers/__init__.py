@@ -1,1 +1,1 @@
-"""Heavy work: it runs off the event loop, people take turns at it, and each has a bound on it."""
+"""A worker pool for CPU-heavy jobs, with fair scheduling and a CPU budget for each user."""

@@ -31,7 +31,7 @@ def _limit(seconds: float, memory_bytes: int) -> None:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the hub, which then ends its workers.
     answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # What a library prints must not get among the answers.
+    os.dup2(2, 1)  # Keep what libraries print out of the result stream.
     while True:
         try:
             _limit(*pickle.load(sys.stdin.buffer))
@@ -43,7 +43,7 @@ def main() -> None:
                 failure = error
             except MemoryError:
                 raise
-            except Exception as error:  # Its text may quote the file, so only its kind and its place are sent.
+            except Exception as error:  # Its message may quote the file, so only its type and location are sent.
                 place = traceback.extract_tb(error.__traceback__)[-1]
                 where = f"{Path(place.filename).name}, line {place.lineno}"
                 failure = TabwireError(f"Something went wrong in a worker process: {type(error).__name__} in {where}.")

@@ -1,4 +1,4 @@
-"""Worker processes, for work that a thread cannot be trusted with: it cannot be interrupted, or may exhaust memory."""
+"""Worker processes, for jobs that are unsafe on a thread because they cannot be interrupted or may exhaust memory."""
 
 import os
 import pickle
@@ -22,7 +22,7 @@ _IDLE_SECONDS = 30
 _LONG_JOB_SECONDS = 1
 """A process that has worked this long on one job may hold much memory, so it is not used again."""
 _WAIT_FACTOR = 20
-"""How many times its CPU limit a job may take by the clock, on a busy machine or one that has no CPU timers."""
+"""A job's wall-clock timeout as a multiple of its CPU limit, for busy machines and those without CPU timers."""
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TZ", "SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONHOME")
 """Workers parse files from anywhere, so they are given none of the hub's keys."""
 
@@ -30,11 +30,11 @@ _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TZ", "SYSTEMROOT", "LD_LIBRARY_
 @dataclass(frozen=True, slots=True)
 class Job(Generic[T]):
     work: Callable[[], T]
-    """It and its result must be picklable, such as a `partial` of a module's function."""
+    """The function and its result must be picklable, as a `partial` of a module-level function is."""
     seconds: float
     memory_bytes: int
     what: str
-    """How a refusal begins, such as "Reading report.pdf"."""
+    """The start of an error message, such as "Reading report.pdf"."""
     advice: str
 
 
@@ -50,7 +50,7 @@ class _Process:
         )
         self.used_at = time.monotonic()
 
-    def ask(self, job: Job[T]) -> tuple[T, TabwireError | None, float]:
+    def run(self, job: Job[T]) -> tuple[T, TabwireError | None, float]:
         """The result or the error, and the CPU seconds that it took."""
         assert self.popen.stdin
         assert self.popen.stdout
@@ -92,19 +92,19 @@ class Processes:
         self._closed = False
 
     def run(self, job: Job[T], spent: Callable[[float], None]) -> T:
-        """`spent` is told the job's seconds, however it ends."""
-        process, began, seconds = self._take(), time.monotonic(), None
+        """`spent` is called with the seconds that the job took, even if it fails."""
+        process, began, seconds = self._acquire(), time.monotonic(), None
         try:
-            result, failure, seconds = process.ask(job)
+            result, failure, seconds = process.run(job)
         finally:
             spent(min(time.monotonic() - began, job.seconds) if seconds is None else seconds)
-            self._put_back(process, reuse=seconds is not None and seconds < _LONG_JOB_SECONDS)
+            self._release(process, reuse=seconds is not None and seconds < _LONG_JOB_SECONDS)
         if failure:
             raise failure
         return result
 
     def end_idle(self, seconds: float = _IDLE_SECONDS) -> bool:
-        """End those that have had no job for so long. True if some process is left."""
+        """Stop the processes that have been idle for `seconds`. True if any process is left."""
         with self._lock:
             for process in [each for each in self._idle if time.monotonic() - each.used_at >= seconds]:
                 self._idle.remove(process)
@@ -118,7 +118,7 @@ class Processes:
                 process.popen.kill()
         self.end_idle(0)
 
-    def _take(self) -> _Process:
+    def _acquire(self) -> _Process:
         with self._lock:
             if self._closed:
                 raise TabwireError("The hub is stopping.")
@@ -127,7 +127,7 @@ class Processes:
             self._busy.add(process := self._idle.pop() if self._idle else _Process())
             return process
 
-    def _put_back(self, process: _Process, *, reuse: bool) -> None:
+    def _release(self, process: _Process, *, reuse: bool) -> None:
         with self._lock:
             self._busy.remove(process)
             if reuse and not self._closed:

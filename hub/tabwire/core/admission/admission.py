@@ -23,7 +23,7 @@ from tabwire.limits import KIB, MIB, Limits
 from tabwire.models.interface import ModelRequest
 from tabwire.person import OWNER, Person
 from tabwire.store.logs import Header
-from tabwire.store.quotas import Holdings, Quota
+from tabwire.store.quotas import MemoryQuota, Quota
 from tabwire.values import Json, size_of
 
 MOST_OPEN_RUNS = 100
@@ -67,7 +67,7 @@ class Admission(Observer):
         self._rates = Rates(clock)
         self._large_frames = asyncio.Semaphore(_LARGE_FRAMES_AT_ONCE)
         what = "app state, variables and inputs in memory"
-        self._memory = Holdings(Quota(what, "memory_bytes", limits.memory_bytes, limits.visitors_memory_bytes))
+        self._memory = MemoryQuota(Quota(what, "memory_bytes", limits.memory_bytes, limits.visitors_memory_bytes))
         presence.tab_changed.subscribe(self.count_state)
 
     async def load(self) -> None:

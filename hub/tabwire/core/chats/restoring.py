@@ -13,7 +13,7 @@ from tabwire.models.interface import ToolMessage, ToolResult
 from tabwire.protocol.events import CallChanged, Event, RunEnded
 from tabwire.store.continuity import is_restored, mark_as_current
 from tabwire.store.database import Database
-from tabwire.store.engines import take_time
+from tabwire.store.engines import disable_idle_timeout
 from tabwire.store.logs import Commit, Header, read_conversation
 from tabwire.store.rows import Write
 from tabwire.store.tables.access import codes
@@ -31,7 +31,7 @@ async def settle_if_restored(database: Database, clock: Clock, hooks: Sequence[R
 
     def settle(connection: Connection) -> None:
         if is_restored(connection):
-            take_time(connection)
+            disable_idle_timeout(connection)
             for hook in hooks:
                 hook(connection)
             connection.execute(delete(codes))  # Each is for one use, which it may have had.

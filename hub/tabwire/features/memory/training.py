@@ -97,10 +97,10 @@ class Trainer:
         return await self._start(bot, collection, name, len(data), partial(self._document, bot, read))
 
     async def lesson(self, bot: Bot, collection: int, lesson: Lesson, standing: str | None = None) -> Training:
-        from tabwire.files.documents import read_lesson
+        from tabwire.files.documents import read_markdown
 
         text = lesson.text or ""
-        read = reading(lesson.name, text.encode(errors="replace"), partial(read_lesson, text))
+        read = reading(lesson.name, text.encode(errors="replace"), partial(read_markdown, text))
         work = partial(self._site, bot, lesson.depth) if lesson.url else partial(self._document, bot, read)
         return await self._start(bot, collection, lesson.name, len(lesson.text or ""), work, standing)
 

@@ -126,7 +126,7 @@ class Objects:
         def query(connection: Connection) -> T:
             return work(View(type, person.tenant, staged, list(properties)), connection)
 
-        return await self._workers.in_thread(person, lambda: self._database.read_here(query, seconds))
+        return await self._workers.in_thread(person, lambda: self._database.read_blocking(query, seconds))
 
     async def get(self, tenant: str, type: ObjectType, key: str) -> JsonObject | None:
         await self._seed(tenant, type)

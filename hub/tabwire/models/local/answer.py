@@ -1,4 +1,4 @@
-"""One answer of the embedded model: it chooses a call or to speak, and then, if so, speaks."""
+"""One answer of the embedded model, in two steps: choose a tool call or a reply, and then write the reply."""
 
 import json
 from collections.abc import AsyncGenerator, Callable
@@ -23,7 +23,7 @@ _MOST_FAILURES = 2
 _UNSURE = 0.35
 _ASKING = "What should I use for "
 
-# Asked to report a failure, a small model often reports a success. So it is not asked.
+# Fixed texts for failures, because a small model that is asked to report one often reports a success.
 _FAILURES = {
     "error": "That did not work. {text}",
     "rejected": "You rejected {name}, so I did not run it.",
@@ -43,7 +43,7 @@ class Answer:
         self._read = self._written = 0
 
     def warming(self) -> list[Job]:
-        """Jobs that only read the stable start of each prompt."""
+        """Jobs that fill the prefix cache with the stable start of each prompt."""
         starts = [self._choosing_start(), self._speaking_start()] if self._tools else [self._speaking_start()]
         return [Job(start, [{"role": "user", "content": "."}]) for start in starts]
 
@@ -67,12 +67,12 @@ class Answer:
                     yield event
 
     async def _choose(self, turns: list[Turn]) -> list[ToolCall] | Finished | str | None:
-        """Calls; or the end, if one ran too long; or a question for a missing argument; or None, to speak."""
+        """Returns the calls, `Finished` if one was too long, a question for a missing argument, or None to reply."""
         turn = turns[-1]
         # Most requests stand alone, and the model is both quicker and more often right when it sees nothing else.
         messages = prompts.choosing(turns, self._reply, background=False)
         fuller = prompts.choosing(turns, self._reply, background=True)
-        if turn.recalls and not turn.steps:  # They may hold the answer, which would make a call needless.
+        if turn.recalls and not turn.steps:  # Excerpts from memory may make a call unnecessary.
             messages = fuller
         drafts = await self._drafts(messages)
         if (resumed := _resumed(turns)) and self._needs_background(drafts[0], turns):
@@ -167,13 +167,14 @@ class Answer:
 
 def _may_go_on(turn: Turn, tools: dict[str, ToolSpec]) -> bool:
     failures = [step.result["status"] for step in turn.steps if step.result["status"] != "ok"]
-    if len(turn.steps) == 1 and not failures:  # Choosing takes seconds, and any choice would be taken for a whim.
-        return bool(evidence.left_of(turn.request, _done(turn, tools)))
+    # Choosing takes seconds, and any further call would be rejected as unrequested.
+    if len(turn.steps) == 1 and not failures:
+        return bool(evidence.remaining_words(turn.request, _done(turn, tools)))
     return len(failures) < _MOST_FAILURES and not {"unknown", "not_run"} & set(failures)
 
 
 def _is_progress(turn: Turn, tool: ToolSpec, values: JsonObject, tools: dict[str, ToolSpec]) -> bool:
-    """Whether a further call is a new step, and not a repeat or a whim."""
+    """Whether a further call is a new step that the request asks for, and not a repeat."""
     tried = [_parsed(step.call["arguments"]) for step in turn.steps if step.call["name"] == tool.name]
     if any(values.items() <= earlier.items() for earlier in tried):
         return False
@@ -186,7 +187,7 @@ def _is_progress(turn: Turn, tool: ToolSpec, values: JsonObject, tools: dict[str
     own = "\n".join(step.result["text"] for step in turn.steps if step.call["name"] == tool.name)
     if tried and any(evidence.traceable(value, listed) and not evidence.traceable(value, own) for value in changed):
         return True  # The next of several things that another call found.
-    return evidence.asked_for(tool, values, evidence.left_of(turn.request, _done(turn, tools)), tools.values())
+    return evidence.asked_for(tool, values, evidence.remaining_words(turn.request, _done(turn, tools)), tools.values())
 
 
 def _done(turn: Turn, tools: dict[str, ToolSpec]) -> list[str]:
@@ -202,7 +203,7 @@ def _said(turns: list[Turn]) -> str:
 
 
 def _resumed(turns: list[Turn]) -> list[Turn] | None:
-    """A request and the answers to our questions about it, as one turn. Shown apart, they are taken for small talk."""
+    """Merge a request and the answers to our questions about it, or the model takes those for small talk."""
     first = len(turns) - 1
     while first and turns[first - 1].words.startswith(_ASKING):
         first -= 1

@@ -24,10 +24,10 @@ LOADING = Waiting("Starting the embedded model.")
 @dataclass(frozen=True, slots=True)
 class Job:
     stable: Sequence[dict[str, str]]
-    """The messages that many jobs start with. They are read once."""
+    """The messages that many jobs start with, which are kept in the prefix cache."""
     messages: Sequence[dict[str, str]]
     opening: str = ""
-    """How the answer starts. Reading a token is several times faster than writing it."""
+    """A prefill for the answer. Reading a token is several times faster than generating it."""
     grammars: Sequence[str] = ()
     """The first of these that the engine can compile constrains the answer: Lark, with a rule named `answer`."""
     max_tokens: int = 0
@@ -38,7 +38,7 @@ class Token:
     text: str
     chance: float
     rivals: dict[str, float]
-    """The likeliest tokens at this place, with their chances."""
+    """The most likely tokens at this position, with their probabilities."""
     after: int = 0
     """The length of the prompt, in tokens."""
 

@@ -1,4 +1,4 @@
-"""A call as the model writes it, token by token, with how sure it was of each argument."""
+"""Parsing a call as the model generates it, with the probability of each argument."""
 
 import json
 import math

@@ -1,6 +1,7 @@
-"""Tell the arguments that a small model read from those that it made up.
+"""Detecting arguments that a small model made up.
 
-It fills in whatever it is offered. So a value stands if the model was sure of it, or if it can be traced to the text.
+It fills in every parameter that it is offered. So a value is kept only if it has a high probability or appears in the
+conversation.
 """
 
 import re
@@ -73,7 +74,7 @@ def guessed(tool: ToolSpec, arguments: dict[str, Argument], known: str) -> list[
 
 def traceable(value: Json, text: str) -> bool:
     """Whether at least half of the value's words and numbers are in the text, whatever their endings and scale."""
-    wanted, present = list(_marks(value)), set(_marks(text))
+    wanted, present = list(_stems(value)), set(_stems(text))
     return bool(wanted) and 2 * sum(mark in present for mark in wanted) >= len(wanted)
 
 
@@ -81,26 +82,26 @@ def about(tool: ToolSpec) -> str:
     return f"{tool.name} {tool.description}"
 
 
-def left_of(request: str, done: Json) -> set[str]:
-    """The words of a request that the steps so far have not answered to."""
-    return set(_marks(request)) - set(_marks([done, _FILLER]))
+def remaining_words(request: str, done: Json) -> set[str]:
+    """The words of a request that the steps so far have not dealt with."""
+    return set(_stems(request)) - set(_stems([done, _FILLER]))
 
 
 def asked_for(tool: ToolSpec, values: JsonObject, left: set[str], tools: Iterable[ToolSpec]) -> bool:
-    """Whether a further call answers to one of the words that are left.
+    """Whether a further call matches one of the request's remaining words.
 
     Shown a result, a small model tends to act on it again: it redraws a circle under the place's full name, or removes
     the marker that it has just added.
     """
-    others = set(_marks([other.description for other in tools if other.name != tool.name]))
-    telling = {mark for mark in _marks(tool.description) if len(mark) > 2} - others
-    return bool(left & (telling | set(_marks([tool.name, values]))))
+    others = set(_stems([other.description for other in tools if other.name != tool.name]))
+    telling = {mark for mark in _stems(tool.description) if len(mark) > 2} - others
+    return bool(left & (telling | set(_stems([tool.name, values]))))
 
 
-def _marks(value: Json) -> Iterator[str]:
+def _stems(value: Json) -> Iterator[str]:
     if isinstance(value, dict | list):
         for part in value.values() if isinstance(value, dict) else value:
-            yield from _marks(part)
+            yield from _stems(part)
     elif value is not None and not isinstance(value, bool):
         text = "".join(c for c in unicodedata.normalize("NFKD", str(value)).casefold() if not unicodedata.combining(c))
         yield from (re.sub(r"\D", "", number).strip("0") for number in _NUMBER.findall(text))

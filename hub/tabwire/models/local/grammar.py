@@ -1,4 +1,4 @@
-"""The form of the model's answers, as grammars. A call is in the JSON form that chat models are trained on."""
+"""Grammars for constrained decoding. A call is in the JSON form that chat models are trained on."""
 
 from collections.abc import Sequence
 

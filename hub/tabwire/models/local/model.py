@@ -1,4 +1,4 @@
-"""The embedded model behind the `Model` interface: requests take turns, and idle time is used to read ahead."""
+"""The embedded model as a `Model`. Requests run one at a time, and idle time warms the prefix cache."""
 
 import asyncio
 from collections.abc import AsyncGenerator
@@ -17,7 +17,7 @@ class LocalModel(Model):
     small = True
     max_tools = 20
     context_chars = 40_000
-    """Generous, because the prompts pick what little they can afford."""
+    """Generous, because the prompt builders select only a small part of the history."""
 
     def __init__(self, source: str | None, data: Path) -> None:
         """`source` is a Hugging Face repository or a folder. The child process logs to a file in `data`."""

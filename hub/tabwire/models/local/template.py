@@ -38,11 +38,11 @@ class ChatTemplate:
         self._special = re.compile("|".join(re.escape(token["content"]) for token in added if token["special"]) or "$^")
 
     def render(self, messages: list[dict[str, str]]) -> str:
-        plain = [{**message, "content": self._defused(message["content"])} for message in messages]
+        plain = [{**message, "content": self._escaped(message["content"])} for message in messages]
         return self._environment.render_template(
             "chat", messages=plain, add_generation_prompt=True, enable_thinking=False
         )
 
-    def _defused(self, text: str) -> str:
-        """Text that spells a control token, as an app's result may, must not end a turn or start one."""
+    def _escaped(self, text: str) -> str:
+        """Escape control tokens, so that text such as an app's result cannot end a turn or start one."""
         return self._special.sub(lambda match: f"{match[0][:1]} {match[0][1:]}", text)

@@ -1,4 +1,4 @@
-"""A conversation's messages regrouped as turns, and shortened: reading is what a small model spends its time on."""
+"""Grouping a conversation's messages into turns and shortening them, since reading the prompt takes the most time."""
 
 import re
 from collections.abc import Sequence

@@ -102,7 +102,7 @@ class Worker:
 
 if __name__ == "__main__":
     if sys.platform == "linux":
-        # The listener cannot notice the hub's death while native code holds the interpreter's lock.
+        # Exit with the hub. The listener thread cannot notice its death while native code holds the GIL.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the hub closes us in order.
     Worker().run(sys.argv[1])

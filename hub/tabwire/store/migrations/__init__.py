@@ -6,7 +6,7 @@ from sqlalchemy import Connection, Engine, inspect
 from sqlalchemy.exc import DatabaseError
 
 from tabwire.errors import StorageError
-from tabwire.store.engines import begin_writing, engine_for, take_time
+from tabwire.store.engines import begin_writing, disable_idle_timeout, engine_for
 
 FOLDER = Path(__file__).parent
 
@@ -31,7 +31,7 @@ def _migrate(connection: Connection, where: str) -> None:
     if stored and stored not in known:
         raise StorageError(f"A newer Tabwire has written {where} (format {stored}). Upgrade Tabwire to open it.")
     if stored != known[-1]:
-        take_time(connection)
+        disable_idle_timeout(connection)
         from alembic import command, config  # Slow to import, and most starts have no need of it.
 
         settings = config.Config(attributes={"connection": connection, "upgrading": stored is not None})

@@ -25,7 +25,7 @@ codes = Table(
     Column("expires_at", BigInteger, nullable=False),
 )
 
-# Visitors of different sites who have shown, by a code, that they are one person.
+# Visitors of different sites who have proved with a link code that they are the same person.
 links = Table(
     "links",
     metadata,

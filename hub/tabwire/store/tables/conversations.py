@@ -1,4 +1,4 @@
-"""Conversations, what expires with them, and the two records that outlive them."""
+"""Conversations and the rows that expire with them, and the audit and usage rows that outlive them."""
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, Index, Integer, Table, Text, false
 
@@ -6,7 +6,7 @@ from tabwire.store.tables import metadata, partial_index
 
 
 def expires_with_conversation(*, primary_key: bool = False, nullable: bool = False) -> Column[str]:
-    """The column that makes a row go when its conversation does. Index it, or each deletion scans the table."""
+    """A foreign key that deletes the row with its conversation. Index it, or each deletion scans the table."""
     key = ForeignKey("conversations.id", ondelete="CASCADE")
     return Column("conversation", Text, key, primary_key=primary_key, nullable=nullable)
 
@@ -25,13 +25,13 @@ conversations = Table(
     Column("resume", Boolean, nullable=False),
     Column("node", Text),
     Column("unfinished", Boolean, nullable=False, server_default=false()),
-    Column("size", BigInteger, nullable=False, server_default="0"),  # Bytes, of all that expires with it.
+    Column("size", BigInteger, nullable=False, server_default="0"),  # In bytes, with all that expires with it.
     partial_index("conversations_to_resume", "resume", where="resume"),
     partial_index("conversations_listed", "user", "active_at", where="title IS NOT NULL"),
 )
 
-# One row is one commit to a conversation's log. The primary key is also the fence: a writer that has fallen behind
-# finds its sequence number taken.
+# The event log: one row for each commit. The sequence number is also a fencing token: a node that has lost the
+# conversation finds its next number taken.
 log = Table(
     "log",
     metadata,
@@ -88,7 +88,7 @@ usage = Table(
     Index("usage_by_id", "id", unique=True),
 )
 
-# Of several nodes, the one named in a conversation's `node` holds it for as long as its lease here lasts.
+# Node leases. The node named in a conversation's `node` column owns it while its lease is valid.
 nodes = Table(
     "nodes",
     metadata,
@@ -96,5 +96,5 @@ nodes = Table(
     Column("lease_until", BigInteger, nullable=False),
 )
 
-# At most one row, by which a hub that starts tells whether this database has come from a backup: see `continuity`.
+# At most one row, which tells a starting hub whether this database was restored. See `store.continuity`.
 continuity = Table("continuity", metadata, Column("mark", BigInteger, nullable=False))

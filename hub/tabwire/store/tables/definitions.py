@@ -1,4 +1,4 @@
-"""What authors make, and the commands that they can choose from."""
+"""Definitions with their versions, and the catalog of commands that apps have declared."""
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Integer, Table, Text, false
 
@@ -30,8 +30,8 @@ versions = Table(
     partial_index("versions_deleted", "deleted", where="deleted"),
 )
 
-# The last version that a deleted definition had. A namesake goes on from there, so that no pin can come to mean one of
-# its versions. `definition` is a digest of the kind and the name, since a macro's name is a person's own words.
+# The last version number of a deleted definition. A new one with the same name continues from it, so an old pin never
+# points at the new one. `definition` is a digest of kind and name, because a macro's name is personal data.
 last_versions = Table(
     "last_versions",
     metadata,

@@ -4,7 +4,7 @@ from sqlalchemy import Column, Table, Text
 
 from tabwire.store.tables import metadata
 
-# A default that this hub keeps from the release that made it, where the newer default would delete data.
+# Defaults kept from the release that created the database, where a newer default would delete data.
 setting_defaults = Table(
     "setting_defaults",
     metadata,
