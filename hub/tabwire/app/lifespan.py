@@ -35,7 +35,6 @@ from tabwire.store.leases import LEASE_SECONDS, Leases
 from tabwire.store.logs import Logs
 from tabwire.transport.cluster.node import Node
 from tabwire.transport.websocket.endpoint import Sockets
-from tabwire.transport.websocket.peers import Peers
 
 logger = logging.getLogger(__name__)
 
@@ -100,8 +99,7 @@ async def started(
 
             await import_paths(library, files, "File")
         (settings.data / _ADDRESS_FILE).write_text(instance.url)
-        node = services.call(Node) if settings.redis_url else None
-        sockets = services.call(Sockets, peers=node.local_tabs if node else Peers())
+        sockets, node = services.get(Sockets), services.get(Node) if settings.redis_url else None
         sweep_seconds = min(limits.sweep_seconds, max(milliseconds(settings.retention) / 4000, 0.25))
         activity_retention = ActivityRetention(database, settings.activity_retention, clock, parts.before_audit_purge)
         periodic: list[Periodic] = [
@@ -114,7 +112,6 @@ async def started(
             *parts.jobs,
         ]
         if node:
-            services.add(node)
             await stack.enter_async_context(node.joined())
             periodic += [
                 (_WATCH_SECONDS, work) for work in (node.renew, services.get(Origins).load, services.get(Catalog).load)

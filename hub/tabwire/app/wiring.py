@@ -39,7 +39,6 @@ from tabwire.core.chats.restoring import settle_if_restored
 from tabwire.core.chats.views import Views
 from tabwire.core.definitions.durations import milliseconds
 from tabwire.core.definitions.library import Library
-from tabwire.core.hub import Hub
 from tabwire.core.instance import Instance
 from tabwire.core.pairing.groups import Groups
 from tabwire.core.pairing.presence import Presence
@@ -62,6 +61,9 @@ from tabwire.store.logs import Logs
 from tabwire.store.quotas import Quota
 from tabwire.store.secrets import Secrets
 from tabwire.transport.cluster.bus import Bus
+from tabwire.transport.cluster.node import Node
+from tabwire.transport.websocket.endpoint import Sockets
+from tabwire.transport.websocket.peers import Peers
 from tabwire.transport.websocket.requests import Requests
 from tabwire.transport.websocket.session import Sessions
 from tabwire.values import new_id
@@ -93,6 +95,11 @@ async def open_hub(
             services.add(*built.services)
         services.add(services.call(Requests, handlers=parts.socket_requests))
         services.add(services.call(Sessions))
+        peers = Peers()
+        if serving and settings.redis_url:
+            services.add(node := services.call(Node))
+            peers = node.local_tabs
+        services.add(services.call(Sockets, peers=peers))
         for path in settings.functions:
             services.get(PythonFunctions).register_named(path)
         stack.push_async_callback(services.get(Engine).drain)
@@ -218,46 +225,6 @@ async def _build_core(
         )
     )
 
-    hub = Hub(
-        services=services,
-        data=settings.data,
-        url=settings.url,
-        node=node,
-        port=settings.port,
-        demo_url=demo_url,
-        clock=clock,
-        limits=limits,
-        database=database,
-        workers=workers,
-        library=library,
-        secrets=secrets,
-        models=models,
-        presence=presence,
-        engine=engine,
-        conversations=conversations,
-        toolsets=toolsets,
-        groups=groups,
-        authority=authority,
-        dispatcher=dispatcher,
-        catalog=catalog,
-        relay=relay,
-        agent=agent,
-        admission=admission,
-        origins=origins,
-        credentials=credentials,
-        links=links,
-        apps=apps,
-        views=views,
-        discovery=discovery,
-        sharing=sharing,
-        previews=previews,
-        inbox=inbox,
-        decisions=decisions,
-        chats=chats,
-        calls=calls,
-        variables=variables,
-    )
-    services.add(hub)
     for service in (library, catalog, origins, links, admission, providers):
         await service.load()
     await credentials.reload()

@@ -15,13 +15,13 @@ from tabwire.app.routes import STATIC
 from tabwire.core.auth.credentials import new_visitor
 from tabwire.core.auth.origins import ARRIVAL, Arrival
 from tabwire.core.definitions.origins import origin_of
-from tabwire.core.hub import Hub
+from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import App
 from tabwire.errors import Invalid, NotFound, TabwireError
+from tabwire.limits import Limits
 from tabwire.protocol.codec import decode, encode
 from tabwire.protocol.frames import Hello
 from tabwire.transport.websocket.endpoint import Sockets
-from tabwire.transport.websocket.peers import Peers
 
 _SDK = re.compile(r"/sdk/(tabwire|chat|elements|webmcp)\.js(\?.*)?$")
 _SOCKET = re.compile(r"/ws$")
@@ -38,11 +38,11 @@ _BRIDGE = """if (window === top && location.protocol.startsWith("http")) {
 
 
 class LivePage:
-    def __init__(self, hub: Hub, browser: Browser, url: str) -> None:
-        self._hub = hub
+    def __init__(self, sockets: Sockets, presence: Presence, browser: Browser, url: str) -> None:
+        self._sockets = sockets
+        self._presence = presence
         self._browser = browser
         self._url = url
-        self.sockets = hub.services.call(Sockets, peers=Peers())
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[list[App]]:
@@ -68,7 +68,7 @@ class LivePage:
     async def _declared(self) -> list[App]:
         before = None
         for _ in range(round(_DECLARING_SECONDS / _SETTLING_SECONDS)):
-            now = {app: list(app.commands) for app in self._hub.presence.apps.values() if app.commands}
+            now = {app: list(app.commands) for app in self._presence.apps.values() if app.commands}
             if now and now == before:
                 return list(now)
             before = now
@@ -110,7 +110,7 @@ class LivePage:
             elif message["type"] == "websocket.close":
                 await socket.close(code=message["code"], reason=message["reason"])
 
-        await self.sockets({ARRIVAL: Arrival("site", origin_of(page.url), local=True, visitors=True)}, receive, send)
+        await self._sockets({ARRIVAL: Arrival("site", origin_of(page.url), local=True, visitors=True)}, receive, send)
 
 
 async def _serve_sdk(route: Route) -> None:
@@ -121,7 +121,7 @@ async def _serve_sdk(route: Route) -> None:
 
 
 @asynccontextmanager
-async def live_page(hub: Hub, url: str) -> AsyncIterator[LivePage]:
+async def live_page(sockets: Sockets, presence: Presence, limits: Limits, url: str) -> AsyncIterator[LivePage]:
     if not url.lower().startswith(("http://", "https://")):
         raise Invalid("--url takes an address such as http://localhost:3000/.")
     async with async_playwright() as playwright:
@@ -134,8 +134,8 @@ async def live_page(hub: Hub, url: str) -> AsyncIterator[LivePage]:
             raise NotFound(
                 "Chromium did not start. Run `playwright install chromium`, or set TABWIRE_CHROMIUM."
             ) from None
-        page = LivePage(hub, browser, url)
-        beating = asyncio.create_task(_beat(page.sockets, hub.limits.heartbeat_seconds))
+        page = LivePage(sockets, presence, browser, url)
+        beating = asyncio.create_task(_beat(sockets, limits.heartbeat_seconds))
         try:
             yield page
         finally:

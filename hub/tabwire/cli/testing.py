@@ -11,7 +11,7 @@ import click
 
 from tabwire.cli.running import data_option, with_hub
 from tabwire.core.definitions.library import Library
-from tabwire.core.hub import Hub
+from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import App
 from tabwire.errors import Invalid, NotFound, StorageError
 from tabwire.features.evals.reading import read_suite, read_tools
@@ -25,6 +25,7 @@ from tabwire.limits import Limits
 from tabwire.models.registry import Models
 from tabwire.person import EVERY_SCOPE, OWNER, Person
 from tabwire.protocol.frames import HubFrame, Progress
+from tabwire.transport.websocket.endpoint import Sockets
 from tabwire.values import dumps
 
 _INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -75,12 +76,18 @@ def test(data: Path | None, **flags: Any) -> None:
         raise click.UsageError("Give only one of --record, --replay and --retrieval.")
 
     async def work(
-        hub: Hub, library: Library, suites: Suites, runner: Runner, models: Models, limits: Limits
+        sockets: Sockets,
+        presence: Presence,
+        library: Library,
+        suites: Suites,
+        runner: Runner,
+        models: Models,
+        limits: Limits,
     ) -> list[CaseResult]:
         suite = _suite(library, options.cases)
         subject = _subject(suites, limits, suite, options)
         async with AsyncExitStack() as stack:
-            stage = await _stage(hub, options.url, stack)
+            stage = await _stage(sockets, presence, limits, options.url, stack)
             run = partial(_ranked, runner) if options.retrieval else partial(_played, runner, models)
             return await _collect(run(subject, suite.cases, stage, options), options)
 
@@ -133,14 +140,16 @@ def _subject(suites: Suites, limits: Limits, suite: Suite, options: _Options) ->
     return Subject(_TESTER, bot_under_test(bot, commands, live=bool(options.url)), commands)
 
 
-async def _stage(hub: Hub, url: str | None, stack: AsyncExitStack) -> _Stage:
+async def _stage(
+    sockets: Sockets, presence: Presence, limits: Limits, url: str | None, stack: AsyncExitStack
+) -> _Stage:
     if url is None:
         return lambda: nullcontext([])
     try:
         from tabwire.cli.live import live_page
     except ModuleNotFoundError:
         raise Invalid("--url needs Playwright: pip install 'tabwire[browser]' && playwright install chromium") from None
-    return (await stack.enter_async_context(live_page(hub, url))).opened
+    return (await stack.enter_async_context(live_page(sockets, presence, limits, url))).opened
 
 
 async def _played(

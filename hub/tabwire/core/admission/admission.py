@@ -11,8 +11,8 @@ from typing import Protocol
 
 from tabwire.clock import Clock
 from tabwire.core.admission.budgets import Budgets, VisitorBudget
+from tabwire.core.admission.metering import Reservation
 from tabwire.core.admission.rates import Rate, Rates, Window
-from tabwire.core.agent.metering import Reservation
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import Tab

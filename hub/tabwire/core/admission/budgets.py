@@ -17,7 +17,7 @@ from pydantic import ConfigDict, NonNegativeInt
 from sqlalchemy import ColumnElement, case, delete, func, select
 
 from tabwire.clock import DAY, Clock
-from tabwire.core.agent.metering import Cost, estimated_tokens, request_bytes
+from tabwire.core.admission.metering import Cost, estimated_tokens, request_bytes
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.tools.authority import on_this_machine
 from tabwire.documented import Documented

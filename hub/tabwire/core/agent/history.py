@@ -1,5 +1,6 @@
 """The earlier turns of a conversation, as the model is sent them."""
 
+from tabwire.core.admission.metering import IMAGE_CHARS
 from tabwire.core.conversations.facts import Fact
 from tabwire.core.runs.run import Run
 from tabwire.models.interface import AssistantMessage, Message, ToolCall
@@ -7,8 +8,6 @@ from tabwire.values import dumps
 
 _CUT = Fact[int]("history")
 """Under the key "first": the number of the first turn that the model is still sent."""
-IMAGE_CHARS = 6_000
-"""The length of a text that costs about as many tokens as one image."""
 
 
 def calls_in(message: AssistantMessage) -> list[ToolCall]:

@@ -7,10 +7,10 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 
+from tabwire.core.admission.metering import Cost, Meter, estimated_tokens, request_bytes
 from tabwire.core.agent import citations
 from tabwire.core.agent.batch import Batch
 from tabwire.core.agent.history import calls_in
-from tabwire.core.agent.metering import Cost, Meter, estimated_tokens, request_bytes
 from tabwire.core.agent.offers import Offers
 from tabwire.core.agent.retrieval import PATIENCE, Finder, Retrieval, choose, finder_for, question_in
 from tabwire.core.agent.tool_results import tell

@@ -99,9 +99,8 @@ class SignIn:
 
     async def _ask(self, callback: Authenticate, token: str) -> User:
         try:
-            found = await asyncio.to_thread(
-                callback, token
-            )  # On a thread, since a plain function may block. An async one only returns its coroutine there.
+            # A plain function may block, so it gets a thread. An async one only returns its coroutine there.
+            found = await asyncio.to_thread(callback, token)
             user = await found if inspect.isawaitable(found) else found
         except Exception as error:
             logger.error(

@@ -11,13 +11,13 @@ from tabwire.clock import Clock
 from tabwire.core.agent.bots import Bots
 from tabwire.core.apps.commands import origins_of, split_ref, tool_of
 from tabwire.core.conversations.conversation import Conversation
-from tabwire.core.conversations.scratch import scratch_conversation
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import BUILT_IN, Bot
 from tabwire.core.pairing.groups import Groups, matches_app
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import App, Tab
 from tabwire.core.runs.privacy import visible_call, visible_events
+from tabwire.core.runs.scratch import scratch_conversation
 from tabwire.core.tools import handles
 from tabwire.core.tools.tool import Bound, bind
 from tabwire.core.tools.variables import HIDDEN, Variables, redact

@@ -7,7 +7,7 @@ from tabwire.core.conversations.records import CallStateChanged
 from tabwire.core.conversations.state import OPEN, CardBasis
 from tabwire.person import Person
 from tabwire.protocol.events import CallChanged
-from tabwire.protocol.shapes import Call, Ending
+from tabwire.protocol.shapes import Call, Ending, Interrupt
 from tabwire.store.logs import AUDIT, AUDIT_AMENDED, Header
 from tabwire.store.rows import Write
 from tabwire.values import JsonObject
@@ -22,6 +22,13 @@ class CallStateFields(TypedDict, total=False):
     attempt: int
     state_object: list[str | None]
     message_for_model: str
+
+
+class Interrupted(BaseException):
+    """Raised while a call is being prepared, when it must wait for a person to approve, choose or answer."""
+
+    def __init__(self, interrupt: Interrupt) -> None:
+        self.interrupt = interrupt
 
 
 def change(conversation: Conversation, call: Call, *, activity: bool = False, **fields: Any) -> Call:

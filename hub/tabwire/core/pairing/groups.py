@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from itertools import count
 
+from tabwire.core.conversations.calls import Interrupted
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.facts import Fact
 from tabwire.core.pairing.presence import Presence, tab_of
 from tabwire.core.pairing.tabs import App
-from tabwire.core.tools.tool import Interrupted
 from tabwire.errors import Invalid
 from tabwire.limits import Limits
 from tabwire.person import Person

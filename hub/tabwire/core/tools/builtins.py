@@ -1,9 +1,10 @@
 """The tools that the hub itself provides."""
 
+from tabwire.core.conversations.calls import Interrupted
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.runs.run import Run
-from tabwire.core.tools.tool import Bound, CallRequest, Interrupted, Invocation, Outcome, Target, Tool, Toolset
+from tabwire.core.tools.tool import Bound, CallRequest, Invocation, Outcome, Target, Tool, Toolset
 from tabwire.core.tools.variables import Variables, check_type, redact
 from tabwire.errors import Invalid
 from tabwire.limits import Limits

@@ -11,6 +11,7 @@ import logging
 from collections.abc import Sequence
 
 from tabwire.core.conversations import calls
+from tabwire.core.conversations.calls import Interrupted
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.state import OPEN
 from tabwire.core.runs.run import Paused, Run, Stopped
@@ -18,7 +19,7 @@ from tabwire.core.tools import gate, handles
 from tabwire.core.tools.authority import Authority, Permission
 from tabwire.core.tools.hooks import CallHook
 from tabwire.core.tools.prepared import PreparedCall, Preparer
-from tabwire.core.tools.tool import Bound, CallRequest, Interrupted, Invocation, NotRun, Outcome, Toolset, Toolsets
+from tabwire.core.tools.tool import Bound, CallRequest, Invocation, NotRun, Outcome, Toolset, Toolsets
 from tabwire.core.tools.variables import Variables
 from tabwire.errors import Invalid, TabwireError, TooLarge
 from tabwire.limits import Limits

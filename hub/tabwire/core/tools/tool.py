@@ -14,7 +14,7 @@ from tabwire.core.runs.run import Run
 from tabwire.errors import TabwireError
 from tabwire.models.interface import ToolSpec
 from tabwire.person import Person
-from tabwire.protocol.shapes import Call, Ending, Interrupt
+from tabwire.protocol.shapes import Call, Ending
 from tabwire.schema import Schema
 from tabwire.values import Json, JsonObject, digest
 
@@ -195,13 +195,6 @@ class Outcome:
     once_stored: Callable[[], None] | None = None
     staged: bool = False
     """It is `ok`, but its edits wait for its function to end, so it is stored as `not_applied`."""
-
-
-class Interrupted(BaseException):
-    """Raised by `locate` when it needs a person."""
-
-    def __init__(self, interrupt: Interrupt) -> None:
-        self.interrupt = interrupt
 
 
 class NotRun(TabwireError):

@@ -10,10 +10,10 @@ from tabwire.core.agent.retrieval import Retrieval
 from tabwire.core.agent.turn import Agent, Turn
 from tabwire.core.apps.catalog import Catalog
 from tabwire.core.conversations.conversation import Conversation
-from tabwire.core.conversations.scratch import scratch_conversation, scratch_turn
 from tabwire.core.conversations.subscribers import Subscriber
 from tabwire.core.pairing.groups import Groups
 from tabwire.core.runs.run import Run
+from tabwire.core.runs.scratch import scratch_conversation, scratch_turn
 from tabwire.core.tools.dispatcher import Dispatcher
 from tabwire.core.tools.tool import Bound
 from tabwire.errors import TabwireError

@@ -15,15 +15,19 @@ from weakref import WeakValueDictionary
 
 from sqlalchemy import Text, cast, select
 
+from tabwire.core.chats.direct import DirectCalls
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.facts import Fact
-from tabwire.core.hub import Hub
+from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import App
-from tabwire.core.runs.conversations import Observer
+from tabwire.core.runs.conversations import Conversations, Observer
+from tabwire.core.runs.engine import Engine
 from tabwire.errors import NotFound, TabwireError
+from tabwire.limits import Limits
 from tabwire.person import Person
 from tabwire.protocol.events import Event
 from tabwire.protocol.shapes import Call
+from tabwire.store.database import Database
 from tabwire.store.tables.conversations import conversations, log
 from tabwire.values import JsonObject, digest, new_id
 
@@ -45,8 +49,21 @@ _ASKED = Fact[_Asked]("mcp")
 
 
 class Calls(Observer):
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+    def __init__(
+        self,
+        direct: DirectCalls,
+        conversations: Conversations,
+        engine: Engine,
+        presence: Presence,
+        database: Database,
+        limits: Limits,
+    ) -> None:
+        self._direct = direct
+        self._conversations = conversations
+        self._engine = engine
+        self._presence = presence
+        self._database = database
+        self._limits = limits
         self._pending: dict[str, Conversation] = {}
         """The calls that have not ended, by their fingerprint."""
         self._untold: dict[str, Conversation] = {}
@@ -91,7 +108,7 @@ class Calls(Observer):
         cancelled = False
         try:
             conversation = await asyncio.shield(joining)
-            return conversation, await self._hub.calls.outcome(conversation, seconds=seconds)
+            return conversation, await self._direct.outcome(conversation, seconds=seconds)
         except asyncio.CancelledError:
             cancelled = True
             raise
@@ -103,14 +120,14 @@ class Calls(Observer):
 
     async def find(self, person: Person, id: str) -> Conversation:
         with suppress(NotFound):
-            conversation = await self._hub.conversations.get(id)
+            conversation = await self._conversations.get(id)
             if (asked := _ASKED.get(conversation)) and asked["by"] == _caller(person):
                 return conversation
         raise NotFound("There is no call with that call_id, or it has expired.")
 
     def cancel(self, conversation: Conversation, reason: str = _CANCELLED) -> None:
         if _RUN in conversation.state.runs:
-            self._hub.engine.stop(conversation, _RUN, reason)
+            self._engine.stop(conversation, _RUN, reason)
 
     def _drop(self, conversation: Conversation) -> None:
         call = next(iter(conversation.state.calls.values()), None)
@@ -126,10 +143,10 @@ class Calls(Observer):
         asyncio.get_running_loop().call_later(_REPEAT_SECONDS, forget)
 
     def _may_be_queued_in_its_page(self, call: Call) -> bool:
-        app = self._hub.presence.apps.get(call.app.id) if call.app else None
+        app = self._presence.apps.get(call.app.id) if call.app else None
         if app is None or call.name not in app.commands:
             return True
-        own = app.commands[call.name].declaration.timeout or self._hub.limits.run_seconds * 1000
+        own = app.commands[call.name].declaration.timeout or self._limits.run_seconds * 1000
         return app.busy_ms > round(own)
 
     async def _join(
@@ -147,7 +164,7 @@ class Calls(Observer):
     async def _by_content(self, person: Person, resolve: Resolve, asked: tuple[str, str, JsonObject]) -> Conversation:
         app, command = resolve()
         fingerprint = _fingerprint(person, app, command, asked[2])
-        if self._hub.conversations.logs.leases and fingerprint not in self._pending:
+        if self._conversations.logs.leases and fingerprint not in self._pending:
             await self._take_over(person, fingerprint)
         untold, pending = self._untold.pop(fingerprint, None), self._pending.get(fingerprint)
         for known in filter(None, (untold, pending if pending and _RUN in pending.state.runs else None)):
@@ -160,11 +177,11 @@ class Calls(Observer):
         of = conversations.c
         unfinished = select(of.id).where(of.resume, of.kind == "call", of.user == person.user)
         noted = cast(log.c.notes, Text).contains(fingerprint)
-        for row in await self._hub.database.rows(
+        for row in await self._database.rows(
             select(log.c.conversation).where(log.c.conversation.in_(unfinished), noted)
         ):
             with suppress(NotFound):
-                await self._hub.conversations.get(row["conversation"])
+                await self._conversations.get(row["conversation"])
 
     async def _by_id(
         self, person: Person, resolve: Resolve, asked: tuple[str, str, JsonObject], request_id: str
@@ -184,11 +201,11 @@ class Calls(Observer):
             app, command = resolve()
         except TabwireError as unreachable:
             with suppress(NotFound):
-                known = await self._hub.calls.start(person, id, [], wanted, command, arguments, "", request=asked)
+                known = await self._direct.start(person, id, [], wanted, command, arguments, "", request=asked)
                 if _ASKED.get(known):
                     return known
             raise unreachable from None
-        conversation = await self._hub.calls.start(person, id, [app], wanted, command, arguments, "", request=asked)
+        conversation = await self._direct.start(person, id, [app], wanted, command, arguments, "", request=asked)
         if not _ASKED.get(conversation):
             fingerprint = _fingerprint(person, app, command, arguments)
             _ASKED.set(conversation, _Asked(by=_caller(person), fingerprint=fingerprint))
@@ -199,7 +216,7 @@ class Calls(Observer):
         """Why, if a cancellation kept it from running."""
         run = conversation.state.runs.get(_RUN)
         if run and run.stop_reason:
-            await self._hub.conversations.ending(conversation, _RUN)
+            await self._conversations.ending(conversation, _RUN)
         call = next(iter(conversation.state.calls.values()), None)
         return call.message if call and call.status == "not_run" and call.message in (_CANCELLED, _DROPPED) else None
 

@@ -12,15 +12,17 @@ from tabwire.core.auth.credentials import Credentials
 from tabwire.core.chats.direct import DirectCalls
 from tabwire.core.chats.views import Views
 from tabwire.core.definitions.library import Library
-from tabwire.core.hub import Hub
 from tabwire.core.instance import Instance
 from tabwire.core.pairing.presence import Presence
+from tabwire.core.runs.conversations import Conversations
+from tabwire.core.runs.engine import Engine
 from tabwire.core.tools.variables import Variables
 from tabwire.features import Feature, Parts
 from tabwire.features.mcp.answers import Answers
 from tabwire.features.mcp.auth import Authenticated
 from tabwire.features.mcp.calls import Calls
 from tabwire.limits import Limits
+from tabwire.store.database import Database
 from tabwire.transport.http.deferred import Deferred
 from tabwire.workers.pool import Workers
 
@@ -29,8 +31,10 @@ if TYPE_CHECKING:
 
 
 async def _build(
-    hub: Hub,
     direct: DirectCalls,
+    conversations: Conversations,
+    engine: Engine,
+    database: Database,
     bots: Bots,
     views: Views,
     variables: Variables,
@@ -42,7 +46,7 @@ async def _build(
     instance: Instance,
     stack: AsyncExitStack,
 ) -> Parts:
-    calls, loop = Calls(hub), asyncio.get_running_loop()
+    calls, loop = Calls(direct, conversations, engine, presence, database, limits), asyncio.get_running_loop()
 
     def build() -> ASGIApp:
         """Runs at the first request, since the MCP library is slow to import."""

@@ -9,9 +9,9 @@ from tabwire.core.agent.loop import Dialogue, Loop
 from tabwire.core.agent.offers import Offers
 from tabwire.core.agent.prompt import Prompter
 from tabwire.core.agent.retrieval import Retrieval, document_of
-from tabwire.core.conversations.scratch import scratch_conversation, scratch_turn
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
+from tabwire.core.runs.scratch import scratch_conversation, scratch_turn
 from tabwire.core.tools.authority import Authority
 from tabwire.core.tools.dispatcher import Dispatcher
 from tabwire.core.tools.tool import Bound, Invocation, Outcome, Tool, Toolset, Toolsets

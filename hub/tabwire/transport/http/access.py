@@ -8,7 +8,6 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from tabwire.core.auth.bearer import caller
 from tabwire.core.auth.credentials import Credentials
-from tabwire.core.hub import Hub
 from tabwire.person import Person, Scope
 
 T = TypeVar("T")
@@ -27,7 +26,6 @@ else:
             return Annotated[kind, Depends(service)]
 
 
-TheHub = Use[Hub]
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 

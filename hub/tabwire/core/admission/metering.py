@@ -4,11 +4,12 @@ from typing import NamedTuple, Protocol
 
 import orjson
 
-from tabwire.core.agent.history import IMAGE_CHARS
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.models.interface import ModelRequest
 from tabwire.person import Person
 
+IMAGE_CHARS = 6_000
+"""The length of a text that costs about as many tokens as one image."""
 _BYTES_PER_TOKEN = 4
 
 
