@@ -1,0 +1,19 @@
+/** The English that the headless chat needs. It is apart from ./en, which only our own interface loads. */
+
+export const STATE_LABELS = {
+  "error.not_sent": "Not sent. {cause}",
+  "error.unknown": "Something went wrong.",
+};
+
+/**
+ * What a customer reads when there is no connection. The cause is for developers, so it goes to the console. Only
+ * with a hub on the same computer, and in English, is the cause shown in place of these.
+ */
+export const CUSTOMER_LABELS = {
+  "problem.offline":
+    "The chat cannot connect at the moment, and keeps trying. If this goes on, your network or VPN may be blocking it.",
+  "problem.reconnecting": "Connecting again.",
+  "problem.refused": "The chat is not available here at the moment. Try reloading the page, or signing in again.",
+  "problem.signed_out": "Nobody is signed in.",
+  "problem.too_large": "That is too large to send.",
+};
