@@ -1,7 +1,7 @@
 // esbuild with this project's defaults. Files are replaced whole, so that a running hub never serves half of one.
 import { randomUUID } from "node:crypto";
 import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
-import { dirname, resolve } from "node:path";
+import { basename, dirname, posix, resolve } from "node:path";
 import { build, transform } from "esbuild";
 import { minify } from "terser";
 
@@ -32,6 +32,17 @@ const markedLexerOnly = {
   },
 };
 
+/** A bundle that is one file fetches a language from /sdk/, where targets/languages.mjs puts them. */
+const languagesApart = (outdir) => ({
+  name: "languages-apart",
+  setup({ onResolve }) {
+    onResolve({ filter: /^\.\/languages\/\w+\.json$/ }, ({ path }) => ({
+      path: `./${posix.join(posix.relative(outdir, "sdk"), `language-${basename(path, ".json")}.js`)}`,
+      external: true,
+    }));
+  },
+});
+
 /** For esbuild's `alias`, so that the demo apps import the package by its public names. */
 const alias = {
   tabwire: resolve(import.meta.dirname, "src/app/index.ts"),
@@ -56,7 +67,7 @@ export function bundlerInto(folder) {
    * `smallest` adds a pass of terser, which is slower than esbuild and saves a further 3 to 4% after gzip.
    * It also shortens the properties that `privateNames` matches, unless the platform has one of that name.
    */
-  async function bundle({ outdir, smallest, privateNames, ...options }) {
+  async function bundle({ outdir, smallest, privateNames, plugins = [cssAsText, markedLexerOnly], ...options }) {
     const result = await build({
       absWorkingDir: import.meta.dirname,
       bundle: true,
@@ -65,8 +76,8 @@ export function bundlerInto(folder) {
       target: "es2022",
       legalComments: "eof",
       logLevel: "warning",
-      plugins: [cssAsText, markedLexerOnly],
       ...options,
+      plugins: options.splitting || options.platform === "node" ? plugins : [...plugins, languagesApart(outdir)],
       outdir: resolve(folder, outdir),
       write: false,
     });

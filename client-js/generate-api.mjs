@@ -5,8 +5,7 @@ import { join } from "node:path";
 import { compile } from "json-schema-to-typescript";
 
 const root = join(import.meta.dirname, "..");
-const print =
-  "import json; from tabwire.app.routes import openapi; print(json.dumps(openapi()))";
+const print = "import json; from tabwire.app.routes import openapi; print(json.dumps(openapi()))";
 const text = execFileSync(join(root, ".venv/bin/python"), ["-c", print], {
   env: { ...process.env, PYTHONPATH: join(root, "hub") },
   encoding: "utf8",

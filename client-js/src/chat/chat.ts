@@ -6,6 +6,8 @@ import { randomId } from "../core/identity";
 import { Listeners } from "../core/listeners";
 import { fromJson, toJson } from "../core/numbers";
 import { TokenSource } from "../core/token-source";
+import { LanguageFollower, type LanguageSource } from "../i18n/follower";
+import { type Labels, phraseOf } from "../i18n/translator";
 import type {
   BotInfo,
   Call,
@@ -21,6 +23,7 @@ import type {
 import { canUndo, type Discovered, discoveryOf } from "./discovery";
 import { type ChatState, stateCache } from "./state";
 import { blankState, ChatStore, type StoreOptions, type StoreState } from "./store";
+import { translated } from "./translated";
 
 /**
  * The options of `createChat`.
@@ -35,6 +38,10 @@ export interface ChatOptions extends ConnectionOptions, StoreOptions {
   autoStart?: boolean;
   /** Open no conversation. The chat then has only the open apps, and the calls that wait from elsewhere. */
   inboxOnly?: boolean;
+  /** The language of the hub's messages: a tag, or an element whose nearest `lang` is followed. By default, the page's. */
+  lang?: LanguageSource;
+  /** Your own texts for the hub's messages, by key. */
+  labels?: Labels;
 }
 
 type Arguments = Record<string, unknown>;
@@ -54,6 +61,8 @@ export class Chat {
   private readonly listeners = new Listeners();
   private readonly events = new Listeners<Event>();
   private readonly cache = stateCache();
+  private readonly language = new LanguageFollower(() => this.listeners.tell());
+  private wording: Pick<ChatOptions, "lang" | "labels">;
   private readonly blank: StoreState;
   private linked: { connection: Connection; store: ChatStore } | undefined;
   private stops: Unsubscribe[] = [];
@@ -63,6 +72,7 @@ export class Chat {
 
   constructor(readonly options: ChatOptions) {
     this.blank = blankState(options.bot);
+    this.wording = options;
     if (typeof options.connection === "object") this.link();
   }
 
@@ -72,7 +82,8 @@ export class Chat {
   }
 
   get state(): ChatState {
-    if (!this.linked) return this.cache.get(this.blank, NOTHING_DISCOVERED, false);
+    const { translator } = this.language;
+    if (!this.linked) return this.cache.get(this.blank, NOTHING_DISCOVERED, false, translator);
     const { connection, store } = this.linked;
     const { welcome, certainty, status, problem } = connection;
     this.confirmed ||= certainty === "confirmed";
@@ -82,9 +93,9 @@ export class Chat {
       if (concealed.status !== status || concealed.problem !== problem) {
         this.concealed = { ...concealed, status, problem };
       }
-      return this.cache.get(this.blank, this.concealed, false);
+      return this.cache.get(this.blank, this.concealed, false, translator);
     }
-    return this.cache.get(store.state, discoveryOf(connection).state, welcome?.role === "visitor");
+    return this.cache.get(store.state, discoveryOf(connection).state, welcome?.role === "visitor", translator);
   }
 
   /** Calls the listener after each change of `state`, until the returned function is called. */
@@ -115,7 +126,9 @@ export class Chat {
       this.options.inboxOnly ? store.followUsers() : store.start(),
       connection.onCertainty(changed),
       discoveryOf(connection).subscribe(changed),
+      () => this.language.stop(),
     );
+    this.followLanguage();
     changed();
   };
 
@@ -123,6 +136,15 @@ export class Chat {
   close = (): void => {
     for (const stop of this.stops.splice(0)) stop();
   };
+
+  /** Takes the place of the options `lang` and `labels`. The state changes once the language has loaded. */
+  setLanguage = (lang?: LanguageSource, labels?: Labels): void => {
+    this.wording = { lang, labels };
+    if (this.stops.length) this.followLanguage();
+  };
+
+  /** What to show the person for an error that one of these methods rejected with. */
+  translate = (error: unknown): string => this.language.translator.message(phraseOf(error));
 
   /** Says something as the person. With the hub away it waits, and is sent once. `options` hold for it alone. */
   send = (text: string, options?: Options): void => {
@@ -225,7 +247,8 @@ export class Chat {
   setVariables = (values: Arguments): void => this.store.setVariables(values);
 
   /** The commands and macros that the person can run with no model. */
-  listOffers = async (): Promise<Offer[]> => this.store.ask({ type: "list_offers" });
+  listOffers = async (): Promise<Offer[]> =>
+    translated(this.language.translator, await this.store.ask({ type: "list_offers" }));
 
   /** Starts an offer, and resolves with its run's id. Trying again with the same `id` cannot run it twice. */
   runOffer = async (alias: string, args?: Arguments, id = randomId()): Promise<string> => {
@@ -253,6 +276,11 @@ export class Chat {
 
   private async request<Body extends RequestBody>(body: Body): Promise<Replies[Body["type"]]> {
     return this.link().connection.request(body);
+  }
+
+  private followLanguage(): void {
+    const { lang = globalThis.document?.documentElement ?? "", labels } = this.wording;
+    this.language.follow({ source: lang, labels, hub: this.connection?.hub });
   }
 
   private get store(): ChatStore {

@@ -1,6 +1,7 @@
 /** `tabwire/headless` and /sdk/headless.js. Our own chat imports nothing else from this folder. */
 
 export { HubError } from "../core/errors";
+export type { Labels } from "../i18n/translator";
 export { type Chat, type ChatOptions, createChat } from "./chat";
 export { callsOf, type Section } from "./log";
 export type { Call, ChatEvent } from "./shapes";

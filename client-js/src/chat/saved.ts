@@ -2,7 +2,7 @@
 
 import type { Shelf } from "../core/identity";
 import { fromJson } from "../core/numbers";
-import type { Options } from "../protocol";
+import type { Options, Translatable } from "../protocol";
 
 export interface Outgoing {
   id: string;
@@ -13,6 +13,7 @@ export interface Outgoing {
   writtenAt: number;
   /** Why it is held back until the person tries again. */
   error?: string;
+  error_phrase?: Translatable;
 }
 
 export interface Saved {

@@ -1,6 +1,8 @@
 /** The state that a chat shows to its users: one frozen, plain value, derived from the store and from discovery. */
 
 import type { Status } from "../core/connection";
+import { STATE_LABELS } from "../i18n/en-state";
+import { problemPhrase, type Translator } from "../i18n/translator";
 import type {
   AppInfo,
   BotInfo,
@@ -20,6 +22,7 @@ import type { Live } from "./live";
 import { callsOf, type Log, runningSections, type Section, waitingCalls } from "./log";
 import type { Outgoing } from "./saved";
 import type { StoreState } from "./store";
+import { translated } from "./translated";
 
 /**
  * Something that was said, with the calls that followed it. `text` is empty if the bot only made calls.
@@ -64,6 +67,9 @@ export interface ChatState {
   problem?: string;
   /** Why the conversation could not be opened. `reload` tries again. */
   error?: string;
+  /** The language that the hub's messages in this state are in, such as `de`, and its direction. */
+  lang: string;
+  dir: "ltr" | "rtl";
   /** The history has arrived. */
   loaded: boolean;
   /** The last conversation expired or was deleted, and this one took its place. */
@@ -138,7 +144,7 @@ function messagesOf(section: Section): Message[] {
   }
   const { run, ended } = section;
   if (ended?.status === "failed") {
-    const error = ended.error ?? "Something went wrong.";
+    const error = ended.error ?? STATE_LABELS["error.unknown"];
     messages.push({ id: `end ${run}`, role: "assistant", text: "", run, status: "done", calls: [], error });
   }
   messagesBySection.set(section, messages);
@@ -165,7 +171,7 @@ function waitingOf(log: Log, conversation: string | undefined, inbox: Card[]): W
 
 export interface StateCache {
   /** The same state again, if nothing has changed. */
-  get(store: StoreState, discovered: Discovered, linkable: boolean): ChatState;
+  get(store: StoreState, discovered: Discovered, linkable: boolean, translator: Translator): ChatState;
 }
 
 export function stateCache(): StateCache {
@@ -176,8 +182,11 @@ export function stateCache(): StateCache {
   const unsentIn = lastResult((outbox: Outgoing[], open: string | undefined, known: Message[]) =>
     outbox.filter((item) => (item.conversation ?? open) === open && !known.some(({ id }) => id === item.id)),
   );
-  const get: StateCache["get"] = lastResult((store, { status, problem, apps, cards }, linkable) => {
-    const { log, live, outbox, ...rest } = store;
+  const get: StateCache["get"] = lastResult((store, discovered, linkable, translator) => {
+    const { log, live, outbox, failure, ...rest } = translated(translator, store);
+    const { status, problem: cause, apps, cards } = translated(translator, discovered);
+    const problem = cause && translator.message(problemPhrase(status, cause));
+    const { lang, dir } = translator;
     const { pages, seq, members, variables } = log;
     const inbox = elsewhere(cards, store.conversation);
     const unsent = unsentIn(outbox, store.conversation, stored(pages));
@@ -185,6 +194,7 @@ export function stateCache(): StateCache {
     return freeze({
       ...rest,
       ...live,
+      ...{ lang, dir, error: failure && translator.message(failure) },
       ...{ status, problem, apps, linkable, pages, seq, members, variables, inbox, unsent },
       messages: messages(stored(pages), live.drafts, unsent),
       waiting: waiting(log, store.conversation, inbox),

@@ -4,6 +4,8 @@ import { HubError, messageOf } from "../core/errors";
 import { chatKey, randomId, type Shelf } from "../core/identity";
 import { Listeners, type Unsubscribe } from "../core/listeners";
 import { toJson } from "../core/numbers";
+import { STATE_LABELS } from "../i18n/en-state";
+import { type Phrase, phraseOf } from "../i18n/translator";
 import type {
   BotInfo,
   Choices,
@@ -48,14 +50,22 @@ export interface StoreState extends Saved {
   loaded: boolean;
   /** The last conversation went away, and this one took its place. */
   expired: boolean;
-  error?: string;
+  /** Why the conversation could not be opened. */
+  failure?: Phrase;
 }
 
 type About = Extract<RequestBody, { conversation: string }>;
 type Ask = About extends infer Each ? (Each extends About ? Omit<Each, "conversation"> : never) : never;
 
 const codeOf = (error: unknown) => (error instanceof HubError ? error.code : undefined);
-const BLANK = { info: undefined, log: EMPTY_LOG, live: NOTHING_LIVE, loaded: false, expired: false, error: undefined };
+const BLANK = {
+  info: undefined,
+  log: EMPTY_LOG,
+  live: NOTHING_LIVE,
+  loaded: false,
+  expired: false,
+  failure: undefined,
+};
 
 export const blankState = (botName = ""): StoreState => ({ ...BLANK, botName, outbox: [], macros: [] });
 
@@ -147,7 +157,7 @@ export class ChatStore extends Observable<StoreState> {
     if (!text.trim()) return;
     if (this.connection.signedOut && this.connection.certainty === "confirmed") {
       // In the outbox it would be sent as whoever signs in next.
-      this.update({ error: "Not sent. Sign in first." });
+      this.update({ failure: { key: "error.signed_out", text: STATE_LABELS["error.signed_out"] } });
       return;
     }
     const { outbox, conversation } = this.state;
@@ -234,7 +244,7 @@ export class ChatStore extends Observable<StoreState> {
       const loaded = this.state.loaded || seq === log.seq;
       const options = choices && this.state.options;
       const first = !this.state.info;
-      this.keep({ conversation: info.id, info, bot, choices, options, error: undefined, loaded });
+      this.keep({ conversation: info.id, info, bot, choices, options, failure: undefined, loaded });
       // The offers may be thousands, so they are asked for only when a macro can be among them.
       if (first && (hasMacros || this.state.macros.length)) void this.loadMacros();
       void this.flush();
@@ -243,7 +253,7 @@ export class ChatStore extends Observable<StoreState> {
       if (conversation && ["not_found", "forbidden"].includes(codeOf(error) ?? "")) this.lose(conversation);
       // The bot that was chosen from the menu has since been withdrawn.
       else if (botName !== (this.options.bot ?? "")) this.chooseBot(this.options.bot ?? "");
-      else this.update({ error: messageOf(error) });
+      else this.update({ failure: phraseOf(error) });
     }
   }
 
@@ -359,7 +369,8 @@ export class ChatStore extends Observable<StoreState> {
       this.amend(id, undefined);
     } catch (error) {
       if (codeOf(error) === "offline" && attempt !== this.attempt) return;
-      this.amend(id, { error: `Not sent. ${messageOf(error)}` });
+      const cause = phraseOf(error);
+      this.amend(id, { error: cause.text, error_phrase: { key: "error.not_sent", values: { cause } } });
       if (codeOf(error) === "not_found") await this.recover(id, conversation);
     }
   }

@@ -12,7 +12,7 @@ import {
 } from "../protocol";
 import { HubClock } from "./clock";
 import { HubError, messageOf } from "./errors";
-import { explainClose } from "./explain";
+import { explainClose, RECONNECTING, SIGNED_OUT } from "./explain";
 import { type IdentityStorage, randomId } from "./identity";
 import { serialise } from "./json";
 import { Listeners, Topics, type Unsubscribe } from "./listeners";
@@ -52,8 +52,6 @@ const CLOCK_DOUBT_MS = 5_000;
 const DEFAULT_FRAME_BYTES = 16 * 2 ** 20;
 /** Room in a frame for its own fields, and for the notes that stand for what was cut. */
 const ENVELOPE_BYTES = 8192;
-const RECONNECTING = "Connecting to the hub again.";
-const SIGNED_OUT = "Nobody is signed in.";
 /** Frames that keep the socket alive and say nothing for the user, so they need not wait for a check of who that is. */
 const HEARTBEATS = ["pong", "probe"];
 
@@ -202,7 +200,7 @@ export class Connection {
       if (cut) throw new HubError("too_large", `The hub takes at most ${this.valueBytes} bytes at once. Send less.`);
       this.waiting.set(ref, ({ result, error }) => {
         this.waiting.delete(ref);
-        if (error) reject(new HubError(error.code, error.message));
+        if (error) reject(new HubError(error.code, error.message, error.key, error.values));
         else resolve((result ?? null) as Replies[Body["type"]]);
       });
       if (!this.send({ type: "request", ref, body: value as Body })) this.abandon(ref);

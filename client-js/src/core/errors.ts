@@ -17,6 +17,9 @@ export class HubError extends Error {
   constructor(
     readonly code: string,
     message: string,
+    /** Which of the hub's messages it is, and the values in it. A chat's `translate` uses them. */
+    readonly key?: string,
+    readonly values?: Record<string, unknown>,
   ) {
     super(message);
   }

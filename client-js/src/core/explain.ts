@@ -2,7 +2,10 @@
 
 import { CloseCode } from "../protocol";
 
-const isLoopback = (host: string) => /^(127\.[\d.]+|\[::1\]|(.+\.)?localhost)$/.test(host);
+export const RECONNECTING = "Connecting to the hub again.";
+export const SIGNED_OUT = "Nobody is signed in.";
+
+export const isLoopback = (host: string) => /^(127\.[\d.]+|\[::1\]|(.+\.)?localhost)$/.test(host);
 
 export function explainClose(hub: string, code: number, reason: string, page?: { origin: string }): string {
   if (code === CloseCode.WRONG_VERSION) {
@@ -20,6 +23,7 @@ export function explainClose(hub: string, code: number, reason: string, page?: {
   if (!page.origin.startsWith("http")) return `${down} It refuses a page with no origin: serve this one over http.`;
   const { hostname, protocol } = new URL(hub);
   const hints = [down];
+  if (!isLoopback(hostname)) hints.push("If it is, a proxy, a firewall or the page's CSP blocks WebSockets to it.");
   if (isLoopback(hostname) && !isLoopback(new URL(page.origin).hostname)) {
     hints.push("Chrome lets a public page reach this computer only if the site has local network access.");
   }

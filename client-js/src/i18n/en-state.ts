@@ -2,6 +2,7 @@
 
 export const STATE_LABELS = {
   "error.not_sent": "Not sent. {cause}",
+  "error.signed_out": "Not sent. Sign in first.",
   "error.unknown": "Something went wrong.",
 };
 

@@ -1,6 +1,7 @@
 /** Turns a key and its values into text in one language. It holds no text of its own. */
 
 import { HubError, messageOf } from "../core/errors";
+import { RECONNECTING, SIGNED_OUT } from "../core/explain";
 import type { Translatable } from "../protocol";
 
 /**
@@ -21,7 +22,15 @@ const KEYS_BY_CODE: Record<string, string> = { offline: "problem.offline", too_l
 /** For any thrown value. */
 export function phraseOf(error: unknown): Phrase {
   const text = messageOf(error);
-  return error instanceof HubError ? { text, key: error.key ?? KEYS_BY_CODE[error.code], values: error.values } : { text };
+  return error instanceof HubError
+    ? { text, key: error.key ?? KEYS_BY_CODE[error.code], values: error.values }
+    : { text };
+}
+
+/** For a connection's `status` and `problem`. */
+export function problemPhrase(status: string, text: string): Phrase {
+  const kind = text === RECONNECTING ? "reconnecting" : text === SIGNED_OUT ? "signed_out" : status;
+  return { text, key: `problem.${kind}` };
 }
 
 export class Translator {
@@ -41,7 +50,9 @@ export class Translator {
   parts(key: string, values: Values = {}, fallback?: Label): unknown[] | undefined {
     const label = (Object.hasOwn(this.texts, key) ? this.texts[key] : undefined) ?? fallback;
     const text =
-      typeof label === "object" ? (label[new Intl.PluralRules(this.lang).select(Number(values.count))] ?? label.other) : label;
+      typeof label === "object"
+        ? (label[new Intl.PluralRules(this.lang).select(Number(values.count))] ?? label.other)
+        : label;
     return text?.split(/\{(\w+)\}/).map((part, at) => (at % 2 ? this.shown(values[part] ?? "") : part));
   }
 

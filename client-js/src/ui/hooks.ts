@@ -1,7 +1,8 @@
 /** Hooks for the three things that every screen does: follow a store, load something, and act. */
 
 import { useLayoutEffect, useState } from "preact/hooks";
-import { messageOf } from "../core/errors";
+import { type Phrase, phraseOf } from "../i18n/translator";
+import { useT } from "./words";
 
 export function useStore<State>(store: { state: State; subscribe(listener: () => void): () => void }): State {
   const [, show] = useState(store.state);
@@ -17,18 +18,19 @@ export function useLoaded<Value>(
   load: () => Promise<Value> | undefined,
   inputs: unknown[],
 ): { value?: Value; error?: string } {
-  const [state, setState] = useState<{ value?: Value; error?: string }>({});
+  const [state, setState] = useState<{ value?: Value; error?: Phrase }>({});
+  const t = useT();
   useLayoutEffect(() => {
     let wanted = true;
     load()?.then(
       (value) => wanted && setState({ value }),
-      (error) => wanted && setState({ error: messageOf(error) }),
+      (error) => wanted && setState({ error: phraseOf(error) }),
     );
     return () => {
       wanted = false;
     };
   }, inputs);
-  return state;
+  return { value: state.value, error: state.error && t.message(state.error) };
 }
 
 export interface Action {
@@ -39,15 +41,16 @@ export interface Action {
 
 /** Holds the progress and the failure of what a click starts, to show beside that control. */
 export function useAction(): Action {
-  const [{ busy, error }, setState] = useState<{ busy: boolean; error?: string }>({ busy: false });
+  const [{ busy, error }, setState] = useState<{ busy: boolean; error?: Phrase }>({ busy: false });
+  const t = useT();
   async function run(work: () => Promise<unknown>) {
     setState({ busy: true });
     try {
       await work();
       setState({ busy: false });
     } catch (failure) {
-      setState({ busy: false, error: messageOf(failure) });
+      setState({ busy: false, error: phraseOf(failure) });
     }
   }
-  return { busy, error, run };
+  return { busy, error: error && t.message(error), run };
 }

@@ -7,10 +7,12 @@ import type { Card } from "../protocol";
 import { InboxCards } from "./chat/card";
 import { ChatProvider } from "./chat/context";
 import { useStore } from "./hooks";
+import { useChatLanguage } from "./words";
 
 /** A new chat is made when `inputs` change. */
 export function useStartedChat(options: ChatOptions, inputs: unknown[]): Chat {
   const chat = useMemo(() => createChat({ ...options, autoStart: false }), inputs);
+  useChatLanguage(chat);
   useLayoutEffect(() => {
     chat.start();
     return chat.close;

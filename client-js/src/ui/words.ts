@@ -24,11 +24,13 @@ export interface Words {
 
 export function wordsOf(translator: Translator, ...asked: Words["asked"]): Words {
   const { locale, lang } = translator;
-  const parts = (key: LabelKey, values?: Values) => translator.parts(key, values, (LABELS as Record<string, Label>)[key]) ?? [];
+  const parts = (key: LabelKey, values?: Values) =>
+    translator.parts(key, values, (LABELS as Record<string, Label>)[key]) ?? [];
   return Object.assign((key: LabelKey, values?: Values) => parts(key, values).join(""), {
     rich: (key: LabelKey, values: Values) => parts(key, values) as ComponentChildren,
     message: (phrase: Phrase) => translator.message(phrase),
-    list: (items: string[], or?: "or") => new Intl.ListFormat(lang, or ? { type: "disjunction" } : { style: "narrow" }).format(items),
+    list: (items: string[], or?: "or") =>
+      new Intl.ListFormat(lang, or ? { type: "disjunction" } : { style: "narrow" }).format(items),
     locale,
     asked,
   });

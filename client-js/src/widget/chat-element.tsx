@@ -43,7 +43,7 @@ function Launcher({ chat, hidden, onOpen }: { chat: Chat; hidden: boolean; onOpe
  */
 export class ChatElement extends TabwireElement {
   static readonly observedAttributes = ["bot", "hub", "mode", "theme"];
-  static override readonly reactive = ["token", "prompts", "variables", "renderers"];
+  static override readonly reactive = ["token", "labels", "prompts", "variables", "renderers"];
 
   declare prompts: string[] | undefined;
   declare variables: Record<string, unknown> | undefined;

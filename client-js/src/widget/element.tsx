@@ -3,9 +3,12 @@
 import { type ComponentChildren, render } from "preact";
 import { type Connection, connectionTo, messageOf, type Token, type Unsubscribe } from "../core/connection";
 import { TokenSource } from "../core/token-source";
+import { LanguageFollower } from "../i18n/follower";
+import { type Labels, problemPhrase } from "../i18n/translator";
 import chatCss from "../ui/chat/chat.css";
 import { Failure, Notice } from "../ui/controls";
 import { adoptStyles } from "../ui/styles";
+import { ENGLISH, WordsContext, wordsOf } from "../ui/words";
 import css from "./widget.css";
 
 // A server that renders the host page imports this module too.
@@ -24,8 +27,13 @@ export abstract class TabwireElement extends Base {
   /** Who is signed in, as for `connect`. Clearing it signs the page out. */
   declare token: Token | null | undefined;
 
+  /** Your own texts in place of ours, by key. */
+  declare labels: Labels | undefined;
+  private readonly language = new LanguageFollower(() => this.languageChanged());
+  private words = ENGLISH;
+
   /** Properties that draw the element again when they are set. */
-  static readonly reactive: string[] = ["token"];
+  static readonly reactive: string[] = ["token", "labels"];
 
   constructor() {
     super();
@@ -98,6 +106,8 @@ export abstract class TabwireElement extends Base {
       connection = this.isConnected ? connectionTo({ hub: this.attribute("hub") }) : undefined;
       this.giveToken(connection);
       this.follow(connection);
+      if (connection) this.language.follow({ source: this, labels: this.labels, hub: connection.hub });
+      else this.language.stop();
       const key = JSON.stringify([connection?.hub, connection?.userChanges, this.linkKey()]);
       if (this.linked?.key !== key) this.unlink();
       if (connection) {
@@ -111,17 +121,25 @@ export abstract class TabwireElement extends Base {
       if (!connection) this.unlink();
       content = <Failure error={messageOf(error)} />;
     }
-    const theme = this.attribute("theme");
+    const { translator, loading } = this.language;
+    // English is not shown for the moment that it takes to fetch the page's language.
+    const awaited = loading && this.words === ENGLISH;
+    const look = {
+      "data-theme": this.attribute("theme"),
+      "data-awaited": awaited || undefined,
+      lang: translator.lang,
+      dir: translator.dir,
+    };
     render(
       content || concealed ? (
         // With a new key, drafts and open forms go with the user.
         <div class="shield" key={connection?.userChanges}>
-          <div class="tabwire" data-theme={theme} style={concealed ? { display: "none" } : undefined}>
-            {content}
+          <div class="tabwire" {...look} style={concealed ? { display: "none" } : undefined}>
+            <WordsContext.Provider value={this.words}>{content}</WordsContext.Provider>
           </div>
           {concealed && connection?.problem && (
-            <div class="tabwire" data-theme={theme} role="status">
-              <Notice tone="warning">{connection.problem}</Notice>
+            <div class="tabwire" {...look} role="status">
+              <Notice tone="warning">{translator.message(problemPhrase(connection.status, connection.problem))}</Notice>
             </div>
           )}
         </div>
@@ -129,6 +147,12 @@ export abstract class TabwireElement extends Base {
       this.root,
     );
     if (connection) this.drawn(connection);
+  }
+
+  private languageChanged(): void {
+    const { translator, tag } = this.language;
+    this.words = wordsOf(translator, tag, this.labels);
+    this.refresh();
   }
 
   private unlink(): void {
