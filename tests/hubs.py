@@ -79,8 +79,8 @@ class _Reachable:
 class HubThread(_Reachable):
     """`load` is definitions as dicts, `limits` a dict, and the other options are settings such as `allow_origin`."""
 
-    def __init__(self, data, *, load=(), demo=False, limits=None, **settings):
-        self.data = data
+    def __init__(self, data, *, load=(), demo=False, limits=None, features=FEATURES, **settings):
+        self.data, self.features = data, features
         self._load = [KINDS[body.get("kind", "bot")].model_validate(for_this_machine(body)) for body in load]
         self._demo = demo
         self._settings = {"port": 0, "limits": Limits(**{"retry_seconds": 0.01} | (limits or {})), **settings}
@@ -133,7 +133,10 @@ class HubThread(_Reachable):
         self._loop, self._stopping = asyncio.get_running_loop(), asyncio.Event()
         try:
             settings = Settings(data=self.data, **self._settings)
-            async with serve(settings, load=self._load, demo=self._demo, clock=lambda: now() + self._ahead) as services:
+            serving = serve(
+                settings, load=self._load, demo=self._demo, clock=lambda: now() + self._ahead, features=self.features
+            )
+            async with serving as services:
                 started.set_result(ByName(services))
                 await self._stopping.wait()
         except Exception as error:

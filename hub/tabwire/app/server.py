@@ -11,6 +11,7 @@ from typing import Any
 import uvicorn
 from starlette.types import ASGIApp
 
+from tabwire.app.features import FEATURES
 from tabwire.app.lifespan import started
 from tabwire.app.routes import demo_routes
 from tabwire.app.settings import Settings
@@ -19,6 +20,7 @@ from tabwire.core.definitions.base import Definition
 from tabwire.core.definitions.library import Library
 from tabwire.core.runs.engine import Engine
 from tabwire.errors import Conflict
+from tabwire.features import Feature
 from tabwire.injection import Services
 from tabwire.limits import Limits
 from tabwire.transport.websocket.write_coalescing import WriteCoalescingProtocol
@@ -32,6 +34,7 @@ async def serve(
     files: Sequence[Path] = (),
     demo: bool = False,
     clock: Clock = now,
+    features: Sequence[Feature] = FEATURES,
 ) -> AsyncIterator[Services]:
     """Listen until the block is left. With `demo`, the demo apps are served on the next port."""
     async with AsyncExitStack() as stack:
@@ -46,7 +49,7 @@ async def serve(
         async def prepare(library: Library) -> None:
             await library.put(load, "File")
 
-        starting = started(settings, prepare=prepare, files=files, clock=clock, demo_url=demo_url)
+        starting = started(settings, prepare=prepare, files=files, clock=clock, demo_url=demo_url, features=features)
         services, routes = await stack.enter_async_context(starting)
         await stack.enter_async_context(_http(routes, listener, settings.limits))
         if for_demo:
