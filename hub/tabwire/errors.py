@@ -17,7 +17,7 @@ TabwireError
 
 from typing import Any
 
-from tabwire.messages import Phrase
+from tabwire.messages import Phrase, phrase
 
 
 class TabwireError(Exception):
@@ -88,7 +88,7 @@ class Elsewhere(TabwireError):
     header = "tabwire-node"
 
     def __init__(self, node: str) -> None:
-        super().__init__("Another node of the hub holds this. Try again in a moment.")
+        super().__init__(phrase("hub.elsewhere"))
         self.node = node
 
 

@@ -6,8 +6,8 @@ Those under `[developers]` are for authors, operators and programs, and stay Eng
 """
 
 import tomllib
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Mapping, Sequence
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +35,7 @@ class Phrase(str):
         return Phrase, (str.__str__(self), self.key, self.values)
 
     def on_wire(self) -> dict[str, Any]:
-        """A phrase among the values brings its English text, for a client that has no translation of it."""
-        values = {
-            name: value.on_wire() | {"text": str.__str__(value)} if isinstance(value, Phrase) else value
-            for name, value in self.values.items()
-        }
-        return {"key": self.key, "values": values}
+        return {"key": self.key, "values": {name: packed(value) for name, value in self.values.items()}}
 
 
 def phrase(key: str, /, **values: object) -> Phrase:
@@ -49,15 +44,25 @@ def phrase(key: str, /, **values: object) -> Phrase:
     return Phrase(template.format_map(values), key, {name: _plain(value) for name, value in values.items()})
 
 
+def packed(value: Any) -> Any:
+    """A phrase as JSON, with its English text for a reader that has no translation. Anything else stays as it is."""
+    return value.on_wire() | {"text": str.__str__(value)} if isinstance(value, Phrase) else value
+
+
+def unpacked(value: Any) -> Any:
+    return received(value["text"], value) if isinstance(value, dict) else value
+
+
 def received(text: str, source: Mapping[str, Any] | None) -> str:
     """The text as a phrase again, if `source` has the key and values that `Phrase.on_wire` gave."""
     if not source or not source.get("key"):
         return text
-    values = {
-        name: received(value["text"], value) if isinstance(value, dict) else value
-        for name, value in source["values"].items()
-    }
-    return Phrase(text, source["key"], values)
+    return Phrase(text, source["key"], {name: unpacked(value) for name, value in source["values"].items()})
+
+
+def as_lines(texts: Sequence[str]) -> str:
+    """Like joining them with line breaks, but each keeps its key."""
+    return reduce(lambda first, rest: phrase("text.lines", first=first, rest=rest), texts)
 
 
 def shortened(text: str, most: int) -> str:

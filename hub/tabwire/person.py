@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tabwire.errors import Forbidden
+from tabwire.messages import phrase
 from tabwire.values import JsonObject
 
 OWNER = "owner"
@@ -60,11 +61,8 @@ class Person:
     def require(self, scope: Scope) -> None:
         if scope in self.scopes:
             return
-        problem = f'This credential lacks the "{scope}" scope.'
+        problem = phrase("auth.scope_missing", scope=scope)
         for role, scopes in STUDIO_ROLES.items():
             if scope in scopes and (plain := role.removeprefix("tabwire:")) in self.roles:
-                raise Forbidden(
-                    f'{problem} Since 0.2.0 the role "{plain}" does not open the Studio: '
-                    f'put "{role}" in the tokens of your own staff (see CHANGELOG.md).'
-                )
+                raise Forbidden(phrase("auth.studio_role_renamed", problem=problem, plain=plain, role=role))
         raise Forbidden(problem)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from minijinja import Environment, TemplateError
 
 from tabwire.errors import Invalid
+from tabwire.messages import phrase
 from tabwire.values import Json, JsonObject, dumps, loads_result
 
 
@@ -21,7 +22,7 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except TemplateError as error:
-        raise Invalid(f"The template has a fault on line {error.line or 1}: {error.detail or error.kind}.") from None
+        raise Invalid(phrase("template.invalid", line=error.line or 1, problem=error.detail or error.kind)) from None
 
 
 def render(template: str, variables: JsonObject) -> str:

@@ -19,6 +19,7 @@ import orjson
 
 from tabwire.errors import Invalid, TooLarge
 from tabwire.limits import NESTING
+from tabwire.messages import phrase
 
 Json = Any
 JsonObject = dict[str, Any]
@@ -38,18 +39,16 @@ _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 
 class NotJson(Invalid):
     def __init__(self, error: orjson.JSONDecodeError) -> None:
-        super().__init__(f"The text is not valid JSON: {error.msg}.")
+        super().__init__(phrase("value.text_not_json", problem=error.msg))
         self.reason = error.msg
         self.line = error.lineno
 
 
 class InexactNumber(Invalid):
-    def __init__(self, number: str) -> None:
+    def __init__(self, number: str | None) -> None:
+        number = number or "that was given"
         short = number if len(number) <= 60 else f"{number[:60]}…"
-        super().__init__(
-            f"The number {short} cannot be carried exactly: an integer may have 64 bits, and a decimal about 15 digits."
-            " Send it as a string, or with fewer digits."
-        )
+        super().__init__(phrase("value.inexact_number", number=short))
 
 
 def loads(text: str) -> Json:
@@ -139,10 +138,10 @@ def checked(value: Json) -> Json:
             orjson.dumps(value)
     except orjson.JSONEncodeError as error:
         if "Recursion" in str(error):
-            raise TooLarge(f"The value is nested more than {NESTING} levels deep.") from None
+            raise TooLarge(phrase("value.too_deep", most=NESTING)) from None
         if "Integer exceeds" in str(error):
-            raise InexactNumber("that was given") from None
-        raise Invalid(f"The value is not JSON: {error}.") from None
+            raise InexactNumber(None) from None
+        raise Invalid(phrase("value.not_json", error=error)) from None
     return orjson.loads(text)
 
 

@@ -10,6 +10,7 @@ from tabwire.core.auth.bearer import caller, refusal
 from tabwire.core.auth.credentials import Credentials
 from tabwire.errors import TabwireError, TooLarge
 from tabwire.limits import CONTAINERS, KIB, MIB, UNAUTHENTICATED_BYTES, Limits
+from tabwire.messages import phrase
 from tabwire.person import OWNER, Person
 
 _GUARDED = ("/api/", "/mcp")
@@ -60,11 +61,11 @@ class Bodies:
                 self._admission.body(person, body, size)
         if max(length, size) > most:
             limit = f"{most / MIB:g} MiB" if person else f"{most // KIB} KiB"
-            raise TooLarge(f"This request may hold {limit}.")
+            raise TooLarge(phrase("request.too_large", limit=limit))
         body.unread = b"".join(chunks)
         chunks.clear()
         if size > CONTAINERS and await asyncio.to_thread(_has_too_many_containers, body.unread):
-            raise TooLarge(f"A request may hold {CONTAINERS:,} lists and objects.")
+            raise TooLarge(phrase("request.too_many_containers", most=CONTAINERS))
         return True
 
     def _most(self, person: Person | None) -> int:

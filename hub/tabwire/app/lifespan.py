@@ -29,6 +29,7 @@ from tabwire.core.runs.engine import Engine
 from tabwire.errors import Conflict, StorageError, TabwireError
 from tabwire.features import Feature, Parts
 from tabwire.injection import Services
+from tabwire.messages import phrase
 from tabwire.models.registry import Models
 from tabwire.store.database import Database
 from tabwire.store.leases import LEASE_SECONDS, Leases
@@ -137,9 +138,9 @@ def _only_hub(data: Path, seconds: float = 0) -> Iterator[None]:
         data.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = FileLock(data / "hub.lock", timeout=seconds).acquire()
     except Timeout:
-        raise Conflict(f"Another hub is already using {data}. Stop it, or give this one its own --data.") from None
+        raise Conflict(phrase("startup.data_folder_in_use", data=data)) from None
     except OSError as error:
-        raise StorageError(f"Cannot use {data} as the data folder: {error.strerror}.") from None
+        raise StorageError(phrase("startup.data_folder_unusable", data=data, cause=error.strerror)) from None
     with lock:
         yield
 
@@ -153,9 +154,7 @@ async def _only_node(leases: Leases) -> AsyncIterator[Leases]:
                 break
             await asyncio.sleep(1)
         else:
-            raise Conflict(
-                "Another hub is already using this database. For several nodes, set TABWIRE_REDIS_URL on each."
-            )
+            raise Conflict(phrase("startup.database_in_use"))
         yield leases
     finally:
         with suppress(StorageError):

@@ -20,6 +20,7 @@ from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.runs.conversations import Conversations, Observer
 from tabwire.errors import Forbidden, TabwireError
+from tabwire.messages import phrase
 from tabwire.person import OWNER
 from tabwire.protocol.events import CallChanged, Event, RunEnded
 from tabwire.store.database import Database
@@ -135,7 +136,7 @@ class Monitor(Observer):
             try:
                 person = await self._credentials.identify(token, arrival)
                 if person.user != OWNER and "admin" not in person.scopes:
-                    raise Forbidden("Metrics need an API token.")
+                    raise Forbidden(phrase("auth.metrics_need_token"))
             except TabwireError as error:
                 return JSONResponse(error.on_wire(), error.status)
         registry = CollectorRegistry()

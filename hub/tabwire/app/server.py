@@ -23,6 +23,7 @@ from tabwire.errors import Conflict
 from tabwire.features import Feature
 from tabwire.injection import Services
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.transport.websocket.write_coalescing import WriteCoalescingProtocol
 
 
@@ -66,7 +67,7 @@ def _listen(host: str, port: int, hint: str) -> socket.socket:
         )
     except OSError as error:
         cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
-        raise Conflict(f"Cannot listen on {host} port {port}: {cause}. {hint} Choose another with --port.") from None
+        raise Conflict(phrase("startup.cannot_listen", host=host, port=port, cause=cause, hint=hint)) from None
     # Without uvloop nothing else sets this, and a reply that follows an event would wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

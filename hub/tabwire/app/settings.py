@@ -20,6 +20,7 @@ from tabwire.core.definitions.durations import Duration
 from tabwire.core.definitions.origins import Origin, is_loopback, origin_of
 from tabwire.errors import Invalid
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 
 
 class Settings(BaseSettings):
@@ -57,14 +58,16 @@ class Settings(BaseSettings):
         try:
             return cls(**{name: value for name, value in flags.items() if value not in (None, ())})
         except tomllib.TOMLDecodeError as error:
-            raise Invalid(f"tabwire.toml is not valid TOML: {error}.") from None
+            raise Invalid(phrase("settings.not_toml", error=error)) from None
         except ValidationError as error:
             first = error.errors()[0]
             name = ".".join(map(str, first["loc"]))
             if first["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-                raise Invalid(f'There is no setting "{name}". Check its spelling.') from None
+                raise Invalid(phrase("settings.unknown", name=name)) from None
             where = f"The setting {name}: " if name else ""
-            raise Invalid(f"{where}{first['msg'].removeprefix('Value error, ')}.") from None
+            raise Invalid(
+                phrase("input.bad_setting", where=where, problem=first["msg"].removeprefix("Value error, "))
+            ) from None
 
     @classmethod
     def settings_customise_sources(

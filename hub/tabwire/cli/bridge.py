@@ -15,6 +15,7 @@ from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.origins import Arrival
 from tabwire.core.definitions.origins import origin_of
 from tabwire.errors import NotFound, Unauthenticated
+from tabwire.messages import phrase
 from tabwire.person import PROGRAM
 from tabwire.store.database import Database
 from tabwire.values import digest
@@ -42,7 +43,7 @@ def mcp(data: Path | None, bot: str | None, url: str | None) -> None:
         nonlocal token
         address = url.rstrip("/").removesuffix("/mcp") if url else running_at(settings)
         if address is None:
-            raise NotFound(f"No hub is running on {settings.data}. Ask the person to start it with `tabwire serve`.")
+            raise NotFound(phrase("cli.no_hub_for_bridge", data=settings.data))
         async with first:
             token = token or await _own_token(settings, bot)
         return address, token

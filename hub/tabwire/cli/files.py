@@ -9,6 +9,7 @@ from tabwire.cli.running import data_option, with_hub
 from tabwire.core.definitions.library import Library
 from tabwire.core.definitions.transfer import Imported, export_folder, import_paths
 from tabwire.errors import Invalid, TooLarge
+from tabwire.messages import phrase
 
 
 @click.command()
@@ -39,7 +40,7 @@ def import_files(paths: tuple[Path, ...], dry_run: bool, data: Path | None) -> N
     try:
         report = with_hub(data, store, expect_data=False)
     except (Invalid, TooLarge) as error:
-        raise Invalid(f"Nothing was imported.\n{error}") from None
+        raise Invalid(phrase("cli.nothing_imported", error=error)) from None
     for each in report:
         notes = " (draft)" * each.draft + ", in place of unpublished edits" * each.replaces_draft
         click.echo(f"{each.change:9}  {each.kind} {each.name}{notes}")

@@ -21,6 +21,7 @@ from tabwire.features.flows.report import RUN, RunReport
 from tabwire.features.flows.run_options import RunOptions
 from tabwire.invisible import reveal
 from tabwire.limits import MIB
+from tabwire.messages import phrase, received
 from tabwire.net import Http
 from tabwire.person import EVERY_SCOPE, OWNER, Person
 from tabwire.values import Json, NotJson, loads
@@ -63,7 +64,9 @@ def run_by_name(name: str, data: Path | None, as_json: bool, **given: Any) -> No
     except ValidationError as error:
         first = error.errors()[0]
         where = f"--{first['loc'][0]}: " if first["loc"] else ""
-        raise Invalid(f"{where}{first['msg'].removeprefix('Value error, ')}.") from None
+        raise Invalid(
+            phrase("input.bad_setting", where=where, problem=first["msg"].removeprefix("Value error, "))
+        ) from None
     url = running_at(Settings.of(data=data))
 
     async def work(launcher: Launcher, conversations: Conversations, credentials: Credentials, http: Http) -> RunReport:
@@ -80,9 +83,9 @@ def run_by_name(name: str, data: Path | None, as_json: bool, **given: Any) -> No
         _print({"output": report.output, "edits": report.model_dump()["edits"]} if options.test else report.output)
     if report.status == "waiting":
         title = reveal(report.waiting[0].title)
-        raise Conflict(f"{title} needs a person. Start the hub: the run goes on from its inbox.")
+        raise Conflict(phrase("cli.needs_person", title=title))
     if report.status != "done":
-        raise Invalid(f"{report.error or 'It was stopped.'} (run {report.id})")
+        raise Invalid(phrase("cli.run_failed", error=report.error or "It was stopped.", run=report.id))
 
 
 def _print(value: Json) -> None:
@@ -113,7 +116,7 @@ async def _run_in_serving_hub(
             method, f"{url}/api{path}", headers=headers, json=body, public_only=False, max_bytes=256 * MIB
         )
         if not reply.ok:
-            raise Invalid(reply.json()["message"])
+            raise Invalid(received(reply.json()["message"], reply.json()))
         return None if reply.status == 204 else RunReport(**reply.json())
 
     try:

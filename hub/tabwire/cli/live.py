@@ -19,6 +19,7 @@ from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import App
 from tabwire.errors import Invalid, NotFound, TabwireError
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.protocol.codec import decode, encode
 from tabwire.protocol.frames import Hello
 from tabwire.transport.websocket.endpoint import Sockets
@@ -57,7 +58,9 @@ class LivePage:
             try:
                 await page.goto(self._url)
             except Error as error:
-                raise NotFound(f"Cannot open {self._url}: {error.message.splitlines()[0]}") from None
+                raise NotFound(
+                    phrase("cli.cannot_open_page", url=self._url, cause=error.message.splitlines()[0])
+                ) from None
             yield await self._declared()
         finally:
             await context.close()
@@ -73,7 +76,7 @@ class LivePage:
                 return list(now)
             before = now
             await asyncio.sleep(_SETTLING_SECONDS)
-        raise NotFound(f"{self._url} declared no command and no WebMCP tool within {_DECLARING_SECONDS} s.")
+        raise NotFound(phrase("cli.page_declares_nothing", url=self._url, seconds=_DECLARING_SECONDS))
 
     def _accept(self, page: Page, carriers: set[asyncio.Task[None]], socket: WebSocketRoute) -> None:
         heard: asyncio.Queue[str | bytes | None] = asyncio.Queue()
@@ -123,7 +126,7 @@ async def _serve_sdk(route: Route) -> None:
 @asynccontextmanager
 async def live_page(sockets: Sockets, presence: Presence, limits: Limits, url: str) -> AsyncIterator[LivePage]:
     if not url.lower().startswith(("http://", "https://")):
-        raise Invalid("--url takes an address such as http://localhost:3000/.")
+        raise Invalid(phrase("cli.bad_url"))
     async with async_playwright() as playwright:
         own = playwright.chromium.executable_path
         found = map(shutil.which, (own, "chromium", "chromium-browser", "google-chrome"))
@@ -131,9 +134,7 @@ async def live_page(sockets: Sockets, presence: Presence, limits: Limits, url: s
             path = os.environ.get("TABWIRE_CHROMIUM") or next(filter(None, found), own)
             browser = await playwright.chromium.launch(executable_path=path)
         except Error:
-            raise NotFound(
-                "Chromium did not start. Run `playwright install chromium`, or set TABWIRE_CHROMIUM."
-            ) from None
+            raise NotFound(phrase("cli.no_chromium")) from None
         page = LivePage(sockets, presence, browser, url)
         beating = asyncio.create_task(_beat(sockets, limits.heartbeat_seconds))
         try:

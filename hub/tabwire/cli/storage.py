@@ -9,6 +9,7 @@ from tabwire.app.lifespan import is_in_use, running_at
 from tabwire.app.settings import Settings
 from tabwire.cli.running import data_option
 from tabwire.errors import Conflict, Invalid, NotFound
+from tabwire.messages import phrase
 from tabwire.store.copying import back_up, copy
 
 _SQLITE = b"SQLite format 3\0"
@@ -21,9 +22,9 @@ def backup(data: Path | None, file: Path) -> None:
     """Copy the database into a new SQLite file. The hub may be running."""
     source = Settings.of(data=data).database
     if isinstance(source, Path) and not source.exists():
-        raise NotFound(f"There is no database at {source}. Give the hub's folder with --data.")
+        raise NotFound(phrase("cli.no_database", source=source))
     if file.exists() or not file.parent.is_dir():
-        raise Conflict(f"{file} exists already, or its folder does not. Give a new name in a folder that exists.")
+        raise Conflict(phrase("cli.cannot_create_backup", file=file))
     with tempfile.TemporaryDirectory(dir=file.parent) as folder:  # Only a whole backup gets the name.
         back_up(source, Path(folder) / "backup")
         (Path(folder) / "backup").rename(file)
@@ -43,9 +44,9 @@ def restore(data: Path | None, source: Path) -> None:
     file = source / "tabwire.db" if source.is_dir() else source
     with click.open_file(file, "rb") if file.is_file() else tempfile.TemporaryFile() as opened:
         if opened.read(len(_SQLITE)) != _SQLITE:
-            raise Invalid(f"{source} is neither a backup nor a hub's data folder.")
+            raise Invalid(phrase("cli.not_a_backup", source=source))
     if not settings.database_url and running_at(settings):
-        raise Conflict("A hub is running on this data folder. Stop it first.")
+        raise Conflict(phrase("cli.hub_is_running"))
     moving = source.is_dir() and not is_in_use(source)
     click.echo(f"Copied {copy(file, settings.database, as_backup=not moving):,} rows.")
     if not moving:

@@ -22,6 +22,7 @@ from tabwire.features.evals.spec import Case, Suite
 from tabwire.features.evals.subject import Subject, bot_under_test
 from tabwire.features.evals.suites import Suites
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.models.registry import Models
 from tabwire.person import EVERY_SCOPE, OWNER, Person
 from tabwire.protocol.frames import HubFrame, Progress
@@ -113,7 +114,7 @@ async def _collect(running: AsyncIterator[CaseResult], options: _Options) -> lis
             reason = f"\n      {result.reason}" if result.reason else ""
             click.echo(f"{click.style(mark, fg=colour)} {result.name}{reason}")
     if not results:
-        raise Invalid(f"No case in {options.cases} requires a call, so there is nothing to retrieve.")
+        raise Invalid(phrase("cli.nothing_to_retrieve", cases=options.cases))
     return results
 
 
@@ -123,9 +124,9 @@ def _suite(library: Library, cases: str) -> Suite:
     elif library.find("suite", cases):
         suite = library.draft(Suite, cases)
     else:
-        raise NotFound(f'"{cases}" is no file, and no stored suite has that name.')
+        raise NotFound(phrase("cli.no_suite", cases=cases))
     if not suite.cases:
-        raise Invalid(f"{cases} has no cases.")
+        raise Invalid(phrase("cli.no_cases", cases=cases))
     return suite
 
 
@@ -148,7 +149,7 @@ async def _stage(
     try:
         from tabwire.cli.live import live_page
     except ModuleNotFoundError:
-        raise Invalid("--url needs Playwright: pip install 'tabwire[browser]' && playwright install chromium") from None
+        raise Invalid(phrase("cli.needs_playwright")) from None
     return (await stack.enter_async_context(live_page(sockets, presence, limits, url))).opened
 
 
@@ -190,4 +191,4 @@ def _write(path: Path, content: bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
     except OSError as error:
-        raise StorageError(f"Cannot write {path}: {error.strerror}.") from None
+        raise StorageError(phrase("cli.cannot_write", path=path, cause=error.strerror)) from None

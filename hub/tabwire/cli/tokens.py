@@ -11,6 +11,7 @@ from tabwire.cli.running import data_option, with_hub
 from tabwire.core.auth.credentials import Credentials, TokenInfo
 from tabwire.core.definitions.library import Library
 from tabwire.errors import NotFound
+from tabwire.messages import phrase
 from tabwire.person import EVERY_SCOPE, Scope
 
 
@@ -70,7 +71,7 @@ def link(data: Path | None) -> None:
     settings = Settings.of(data=data)
     url = running_at(settings)
     if url is None:
-        raise NotFound(f"No hub is running on {settings.data}. Start one with `tabwire serve`, or give its --data.")
+        raise NotFound(phrase("cli.no_hub", data=settings.data))
 
     async def issue(credentials: Credentials) -> str:
         return await credentials.launch_code()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from tabwire.client.link import Link
 from tabwire.errors import Conflict, ModelError, NotFound, TabwireError
-from tabwire.messages import received
+from tabwire.messages import phrase, received
 from tabwire.protocol.shapes import Call
 from tabwire.values import JsonObject, new_id
 
@@ -44,7 +44,7 @@ class Chat:
                         raise (
                             ModelError(received(event["error"], event.get("error_phrase")))
                             if "error" in event
-                            else Conflict("The turn was stopped.")
+                            else Conflict(phrase("client.turn_stopped"))
                         )
                     return str(event.get("output", ""))
                 elif (
@@ -63,7 +63,7 @@ class Chat:
                 self._seq = frame["seq"]
                 self.events += frame["events"]
             case "gone" | "failed":
-                self._failure = frame.get("error") or NotFound("The conversation has expired or was deleted.")
+                self._failure = frame.get("error") or NotFound(phrase("client.conversation_gone"))
             case "welcome" | "reopen":
                 self._opening = asyncio.create_task(self._open())
         self._changed.set()

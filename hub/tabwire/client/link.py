@@ -14,7 +14,7 @@ from websockets.exceptions import ConnectionClosed, InvalidHandshake
 from websockets.typing import Origin
 
 from tabwire.errors import Invalid, NotFound, TabwireError, Unauthenticated
-from tabwire.messages import received
+from tabwire.messages import phrase, received
 from tabwire.protocol.frames import VERSION, CloseCode
 from tabwire.values import Json, JsonObject, checked, new_id
 
@@ -28,7 +28,7 @@ _ERRORS = {kind.code: kind for kind in TabwireError.__subclasses__()}
 class Link:
     def __init__(self, url: str, token: str | Callable[[], str] | None, origin: str | None) -> None:
         if not url.startswith(("http://", "https://")):
-            raise Invalid(f'"{url}" is no hub address. Write it like http://127.0.0.1:8765.')
+            raise Invalid(phrase("client.bad_url", url=url))
         self._url = url.rstrip("/")
         self._token = token
         self._origin = Origin(origin) if origin else None
@@ -71,7 +71,7 @@ class Link:
         try:
             return await self._open()
         except _UNREACHABLE as error:
-            raise NotFound(f"Cannot reach a hub at {self._url}. Check that it is running (tabwire serve).") from error
+            raise NotFound(phrase("client.unreachable", url=self._url)) from error
 
     async def _open(self) -> tuple[ClientConnection, JsonObject]:
         address = f"ws{self._url.removeprefix('http')}/ws"

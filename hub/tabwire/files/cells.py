@@ -12,6 +12,7 @@ from tabwire.files.dates import ORDERS, SHORT_YEAR, as_date, as_timestamp, parse
 from tabwire.files.grids import Cell, shown
 from tabwire.files.numbers import CURRENCY, DECIMALS, WHOLE_BITS, fitted, parse_number
 from tabwire.files.options import Ambiguous, TableOptions
+from tabwire.messages import phrase
 from tabwire.values import Json
 
 CellType = Literal["string", "integer", "long", "short", "double", "float", "boolean", "date", "timestamp"]
@@ -52,7 +53,7 @@ class Cells:
     def convert(self, type: CellType) -> list[Json]:
         """JSON values: an empty cell is None, a date is 2024-12-31, and a timestamp is ISO 8601 in UTC."""
         if type not in get_args(CellType):
-            raise Invalid(f"{type} is not a type of cell. Use one of {', '.join(get_args(CellType))}.")
+            raise Invalid(phrase("file.unknown_cell_type", type=type, types=", ".join(get_args(CellType))))
         self.notes = []
         values: dict[Key, Json]
         if type == "string":
@@ -90,9 +91,9 @@ class Cells:
         numbers = self._parse_column(parse_number, spellings, "decimal", self._options.decimal)
         if len(signs := list(dict.fromkeys(CURRENCY.findall(joined)))) > 1:
             other = next(text for text in texts if signs[1] in text)
-            raise _Unreadable(f"{self._about(other)} is in another currency than the {signs[0]} above it.", 1)
+            raise _Unreadable(phrase("file.mixed_currencies", cell=self._about(other), sign=signs[0]), 1)
         if type in WHOLE_BITS and "E+" in joined and (rounded := next(filter(_ROUNDED.fullmatch, texts), None)):
-            raise _Unreadable(f"{self._about(rounded)} has lost digits in a spreadsheet. Save the column as text.", 1)
+            raise _Unreadable(phrase("file.lost_digits", cell=self._about(rounded)), 1)
         return self._each(numbers, lambda number: fitted(number, type))
 
     def _moments(self, type: str) -> dict[Key, Json]:
@@ -126,7 +127,7 @@ class Cells:
             key, cell = list(self._present.items())[farthest.read]
             if any(_reads(parse, cell, spelling) for spelling in spellings):
                 mixed = "is spelled unlike the values above it. Write the whole column one way."
-                raise _Unreadable(f"{self._about(key)} {mixed}", farthest.read)
+                raise _Unreadable(phrase("file.mixed_formats", cell=self._about(key), problem=mixed), farthest.read)
             raise farthest
         if chosen in readings:
             return self._parsed.setdefault(option, readings[chosen])
@@ -134,7 +135,9 @@ class Cells:
         if any(other != first for other in others):
             key = next(key for key in first if any(other[key] != first[key] for other in others))
             meanings = dict.fromkeys(str(reading[key]).removesuffix(" 00:00:00") for reading in readings.values())
-            raise Ambiguous(f"{self._about(key)} could be {' or '.join(meanings)}.", option, readings)
+            raise Ambiguous(
+                phrase("file.ambiguous_cell", cell=self._about(key), meanings=" or ".join(meanings)), option, readings
+            )
         return self._parsed.setdefault(option, first)
 
     def _each(self, values: dict[Key, Json], read: Callable[..., Read], *arguments: str) -> dict[Key, Read]:
@@ -143,7 +146,9 @@ class Cells:
             try:
                 result[key] = read(value, *arguments)
             except ValueError as error:
-                raise _Unreadable(f"{self._about(key)} {error}.", len(result)) from None
+                raise _Unreadable(
+                    phrase("file.unreadable_cell", cell=self._about(key), error=error), len(result)
+                ) from None
         return result
 
     def _about(self, key: Key) -> str:
@@ -173,4 +178,4 @@ def _zone(name: str | None) -> tzinfo:
     try:
         return ZoneInfo(name) if name else UTC
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise Invalid(f"{name} is not a time zone. Write it like Europe/Paris.") from None
+        raise Invalid(phrase("file.unknown_time_zone", name=name)) from None

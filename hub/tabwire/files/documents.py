@@ -14,6 +14,7 @@ from tabwire.files.layout import filled, find_header, is_label
 from tabwire.files.markup import from_html, from_markdown
 from tabwire.files.options import TableOptions
 from tabwire.files.sections import Document, Section, tidied
+from tabwire.messages import phrase
 
 PAGES = 5000
 _ROWS_CHARACTERS = 700  # Rows are cited in groups that fit in one chunk.
@@ -41,7 +42,7 @@ def read_document(name: str, data: bytes, *, encoding: str | None = None) -> Doc
 def read_page(url: str, data: bytes, media_type: str = "text/html", charset: str | None = None) -> Document:
     """Read what a URL answered: the main text and the links of a web page, or the whole of a document."""
     if not (kind := _MEDIA_TYPES.get(media_type)):
-        raise Invalid(f"{url} is {media_type}, which is neither a web page nor a document.")
+        raise Invalid(phrase("file.not_a_document", url=url, media_type=media_type))
     check_content(url, data, kind)
     if charset and kind not in ("pdf", "docx", "xlsx"):
         data = data.decode(charset, "replace").encode()  # One invalid byte should not make a whole web page unreadable.
@@ -81,7 +82,7 @@ def _read(name: str, data: bytes, kind: str, encoding: str | None, title: str, u
     sections = [Section(section.location, text) for section in document.sections if (text := tidied(section.text))]
     if not (sections or document.links):
         hint = " If scripts draw the page, print it to a PDF and upload that." if kind == "html" else ""
-        raise Invalid(f"{name} has no text.{hint}")
+        raise Invalid(phrase("file.no_text", name=name, hint=hint))
     if any("\ufffd" in section.text for section in sections):
         document.notes.append("Some characters are unreadable, and show as \ufffd. Save the file as UTF-8.")
     return replace(document, title=tidied(document.title) or title, sections=sections)
@@ -89,7 +90,7 @@ def _read(name: str, data: bytes, kind: str, encoding: str | None, title: str, u
 
 def _check_length(name: str, characters: int) -> None:
     if characters > CHARACTERS:
-        raise TooLarge(f"{name} has more than {CHARACTERS:,} characters of text. Split it.")
+        raise TooLarge(phrase("file.too_much_text", name=name, most=CHARACTERS))
 
 
 def _pdf(name: str, data: bytes) -> Document:
@@ -106,12 +107,12 @@ def _pdf(name: str, data: bytes) -> Document:
         pdf = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
         if error.err_code in (FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY):
-            raise Invalid(f"{name} is encrypted. Save a copy without the password.") from None
+            raise Invalid(phrase("file.encrypted", name=name)) from None
         raise
     sections, scans, length = [], [], 0
     with closing(pdf):
         if len(pdf) > PAGES:
-            raise TooLarge(f"{name} has more than {PAGES:,} pages. Split it.")
+            raise TooLarge(phrase("file.too_many_pages", name=name, most=PAGES))
         for page in pdf if pdf.get_formtype() else ():
             with closing(page):
                 FPDFPage_Flatten(page, FLAT_NORMALDISPLAY)  # Otherwise the values in form fields are not extracted.
@@ -125,7 +126,7 @@ def _pdf(name: str, data: bytes) -> Document:
             _check_length(name, length := length + len(text))
         title = pdf.get_metadata_value("Title")
     if scans and all(at in scans or not section.text.strip() for at, section in enumerate(sections, 1)):
-        raise Invalid(f"{name} is scanned: its pages are pictures, with no text. Run it through OCR first.")
+        raise Invalid(phrase("file.scanned", name=name))
     notes = [f"These pages are pictures, whose text is not read: {', '.join(map(str, scans))}."] if scans else []
     return Document(title, sections, notes)
 

@@ -9,6 +9,7 @@ from pathlib import PurePath
 
 from tabwire.errors import Invalid, TabwireError, TooLarge
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 
 FILE_BYTES = 50 * MIB
 UNPACKED_BYTES = 200 * MIB
@@ -24,35 +25,33 @@ def kind_of(name: str, data: bytes, accepted: Collection[str]) -> str:
     extension = PurePath(name.strip()).suffix.lower().removeprefix(".")
     kind = _ALIASES.get(extension, extension)
     if kind not in accepted:
-        raise Invalid(f"{name} is a .{extension} file, which cannot be read here. Save it as {', '.join(accepted)}.")
+        raise Invalid(phrase("file.unsupported", name=name, extension=extension, accepted=", ".join(accepted)))
     check_content(name, data, kind)
     return kind
 
 
 def check_content(name: str, data: bytes, kind: str) -> None:
     if len(data) > FILE_BYTES:
-        raise TooLarge(f"{name} is larger than {FILE_BYTES // MIB} MiB. Split it.")
+        raise TooLarge(phrase("file.too_large", name=name, mib=FILE_BYTES // MIB))
     if not data.strip():
-        raise Invalid(f"{name} is empty.")
+        raise Invalid(phrase("file.empty", name=name))
     if data.startswith(_OLD_OFFICE):
-        raise Invalid(f"{name} is encrypted, or in an old Office format. Save it as .docx or .xlsx with no password.")
+        raise Invalid(phrase("file.encrypted_or_old", name=name))
     content = "pdf" if data.startswith(b"%PDF-") else "zip" if data.startswith(b"PK\x03\x04") else None
     expected = {"pdf": "pdf", "docx": "zip", "xlsx": "zip"}.get(kind)
     if content != expected and not (kind == "pdf" and b"%PDF-" in data[:1024]):
-        raise Invalid(f"{name} is not really a .{kind} file. Give it its right extension, or save it again.")
+        raise Invalid(phrase("file.wrong_extension", name=name, kind=kind))
 
 
 def text_of(name: str, data: bytes, encoding: str | None) -> str:
     try:
         text = data.decode(encoding or json.detect_encoding(data))
     except UnicodeError:
-        raise Invalid(
-            f"{name} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or set the option encoding (cp1252, gbk...)."
-        ) from None
+        raise Invalid(phrase("file.wrong_encoding", name=name, encoding=encoding or "UTF-8")) from None
     except LookupError:
-        raise Invalid(f"{encoding} is not an encoding. Try utf-8, cp1252 or gbk.") from None
+        raise Invalid(phrase("file.unknown_encoding", encoding=encoding)) from None
     if "\0" in text:
-        raise Invalid(f"{name} holds NUL bytes, so it is not a text file. Save it as UTF-8 text.")
+        raise Invalid(phrase("file.not_text", name=name))
     return text.removeprefix("\ufeff")
 
 
@@ -64,7 +63,7 @@ def parsing(name: str, what: str) -> Iterator[None]:
     except (TabwireError, MemoryError):
         raise
     except Exception as error:
-        raise Invalid(f"{name} is damaged, or is not {what}. Open it and save it again.") from error
+        raise Invalid(phrase("file.damaged", name=name, what=what)) from error
 
 
 def archive_of(name: str, data: bytes, limit: int = UNPACKED_BYTES) -> zipfile.ZipFile:
@@ -73,7 +72,7 @@ def archive_of(name: str, data: bytes, limit: int = UNPACKED_BYTES) -> zipfile.Z
     members = archive.infolist()
     markup = sum(member.file_size for member in members if member.filename.endswith((".xml", ".rels")))
     if markup > limit or sum(member.file_size for member in members) > UNPACKED_BYTES:
-        raise TooLarge(f"{name} unpacks to more than {limit // MIB} MiB. Split it.")
+        raise TooLarge(phrase("file.unpacks_too_large", name=name, mib=limit // MIB))
     # An archive can lie about its sizes. Python's zipfile checks sizes and checksums, which the other parsers do not.
     if archive.testzip():
         raise zipfile.BadZipFile

@@ -13,6 +13,7 @@ from typing import Any
 from tabwire.errors import Invalid, TooLarge
 from tabwire.files.formats import CELLS, CHARACTERS, archive_of, parsing, text_of
 from tabwire.files.options import TableOptions
+from tabwire.messages import phrase
 from tabwire.values import Json, NotJson, checked, dumps, loads_result
 
 _CHARACTERS_A_BYTE = 20
@@ -51,7 +52,7 @@ def read_grids(name: str, data: bytes, kind: str, options: TableOptions) -> list
         text = _unfenced(text_of(name, data, options.encoding))
         grids = [_records(name, text) if kind == "json" else _delimited(name, text, options.separator)]
     if not (grids := [grid for grid in grids if grid.rows]):
-        raise Invalid(f"{name} is empty.")
+        raise Invalid(phrase("file.empty", name=name))
     return grids
 
 
@@ -63,13 +64,13 @@ def _unfenced(text: str) -> str:
 
 def _check_size(name: str, height: int, width: int) -> None:
     if height * width > CELLS:
-        raise TooLarge(f"{name} spans {height:,} rows and {width:,} columns, over {CELLS:,} cells. Trim or split it.")
+        raise TooLarge(phrase("file.too_many_cells", name=name, height=height, width=width, most=CELLS))
 
 
 def _check_text(name: str, characters: int, data: bytes) -> None:
     """Limit the expanded text. A workbook stores a shared string once, however many cells use it."""
     if characters > (most := CHARACTERS + _CHARACTERS_A_BYTE * len(data)):
-        raise TooLarge(f"{name} has more than {most:,} characters in its cells, the limit for its size. Split it.")
+        raise TooLarge(phrase("file.cells_too_long", name=name, most=most))
 
 
 def _delimited(name: str, text: str, separator: str | None) -> Grid:
@@ -77,7 +78,7 @@ def _delimited(name: str, text: str, separator: str | None) -> Grid:
         separator, text = separator or hint[1], text[hint.end() :]
     separator = separator or max("\t;,|", key=lambda candidate: _regularity(text, candidate))
     if len(separator) != 1 or separator in '"\r\n':
-        raise Invalid("The option separator must be one character, such as a comma or a semicolon.")
+        raise Invalid(phrase("file.bad_separator"))
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True)
     grid, line, width = Grid([], [], "line"), 1, 0
     try:
@@ -90,7 +91,7 @@ def _delimited(name: str, text: str, separator: str | None) -> Grid:
                 _check_size(name, len(grid.rows), width)
             line = reader.line_num + 1
     except csv.Error as error:
-        raise Invalid(f"{name}, line {line}: a quotation mark is unclosed or out of place ({error}).") from None
+        raise Invalid(phrase("file.bad_quoting", name=name, line=line, error=error)) from None
     return grid
 
 
@@ -160,9 +161,7 @@ def _inspect(name: str, archive: zipfile.ZipFile) -> None:
             _check_size(name, height, width)
         uncalculated = rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
         if b"</f>" in xml and (formula := re.search(uncalculated, xml)):
-            raise Invalid(
-                f"{name}: the formula in {formula[1].decode()} has no result. Save the file from a spreadsheet."
-            )
+            raise Invalid(phrase("file.formula_without_result", name=name, cell=formula[1].decode()))
 
 
 def _records(name: str, text: str) -> Grid:
@@ -170,14 +169,14 @@ def _records(name: str, text: str) -> Grid:
     if isinstance(value, dict):
         lists = [key for key, item in value.items() if item and isinstance(item, list) and isinstance(item[0], dict)]
         if len(lists) > 1:
-            raise Invalid(f"{name} holds several lists ({', '.join(lists)}). Save the one to import by itself.")
+            raise Invalid(phrase("file.several_lists", name=name, lists=", ".join(lists)))
         value = value[lists[0]] if lists else [value]
     if isinstance(value, list) and all(isinstance(item, list) for item in value):
         rows = [[_json_cell(cell) for cell in item] for item in value]
         lines = [at for at, row in enumerate(rows, 1) if row.count("") < len(row)]
         return Grid([rows[line - 1] for line in lines], lines, "row")
     if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
-        raise Invalid(f'{name} is not a list of objects, such as [{{"id": 1}}, {{"id": 2}}].')
+        raise Invalid(phrase("file.not_a_list", name=name))
     keys = list(dict.fromkeys(key for item in value for key in item))
     _check_size(name, len(value), len(keys))
     grid = Grid([list(keys)], [0], "record")
@@ -201,7 +200,7 @@ def _json(name: str, text: str) -> Json:
             values += [loads_result(part)] if part.strip() else []
         except NotJson as error:
             line, problem = (at, error.reason) if values else (line, problem)
-            raise Invalid(f"{name}, line {line}: this is not JSON ({problem}).") from None
+            raise Invalid(phrase("file.not_json", name=name, line=line, problem=problem)) from None
     return checked(values)
 
 

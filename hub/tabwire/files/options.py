@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tabwire.errors import Invalid
+from tabwire.messages import phrase
 
 
 @dataclass(frozen=True)
@@ -28,4 +29,4 @@ class Ambiguous(Invalid):
     def __init__(self, problem: str, option: str, choices: Iterable[str]) -> None:
         self.option = option
         self.choices = list(choices)
-        super().__init__(f"{problem} Set the option {option} to {' or '.join(self.choices)}.")
+        super().__init__(phrase("file.ambiguous", problem=problem, option=option, choices=" or ".join(self.choices)))

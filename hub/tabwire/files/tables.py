@@ -10,6 +10,7 @@ from tabwire.files.formats import kind_of
 from tabwire.files.grids import Cell, Grid, read_grids, shown
 from tabwire.files.layout import filled, find_header, folded, is_label, matches, not_data
 from tabwire.files.options import Ambiguous, TableOptions
+from tabwire.messages import phrase
 from tabwire.values import Json, JsonObject
 
 _DEFAULTS = TableOptions()
@@ -86,7 +87,7 @@ def _read(
     header, body = _split(name, grid, types or (), options, table)
     columns = _name_columns(name, grid, header, body, types, table)
     if lacking := [wanted for wanted in required if wanted not in columns]:
-        raise Invalid(f"{name} has no column {lacking[0]}. Its columns are {_listed(header)}.")
+        raise Invalid(phrase("file.missing_column", name=name, column=lacking[0], columns=_listed(header)))
     table.notes += [f"There is no column {wanted}." for wanted in types or () if wanted not in columns]
 
     values: list[list[Json]] = []
@@ -119,7 +120,9 @@ def _choose_sheet(name: str, grids: list[Grid], wanted: Collection[str], sheet: 
         for grid in grids:
             if (grid.sheet or "").casefold() == sheet.strip().casefold():
                 return grid
-        raise Ambiguous(f"{name} has no sheet {sheet} with data.", "sheet", (grid.sheet or "" for grid in grids))
+        raise Ambiguous(
+            phrase("file.no_such_sheet", name=name, sheet=sheet), "sheet", (grid.sheet or "" for grid in grids)
+        )
 
     def fitness(grid: Grid) -> tuple[bool, int, bool]:
         at = find_header(grid, wanted)
@@ -140,13 +143,18 @@ def _split(
         at = find_header(grid, wanted)
         if not any(map(is_label, grid.rows[at])) and not matches(grid.rows[at], wanted) and grid.unit != "record":
             raise Invalid(
-                f"{name}, {grid.unit} {grid.lines[at]} holds values ({_listed(grid.rows[at])}) where the columns' "
-                "names should be. Add a header, or set the option header_line or separator."
+                phrase(
+                    "file.header_has_values",
+                    name=name,
+                    unit=grid.unit,
+                    lines=grid.lines[at],
+                    rows=_listed(grid.rows[at]),
+                )
             )
     elif options.header_line in grid.lines:
         at = grid.lines.index(options.header_line)
     else:
-        raise Invalid(f"{name} has nothing on {grid.unit} {options.header_line}. Correct the option header_line.")
+        raise Invalid(phrase("file.header_empty", name=name, unit=grid.unit, header_line=options.header_line))
     header = grid.rows[at]
     skipped = dict.fromkeys(range(at), "above the header (the option header_line sets that)")
     skipped.update(not_data(grid, at, keep_totals=options.keep_totals))
@@ -163,8 +171,15 @@ def _split(
             continue
         if filled(row[width:]):
             raise Invalid(
-                f"{name}, {grid.unit} {grid.lines[index]} has {len(row)} values ({_listed(row)}) under {width} names. "
-                "Put quotation marks around a value that holds the separator, or set the option separator."
+                phrase(
+                    "file.row_too_wide",
+                    name=name,
+                    unit=grid.unit,
+                    lines=grid.lines[index],
+                    count=len(row),
+                    row=_listed(row),
+                    width=width,
+                )
             )
         if filled(header[len(row) :]):
             short.append(grid.lines[index])
@@ -195,10 +210,12 @@ def _name_columns(
             # JSON records may each spell a key their own way.
             pairs = list(zip(columns[key][1], cells, strict=True))
             if grid.unit != "record" or any("" not in pair for pair in pairs):
-                raise Invalid(f"{name} has two columns for {key}: {columns[key][0]} and {title}. Rename one.")
+                raise Invalid(phrase("file.duplicate_column", name=name, key=key, first=columns[key][0], second=title))
             columns[key] = title, [second if first == "" else first for first, second in pairs]
     if not columns:
-        raise Invalid(f"{name} has none of the columns {', '.join(types or ())}. Its columns are {_listed(header)}.")
+        raise Invalid(
+            phrase("file.no_known_columns", name=name, wanted=", ".join(types or ()), columns=_listed(header))
+        )
     return {key: columns[key] for key in types or columns if key in columns}
 
 

@@ -14,6 +14,7 @@ from tabwire.files.formats import archive_of
 from tabwire.files.markup import from_html
 from tabwire.files.sections import Document, Section
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 
 _MARKUP_BYTES = 30 * MIB  # mammoth holds many times this in memory.
 _ELEMENTS = 1_500_000
@@ -42,7 +43,7 @@ def from_word(name: str, data: bytes) -> Document:
             if member.endswith((".xml", ".rels")):
                 xml = archive.read(member)
                 if (elements := elements + xml.count(b"<") - xml.count(b"</")) > _ELEMENTS:
-                    raise TooLarge(f"{name} has more than {_ELEMENTS:,} paragraphs and other elements. Split it.")
+                    raise TooLarge(phrase("file.too_many_elements", name=name, most=_ELEMENTS))
                 left_out |= {what for sign, what in _LEFT_OUT.items() if sign in xml}
                 for pattern, respelled in _REWRITES:
                     xml = pattern.sub(respelled, xml)

@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 import orjson
 
 from tabwire.errors import ModelError
+from tabwire.messages import phrase
 from tabwire.models.failures import Refusal
 from tabwire.values import Json, JsonObject, quote_inexact
 
@@ -92,7 +93,7 @@ class Connection:
         try:
             response = await client.http.send(request, stream=True)
         except Exception as error:  # The transport lets many kinds through, such as those of TLS and of proxies.
-            raise ModelError(f"Could not reach {title}. Check the network and the base URL.", transient=True) from error
+            raise ModelError(phrase("model.unreachable", provider=title), transient=True) from error
         try:
             if not response.is_success:
                 said: Json = (await response.aread()).decode(errors="replace").strip()
@@ -100,7 +101,7 @@ class Connection:
                     said = orjson.loads(said)
                 raise Refusal(said, response.status_code, response.headers.get("retry-after"))
             if "html" in response.headers.get("content-type", ""):
-                raise ModelError(f"A web page came back from {title}. Check the base URL.")
+                raise ModelError(phrase("model.web_page", provider=title))
             unfinished = b""
             async for chunk in response.aiter_bytes():
                 *lines, unfinished = (unfinished + chunk).split(b"\n")
@@ -114,9 +115,9 @@ class Connection:
     async def ready(self) -> _Client:
         provider = self.provider
         if not provider.api_key and provider.is_vendor:
-            raise ModelError(f"There is no API key for {provider.title}. Set {self.key_place}.")
+            raise ModelError(phrase("model.no_key", provider=provider.title, place=self.key_place))
         if provider.api_key and not (provider.api_key.isascii() and provider.api_key.isprintable()):
-            raise ModelError(f"The API key holds a character that no key has. Check {self.key_place}.")
+            raise ModelError(phrase("model.malformed_key", place=self.key_place))
         return await asyncio.shield(self.open())
 
     def _load(self) -> _Client:
@@ -136,7 +137,7 @@ class Connection:
 
 
 def stream_interrupted(title: str) -> ModelError:
-    return ModelError(f"The reply from {title} broke off before its end. Try again.", transient=True)
+    return ModelError(phrase("model.connection_broke", provider=title), transient=True)
 
 
 _HAS_ARGUMENTS = re.compile(rb'"(?:input|arguments)": ?\{')

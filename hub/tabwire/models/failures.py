@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from tabwire.errors import ContextOverflow, ModelError
+from tabwire.messages import phrase
 from tabwire.values import Json
 
 # Only OpenAI has an error code for context overflow, so other providers' messages are matched by their text.
@@ -59,26 +60,28 @@ def explained(refusal: Refusal, *, provider: str, model: str, key: str | None, k
     subject = provider[0].upper() + provider[1:]
 
     if status == 401 or (status == 400 and "API key" in said):
-        return ModelError(f"{subject} did not accept the API key. Check {key_place}.")
+        return ModelError(phrase("model.key_refused", provider=subject, place=key_place))
     if status == 402 or _NO_CREDIT.search(everything):
-        return ModelError(f"The account at {provider} is out of credit. Add some, or choose another model.")
+        return ModelError(phrase("model.out_of_credit", provider=provider))
     if status == 429:
-        message = f"The rate limit at {provider} was reached. Try again in a moment."
+        message = phrase("model.rate_limited", provider=provider)
         return ModelError(message, transient=True, retry_after=_seconds(refusal.retry_after))
     if status == 413 or _OVERFLOW.search(everything):
-        return ContextOverflow(f"The conversation is longer than {model} can read. Start a new one.")
+        return ContextOverflow(phrase("model.context_overflow", model=model))
     if status == 403:
-        return ModelError(f"The API key may not use {model} at {provider}: {said}. Check {key_place}.")
+        return ModelError(phrase("model.key_not_permitted", model=model, provider=provider, said=said, place=key_place))
     if status == 404:
-        return ModelError(
-            f"{subject} does not know the model {model}. Check TABWIRE_MODEL or the bot's model, and the base URL."
-        )
+        return ModelError(phrase("model.unknown", provider=subject, model=model))
     if status >= 500 or status in (408, 409):
-        message = f"{subject} is overloaded." if status in (503, 529) else f"{subject} had an error: {said}."
-        return ModelError(
-            f"{message} Try again in a moment.", transient=True, retry_after=_seconds(refusal.retry_after)
+        message = (
+            phrase("model.overloaded", provider=subject)
+            if status in (503, 529)
+            else phrase("model.server_error", provider=subject, said=said)
         )
-    return ModelError(f"{subject} refused the request: {said}.")
+        return ModelError(
+            phrase("model.try_again", cause=message), transient=True, retry_after=_seconds(refusal.retry_after)
+        )
+    return ModelError(phrase("model.refused", provider=subject, said=said))
 
 
 def _seconds(header: str | None) -> float | None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tabwire.errors import ContextOverflow, ModelError
+from tabwire.messages import phrase
 from tabwire.models.connection import Connection, stream_interrupted
 from tabwire.models.failures import Refusal, explained
 from tabwire.models.interface import BlockDone, Finished, Model, ModelEvent, ModelRequest, ToolCall
@@ -104,9 +105,7 @@ class HostedModel(Model):
                 logger.info("Asking %s again without what it refused. %s", self.name, error)
             except (LookupError, TypeError, AttributeError) as error:
                 title = self.connection.provider.title
-                raise ModelError(
-                    f"The reply from {title} is not in the expected format. Check the base URL."
-                ) from error
+                raise ModelError(phrase("model.bad_format", provider=title)) from error
         if reader.reason is None:
             raise stream_interrupted(self.connection.provider.title)
         reason = "end" if reader.reason == "calls" and not reader.has_calls else reader.reason

@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from tabwire.errors import Invalid
+from tabwire.messages import phrase
 from tabwire.models.chat import ChatCompletions
 from tabwire.models.claude import Claude
 from tabwire.models.connection import Connection, Provider
@@ -27,7 +28,7 @@ class Models:
         self._data = data
         self._openai_api = environ.get("TABWIRE_OPENAI_API")
         if self._openai_api not in (None, "", "chat", "responses"):
-            raise Invalid("TABWIRE_OPENAI_API must be chat or responses.")
+            raise Invalid(phrase("provider.bad_api"))
         self._from_environment = [
             Provider("anthropic", "anthropic", environ.get("ANTHROPIC_API_KEY"), environ.get("ANTHROPIC_BASE_URL")),
             Provider("openai", "openai", environ.get("OPENAI_API_KEY"), environ.get("OPENAI_BASE_URL")),
@@ -61,9 +62,7 @@ class Models:
         }
         for provider in providers:
             if provider.name == "local" or not re.fullmatch(r"[\w.-]+", provider.name):
-                raise Invalid(
-                    f'A provider cannot be named "{provider.name}". Use letters, digits and dashes, and not "local".'
-                )
+                raise Invalid(phrase("provider.bad_name", provider=provider.name))
             places[provider.name] = _tidied(provider), f'the key of the provider "{provider.name}" in the Studio'
 
         before, self._connections = self._connections, {}
@@ -98,7 +97,7 @@ class Models:
         connection = self._connections.get(provider_name)
         if connection is None or not re.fullmatch(r"\S+", model_id):
             forms = ", ".join(f"{known}:<id>" for known in self._connections)
-            raise Invalid(f'"{name}" does not name a model. Write {forms}, local or local:<repo or folder>.')
+            raise Invalid(phrase("provider.bad_model_name", name=name, forms=forms))
         provider = connection.provider
         if provider.kind == "anthropic":
             return Claude(connection, model_id)
@@ -111,7 +110,7 @@ def _tidied(provider: Provider) -> Provider:
     """Keys and addresses are pasted, often with a space or a newline."""
     key, url = (provider.api_key or "").strip(), (provider.base_url or "").strip()
     if url and not _is_web_address(url):
-        raise Invalid(f'The base URL of the provider "{provider.name}" must be like http://localhost:11434/v1.')
+        raise Invalid(phrase("provider.bad_base_url", provider=provider.name))
     return Provider(provider.name, provider.kind, key or None, url or None)
 
 

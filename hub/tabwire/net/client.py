@@ -16,6 +16,7 @@ import orjson
 
 from tabwire.errors import Invalid, TabwireError
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 from tabwire.net.addresses import Policy, Resolver, is_public, resolve
 from tabwire.values import Json, NotJson, checked, loads_result
 
@@ -54,8 +55,8 @@ class RequestFailed(TabwireError):
         self.sent = sent
         self.outcome_unknown = sent and write
         if self.outcome_unknown:
-            message += " The request may have taken effect: check before you send it again."
-        super().__init__(message if sent else f"{message} Nothing was sent.")
+            message = phrase("net.may_have_run", cause=message)
+        super().__init__(message if sent else phrase("net.nothing_sent", cause=message))
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,9 @@ class Reply:
         try:
             return loads_result(self.text)
         except NotJson:
-            raise Invalid(f"The reply ({self.status}, {self.media_type or 'no content type'}) is not JSON.") from None
+            raise Invalid(
+                phrase("net.reply_not_json", status=self.status, media_type=self.media_type or "no content type")
+            ) from None
 
 
 class _Exchange:
@@ -100,7 +103,7 @@ class _Exchange:
 
     def failed(self, reason: Reason, what: str) -> RequestFailed:
         host = self.request.url.netloc.decode()
-        return RequestFailed(f"{host} {what}.", reason, sent=self.sent, write=self.write)
+        return RequestFailed(phrase("net.failed", host=host, what=what), reason, sent=self.sent, write=self.write)
 
 
 class Http:
@@ -181,7 +184,7 @@ def _web_url(text: str, base: httpx2.URL | None = None) -> httpx2.URL:
             return url
     except (httpx2.InvalidURL, ValueError):
         pass
-    raise Invalid("The URL is not a web address. Write it as https://host/path or http://host/path.")
+    raise Invalid(phrase("net.bad_url"))
 
 
 def _build(
@@ -196,7 +199,7 @@ def _build(
     import httpx2
 
     if not _TOKEN.fullmatch(method):
-        raise Invalid(f"{method!r} is not an HTTP method.")
+        raise Invalid(phrase("net.bad_method", method=method))
     url = _web_url(address)
     merged = dict(_DEFAULT_HEADERS)
     if url.userinfo:
@@ -205,15 +208,15 @@ def _build(
         body, merged["content-type"] = orjson.dumps(checked(json)), "application/json"
     for name, value in headers.items():
         if not _TOKEN.fullmatch(name) or name.lower() in _FRAMING_HEADERS:
-            raise Invalid(f"{name!r} is not a header that can be set.")
+            raise Invalid(phrase("net.bad_header_name", name=name))
         if _CONTROL.search(value):
-            raise Invalid(f"The header {name} holds a line break or another control character. Remove it.")
+            raise Invalid(phrase("net.bad_header_value", name=name))
         merged[name.lower()] = value.strip()
     url = url.copy_with(userinfo=b"")
     try:
         url = url.copy_merge_params(query) if query else url
     except httpx2.InvalidURL as error:
-        raise Invalid(f"The query cannot be sent: {error}.") from None
+        raise Invalid(phrase("net.bad_query", error=error)) from None
     return httpx2.Request(method, url, headers=httpx2.Headers(merged, encoding="utf-8"), data=form, content=body)
 
 

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from tabwire.errors import Invalid, TabwireError
 from tabwire.limits import CONTAINERS
+from tabwire.messages import phrase
 from tabwire.protocol.frames import ClientFrame, Events
 from tabwire.protocol.shapes import Shape
 from tabwire.values import Json, checked
@@ -36,16 +37,17 @@ def decode(data: bytes) -> ClientFrame:
     try:
         raw = msgpack.unpackb(data, unicode_errors="replace", **(_counting() if len(data) > CONTAINERS else {}))
     except (ValueError, TypeError, msgpack.UnpackException):
-        raise Undecodable("The frame is not MessagePack, or is nested far too deeply.") from None
+        raise Undecodable(phrase("frame.undecodable")) from None
     if not isinstance(raw, dict):
-        raise Undecodable("A frame must be a map.")
+        raise Undecodable(phrase("frame.not_a_map"))
     try:
         return _client_frames().validate_python(_as_json(raw))
     except TabwireError as error:
         raise Undecodable(str(error), raw.get("ref")) from None
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
-        raise Undecodable(f"{'.'.join(map(str, first['loc']))}: {first['msg']}"[:500], raw.get("ref")) from None
+        path, problem = ".".join(map(str, first["loc"]))[:200], first["msg"][:300]
+        raise Undecodable(phrase("input.invalid_field", path=path, problem=problem), raw.get("ref")) from None
 
 
 def _counting() -> dict[str, Json]:
@@ -54,7 +56,7 @@ def _counting() -> dict[str, Json]:
 
     def hook(container: Json) -> Json:
         if next(count) > CONTAINERS:
-            raise Undecodable(f"A frame may hold {CONTAINERS:,} lists and objects.")
+            raise Undecodable(phrase("frame.too_many_containers", most=CONTAINERS))
         return container
 
     return {"object_hook": hook, "list_hook": hook}

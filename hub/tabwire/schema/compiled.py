@@ -9,6 +9,7 @@ import orjson
 
 from tabwire.errors import Invalid, SchemaError, TooLarge
 from tabwire.limits import MIB, NESTING
+from tabwire.messages import phrase
 from tabwire.schema.names import key_aliases, rename_keys
 from tabwire.schema.parameters import added, removed
 from tabwire.schema.portable import aliased, may_be_object, property_keys, simplify
@@ -32,10 +33,7 @@ class Schema:
         refuse_invalid(self._flat)
         refuse_runaway_references(self._flat)
         if not may_be_object(self._flat, self._flat):
-            raise SchemaError(
-                'Arguments are always an object, and this schema allows none. Wrap it: {"type": "object", '
-                '"properties": {"value": ...}}.'
-            )
+            raise SchemaError(phrase("schema.arguments_not_object"))
         self._validator = Validator(self._flat)
         self._variants: dict[frozenset[str] | str, Schema] = {}
 
@@ -143,13 +141,13 @@ def compile_schema(raw: Json, *, keep: bool = True) -> Schema:
     elif raw is None:
         raw = {"type": "object", "properties": {}}
     if not isinstance(raw, dict):
-        raise SchemaError('A schema must be an object, such as {"type": "object", "properties": {}}.')
+        raise SchemaError(phrase("schema.not_an_object"))
     try:
         text = orjson.dumps(raw)
     except orjson.JSONEncodeError as error:
-        raise SchemaError(f"The schema is not JSON, or is nested too deeply: {error}.") from None
+        raise SchemaError(phrase("schema.not_json", error=error)) from None
     if len(text) > LARGEST_SCHEMA:
-        raise SchemaError(f"The schema is too large: over {LARGEST_SCHEMA // MIB} MiB as JSON.")
+        raise SchemaError(phrase("schema.too_large", mib=LARGEST_SCHEMA // MIB))
     entry = _cache.get(text, keep=keep)
     if isinstance(entry, str):
         raise SchemaError(entry)

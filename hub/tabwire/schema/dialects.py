@@ -3,6 +3,7 @@
 import re
 
 from tabwire.errors import SchemaError
+from tabwire.messages import phrase
 from tabwire.schema.structure import types
 from tabwire.values import Json, JsonObject
 
@@ -12,10 +13,7 @@ def is_before_2019(declared: Json) -> bool:
     if declared is None:
         return False
     if not isinstance(declared, str) or not re.match(r"https?://(json-schema|spec\.openapis)\.org/", declared):
-        raise SchemaError(
-            f"The schema's $schema, {str(declared)[:200]}, is not a JSON Schema draft, and nothing is fetched. "
-            "Remove it, or name a draft from json-schema.org."
-        )
+        raise SchemaError(phrase("schema.unknown_dialect", dialect=str(declared)[:200]))
     return "/draft-0" in declared
 
 

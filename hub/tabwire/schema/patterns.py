@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from tabwire.errors import SchemaError
+from tabwire.messages import phrase
 
 LONGEST_PATTERN = 5_000
 MOST_REPEATS = 20_000
@@ -34,10 +35,10 @@ class Pattern:
 
 def read_pattern(source: str) -> Pattern:
     if len(source) > LONGEST_PATTERN:
-        raise SchemaError(f"A pattern is longer than {LONGEST_PATTERN:,} characters.")
+        raise SchemaError(phrase("schema.pattern_too_long", most=LONGEST_PATTERN))
     tokens = _TOKEN.findall(source)
     if _repeats_a_repeat(tokens) or _unrolled_size(tokens, longest=False) > MOST_REPEATS:
-        raise SchemaError(f"The pattern {source[:200]} is a runaway: it repeats a repetition. Simplify it.")
+        raise SchemaError(phrase("schema.pattern_runaway", pattern=source[:200]))
     spelled = [_translated(token) for token in tokens]
     backtracks = any(_BACKTRACKS.fullmatch(token) for token in tokens)
     return Pattern(

@@ -6,6 +6,7 @@ Everything else in this package reads that one form.
 from urllib.parse import unquote, urljoin
 
 from tabwire.errors import SchemaError
+from tabwire.messages import phrase
 from tabwire.schema.dialects import is_before_2019, upgraded
 from tabwire.schema.structure import IN_PLACE, children, descendants, mapped, target
 from tabwire.values import Json, JsonObject, dumps
@@ -29,10 +30,7 @@ def flatten(raw: JsonObject) -> JsonObject:
 def refuse_runaway_references(flat: JsonObject) -> None:
     """Refuse references that recurse or grow exponentially without descending into the value."""
     measured: dict[int, tuple[int, int]] = {}
-    too_long = SchemaError(
-        f"The schema's references go round in a circle, or through more than {LONGEST_CHAIN} schemas, "
-        "without reaching a property or an item."
-    )
+    too_long = SchemaError(phrase("schema.circular_references", most=LONGEST_CHAIN))
 
     def measure(node: JsonObject, depth: int) -> tuple[int, int]:
         if depth > LONGEST_CHAIN:
@@ -51,7 +49,7 @@ def refuse_runaway_references(flat: JsonObject) -> None:
         if height > LONGEST_CHAIN:
             raise too_long
         if count > MOST_AT_ONCE:
-            raise SchemaError(f"The schema expands to more than {MOST_AT_ONCE:,} checks of one value.")
+            raise SchemaError(phrase("schema.too_many_checks", most=MOST_AT_ONCE))
         return count, height
 
     for start in descendants(flat):
@@ -66,7 +64,7 @@ def refuse_runaway_references(flat: JsonObject) -> None:
             waiting.append(referred)
             inlined += len(dumps(referred))
             if inlined > MOST_INLINED_CHARS:
-                raise SchemaError(f"The schema's references expand to more than {MOST_INLINED_CHARS:,} characters.")
+                raise SchemaError(phrase("schema.references_too_large", most=MOST_INLINED_CHARS))
 
 
 class _Flattener:
@@ -105,36 +103,36 @@ class _Flattener:
     def convert(self, original: JsonObject) -> JsonObject:
         self.count += 1
         if self.count > MOST_SUBSCHEMAS:
-            raise SchemaError(f"The schema is too large: it has more than {MOST_SUBSCHEMAS:,} subschemas.")
+            raise SchemaError(phrase("schema.too_many_subschemas", most=MOST_SUBSCHEMAS))
         node = {key: value for key, value in original.items() if key not in _ADDRESSING}
         if self.old and "$ref" in node and original is not self.raw:
             node = {key: value for key, value in node.items() if key in _BESIDE_OLD_REFERENCE}
         node = mapped(upgraded(node), self.convert)
         found = [self.follow(key, node.pop(key), self.bases[id(original)]) for key in _REFERENCES if key in node]
         if len(found) > 1:
-            raise SchemaError("A subschema has two kinds of reference at once. Put them in an allOf.")
+            raise SchemaError(phrase("schema.two_references"))
         return {**node, "$ref": found[0]} if found else node
 
     def follow(self, keyword: str, reference: Json, base: str) -> str:
         if not isinstance(reference, str):
-            raise SchemaError(f"The schema is not valid: {keyword} must be a string.")
+            raise SchemaError(phrase("schema.keyword_not_string", keyword=keyword))
         address, fragment = _joined(base, reference)
         shown = f"{keyword} {reference[:200]}"
         if address not in self.addressed:
-            raise SchemaError(f"The schema has a remote {shown}, and nothing is fetched. Copy it into $defs.")
+            raise SchemaError(phrase("schema.remote_reference", reference=shown))
         if keyword != "$ref" and self.dynamic.count(fragment) > 1:
-            raise SchemaError(f"The schema's {shown} has several possible targets. Use $ref.")
+            raise SchemaError(phrase("schema.ambiguous_reference", reference=shown))
         if fragment and not fragment.startswith("/"):
             node = self.addressed.get(f"{address}#{fragment}")
         else:
             node = _pointed(self.addressed[address], fragment)
         if not isinstance(node, dict | bool):
-            raise SchemaError(f"The schema's {shown} does not point to a schema.")
+            raise SchemaError(phrase("schema.dangling_reference", reference=shown))
         if isinstance(node, dict) and id(node) not in self.bases:
             self.index(node, address)
         if id(node) not in self.numbers:
             if len(self.targets) == MOST_TARGETS:
-                raise SchemaError(f"The schema is too large: it refers to more than {MOST_TARGETS} definitions.")
+                raise SchemaError(phrase("schema.too_many_definitions", most=MOST_TARGETS))
             self.numbers[id(node)] = len(self.targets)
             self.targets.append(node)
         return f"#/$defs/{self.numbers[id(node)]}"
@@ -145,7 +143,7 @@ def _joined(base: str, reference: str) -> tuple[str, str]:
     try:
         return urljoin(base, address) if address else base, unquote(fragment)
     except ValueError:
-        raise SchemaError(f"The schema is not valid: {reference[:200]} is not a URI.") from None
+        raise SchemaError(phrase("schema.bad_uri", reference=reference[:200])) from None
 
 
 def _pointed(node: Json, pointer: str) -> Json:

@@ -18,6 +18,7 @@ import orjson
 from jsonschema_rs import ValidationError
 
 from tabwire.errors import SchemaError
+from tabwire.messages import phrase
 from tabwire.schema.patterns import read_pattern
 from tabwire.schema.structure import mapped
 from tabwire.values import Json, JsonObject, dumps
@@ -120,7 +121,7 @@ def _regex(source: str) -> "regex.Pattern[str]":
             source, regex.compile(read_pattern(source).for_python, cache_pattern=False)
         )
     except (regex.error, RecursionError, OverflowError, ValueError) as error:
-        raise SchemaError(f"The pattern {source[:200]} is not a regular expression: {error}.") from None
+        raise SchemaError(phrase("schema.bad_pattern", pattern=source[:200], error=error)) from None
 
 
 class _NoMatch:
@@ -138,7 +139,7 @@ def refuse_invalid(flat: JsonObject) -> None:
         jsonschema_rs.meta.validate(flat)
     except ValidationError as error:
         place = "/".join(map(str, error.instance_path))
-        raise SchemaError(f"The schema is not valid at {place}: {error.message[:300]}.") from None
+        raise SchemaError(phrase("schema.invalid_at", place=place, problem=error.message[:300])) from None
 
 
 class Validator:
@@ -224,7 +225,7 @@ class _BudgetCompiler:
         try:
             return _compiled(root | definitions)
         except ValueError as error:
-            raise SchemaError(f"The schema is not valid: {str(error).splitlines()[0][:300]}.") from None
+            raise SchemaError(phrase("schema.invalid", problem=str(error).splitlines()[0][:300])) from None
 
     def with_checks(self, original: JsonObject) -> JsonObject:
         before = self.weight
@@ -255,7 +256,7 @@ class _BudgetCompiler:
             try:
                 _compiled({"patternProperties": {pattern.for_rust: False}}).is_valid({"a": 1})
             except ValueError:
-                raise SchemaError(f"The pattern {source[:200]} is not a regular expression, or is too large.") from None
+                raise SchemaError(phrase("schema.bad_or_large_pattern", pattern=source[:200])) from None
             self.check_deadline()
         node["patternProperties"] = {patterns[key].for_rust: child for key, child in node["patternProperties"].items()}
         size = sum(pattern.size for pattern in patterns.values())
@@ -265,7 +266,7 @@ class _BudgetCompiler:
 
     def check_deadline(self) -> None:
         if self.terse and _budget.overdue():
-            raise SchemaError("The schema's patterns are too many or too large. Use maxLength for long repetitions.")
+            raise SchemaError(phrase("schema.patterns_too_large"))
 
 
 def _compiled(schema: JsonObject) -> jsonschema_rs.Validator:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from tabwire.errors import Invalid, ModelError
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 from tabwire.net import Http, RequestFailed
 from tabwire.search.words import mostly_unspaced
 
@@ -91,7 +92,7 @@ class Embedder:
                 return [row.tobytes() for row in matrix / np.maximum(lengths, 1e-12)]
         except (ValueError, TypeError):
             pass
-        raise EmbeddingUnavailable(f"The embedding model {self.name} gave something other than lists of numbers.")
+        raise EmbeddingUnavailable(phrase("embedding.bad_vectors", name=self.name))
 
 
 class Embedders:
@@ -123,7 +124,7 @@ class _Endpoint:
         key = None if base else os.environ.get("OPENAI_API_KEY")
         base = base or os.environ.get("OPENAI_BASE_URL") or ("https://api.openai.com/v1" if key else "")
         if not (self._model and base):
-            raise Invalid("Name the embedding model as openai:<model>@<base URL>, or set OPENAI_API_KEY.")
+            raise Invalid(phrase("embedding.no_endpoint"))
         self._url = base.rstrip("/") + "/embeddings"
         self._headers = {"authorization": f"Bearer {key}"} if key else {}
 
@@ -140,15 +141,19 @@ class _Endpoint:
                 max_bytes=16 * MIB,
             )
         except RequestFailed as error:
-            raise EmbeddingUnavailable(f"{failed} {error.cause}", transient=True) from error
+            raise EmbeddingUnavailable(
+                phrase("embedding.request_failed", failed=failed, cause=error.cause), transient=True
+            ) from error
         if not reply.ok:
             transient = reply.status == 429 or reply.status >= 500
-            raise EmbeddingUnavailable(f"{failed} its endpoint answered {reply.status}.", transient=transient)
+            raise EmbeddingUnavailable(
+                phrase("embedding.bad_status", failed=failed, status=reply.status), transient=transient
+            )
         try:
             by_index = {item.get("index", at): item["embedding"] for at, item in enumerate(reply.json()["data"])}
             return [by_index[index] for index in range(len(texts))]
         except (Invalid, LookupError, TypeError, AttributeError):
-            raise EmbeddingUnavailable(f"{failed} the reply holds no embeddings. Check the base URL.") from None
+            raise EmbeddingUnavailable(phrase("embedding.empty_reply", failed=failed)) from None
 
 
 class _Local:
@@ -180,10 +185,7 @@ class _Local:
                 raise
             except Exception as error:  # The hub client, the tokenizer and onnxruntime share no narrower class.
                 cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-                message = (
-                    f"The embedding model {self._name} could not be downloaded or loaded: {cause}. Its first use "
-                    "needs access to Hugging Face (or a mirror in HF_ENDPOINT); or name an endpoint, openai:<model>."
-                )
+                message = phrase("embedding.load_failed", model=self._name, cause=cause)
                 self._failure = (time.monotonic() + _SECONDS_BETWEEN_LOADS, message)
                 raise EmbeddingUnavailable(message) from error
             return self._model
@@ -202,7 +204,7 @@ def _open(name: str) -> TextEmbedding:
             )
     listed = {model["model"].lower(): model for model in TextEmbedding.list_supported_models()}
     if not (model := listed.get(name.lower())):
-        raise Invalid(f"{name} is not an embedding model that fastembed loads. Try {DEFAULT_MODEL} or openai:<model>.")
+        raise Invalid(phrase("embedding.unknown_model", name=name, default_model=DEFAULT_MODEL))
     # fastembed would download it too, but it sleeps between tries and then hides the cause.
     repo = model["sources"]["hf"]
     files = [model["model_file"], "tokenizer.json", "config.json", "tokenizer_config.json", *model["additional_files"]]

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabwire.errors import Conflict
+from tabwire.messages import phrase
 from tabwire.search.words import weight
 
 Scores = NDArray[np.float32]
@@ -69,8 +70,7 @@ class IndexPartition:
     def _unpacked(self, vector: bytes) -> Scores:
         if len(vector) != self._vectors.shape[1] * 4:
             raise Conflict(
-                f"A vector of {len(vector) // 4} numbers does not fit an index of {self._vectors.shape[1]}. "
-                "After a change of embedding model, train again."
+                phrase("embedding.wrong_dimensions", given=len(vector) // 4, expected=self._vectors.shape[1])
             )
         return np.frombuffer(vector, "<f4")
 

@@ -6,6 +6,7 @@ from sqlalchemy import JSON, Connection, MetaData, Table, Text, cast, delete, fu
 from sqlalchemy.exc import DBAPIError
 
 from tabwire.errors import Conflict
+from tabwire.messages import phrase
 from tabwire.store.continuity import mark_as_backup
 from tabwire.store.engines import begin_snapshot, begin_writing, disable_idle_timeout, engine_for, explain
 from tabwire.store.migrations import open_engine
@@ -56,7 +57,7 @@ def copy(source: Path | str, target: Path | str, *, as_backup: bool = False) -> 
             (stored := MetaData()).reflect(reading)  # From the database, so that no feature's tables are missed.
             tables = [table for table in stored.sorted_tables if table.name not in ("nodes", "alembic_version")]
             if any(writing.execute(select(table).limit(1)).first() for table in tables):
-                raise Conflict("The database to copy into already holds data. Give an empty one.")
+                raise Conflict(phrase("storage.target_not_empty"))
             rows = sum(_copy_table(reading, writing, table) for table in tables)
             if as_backup:
                 _make_backup(writing)

@@ -14,6 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from tabwire.errors import StorageError
 from tabwire.limits import KIB, MIB
+from tabwire.messages import phrase
 from tabwire.store.engines import explain, retry_on_disconnect, time_limit
 from tabwire.store.migrations import open_engine
 from tabwire.store.rows import Write
@@ -76,7 +77,7 @@ class Database:
     async def probe(self) -> None:
         """A health check: raise StorageError unless a test write succeeds. Reads still work on a full disk."""
         if isinstance(self._location, Path) and shutil.disk_usage(self._location.parent).free < _LEAST_FREE_BYTES:
-            raise StorageError("The disk is full.")
+            raise StorageError(phrase("storage.disk_full"))
 
         def write(connection: Connection) -> None:
             key, filler = secrets.token_hex(), secrets.token_hex(_PROBE_BYTES // 2)

@@ -12,6 +12,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, OperationalError
 
 from tabwire.errors import Conflict, Invalid, StorageError, TooLarge
+from tabwire.messages import phrase
 from tabwire.values import dumps
 
 T = TypeVar("T")
@@ -61,9 +62,9 @@ def engine_for(location: Path | str, connections: int = 1) -> Engine:
         url = make_url(location).set(drivername="postgresql+psycopg")
         engine = create_engine(url, pool_size=connections, connect_args=_POSTGRES, **options)
     except (ArgumentError, ValueError):
-        raise Invalid("Write the database URL like postgresql://user:password@host/database.") from None
+        raise Invalid(phrase("storage.bad_url")) from None
     except ImportError:
-        raise Invalid('PostgreSQL needs the extra "cluster": install tabwire[cluster].') from None
+        raise Invalid(phrase("storage.needs_cluster_extra")) from None
     event.listen(engine, "connect", _configure_postgres)
     return engine
 
@@ -110,7 +111,7 @@ def time_limit(connection: Connection, seconds: float) -> Iterator[None]:
     except OperationalError:
         if time.monotonic() < deadline:
             raise
-        raise TooLarge(f"A query may take {seconds:g} s. Use fewer filters, or filter by the key.") from None
+        raise TooLarge(phrase("storage.query_too_slow", seconds=seconds)) from None
     finally:
         if isinstance(driver, sqlite3.Connection):
             driver.set_progress_handler(None, 0)
@@ -135,8 +136,8 @@ def retry_on_disconnect(engine: Engine, work: Callable[[], T]) -> T:
 
 def explain(error: Exception) -> Exception:
     if isinstance(error, IntegrityError):
-        return Conflict("That has been stored already.")
+        return Conflict(phrase("storage.duplicate"))
     if isinstance(error, DBAPIError) and _is_outage(error):
         cause = error.orig if isinstance(error.orig, sqlite3.Error) else type(error.orig).__name__
-        return StorageError(f"The hub could not store or read this ({cause}). Check its database and free space.")
+        return StorageError(phrase("storage.failed", cause=cause))
     return error

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from tabwire.errors import TooLarge
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 from tabwire.person import OWNER, VISITOR
 
 _LIGHT_USE = 256
@@ -35,15 +36,11 @@ class Quota:
             return
         used = self._used.get(user, 0) + more
         if used > self._each:
-            raise TooLarge(
-                f"One person's {self._what} may take {self._each / MIB:,g} MiB ({self._setting}). "
-                "Send less, or delete a conversation."
-            )
+            raise TooLarge(phrase("storage.person_quota", what=self._what, mib=self._each / MIB, setting=self._setting))
         shared = self._visitors if used * _LIGHT_USE <= self._each else self._visitors // 2
         if self._used_by_visitors + more > shared and user.startswith(VISITOR):
             raise TooLarge(
-                f"All visitors' {self._what} may take {self._visitors / MIB:,g} MiB (visitors_{self._setting}), "
-                "and there is no room for this. Send less, or try again later."
+                phrase("storage.visitors_quota", what=self._what, mib=self._visitors / MIB, setting=self._setting)
             )
 
     def add(self, user: str, size: int) -> None:

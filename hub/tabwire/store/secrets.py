@@ -10,6 +10,7 @@ from sqlalchemy import delete, select
 
 from tabwire.clock import Clock
 from tabwire.errors import NotFound, StorageError
+from tabwire.messages import phrase
 from tabwire.store.database import Database
 from tabwire.store.rows import Insert
 from tabwire.store.tables.access import secrets
@@ -34,13 +35,13 @@ class Secrets:
     async def get(self, name: str) -> str:
         value = await self._database.scalar(select(secrets.c.value).where(secrets.c.name == name))
         if value is None:
-            raise NotFound(f'There is no secret named "{name}". Add it in the Studio, under Settings.')
+            raise NotFound(phrase("secret.not_found", name=name))
         from cryptography.fernet import InvalidToken
 
         try:
             return self._cipher.decrypt(value).decode()
         except InvalidToken:
-            raise StorageError(f'The secret "{name}" was stored with another key. Set it again.') from None
+            raise StorageError(phrase("secret.other_key", name=name)) from None
 
     async def set(self, name: str, value: str) -> None:
         await self._database.insert([(_SET, (name, self._cipher.encrypt(value.encode()).decode(), self._clock()))])

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tabwire.errors import TabwireError
+from tabwire.messages import phrase
 
 OUT_OF_MEMORY = 86
 """The exit status when Python itself is refused memory. Native code aborts instead."""
@@ -46,7 +47,7 @@ def main() -> None:
             except Exception as error:  # Its message may quote the file, so only its type and location are sent.
                 place = traceback.extract_tb(error.__traceback__)[-1]
                 where = f"{Path(place.filename).name}, line {place.lineno}"
-                failure = TabwireError(f"Something went wrong in a worker process: {type(error).__name__} in {where}.")
+                failure = TabwireError(phrase("worker.crashed", exception=type(error).__name__, where=where))
             pickle.dump((result, failure, time.process_time() - began), answers)
         except EOFError:
             return  # The hub has gone.

@@ -15,6 +15,7 @@ from typing import TypeVar
 
 from tabwire.errors import RateLimited
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.person import OWNER, Person
 from tabwire.workers.processes import Job, Processes
 
@@ -48,10 +49,7 @@ class _Budget:
 
     def check(self) -> None:
         if (wait := self.drained_at - 60 - time.monotonic()) > 0:
-            raise RateLimited(
-                f"You have used your {self.per_minute:g} s of CPU a minute for heavy work. "
-                f"Try again in {math.ceil(wait / 10) * 10} s."
-            )
+            raise RateLimited(phrase("worker.cpu_budget", seconds=self.per_minute, wait=math.ceil(wait / 10) * 10))
 
 
 class Workers:

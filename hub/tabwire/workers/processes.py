@@ -14,6 +14,7 @@ from typing import Generic, TypeVar
 
 from tabwire.errors import TabwireError, TooLarge
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 from tabwire.workers import child
 
 T = TypeVar("T")
@@ -76,10 +77,10 @@ class _Process:
 
 def _explain(job: Job[T], status: int) -> TabwireError:
     if -status in (signal.SIGTERM, getattr(signal, "SIGPROF", None)):
-        return TooLarge(f"{job.what} takes more than {job.seconds:g} s of CPU. {job.advice}")
+        return TooLarge(phrase("worker.too_slow", what=job.what, seconds=job.seconds, advice=job.advice))
     if status < 0 or status == child.OUT_OF_MEMORY:
-        return TooLarge(f"{job.what} takes more than {job.memory_bytes // MIB:,} MiB of memory. {job.advice}")
-    return TabwireError(f"{job.what} failed: the hub's worker process ended with status {status}.")
+        return TooLarge(phrase("worker.too_much_memory", what=job.what, mib=job.memory_bytes // MIB, advice=job.advice))
+    return TabwireError(phrase("worker.ended", what=job.what, status=status))
 
 
 class Processes:
@@ -121,7 +122,7 @@ class Processes:
     def _acquire(self) -> _Process:
         with self._lock:
             if self._closed:
-                raise TabwireError("The hub is stopping.")
+                raise TabwireError(phrase("hub.stopping"))
             while self._idle and self._idle[-1].popen.poll() is not None:
                 self._idle.pop().end()
             self._busy.add(process := self._idle.pop() if self._idle else _Process())

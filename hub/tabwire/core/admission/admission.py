@@ -20,6 +20,7 @@ from tabwire.core.runs.conversations import Conversations, Observer
 from tabwire.core.tools.authority import on_this_machine
 from tabwire.errors import NotFound, RateLimited, TooLarge
 from tabwire.limits import KIB, MIB, Limits
+from tabwire.messages import phrase
 from tabwire.models.interface import ModelRequest
 from tabwire.person import OWNER, Person
 from tabwire.store.logs import Header
@@ -83,7 +84,7 @@ class Admission(Observer):
     def message(self, person: Person, conversation: Conversation, text: str = "") -> None:
         """Admit a message or a retry, either of which the bot will answer."""
         if len(text) > self._limits.message_chars:
-            raise TooLarge(f"A message may have {self._limits.message_chars:,} characters. This has {len(text):,}.")
+            raise TooLarge(phrase("limit.message_length", most=self._limits.message_chars, length=len(text)))
         self._check_open_runs(conversation)
         self._check_room(conversation.header.user, size := size_of(text))
         self._spend(self._message_rates(person, conversation.header.bot))
@@ -150,7 +151,7 @@ class Admission(Observer):
         size = 0 if person.user == OWNER else size_of(input)
         try:
             if self._inbox.count(person.user) >= MOST_WAITING_CALLS:
-                raise RateLimited(f"{MOST_WAITING_CALLS} calls are waiting for approval already. Answer some first.")
+                raise RateLimited(phrase("limit.waiting_calls", most=MOST_WAITING_CALLS))
             self._check_room(person.user, size)
             rates = self._conversation_rates(person)
             if message:
@@ -215,4 +216,4 @@ class Admission(Observer):
 
     def _check_open_runs(self, conversation: Conversation) -> None:
         if len(conversation.state.runs) >= MOST_OPEN_RUNS:
-            raise RateLimited(f"A conversation may have {MOST_OPEN_RUNS} things waiting. Answer some, or press Stop.")
+            raise RateLimited(phrase("limit.open_runs", most=MOST_OPEN_RUNS))

@@ -22,6 +22,7 @@ from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.tools.authority import on_this_machine
 from tabwire.documented import Documented
 from tabwire.errors import RateLimited
+from tabwire.messages import phrase
 from tabwire.models.interface import ModelRequest
 from tabwire.person import OWNER, Person
 from tabwire.store.database import Database
@@ -69,10 +70,7 @@ class _Account(NamedTuple):
         return (usage.c.bot == self.bot) & usage.c.user.startswith(f"{self.who}:")
 
     def refusal(self, most: int) -> RateLimited:
-        who, setting = ("You have", "tokens_per_day") if self.bot is None else ("This bot has", "bot_tokens_per_day")
-        return RateLimited(
-            f"{who} used today's budget of {most:,} model tokens ({setting}). It starts again at midnight UTC."
-        )
+        return RateLimited(phrase("limit.your_budget" if self.bot is None else "limit.bot_budget", most=most))
 
 
 @dataclass(slots=True)

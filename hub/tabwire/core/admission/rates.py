@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tabwire.clock import Clock
 from tabwire.errors import RateLimited
+from tabwire.messages import phrase
 
 _MINUTE = 60_000
 
@@ -36,7 +37,7 @@ class Rates:
             if most:
                 windows.append(self._windows.setdefault((what, who), Window(now + _MINUTE)))
                 if windows[-1].used >= most:
-                    raise RateLimited(f"Too many {what}: the limit is {most:,} a minute. Wait a moment and try again.")
+                    raise RateLimited(phrase("limit.rate", what=what, most=most))
         for window in windows:
             window.used += 1
         return windows

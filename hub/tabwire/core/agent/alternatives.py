@@ -6,6 +6,7 @@ from tabwire.core.agent.loop import Dialogue, Loop
 from tabwire.core.agent.offers import Offers
 from tabwire.core.runs.run import Run
 from tabwire.errors import TabwireError
+from tabwire.messages import phrase
 from tabwire.models.interface import Message
 from tabwire.protocol.events import MessageAdded
 
@@ -44,7 +45,7 @@ async def answer_again(loop: Loop, run: Run, first: Dialogue, count: int) -> Non
         try:
             text = await loop.converse(run, alternative)
         except TabwireError as error:
-            return message(role="system", text=f"This answer failed. {error}")
+            return message(role="system", text=phrase("chat.answer_failed", error=error))
         return message(role="assistant", text=text, sources=first.cited(text, final=True))
 
     for message in await run.parallel(partial(answer, number) for number in range(2, count + 1)):

@@ -14,6 +14,7 @@ from tabwire.core.runs.run import Branches, Run
 from tabwire.core.tools.dispatcher import Dispatcher
 from tabwire.core.tools.tool import INSTANCE, Bound, CallRequest
 from tabwire.errors import Invalid, TabwireError
+from tabwire.messages import phrase
 from tabwire.models.interface import ToolCall
 from tabwire.protocol.shapes import Call
 from tabwire.values import JsonObject, NotJson, loads
@@ -25,9 +26,9 @@ def parse_arguments(bound: Bound, text: str) -> JsonObject:
     try:
         arguments = loads(text)
     except NotJson as error:
-        raise Invalid(f"The arguments are not valid JSON: {error.reason}.") from None
+        raise Invalid(phrase("model.arguments_not_json", reason=error.reason)) from None
     if not isinstance(arguments, dict):
-        raise Invalid("The arguments must be a JSON object.")
+        raise Invalid(phrase("model.arguments_not_object"))
     restored: JsonObject = bound.model_schema.restore(arguments)
     return restored
 
@@ -69,10 +70,10 @@ class Batch:
             if self.refusal:
                 raise Invalid(self.refusal)
             if len(self.paths) >= self._most:
-                raise Invalid(f"One reply may make {self._most} calls. Make this one in the next.")
+                raise Invalid(phrase("model.too_many_calls", most=self._most))
             if bound is None:
                 names = ", ".join(list(self._tools)[:_TOOLS_NAMED]) or "none"
-                raise Invalid(f'There is no tool named "{call["name"][:200]}". The tools are: {names}.')
+                raise Invalid(phrase("model.no_such_tool", name=call["name"][:200], names=names))
             arguments = parse_arguments(bound, call["arguments"])
         except TabwireError as error:
             refusal = str(error)

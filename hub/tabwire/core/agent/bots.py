@@ -6,6 +6,7 @@ from tabwire.core.definitions.durations import milliseconds
 from tabwire.core.definitions.library import Library
 from tabwire.core.tools.authority import Authority
 from tabwire.errors import Forbidden
+from tabwire.messages import phrase
 from tabwire.models.registry import Models
 from tabwire.person import Person
 from tabwire.protocol.shapes import BotInfo, ModelInfo
@@ -20,7 +21,7 @@ class Bots:
     def choose(self, person: Person, name: str, *, draft: bool = False) -> tuple[Bot, int | None]:
         """The bot and its version, if this person may talk to it."""
         if person.bot and name not in ("", person.bot):
-            raise Forbidden(f'This token is tied to the bot "{person.bot}".')
+            raise Forbidden(phrase("auth.token_tied_to_bot", bot=person.bot))
         if not (name := person.bot or name):
             return BUILT_IN, None
         if draft:

@@ -23,6 +23,7 @@ from tabwire.core.tools.dispatcher import Dispatcher
 from tabwire.core.tools.variables import Variables
 from tabwire.errors import ContextOverflow, ModelError
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.models.interface import (
     AssistantMessage,
     Block,
@@ -43,8 +44,8 @@ _LONGEST_WAIT_SECONDS = 10
 _LISTED = Fact[list[str]]("listed")
 """The tools that the model was last shown, if tool retrieval is in use."""
 _CUT_SHORT = {
-    "length": "The model's reply was cut off at its length limit, so no further call was run.",
-    "refusal": "The model declined to go on with this request.",
+    "length": phrase("model.length_limit"),
+    "refusal": phrase("model.declined"),
 }
 
 
@@ -152,7 +153,7 @@ class Loop:
                 raise ModelError(_CUT_SHORT[reason])
             if results is None and reason != "pause":
                 return text_of(reply["blocks"]) if reply else ""
-        raise ModelError(f"The model was still not done after {steps} steps, so it was stopped.")
+        raise ModelError(phrase("model.too_many_steps", steps=steps))
 
     async def _step(self, run: Run, dialogue: Dialogue, path: str, messages: list[Message]) -> None:
         offers = await dialogue.offers()
@@ -247,7 +248,7 @@ class Loop:
                 else:
                     conversation.subscribers.wait(run.id, event.text, event.done, event.total)
         if attempt.finished is None:
-            raise ModelError("The model's reply broke off.", transient=True)
+            raise ModelError(phrase("model.reply_broke_off"), transient=True)
 
     async def _request(self, run: Run, dialogue: Dialogue, messages: list[Message], offers: Offers) -> ModelRequest:
         await self._contexts.before_request(run.conversation)

@@ -11,6 +11,7 @@ from tabwire.core.definitions.library import Library
 from tabwire.core.definitions.options import Chosen
 from tabwire.core.definitions.prompt import Prompt
 from tabwire.errors import Forbidden, Invalid
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.options import Choices, InputInfo, OptionName, Options, PromptInfo
 from tabwire.templates import render, variables_in
@@ -38,7 +39,7 @@ def uses(prompt: Prompt, variable: str) -> bool:
 def inputs_of(prompt: Prompt, given: Mapping[str, str]) -> dict[str, str]:
     values = {each.name: given.get(each.name, each.default) for each in prompt.inputs}
     if missing := [name for name, value in values.items() if value is None]:
-        raise Invalid(f'The prompt "{prompt.name}" needs a value for {", ".join(missing)}.')
+        raise Invalid(phrase("options.prompt_needs_value", prompt=prompt.name, missing=", ".join(missing)))
     return {name: value or "" for name, value in values.items()}
 
 
@@ -74,7 +75,7 @@ class Modes:
     def prompt(self, conversation: Conversation, name: str | None) -> Prompt:
         """A draft bot is tried with draft prompts."""
         if not name:
-            raise Invalid("Prompt mode needs a prompt. Choose one.")
+            raise Invalid(phrase("options.prompt_missing"))
         return self._library.draft(Prompt, name) if conversation.is_draft else self._library.published(Prompt, name)[0]
 
     def admit(self, person: Person, conversation: Conversation, bot: Bot, options: Options) -> None:
@@ -83,12 +84,12 @@ class Modes:
         for name, value in changes.items() if "author" not in person.scopes else ():
             if not (value == getattr(defaults, name) or _allows(bot, name, value)):
                 what = f"the {name} {value}" if name in ("prompt", "collection") else f'a change of "{name}"'
-                raise Forbidden(f"This bot does not allow {what}. Its author can, under the bot's Modes.")
+                raise Forbidden(phrase("options.not_allowed", what=what))
         chosen = Chosen.of(bot.options, changes)
         if chosen.mode == "prompt":
             prompt = self.prompt(conversation, chosen.prompt)
             if unknown := changes.get("inputs", {}).keys() - {each.name for each in prompt.inputs}:
-                raise Invalid(f'The prompt "{prompt.name}" has no input named "{min(unknown)[:100]}".')
+                raise Invalid(phrase("options.unknown_input", prompt=prompt.name, name=min(unknown)[:100]))
             inputs_of(prompt, chosen.inputs)
 
     def choices(self, conversation: Conversation, bot: Bot) -> Choices | None:

@@ -17,6 +17,7 @@ from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.tools.tool import Bound, Invocation, Outcome, Tool, Toolset
 from tabwire.errors import TabwireError
+from tabwire.messages import phrase
 from tabwire.models.interface import Message
 from tabwire.person import Person
 from tabwire.schema import compile_schema, portable_name
@@ -35,7 +36,7 @@ _RETRY_SECONDS = 30
 SEARCH_TOOLS = Tool(
     "retrieval:search_tools",
     "search_tools",
-    "Look for a tool",
+    phrase("title.find_tool"),
     "There are more tools than are listed. If none of these fits, search for one. What it finds can then be called.",
     compile_schema(
         {
@@ -44,7 +45,7 @@ SEARCH_TOOLS = Tool(
             "required": ["query"],
         }
     ),
-    "Built in",
+    phrase("title.built_in"),
     read_only=True,
     approval=False,
 )

@@ -17,6 +17,7 @@ from tabwire.core.definitions.options import Chosen
 from tabwire.core.runs.run import Run, Stopped
 from tabwire.core.tools.authority import Authority
 from tabwire.errors import TabwireError
+from tabwire.messages import as_lines, packed, phrase, unpacked
 from tabwire.models.interface import Message, Model, ModelRequest, UserMessage
 from tabwire.models.registry import Models
 from tabwire.person import Person
@@ -132,7 +133,7 @@ class Turn(Dialogue):
         try:
             await self._contexts.learn(run, self.bot, self.chosen, run.input.get("text") or said[-1], answer)
         except TabwireError as error:
-            self._note("unlearned", f"This was not remembered. {error}")
+            self._note("unlearned", phrase("chat.not_remembered", error=error))
 
     def cited(self, text: str, *, final: bool) -> list[Source] | None:
         """A final answer with no citations, which is usual for a small model, is shown with all retrieved sources."""
@@ -200,14 +201,14 @@ class Turn(Dialogue):
 
         async def retrieve() -> tuple[list[int], list[str]]:
             numbers, problems = await self._contexts.retrieve(run, self.bot, self.chosen, text)
-            return numbers, problems  # The journal stores plain JSON.
+            return numbers, [packed(problem) for problem in problems]  # The journal stores plain JSON.
 
         if self._contexts.applies(self.bot, self.chosen):
             with suppress(Stopped):  # The message must still join the history.
                 await run.conversation.stored()
-                numbers, problems = await run.step(_RETRIEVED, retrieve)
-                if problems:
-                    self._note("unread", "\n".join(problems))
+                numbers, stored = await run.step(_RETRIEVED, retrieve)
+                if problems := [unpacked(problem) for problem in stored]:
+                    self._note("unread", as_lines(problems))
                 excerpts = citations.excerpts(citations.numbered(run.conversation, numbers))
                 return excerpts and f"{_EXCERPTS}\n{excerpts}", problems
         return "", []

@@ -10,6 +10,7 @@ from tabwire.core.pairing.presence import Presence, app_id
 from tabwire.core.pairing.tabs import App, Tab, Wire
 from tabwire.errors import NotFound, TooLarge
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.person import OWNER, Person
 from tabwire.protocol.frames import CloseCode, Declare, Declared, Hello, Publish
 from tabwire.protocol.shapes import AppRef, Problem
@@ -57,7 +58,7 @@ class Apps:
 
     async def declare(self, tab: Tab, frame: Declare) -> None:
         if frame.app not in tab.apps and len(tab.apps) >= self._limits.apps_per_tab:
-            raise TooLarge(f"A page may hold {self._limits.apps_per_tab} apps.")
+            raise TooLarge(phrase("app.too_many", most=self._limits.apps_per_tab))
         commands, problems = await self._workers.in_thread(tab.person, lambda: self._read(tab, frame))
         if not tab.open:
             return
@@ -99,7 +100,7 @@ class Apps:
     def publish(self, tab: Tab, frame: Publish) -> None:
         app = tab.apps.get(frame.app)
         if app is None:
-            raise NotFound(f'Declare the app "{frame.app}" before publishing its state.')
+            raise NotFound(phrase("app.not_declared", app=frame.app))
         if frame.rev <= app.rev:
             return  # A repeated frame.
         app.rev = frame.rev

@@ -14,6 +14,7 @@ from tabwire.clock import Clock
 from tabwire.core.pairing.tabs import App
 from tabwire.errors import TooLarge
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 from tabwire.protocol.shapes import Declaration
 from tabwire.store.database import Database
 from tabwire.store.rows import Insert, Write
@@ -123,8 +124,9 @@ class Catalog:
                 taken.append((Seen(origin, app.ref.name, app.ref.title, command.declaration, now, len(text)), text))
             elif whole:
                 raise TooLarge(
-                    f"The catalog holds {room.commands:,} commands and {room.bytes // MIB} MiB from one origin, and "
-                    f"{_ORIGINS_WORTH} times that in all. Forget the apps that are no longer used."
+                    phrase(
+                        "app.catalog_full", commands=room.commands, mib=room.bytes // MIB, origins_worth=_ORIGINS_WORTH
+                    )
                 )
         return taken
 

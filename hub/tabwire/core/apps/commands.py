@@ -18,6 +18,7 @@ from tabwire.core.runs.run import Run
 from tabwire.core.tools.tool import Bound, CallRequest, Invocation, NotRun, Outcome, OwnValues, Target, Tool, Toolset
 from tabwire.errors import Invalid, SchemaError
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call, Declaration
 from tabwire.schema import title_of
@@ -103,7 +104,7 @@ def _snapshot_tool(binding: Binding) -> Tool | None:
 
 
 def _asleep(app: App) -> NotRun:
-    return NotRun(f"{app.ref.title} is not answering. Its tab may be asleep: open it and try again.")
+    return NotRun(phrase("app.not_answering", app=app.ref.title))
 
 
 class Commands(Toolset):
@@ -158,7 +159,7 @@ class Commands(Toolset):
             paired = any(member.id == call.app.id for member in members(run.conversation, name, origins))
             app = await self._groups.reach(run.person, call.app.id) if paired else None
             if app is None:
-                raise NotRun("The tab that it was approved for has been closed or unpaired.")
+                raise NotRun(phrase("app.tab_gone"))
         else:
             wish = state.chosen.get(name, request.instance)
             app = await self._groups.choose(run.conversation, run.person, name, origins, wish)
@@ -166,7 +167,8 @@ class Commands(Toolset):
         found = await self._presence.until(app.tab.id, lambda: app.commands.get(command), loading)
         if found is None:
             reason = next((problem.reason for problem in app.problems if problem.command == command), "")
-            raise Invalid(f'{app.ref.title} does not offer the command "{command}" at the moment. {reason}'.strip())
+            absent = phrase("command.withdrawn", app=app.ref.title, command=command)
+            raise Invalid(phrase("text.sentences", first=absent, second=reason) if reason else absent)
         return Target(tool_of(name, found), app)
 
     async def own_values(

@@ -12,6 +12,7 @@ from tabwire.core.auth.credentials import Credentials
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import Tab
 from tabwire.errors import Elsewhere, Forbidden, Invalid, NotFound
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.signals import Signal
 from tabwire.store.database import Database
@@ -59,7 +60,7 @@ class Links:
         self._check(person)
         user, origin = await self._credentials.redeem_code("link", code)
         if user == person.user:
-            raise Invalid("That code is from this site. Get a new one, and type it into the chat on the other site.")
+            raise Invalid(phrase("link.code_from_same_site"))
         old = self._presence.circle(person)
 
         def store(connection: Connection) -> dict[str, str]:
@@ -87,11 +88,11 @@ class Links:
             raise Elsewhere(node)
         until, parent, origin = self._tickets.pop(ticket, (0, frame, ""))
         if until < time.monotonic() or origin != frame.person.origin or not parent.open or parent is frame:
-            raise NotFound("That ticket is wrong, used, expired, or meant for another origin.")
+            raise NotFound(phrase("link.bad_ticket"))
         self._presence.embed(frame, parent)
         self.embedded.emit(frame, parent)
 
     def _check(self, person: Person) -> None:
         if person.kind != "visitor" or person.host:
-            raise Forbidden("Only visitors link sites. Your open apps are listed without it.")
+            raise Forbidden(phrase("link.only_visitors"))
         self._admission.attempt(person, "link codes", _CODES_PER_MINUTE)

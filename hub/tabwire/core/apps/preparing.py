@@ -11,6 +11,7 @@ from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import App, Tab
 from tabwire.core.tools.tool import OwnValues
 from tabwire.errors import Invalid
+from tabwire.messages import phrase
 from tabwire.protocol.frames import Prepare, Prepared
 from tabwire.protocol.shapes import Call
 from tabwire.schema import Schema
@@ -46,7 +47,7 @@ class PageValues:
             return None
         if first.problem is not None:
             if _has_bigint(arguments):
-                raise Invalid(f"The command cannot take so large an integer exactly. {first.problem[:2_000]}")
+                raise Invalid(phrase("app.integer_too_large", problem=first.problem[:2000]))
             return OwnValues(arguments, {})  # It is reported when the call runs: an earlier call may mend it by then.
         names = set(_property_names(schema.raw))
         defaults = {path: value for path, value in _additions(arguments, first.parsed) if path[-1] in names}

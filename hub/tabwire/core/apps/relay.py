@@ -17,6 +17,7 @@ from tabwire.core.pairing.tabs import App, Tab
 from tabwire.core.runs.run import Stopped
 from tabwire.core.tools.tool import Invocation, Outcome
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.protocol.frames import Ack, Cancel, Invoke, Result
 from tabwire.store.logs import Logs
 
@@ -93,16 +94,16 @@ class Relay:
         try:
             async with run.stoppable(seconds + (self._limits.reload_seconds if invocation.resumed else 0)):
                 await self._exchange(invocation, pending, frame)
-            why = "The page was closed or reloaded while it ran."
+            why: str = phrase("call.page_closed")
         except (Stopped, TimeoutError):
-            why = run.state.stop_reason or f"It did not finish within {invocation.seconds:g} s."
+            why = run.state.stop_reason or phrase("call.timed_out", seconds=invocation.seconds)
             if not pending.maybe_sent:
                 return Outcome("not_run", message=why)
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._limits.abort_seconds):
                     await self._exchange(invocation, pending, Cancel(call=frame.call, attempt=frame.attempt))
             if pending.result is None:
-                return Outcome("unknown", message=f"It had already started. {why}" if run.stopping else why)
+                return Outcome("unknown", message=phrase("call.already_started", why=why) if run.stopping else why)
             if pending.result.status != "ok":  # A handler that throws on being aborted may have done part of its work.
                 begun = pending.result.status not in ("not_run", "stale")
                 return replace(self._reported(pending), status="unknown" if begun else "not_run", message=why)
@@ -145,7 +146,7 @@ class Relay:
                 tab.send(Ack(call=result.call, attempt=result.attempt))
 
         if result.status == "stale":
-            return Outcome("again", message="The app's state kept changing.", once_stored=acknowledge)
+            return Outcome("again", message=phrase("call.state_kept_changing"), once_stored=acknowledge)
         return Outcome(result.status, result.value, result.message, result.undo, acknowledge)
 
     async def _follow(self, invocation: Invocation, pending: _PendingCall) -> None:

@@ -13,6 +13,7 @@ from tabwire.core.pairing.tabs import App
 from tabwire.core.runs.run import Run
 from tabwire.core.tools.dispatcher import Dispatcher
 from tabwire.core.tools.tool import Bound, CallRequest, Invocation, NotRun, Outcome, Target, Tool, Toolset
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call
 from tabwire.schema import compile_schema
@@ -41,7 +42,7 @@ class Undo(Toolset):
         conversation, lines = run.conversation, []
         for id in run.input["calls"]:
             done = conversation.state.calls[id]
-            tool = replace(_UNDO, ref=f"undo:{id}", title=f"Undo: {done.title}")
+            tool = replace(_UNDO, ref=f"undo:{id}", title=phrase("title.undo", title=done.title))
             call = await self._dispatcher.call(
                 run, CallRequest(id, BUILT_IN, Bound("undo", Binding(tool=tool.ref), tool, False), {})
             )
@@ -57,7 +58,7 @@ class Undo(Toolset):
     async def locate(self, run: Run, request: CallRequest, bound: Bound, call: Call) -> Target:
         done = run.conversation.state.calls[request.path]
         if done.app is None or done.undo != "offered" or not self._still_there(run.person, done):
-            raise NotRun("Its app has been reloaded or closed since.")
+            raise NotRun(phrase("undo.app_gone"))
         return Target(bound.tool, self._presence.apps[done.app.id])
 
     async def wake(self, run: Run, app: App) -> bool:

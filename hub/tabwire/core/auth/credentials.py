@@ -15,6 +15,7 @@ from tabwire.core.auth.origins import Arrival
 from tabwire.core.auth.sign_in import SignIn
 from tabwire.documented import Documented
 from tabwire.errors import NotFound, Unauthenticated
+from tabwire.messages import phrase
 from tabwire.person import EVERY_SCOPE, IN_A_BROWSER, OWNER, Person, Scope
 from tabwire.signals import Signal
 from tabwire.store.database import Database
@@ -73,7 +74,7 @@ class Credentials:
     def present(self, person: Person) -> Person:
         """Refresh a person who was identified earlier from their current credential. Roles can be lost, not gained."""
         if person.credential and person.credential not in self._live_tokens:
-            raise Unauthenticated("The token that asked for this has been revoked.")
+            raise Unauthenticated(phrase("auth.token_revoked"))
         latest = self._signed_in.get((person.user, person.origin), person) if person.kind == "user" else person
         if latest is person:
             return person
@@ -105,7 +106,7 @@ class Credentials:
     async def _identify(self, secret: str | None, arrival: Arrival) -> Person:
         if not secret:
             how = "Pass the signed-in user's" if arrival.kind == "site" else "Make one with `tabwire token create`"
-            raise Unauthenticated(f"This needs a token. {how}.")
+            raise Unauthenticated(phrase("auth.token_needed", how=how))
         if arrival.visitors and _VISITOR.fullmatch(secret):
             # The origin is part of the identity, so that one site's secret is worth nothing on another.
             user = f"visitor:{digest([arrival.origin, secret])}"
@@ -114,7 +115,7 @@ class Credentials:
             return await self.sign_in.identify(secret, arrival)
         rows = await self._database.rows(select(tokens).where(tokens.c.hash == _hash(secret)))
         if not rows or arrival.kind not in _PRESENTED_FROM[rows[0]["kind"]]:
-            raise Unauthenticated("The token is not valid here, or has been revoked.")
+            raise Unauthenticated(phrase("auth.token_not_accepted"))
         token = TokenInfo(**dict(rows[0]))
         name = "Owner" if token.kind == "owner" else token.name
         person = Person(token.kind, OWNER, name, arrival.origin, token.scopes, local=arrival.local)
@@ -136,7 +137,7 @@ class Credentials:
 
     async def revoke(self, id: str) -> None:
         if not await self._database.execute(delete(tokens).where(tokens.c.id == id)):
-            raise NotFound(f'There is no token with the id "{id}". `tabwire token list` shows them.')
+            raise NotFound(phrase("auth.no_such_token", id=id))
         self._mark_revoked(id)
 
     async def issue_code(self, purpose: str, seconds: float, value: Json = None, length: int = 8) -> str:
@@ -156,7 +157,7 @@ class Credentials:
         spend = delete(codes).where(live, codes.c.hash == _hash(_normalized_code(code))).returning(codes.c.value)
         found = await self._database.transact(lambda connection: connection.scalar(spend))
         if found is None:
-            raise NotFound("That code is wrong, has been used, or has expired. Get a new one.")
+            raise NotFound(phrase("auth.bad_code"))
         return found[0]
 
     async def launch_code(self) -> str:
@@ -166,9 +167,7 @@ class Credentials:
         try:
             await self.redeem_code("launch", code)
         except NotFound:
-            raise Unauthenticated(
-                "This launch link has been used or has expired. `tabwire link` makes a new one."
-            ) from None
+            raise Unauthenticated(phrase("auth.bad_launch_link")) from None
         return (await self.create("owner", "A browser signed in by a launch link"))[1]
 
     def _mark_revoked(self, id: str) -> None:

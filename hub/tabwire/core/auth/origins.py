@@ -10,6 +10,7 @@ from sqlalchemy import delete, select
 
 from tabwire.core.definitions.origins import is_loopback, origin_of
 from tabwire.errors import Conflict, Forbidden, Invalid
+from tabwire.messages import phrase
 from tabwire.person import PROGRAM
 from tabwire.signals import Signal
 from tabwire.store.database import Database
@@ -77,7 +78,7 @@ class Origins:
         """Refuse an unknown Host header, which guards against DNS rebinding."""
         name = _hostname(f"//{host}")
         if not is_loopback(name) and (self._public is None or name != _hostname(self._public)):
-            raise Forbidden("This hub does not answer to that host name. Start it with --public-url to give it one.")
+            raise Forbidden(phrase("origin.unknown_host"))
 
     def admit(self, host: str, origin: str | None, *, forwarded: bool) -> Arrival:
         local = self.local and not forwarded
@@ -92,11 +93,11 @@ class Origins:
         if origin in self.configured or origin in self.stored or (local and is_loopback(_hostname(origin))):
             return Arrival("site", origin, local, anonymous)
         if origin == "null":
-            raise Forbidden("A page with no origin (a file, or a sandboxed frame) cannot connect. Serve it over HTTP.")
+            raise Forbidden(phrase("origin.missing"))
         if origin.startswith(("http://", "https://")) and len(origin) < 300:
             self.keep_waiting(origin)
             self.turned_away.emit(origin)
-        raise Forbidden(f"Origin {origin[:300]} is not allowed. Add it with --allow-origin.")
+        raise Forbidden(phrase("origin.not_allowed", origin=origin[:300]))
 
     def keep_waiting(self, origin: str) -> None:
         self.waiting[origin] = None
@@ -107,7 +108,7 @@ class Origins:
         try:
             origin = origin_of(url)
         except ValueError as error:
-            raise Invalid(f"{error}.") from None
+            raise Invalid(phrase("origin.invalid", error=error)) from None
         await self._database.insert([(_ALLOW, (origin,))])
         self.stored.add(origin)
         self.waiting.pop(origin, None)
@@ -115,7 +116,7 @@ class Origins:
 
     async def withdraw(self, origin: str) -> None:
         if origin in self.configured:
-            raise Conflict(f"{origin} is allowed by the hub's settings. Remove it there.")
+            raise Conflict(phrase("origin.set_by_settings", origin=origin))
         await self._database.execute(delete(origins).where(origins.c.origin == origin))
         self.stored.discard(origin)
         self.waiting.pop(origin, None)

@@ -14,6 +14,7 @@ from tabwire.core.auth.origins import Arrival
 from tabwire.core.auth.signing_keys import SigningKeys
 from tabwire.documented import Documented
 from tabwire.errors import Invalid, Unauthenticated
+from tabwire.messages import phrase
 from tabwire.net import Http
 from tabwire.person import IN_A_BROWSER, STUDIO_ROLES, Person
 from tabwire.values import Json, checked, digest
@@ -81,9 +82,9 @@ class SignIn:
         try:
             claims = checked([user.name, list(user.roles), {"sub": user.id, "tenant": user.tenant, **user.claims}])[2]
         except Invalid as error:
-            raise Unauthenticated(f"The user's claims cannot be kept. {error}") from None
+            raise Unauthenticated(phrase("auth.bad_claims", error=error)) from None
         if "\0" in user.id + user.name + user.tenant or not user.id:
-            raise Unauthenticated("The user's id is empty, or the id, name or tenant is not plain text.")
+            raise Unauthenticated(phrase("auth.bad_user"))
         return Person(
             "user",
             f"user:{digest([user.tenant, user.id])}",
@@ -108,7 +109,7 @@ class SignIn:
             )  # The error's text may contain the token.
             user = None
         if user is None:
-            raise Unauthenticated("The host did not accept the token.")
+            raise Unauthenticated(phrase("auth.host_refused_token"))
         return user
 
     async def _verify(self, settings: JwtSettings, token: str, arrival: Arrival) -> tuple[User, int]:
@@ -127,18 +128,16 @@ class SignIn:
             )
             until = round(float(claims["exp"]) * 1000)
         except (jwt.PyJWTError, TypeError, ValueError, OverflowError) as error:
-            raise Unauthenticated(f"The token is not valid: {error}") from None
+            raise Unauthenticated(phrase("auth.token_invalid", error=error)) from None
         if until <= self._clock():
-            raise Unauthenticated("The token has expired.")
+            raise Unauthenticated(phrase("auth.token_expired"))
         if until > self._clock() + (_LONGEST_LIFE_SECONDS + _SKEW_SECONDS) * 1000:
-            raise Unauthenticated("The token lasts too long. Set its exp within 24 hours, best within minutes.")
+            raise Unauthenticated(phrase("auth.token_lasts_too_long"))
         if "origin" in claims and arrival.origin not in _as_list(claims["origin"], spaced=True):
-            raise Unauthenticated(f"The token is not for {arrival.origin}.")
+            raise Unauthenticated(phrase("auth.token_for_other_origin", origin=arrival.origin))
         tenant = _claim_at(claims, settings.tenant_claim or "tenant")
         if settings.tenant_claim and tenant in (None, "", [], {}):
-            raise Unauthenticated(
-                f'The token has no "{settings.tenant_claim}" claim. Add it, or unset jwt.tenant_claim.'
-            )
+            raise Unauthenticated(phrase("auth.no_tenant_claim", tenant_claim=settings.tenant_claim))
         roles = _as_list(_claim_at(claims, settings.roles_claim), spaced=settings.roles_claim in _SPACED_CLAIMS)
         own = {name: value for name, value in claims.items() if name not in _ABOUT_THE_TOKEN}
         return User(

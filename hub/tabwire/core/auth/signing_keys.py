@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tabwire.clock import Clock
 from tabwire.errors import Invalid, TabwireError, Unauthenticated
+from tabwire.messages import phrase
 from tabwire.net import Http
 from tabwire.values import JsonObject
 
@@ -54,14 +55,14 @@ class SigningKeys:
         if key := find():
             return key
         if not self._current:
-            raise Unverifiable("The keys at the JWKS URL cannot be read at the moment.")
-        raise Unauthenticated("The token's key is not among those at the JWKS URL.")
+            raise Unverifiable(phrase("auth.jwks_unreadable"))
+        raise Unauthenticated(phrase("auth.jwks_unknown_key"))
 
     async def _fetch(self) -> None:
         try:
             reply = await self._http.request("GET", self._url, public_only=False, seconds=5)
             if not reply.ok:
-                raise Invalid(f"It answered {reply.status}.")
+                raise Invalid(phrase("auth.jwks_status", status=reply.status))
             self._keys, self._current = [key for listed in reply.json()["keys"] for key in _usable(listed)], True
         except (TabwireError, LookupError, TypeError, AttributeError) as error:
             self._current = False

@@ -9,6 +9,7 @@ from dataclasses import replace
 import orjson
 
 from tabwire.errors import Invalid, ModelError, NotFound, StorageError
+from tabwire.messages import phrase
 from tabwire.models.interface import ModelRequest, UserMessage, Waiting
 from tabwire.models.registry import Models, Provider
 from tabwire.store.secrets import Secrets
@@ -47,14 +48,14 @@ class Providers:
             known = self.saved.get(provider.name)
             if known and known.api_key and provider.api_key is None:
                 if (known.kind, known.base_url) != (provider.kind, provider.base_url):
-                    raise Invalid("The provider's address has changed, so enter its API key again.")
+                    raise Invalid(phrase("provider.key_needed_again"))
                 provider = replace(provider, api_key=known.api_key)
             await self._store(self.saved | {provider.name: provider})
 
     async def delete(self, name: str) -> None:
         async with self._changing:
             if name not in self.saved:
-                raise NotFound(f'There is no saved provider named "{name}".')
+                raise NotFound(phrase("provider.not_found", name=name))
             await self._store({key: provider for key, provider in self.saved.items() if key != name})
 
     async def test(self, model: str) -> int:
@@ -67,9 +68,7 @@ class Providers:
                     if not isinstance(event, Waiting):
                         break
         except TimeoutError:
-            raise ModelError(
-                f"{model} did not answer within {_TEST_SECONDS} seconds. It may still be loading."
-            ) from None
+            raise ModelError(phrase("provider.test_timed_out", model=model, seconds=_TEST_SECONDS)) from None
         return round((time.monotonic() - began) * 1000)
 
     async def _store(self, providers: dict[str, Provider]) -> None:

@@ -9,6 +9,7 @@ from tabwire.core.definitions.base import Definition
 from tabwire.core.definitions.library import Entry, Library, add_version
 from tabwire.documented import RefersTo
 from tabwire.errors import Conflict, Invalid
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.store.database import Database
 
@@ -40,12 +41,12 @@ async def rename(
     """Whatever is published with the old name gets a new version that differs in nothing else. Drafts stay drafts."""
     renamable = sorted(name for name, model in library.kinds.items() if model.renamable)
     if kind not in renamable:
-        raise Invalid(f"Only these kinds can be renamed: {', '.join(renamable)}. Make a copy instead.")
+        raise Invalid(phrase("definition.cannot_rename_kind", kinds=", ".join(renamable)))
     await library.load()
     if library.entry(kind, old).revision != revision:
-        raise Conflict(f'Someone else changed the {kind} "{old}" in the meantime.')
+        raise Conflict(phrase("definition.changed_while_renaming", kind=kind, old=old))
     if library.find(kind, new):
-        raise Conflict(f'A {kind} named "{new}" exists already. Choose another name.')
+        raise Conflict(phrase("definition.name_taken", kind=kind, name=new))
 
     def renamed(definition: Definition) -> Definition:
         own = (definition.kind, definition.name) == (kind, old)
@@ -60,7 +61,11 @@ async def rename(
             drafts.append(draft)
     for definition in published:
         for fault in library.faults(definition, published):
-            raise Invalid(f'Fix and publish the {definition.kind} "{definition.name}" first. {fault.message}')
+            raise Invalid(
+                phrase(
+                    "definition.fix_before_renaming", kind=definition.kind, name=definition.name, problem=fault.message
+                )
+            )
     current = library.entry(kind, old).number or 0
     earlier = [each for each in reversed(await library.versions(kind, old)) if each.number < current]
 

@@ -19,6 +19,7 @@ from tabwire.core.tools.hooks import PersonalTools
 from tabwire.core.tools.variables import check_settable, check_type
 from tabwire.errors import Conflict, Invalid, TooLarge
 from tabwire.limits import MIB, Limits
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.events import MessageAdded, VariablesSet
 from tabwire.protocol.options import Options
@@ -131,7 +132,7 @@ class Chats:
         if known := conversation.state.messages.get(id):
             return known.run or run
         if not text.strip():
-            raise Invalid("The message is empty.")
+            raise Invalid(phrase("chat.message_empty"))
         self._authority.require_chat(conversation, person)
         self._admission.message(person, conversation, text)
         give_title(conversation, text)
@@ -147,21 +148,21 @@ class Chats:
         spared = {call.run for call in waiting if getattr(call.interrupt, "role", None)}
         for earlier in [] if queue else list(conversation.state.runs.values()):
             if earlier.program == "turn" and earlier.id not in spared:
-                self._engine.stop(conversation, earlier.id, f"The person wrote instead: {text[:500]}")
+                self._engine.stop(conversation, earlier.id, phrase("call.wrote_instead", text=text[:500]))
         self.adopt(person, conversation, here, take_over=True)
         self._engine.start(conversation, run, "turn", _turn_input(text, admitted), person, exclusive=True)
         return run
 
     def stop(self, conversation: Conversation) -> None:
         for run in list(conversation.state.runs):
-            self._engine.stop(conversation, run, "Stop was pressed.")
+            self._engine.stop(conversation, run, phrase("call.stop_pressed"))
 
     def retry(self, person: Person, conversation: Conversation) -> None:
         if any(run.exclusive for run in conversation.state.runs.values()):
             return  # Pressed twice.
         last = next((end for end in reversed(conversation.state.endings.values()) if end.run.startswith("turn:")), None)
         if last is None or last.status == "done":
-            raise Conflict("There is nothing to try again.")
+            raise Conflict(phrase("chat.nothing_to_retry"))
         self._authority.require_chat(conversation, person)
         self._admission.message(person, conversation)
         asked = next((m for m in reversed(conversation.state.messages.values()) if m.role == "user"), None)
@@ -180,9 +181,9 @@ class Chats:
         if any(other.input.get("undoes") == run for other in conversation.state.runs.values()):
             return  # Pressed twice.
         if run in conversation.state.runs:
-            raise Conflict("That turn is still going. Stop it first.")
+            raise Conflict(phrase("chat.turn_running"))
         if not (calls := undoable(conversation, run)):
-            raise Conflict("Nothing of that turn can be undone any more.")
+            raise Conflict(phrase("undo.nothing_left"))
         self._engine.start(conversation, new_id(), "undo", {"undoes": run, "calls": [c.id for c in calls]}, person)
 
     async def set_variables(self, conversation: Conversation, values: JsonObject) -> None:
@@ -197,7 +198,7 @@ class Chats:
         known = conversation.state.variables
         if changed := {name: value for name, value in values.items() if name not in known or known[name] != value}:
             if len(dumps(known | changed)) > self._limits.state_bytes:
-                raise TooLarge(f"A conversation's variables may hold {self._limits.state_bytes // MIB} MiB.")
+                raise TooLarge(phrase("variable.too_large", mib=self._limits.state_bytes // MIB))
             self._admission.write(conversation, changed, replaces={name: known.get(name) for name in changed})
             conversation.append(VariablesSet(values=changed))
 

@@ -18,6 +18,7 @@ from tabwire.core.tools.authority import allow
 from tabwire.core.tools.prepared import validate
 from tabwire.errors import Forbidden, Invalid, NotFound
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.shapes import Approval, Call, Decision, Pairing, Question
 from tabwire.schema import compile_schema
@@ -104,7 +105,7 @@ class Decisions:
         if any(handle in c.handles and self._inbox.may_decide(person, waiting_of(conversation, c)) for c in waiting):
             return await handles.read(conversation, handle)
         if not own or not may_read_handle(conversation.state, handle, person):
-            raise NotFound("There is no such handle.")
+            raise NotFound(phrase("handle.not_found"))
         return await (await self._views.conversation(person, conversation)).handle(handle)
 
     async def _reach(self, person: Person, id: str) -> Conversation:
@@ -121,17 +122,17 @@ class Decisions:
             return None
         if call is None or not self._inbox.may_decide(person, waiting_of(conversation, call)):
             if call is None or person.user != conversation.header.user:
-                raise NotFound("There is no such card.")
+                raise NotFound(phrase("card.not_found"))
             role = getattr(call.interrupt, "role", None)
             if not role and "approve" in person.scopes:
-                raise Forbidden("That app is closed, or may not be reached from here. Decide in its own page.")
-            raise Forbidden(f'This needs the role "{role}".' if role else "A token cannot approve. A person must.")
+                raise Forbidden(phrase("card.app_out_of_reach"))
+            raise Forbidden(phrase("card.role_needed", role=role) if role else phrase("card.token_cannot_approve"))
         if not isinstance(call.interrupt, _ANSWERS.get(decision.action, object)):
-            raise Invalid(f'"{decision.action}" does not answer this card.')
+            raise Invalid(phrase("card.wrong_action", action=decision.action))
         if decision.action == "pair" and isinstance(asked := call.interrupt, Pairing):
             app = self._presence.get(person, decision.app or "")
             if not matches_app(app.ref, asked.app, asked.origins):
-                raise Invalid(f'This call needs the app "{asked.app}".')
+                raise Invalid(phrase("card.needs_app", app=asked.app))
         return call
 
     async def _edited(
@@ -142,7 +143,7 @@ class Decisions:
         assert isinstance(card, Approval)
         for name in card.locked:
             if name in arguments and arguments[name] != call.arguments.get(name):
-                raise Invalid(f'"{name}" is set by the bot and cannot be changed.')
+                raise Invalid(phrase("card.argument_locked", name=name))
         free = {name: value for name, value in arguments.items() if name not in card.locked}
         whole = free | {name: value for name, value in call.arguments.items() if name in card.locked}
         if digest(whole) == digest(call.arguments):  # To Python, 1 equals True.

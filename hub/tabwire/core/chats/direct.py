@@ -28,6 +28,7 @@ from tabwire.core.tools.hooks import PersonalTools
 from tabwire.core.tools.tool import Bound, CallRequest, bind
 from tabwire.core.tools.variables import Variables, redact
 from tabwire.errors import Invalid, NotFound
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call, Offer
 from tabwire.store.logs import Header
@@ -46,7 +47,7 @@ def _binding(bot: Bot, app: App, command: str) -> int:
         and matches_app(app.ref, app.ref.name, origins_of(binding, bot))
     ]
     if not matches:
-        raise NotFound(f'The bot "{bot.name}" does not bind the command "{command}" of {app.ref.name}.')
+        raise NotFound(phrase("command.not_bound", bot=bot.name, command=command, app=app.ref.name))
     return min(matches)[-1]
 
 
@@ -161,7 +162,7 @@ class DirectCalls:
             conversation, lambda: conversation.state.calls.get(id) or conversation.state.endings.get(run)
         )
         if not isinstance(found, Call):
-            raise Invalid(found.error or "It was stopped.")
+            raise Invalid(found.error or phrase("call.stopped"))
         if found.result_handle:
             return found.model_copy(update={"result": await handles.read(conversation, found.result_handle)})
         return found
@@ -198,13 +199,15 @@ class DirectCalls:
 
     def _input(self, person: Person, bot: Bot, apps: list[App], wanted: str, command: str) -> JsonObject:
         if not apps:
-            raise NotFound(f'No app named "{wanted}" is open, or it may not be reached from here.')
+            raise NotFound(phrase("app.not_open", app=wanted))
         if len(apps) > 1 and "approve" not in person.scopes:
             choices = ", ".join(f"{app.ref.id} ({app.page_title or app.ref.title})" for app in apps)
-            raise Invalid(f'Several apps named "{wanted}" are open. Give the id of one: {choices}.')
+            raise Invalid(phrase("app.ambiguous", app=wanted, choices=choices))
         app = apps[0]
         index = None if bot is BUILT_IN else _binding(bot, app, command)
         name = command if index is None else split_ref(bot.bindings[index].tool)[1]
         if name not in app.commands:
-            raise NotFound(f'{app.ref.title} has no command "{name}". It has: {", ".join(list(app.commands)[:100])}.')
+            raise NotFound(
+                phrase("command.not_found", app=app.ref.title, name=name, names=", ".join(list(app.commands)[:100]))
+            )
         return {"alias": command, "app": app.ref.name, "declaration": app.commands[name].raw, "binding": index}

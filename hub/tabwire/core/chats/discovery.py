@@ -8,6 +8,7 @@ from tabwire.core.chats.views import Views
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import App, Tab
 from tabwire.errors import TooLarge
+from tabwire.messages import phrase
 from tabwire.protocol import frames
 from tabwire.protocol.frames import Observed
 from tabwire.protocol.shapes import AppInfo
@@ -35,7 +36,7 @@ class Discovery:
     def observe(self, tab: Tab, app: str, key: str) -> None:
         wanted = self._observing.setdefault(tab, {})
         if len(wanted) >= _MOST_OBSERVED:
-            raise TooLarge(f"A page may observe {_MOST_OBSERVED} state keys.")
+            raise TooLarge(phrase("app.too_many_observed", most=_MOST_OBSERVED))
         self._track(tab, app, key)
 
     def _published(self, app: App, keys: list[str]) -> None:

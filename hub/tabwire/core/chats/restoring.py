@@ -9,6 +9,7 @@ from tabwire.core.agent.history import calls_in
 from tabwire.core.conversations.calls import audit_row
 from tabwire.core.conversations.records import HistoryAdded, to_stored
 from tabwire.core.conversations.state import State
+from tabwire.messages import phrase
 from tabwire.models.interface import ToolMessage, ToolResult
 from tabwire.protocol.events import CallChanged, Event, RunEnded
 from tabwire.store.continuity import is_restored, mark_as_current
@@ -20,7 +21,7 @@ from tabwire.store.tables.access import codes
 from tabwire.store.tables.conversations import conversations
 from tabwire.values import dumps
 
-RESTORED = "The hub was restored from a backup, so this may or may not have happened. Check before you repeat it."
+RESTORED = phrase("hub.restored")
 
 RestoreHook = Callable[[Connection], None]
 """Ends a feature's own unfinished work, in the transaction that ends the open calls and runs."""

@@ -22,6 +22,7 @@ from tabwire.core.tools import handles
 from tabwire.core.tools.tool import Bound, bind
 from tabwire.core.tools.variables import HIDDEN, Variables, redact
 from tabwire.errors import Forbidden, NotFound
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.shapes import AppDetail, AppInfo, Call, Declaration
 from tabwire.values import Json, JsonObject
@@ -85,7 +86,7 @@ class AppView:
 
     def get(self, id: str) -> App:
         if not self._shows(app := self._presence.get(self._person, id)):
-            raise NotFound(f'This token is tied to the bot "{self._person.bot}", which does not use that app.')
+            raise NotFound(phrase("app.not_used_by_bot", bot=self._person.bot))
         return app
 
     def info(self, app: App, listener: Tab | None = None) -> AppInfo:
@@ -186,7 +187,7 @@ class ConversationView:
         """A pointer could lead into a hidden value, whose parts would not be recognised."""
         whole, slash, _ = handle.partition("/")
         if slash and self._hidden and (value := await handles.read(self._conversation, whole)) != self.value(value):
-            raise Forbidden(f"This value holds something that the bot hides, so it is read whole: ask for {whole}.")
+            raise Forbidden(phrase("handle.read_whole", whole=whole))
         return self.value(await handles.read(self._conversation, handle))
 
     def value(self, value: Json) -> Json:

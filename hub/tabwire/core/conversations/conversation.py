@@ -14,6 +14,7 @@ from tabwire.core.conversations.state import State
 from tabwire.core.conversations.subscribers import Subscribers
 from tabwire.core.conversations.write_buffer import PendingCommit, WriteBuffer
 from tabwire.errors import NotFound
+from tabwire.messages import phrase
 from tabwire.protocol.events import Event
 from tabwire.store.logs import Commit, Header
 from tabwire.store.rows import Write
@@ -44,7 +45,7 @@ class Keeper(Protocol):
 
 
 def gone() -> NotFound:
-    return NotFound("This conversation does not exist, or has expired.")
+    return NotFound(phrase("chat.not_found"))
 
 
 class Conversation:

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.records import FactSet
 from tabwire.errors import Conflict
+from tabwire.messages import phrase
 from tabwire.values import Json, digest
 
 T = TypeVar("T")
@@ -38,5 +39,5 @@ def use_idempotency_key(conversation: Conversation, key: str, request: Json) -> 
     """Tie the key to this request, or refuse the request if the key was first used for another."""
     fingerprint = digest(request)
     if _REQUESTS.get(conversation, key) not in (None, fingerprint):
-        raise Conflict("This id belongs to another call, with another command or other arguments. Give each its own.")
+        raise Conflict(phrase("call.id_reused"))
     _REQUESTS.set(conversation, fingerprint, key)

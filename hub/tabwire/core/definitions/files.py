@@ -14,6 +14,7 @@ from tabwire.core.definitions.base import Definition, Kinds
 from tabwire.core.definitions.yaml_text import FILE_BYTES, Document, read_yaml, write_yaml
 from tabwire.errors import Invalid, TabwireError, TooLarge
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 from tabwire.values import JsonObject
 
 DRAFT = "draft"
@@ -43,7 +44,7 @@ class ParsedDefinition:
 def refuse(faults: Sequence[str]) -> None:
     if faults:
         more = [f"And {len(faults) - _FAULTS_SHOWN} more."] if len(faults) > _FAULTS_SHOWN else []
-        raise Invalid("\n".join([*faults[:_FAULTS_SHOWN], *more]))
+        raise Invalid(phrase("definition.faults", faults="\n".join([*faults[:_FAULTS_SHOWN], *more])))
 
 
 def faults_in(error: ValidationError, at: Callable[[Sequence[str | int]], str]) -> list[str]:
@@ -58,9 +59,9 @@ def read_file(path: Path, most: int = FILE_BYTES) -> bytes:
         with path.open("rb") as file:
             content = file.read(most + 1)
     except OSError as error:
-        raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
+        raise Invalid(phrase("definition.cannot_read", path=path, cause=error.strerror)) from None
     if len(content) > most:
-        raise TooLarge(f"{path}: a file may hold {most // MIB} MiB.")
+        raise TooLarge(phrase("definition.file_too_large", file=path, mib=most // MIB))
     return content
 
 
@@ -88,7 +89,7 @@ def unpacked(name: str, content: bytes) -> Iterator[Source]:
                     with archive.open(member) as file:
                         yield f"{name}/{member.filename}", file.read(FILE_BYTES + 1)
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-        raise Invalid(f"{name} cannot be read as a zip file: {error}.") from None
+        raise Invalid(phrase("definition.bad_zip", name=name, error=error)) from None
 
 
 def read_sources(kinds: Kinds, sources: Iterable[Source]) -> list[ParsedDefinition]:
@@ -98,7 +99,7 @@ def read_sources(kinds: Kinds, sources: Iterable[Source]) -> list[ParsedDefiniti
     for name, content in _within_limits(sources):
         try:
             if not content.strip():
-                raise Invalid(f"{name}: the file is empty.")
+                raise Invalid(phrase("definition.file_empty", name=name))
             for parsed in (_read(kinds, document) for document in read_yaml(name, content)):
                 kind, named = parsed.definition.kind, parsed.definition.name
                 if (first := found.setdefault((kind, named, parsed.draft), parsed)) is not parsed:
@@ -119,7 +120,7 @@ def from_yaml(kinds: Kinds, text: str | bytes, source: str) -> Definition:
     """The one definition in a text. `source` names it in messages."""
     found = read_sources(kinds, [(source, text.encode(errors="replace") if isinstance(text, str) else text)])
     if len(found) != 1:
-        raise Invalid(f"{source}: this must hold one definition, and holds {len(found)}.")
+        raise Invalid(phrase("definition.not_exactly_one", source=source, count=len(found)))
     return found[0].definition
 
 
@@ -151,24 +152,22 @@ def _within_limits(sources: Iterable[Source]) -> list[Source]:
     for name, content in sources:
         kept.append((name, content))
         if len(kept) > MOST_FILES or (size := size + len(content)) > MOST_BYTES:
-            raise TooLarge(
-                f"One import may hold {MOST_FILES:,} files and {MOST_BYTES // MIB} MiB. {name} is past that."
-            )
+            raise TooLarge(phrase("definition.import_too_large", files=MOST_FILES, mib=MOST_BYTES // MIB, name=name))
     return kept
 
 
 def _read(kinds: Kinds, document: Document) -> ParsedDefinition:
     if not isinstance(document.value, dict):
-        raise Invalid(f"{document.at([])}: a definition is a mapping with a kind and a name.")
+        raise Invalid(phrase("definition.not_a_mapping", where=document.at([])))
     body = dict(document.value)
     kind, draft = body.get("kind", "bot"), body.pop(DRAFT, False)
     if not isinstance(kind, str) or kind not in kinds:
         near = get_close_matches(str(kind).lower()[:100], kinds, 1)
         fix = f'Did you mean "{near[0]}"?' if near else f"The kinds are {', '.join(kinds)}."
-        raise Invalid(f"{document.at(['kind'])}: there is no such kind. {fix}")
+        raise Invalid(phrase("definition.unknown_kind_in_file", where=document.at(["kind"]), fix=fix))
     if not isinstance(draft, bool):
-        raise Invalid(f"{document.at([DRAFT])}: write true or false.")
+        raise Invalid(phrase("definition.draft_not_boolean", where=document.at([DRAFT])))
     try:
         return ParsedDefinition(kinds[kind].model_validate(body), draft, document)
     except ValidationError as error:
-        raise Invalid("\n".join(faults_in(error, document.at))) from None
+        raise Invalid(phrase("definition.faults", faults="\n".join(faults_in(error, document.at)))) from None

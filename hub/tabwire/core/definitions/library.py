@@ -13,6 +13,7 @@ from tabwire.clock import Clock
 from tabwire.core.definitions.base import Definition, Fault, Kinds, Lookup
 from tabwire.core.definitions.pins import VersionKey, unneeded
 from tabwire.errors import Conflict, Invalid, NotFound
+from tabwire.messages import phrase
 from tabwire.signals import Signal
 from tabwire.store.database import Database
 from tabwire.store.tables.definitions import definitions, last_versions, versions
@@ -151,7 +152,7 @@ class Library:
     def entry(self, kind: str, name: str) -> Entry:
         if entry := self.find(kind, name):
             return entry
-        raise NotFound(f'There is no {kind} named "{name}".')
+        raise NotFound(phrase("definition.not_found", kind=kind, name=name))
 
     def draft(self, model: type[D], name: str) -> D:
         draft = self.entry(_kind(model), name).draft
@@ -161,7 +162,7 @@ class Library:
     def published(self, model: type[D], name: str) -> tuple[D, int]:
         entry = self.entry(_kind(model), name)
         if entry.version is None:
-            raise NotFound(f'The {_kind(model)} "{name}" has not been published yet. Publish it in the Studio.')
+            raise NotFound(phrase("definition.unpublished", kind=_kind(model), name=name))
         assert isinstance(entry.published, model)
         return entry.published, entry.version
 
@@ -175,7 +176,7 @@ class Library:
             wanted = _named(versions, kind, name) & (versions.c.version == version)
             body = await self._database.scalar(select(versions.c.body).where(wanted))
             if body is None:
-                raise NotFound(f'The {kind} "{name}" has been deleted.')
+                raise NotFound(phrase("definition.deleted", kind=kind, name=name))
             self._versions[kind, name, version] = model.model_validate(body)
         found = self._versions[kind, name, version]
         assert isinstance(found, model)
@@ -185,7 +186,7 @@ class Library:
         """A version of the definition that has this name now, by the number that authors see."""
         entry = self.entry(kind, name)
         if not 0 < number <= (entry.number or 0):
-            raise NotFound(f'The {kind} "{name}" has no version {number}.')
+            raise NotFound(phrase("definition.no_such_version", kind=kind, name=name, number=number))
         return await self.at(self.kinds[kind], name, entry.after + number)
 
     async def versions(self, kind: str, name: str) -> list[Version]:
@@ -253,8 +254,8 @@ class Library:
         if (known.revision if known else 0) == revision:
             return known
         if not revision:
-            raise Conflict(f'A {kind} named "{name}" exists already. Choose another name.')
-        raise Conflict(f'Someone else {"changed" if known else "deleted"} the {kind} "{name}" while you were editing.')
+            raise Conflict(phrase("definition.name_taken", kind=kind, name=name))
+        raise Conflict(phrase("definition.edit_conflict", verb="changed" if known else "deleted", kind=kind, name=name))
 
     def _with_draft(self, known: Entry | None, draft: Definition) -> Entry:
         if known is None:
@@ -268,7 +269,15 @@ class Library:
         for draft in drafts:
             for fault in self.faults(draft, drafts):
                 where = ".".join(map(str, fault.path))
-                raise Invalid(f'The {draft.kind} "{draft.name}" cannot be published. {where}: {fault.message}')
+                raise Invalid(
+                    phrase(
+                        "definition.cannot_publish",
+                        kind=draft.kind,
+                        name=draft.name,
+                        where=where,
+                        problem=fault.message,
+                    )
+                )
 
         def write(connection: Connection, entry: Entry, publisher: str | None) -> Entry:
             key = {"kind": entry.draft.kind, "name": entry.draft.name}
@@ -287,7 +296,7 @@ class Library:
         def write_all(connection: Connection) -> list[Entry]:
             for (kind, name), revision in expected.items():
                 if connection.scalar(select(definitions.c.revision).where(_named(definitions, kind, name))) != revision:
-                    raise Conflict(f'Someone else changed the {kind} "{name}" at the same moment.')
+                    raise Conflict(phrase("definition.publish_conflict", kind=kind, name=name))
             stored = {(e.draft.kind, e.draft.name): write(connection, e, publisher) for e in entries}
             for draft in then:
                 key = draft.kind, draft.name

@@ -25,6 +25,7 @@ from tabwire.core.definitions.files import (
 from tabwire.core.definitions.library import Entry, Library, body_of
 from tabwire.core.definitions.yaml_text import read_yaml
 from tabwire.errors import Invalid, StorageError, TabwireError
+from tabwire.messages import phrase
 from tabwire.values import digest
 
 _DRAFT_SUFFIX = ".draft.yaml"
@@ -76,7 +77,9 @@ def export_folder(kinds: Kinds, entries: Sequence[Entry], folder: Path) -> list[
             if (draft := path.with_suffix(_DRAFT_SUFFIX)) not in files:
                 draft.unlink(missing_ok=True)  # It has been published or discarded since.
     except OSError as error:
-        raise StorageError(f"Cannot write {error.filename or folder}: {error.strerror}.") from None
+        raise StorageError(
+            phrase("definition.cannot_write", path=error.filename or folder, cause=error.strerror)
+        ) from None
     return sorted(path for kind in kinds for path in folder.glob(f"{kind}s/*.yaml") if path not in files)
 
 
@@ -90,7 +93,7 @@ async def import_sources(
     """Store all that the files define, or nothing."""
     files = await asyncio.to_thread(read_sources, library.kinds, sources)
     if not files:
-        raise Invalid("There is no definition here. Definitions are .yaml files, as `tabwire export` writes them.")
+        raise Invalid(phrase("definition.none_in_folder"))
     published = [parsed.definition for parsed in files if not parsed.draft]
     refuse(
         [

@@ -16,6 +16,7 @@ from ruamel.yaml.representer import SafeRepresenter
 
 from tabwire.errors import Invalid, TooLarge
 from tabwire.limits import MIB, NESTING
+from tabwire.messages import phrase
 from tabwire.values import Json, JsonObject
 
 FILE_BYTES = 2 * MIB
@@ -59,25 +60,25 @@ class Document:
 def read_yaml(file: str, content: bytes) -> list[Document]:
     """The documents that are not empty."""
     if len(content) > FILE_BYTES:
-        raise TooLarge(f"{file}: a file may hold {FILE_BYTES // MIB} MiB.")
+        raise TooLarge(phrase("definition.file_too_large", file=file, mib=FILE_BYTES // MIB))
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = NESTING
     reader = _Reader(file, yaml, 2 * len(content) + _EXPANSION)
     try:
         documents = [Document(file, reader.value(node, 0), node) for node in yaml.compose_all(content)]
     except MaxDepthExceededError as error:
-        raise TooLarge(f"{file}, line {error.problem_mark.line + 1}: nested more than {NESTING} levels deep.") from None
+        raise TooLarge(phrase("yaml.too_deep", file=file, line=error.problem_mark.line + 1, most=NESTING)) from None
     except MarkedYAMLError as error:
         line = (error.problem_mark or error.context_mark).line + 1
         near = b"".join(content.splitlines()[max(line - 2, 0) : line])
         fix = next((f" {advice}" for sign, advice in _SLIPS.items() if sign in near), "")
-        raise Invalid(f"{file}, line {line}: this is not valid YAML: {error.problem}.{fix}") from None
+        raise Invalid(phrase("yaml.invalid", file=file, line=line, problem=error.problem, fix=fix)) from None
     except ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         cause = "it has a control character" if error.encoding == "unicode" else "it is not UTF-8. Save it as UTF-8"
-        raise Invalid(f"{file}, line {line}: {cause}.") from None
+        raise Invalid(phrase("yaml.unreadable", file=file, line=line, cause=cause)) from None
     except AssertionError:  # How the library refuses a %YAML directive.
-        raise Invalid(f"{file}, line 1: only YAML 1.1 and 1.2 can be read.") from None
+        raise Invalid(phrase("yaml.version", file=file)) from None
     return [document for document in documents if document.value is not None]
 
 
@@ -90,7 +91,7 @@ class _Reader:
     def value(self, node: Node, depth: int) -> Json:
         self._budget -= 1 + (len(node.value) if isinstance(node, ScalarNode) else 0)
         if self._budget < 0 or depth > NESTING:
-            raise TooLarge(f"{self._at(node)}: aliases (*name) make this file too large, or refer to themselves.")
+            raise TooLarge(phrase("yaml.alias_expansion", where=self._at(node)))
         if isinstance(node, SequenceNode):
             return [self.value(item, depth + 1) for item in node.value]
         if isinstance(node, MappingNode):
@@ -102,7 +103,7 @@ class _Reader:
         except (ValueError, KeyError, IndexError):
             value = math.nan
         if not (math.isfinite(value) if isinstance(value, float) else -(2**63) <= (value or 0) < 2**64):
-            raise Invalid(f"{self._at(node)}: this is no text, ordinary number, true, false or null. Put it in quotes.")
+            raise Invalid(phrase("yaml.bad_scalar", where=self._at(node)))
         return value
 
     def _mapping(self, node: Node, depth: int) -> JsonObject:
@@ -110,16 +111,16 @@ class _Reader:
         merged: JsonObject = {}
         for key, part in node.value:
             if not isinstance(key, ScalarNode):
-                raise Invalid(f"{self._at(key)}: a key must be text. Put quotes around a value that begins with {{{{.")
+                raise Invalid(phrase("yaml.key_not_text", where=self._at(key)))
             value = self.value(part, depth + 1)
             self._budget -= len(key.value)
             if key.tag == f"{_TAG}merge":
                 for other in value if isinstance(value, list) else [value]:
                     if not isinstance(other, dict):
-                        raise Invalid(f"{self._at(key)}: << takes a mapping, or a list of them.")
+                        raise Invalid(phrase("yaml.bad_merge", where=self._at(key)))
                     merged = other | merged
             elif (name := self._text(key)) in own:
-                raise Invalid(f'{self._at(key)}: "{name[:100]}" is given twice.')
+                raise Invalid(phrase("yaml.duplicate_key", where=self._at(key), name=name[:100]))
             else:
                 own[name] = value
         return merged | own
@@ -128,7 +129,7 @@ class _Reader:
         try:  # JSON writes an emoji as two escapes, which the library leaves apart.
             return str(node.value.encode("utf-16", "surrogatepass").decode("utf-16"))
         except UnicodeDecodeError:
-            raise Invalid(f"{self._at(node)}: a \\u escape here is half of a character.") from None
+            raise Invalid(phrase("yaml.lone_surrogate", where=self._at(node))) from None
 
     def _at(self, node: Node) -> str:
         return f"{self._file}, line {node.start_mark.line + 1}"

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from tabwire.errors import TabwireError, TooLarge
 from tabwire.limits import KIB, MIB
+from tabwire.messages import phrase
 from tabwire.protocol.shapes import Declaration, Problem
 from tabwire.schema import Schema, compile_schema
 from tabwire.values import Json, checked, dumps
@@ -62,7 +63,7 @@ class Allowance:
     def check(self, raw: Json) -> None:
         """Refuse a declaration that will not fit, before any time is spent compiling it."""
         if time.thread_time() > self._deadline:
-            raise TooLarge(f"An app's declarations may take {self._seconds:g} s of CPU to read.")
+            raise TooLarge(phrase("app.declarations_too_slow", seconds=self._seconds))
         if _commands.get(text := dumps(raw)) not in self._held:
             self._check_room(_memory_bytes(text))
 
@@ -74,7 +75,7 @@ class Allowance:
 
     def _check_room(self, more: int) -> None:
         if self._bytes + more > self._most_bytes:
-            raise TooLarge(f"The commands of your open apps may take {self._most_bytes / MIB:.3g} MiB of memory.")
+            raise TooLarge(phrase("app.declarations_too_large", mib=self._most_bytes / MIB))
 
 
 def read_declarations(
@@ -86,7 +87,7 @@ def read_declarations(
     for at, raw in enumerate(declarations):
         try:
             if at == most:
-                raise TooLarge(f"An app may declare {most:,} commands.")
+                raise TooLarge(phrase("app.too_many_commands", most=most))
             found = _read(raw, allowance)
         except TooLarge as limit:
             problems.append(_problem(raw, f"{limit} This and {len(declarations) - at - 1:,} more are past that."))

@@ -10,6 +10,7 @@ from tabwire.core.pairing.presence import Presence, tab_of
 from tabwire.core.pairing.tabs import App
 from tabwire.errors import Invalid
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.events import GroupChanged
 from tabwire.protocol.shapes import AppRef, Member, Pairing
@@ -86,7 +87,7 @@ class Groups:
             labels = ", ".join(f'"{member.label}"' for member in paired)
             paired = [member for member in paired if wish.lower() in (member.id.lower(), member.label.lower())]
             if not paired:
-                raise Invalid(f'No paired app is labelled "{wish}". The labels are {labels}.')
+                raise Invalid(phrase("pairing.unknown_label", label=wish, labels=labels))
         if len(paired) == 1 and (app := await self.reach(person, paired[0].id)):
             return app
         raise Interrupted(

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from tabwire.core.pairing.tabs import App, Tab
 from tabwire.errors import NotFound
+from tabwire.messages import phrase
 from tabwire.person import OWNER, Person
 from tabwire.signals import Signal
 
@@ -137,7 +138,7 @@ class Presence:
     def get(self, person: Person, id: str) -> App:
         if app := self.find(person, id):
             return app
-        raise NotFound("That app is not open, or may not be paired from here.")
+        raise NotFound(phrase("pairing.app_unavailable"))
 
     def away_for(self, app: str) -> float:
         """Seconds since the app was last here, or since the hub started."""

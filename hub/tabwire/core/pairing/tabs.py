@@ -9,6 +9,7 @@ from typing import Protocol
 from tabwire.core.pairing.declarations import Command
 from tabwire.errors import TooLarge
 from tabwire.limits import MIB, Limits
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.frames import CloseCode, Declare, HubFrame, Ping
 from tabwire.protocol.shapes import AppDetail, AppInfo, AppRef, Problem
@@ -92,7 +93,7 @@ class App:
         try:
             if len(sizes) > limits.state_keys or size > limits.state_bytes:
                 most = f"{limits.state_keys} keys and {limits.state_bytes // MIB} MiB"
-                raise TooLarge(f'The state of "{self.ref.name}" may hold {most}. Publish less.')
+                raise TooLarge(phrase("app.state_too_large", app=self.ref.name, most=most))
             admit(self.tab, size + self.tab.state_bytes(without=self))
         except TooLarge:
             removed = [*removed, *values]

@@ -16,6 +16,7 @@ from tabwire.core.conversations.state import State
 from tabwire.core.conversations.subscribers import Subscriber
 from tabwire.core.runs.engine import Engine
 from tabwire.errors import Conflict, Elsewhere, NotFound, StorageError
+from tabwire.messages import phrase
 from tabwire.protocol.events import CallChanged, Event, GroupChanged, RunEnded
 from tabwire.protocol.frames import Gone, Reopen
 from tabwire.store.logs import Commit, Header, Logs
@@ -157,7 +158,7 @@ class Conversations:
             return
         logger.error("%s", error)
         for run in conversation.state.runs:
-            conversation.subscribers.wait(run, f"{error} The hub will try again.")
+            conversation.subscribers.wait(run, phrase("progress.retrying", error=error))
         delay = min(2 ** (conversation.buffer.failures - 1), _LONGEST_RETRY_SECONDS)
         asyncio.get_running_loop().call_later(delay, self._engine.resume, conversation)
 
@@ -216,7 +217,7 @@ class Conversations:
 
     def _close(self, conversation: Conversation, notice: type[Gone | Reopen]) -> None:
         self._engine.abandon(conversation)
-        conversation.close(gone() if notice is Gone else StorageError("The hub was interrupted. Try again."))
+        conversation.close(gone() if notice is Gone else StorageError(phrase("hub.interrupted")))
         self._live.pop(conversation.id, None)
         self._recent.pop(conversation.id, None)
         conversation.subscribers.send(notice(conversation=conversation.id))

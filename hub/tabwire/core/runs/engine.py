@@ -9,6 +9,7 @@ from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.records import RunCreated, StopRequested
 from tabwire.core.runs.run import Paused, Run, Stopped
 from tabwire.errors import TabwireError
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.events import RunEnded, RunStarted
 from tabwire.values import Json, JsonObject, checked
@@ -101,7 +102,7 @@ class Engine:
             ending = RunEnded(run=run.id, status="failed", error=str(error))
         except Exception:
             logger.exception("The run %s failed.", run.id)
-            ending = RunEnded(run=run.id, status="failed", error="Something went wrong in the hub. Its log has more.")
+            ending = RunEnded(run=run.id, status="failed", error=phrase("hub.internal"))
         if self._release(run):
             self._end(run, ending)
 
@@ -117,7 +118,7 @@ class Engine:
 
     def _end(self, run: Run, ending: RunEnded) -> None:
         conversation = run.conversation
-        why = ending.error or run.state.stop_reason or "What it was part of has ended."
+        why = ending.error or run.state.stop_reason or phrase("call.run_ended")
         for call in conversation.state.open_calls():
             if call.run == run.id:
                 calls.end(conversation, call, calls.cut_off_status(call), why)

@@ -18,6 +18,7 @@ from tabwire.core.definitions.origins import is_listed, is_loopback_origin
 from tabwire.core.pairing.tabs import App
 from tabwire.core.tools.tool import Bound, Caller, NotRun, Tool
 from tabwire.errors import NotFound, TabwireError
+from tabwire.messages import phrase
 from tabwire.person import OWNER, PROGRAM, Person
 from tabwire.protocol.shapes import Call
 
@@ -55,7 +56,7 @@ class Permission:
     def refusal_on(self, app: App | None) -> str | None:
         for bot, binding in self.terms if app else ():
             if app and (origins := binding.origins or bot.app_origins) and app.ref.origin not in origins:
-                return f"This bot may no longer act on {app.ref.title} at {app.ref.origin}."
+                return phrase("bot.app_forbidden", app=app.ref.title, origin=app.ref.origin)
         return None
 
     def needs_card(self, tool: Tool, app: App | None) -> bool:
@@ -108,7 +109,7 @@ class Authority:
         for version, binding in permission.terms:
             if not available(conversation, version, binding):
                 title, state = bound.tool.title, current_state(conversation, version)
-                raise NotRun(f'{title} is not available while the conversation is in the state "{state}".')
+                raise NotRun(phrase("tool.wrong_state", tool=title, state=state))
         return permission
 
     def grant(self, conversation: Conversation, person: Person, bot: Bot, bound: Bound, by: Caller) -> Permission:
@@ -124,13 +125,13 @@ class Authority:
             # A function's own blocks, and the hub's own tools, are not among the bot's bindings.
             binding = _counterpart(bound.binding, bot, live) if bound.binding in bot.bindings else bound.binding
             if binding is None:
-                raise NotRun(f"This bot no longer has the tool {title}.")
+                raise NotRun(phrase("tool.unbound", tool=title))
             terms.append((live, binding))
         for _, binding in terms:
             if refusal := binding.refusal_for(person, title):
                 raise NotRun(refusal)
             if by == "model" and not binding.model_may_call:
-                raise NotRun(f"{title} can no longer be called by the model.")
+                raise NotRun(phrase("tool.not_for_model", tool=title))
         return Permission(person, by, tuple(terms), _ALLOWED.all(conversation))
 
     def may_run(self, conversation: Conversation, person: Person, bot: Bot, bound: Bound, by: Caller) -> bool:
@@ -163,10 +164,7 @@ class Authority:
         why = ""
         if on_this_machine(person) and not bot.usage.origins:
             why = " It has tools on the hub or a memory, so it serves only the origins that it lists."
-        raise NotFound(
-            f'The bot "{bot.name}" is not published for {person.origin}.{why} '
-            "Add that origin under its Usage in the Studio, or to usage.origins in its file."
-        )
+        raise NotFound(phrase("bot.origin_not_listed", bot=bot.name, origin=person.origin, why=why))
 
     def serves(self, bot: Bot, person: Person) -> bool:
         """A channel names its own bot, and an author could list any origin."""
@@ -194,7 +192,7 @@ class Authority:
     def _published(self, name: str, pinned: int | None = None) -> Bot:
         entry = None if self._library.is_deleted("bot", name, pinned) else self._library.entry("bot", name)
         if entry is None or not isinstance(entry.published, Bot):
-            raise NotFound(f'The bot "{name}" has been deleted.')
+            raise NotFound(phrase("bot.deleted", name=name))
         return entry.published
 
 

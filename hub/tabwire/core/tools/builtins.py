@@ -8,6 +8,7 @@ from tabwire.core.tools.tool import Bound, CallRequest, Invocation, Outcome, Tar
 from tabwire.core.tools.variables import Variables, check_type, redact
 from tabwire.errors import Invalid
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.events import VariablesSet
 from tabwire.protocol.shapes import Call, Question
@@ -17,12 +18,14 @@ from tabwire.values import Json, JsonObject, dumps, new_id
 
 def _tool(name: str, title: str, description: str, required: JsonObject, optional: JsonObject, *, reads: bool) -> Tool:
     schema = compile_schema({"type": "object", "properties": required | optional, "required": list(required)})
-    return Tool(f"builtin:{name}", name, title, description, schema, "Built in", read_only=reads, approval=False)
+    return Tool(
+        f"builtin:{name}", name, title, description, schema, phrase("title.built_in"), read_only=reads, approval=False
+    )
 
 
 ASK = _tool(
     "ask",
-    "Ask a question",
+    phrase("title.ask"),
     "Ask the person a question and wait for the answer. Use it when something that you need is missing or unclear.",
     {"question": {"type": "string", "minLength": 1}},
     {"choices": {"type": "array", "items": {"type": "string"}, "description": "Answers to offer as buttons."}},
@@ -30,7 +33,7 @@ ASK = _tool(
 )
 SET_VARIABLE = _tool(
     "set_variable",
-    "Set a variable",
+    phrase("title.set_variable"),
     "Set one of this conversation's variables.",
     {
         "name": {"type": "string"},
@@ -41,7 +44,7 @@ SET_VARIABLE = _tool(
 )
 READ_RESULT = _tool(
     "read_result",
-    "Read more of a result",
+    phrase("title.read_result"),
     "Read a page of a large value of which you were given only a sample.",
     {"handle": {"description": "The value's handle."}},
     {
@@ -68,7 +71,7 @@ class Builtins(Toolset):
     async def locate(self, run: Run, request: CallRequest, bound: Bound, call: Call) -> Target:
         if bound.tool is ASK and run.conversation.state.call_state(call).answer is None:
             if run.conversation.header.kind != "chat":
-                raise Invalid("Nobody is here to answer. Go on with what you know.")
+                raise Invalid(phrase("tool.nobody_to_ask"))
             text, choices = str(request.arguments.get("question", "")), request.arguments.get("choices", [])
             raise Interrupted(Question(id=new_id(), text=text, choices=choices))
         return Target(bound.tool)
@@ -81,7 +84,7 @@ class Builtins(Toolset):
             return Outcome("ok", self._set(invocation, arguments["name"], arguments["value"]))
         value = arguments["handle"]  # The gate has resolved it, as it does in any argument.
         if value == invocation.call.arguments["handle"]:
-            raise Invalid('That is no handle. A handle begins with "handle:".')
+            raise Invalid(phrase("handle.malformed"))
         if isinstance(value, str):  # First, or pages of a few characters would spell out a hidden value.
             value = redact(value, self._variables.secrets(conversation, invocation.request.bot, invocation.run.person))
         return Outcome("ok", self._page(value, int(arguments.get("offset", 0)), arguments.get("limit")))
@@ -91,7 +94,7 @@ class Builtins(Toolset):
         bot = invocation.request.bot
         settable = {v.name: v for v in bot.variables if not (v.app or v.hidden or v.name in bot.locked_variables())}
         if name not in settable:
-            raise Invalid(f'"{name}" cannot be set. The variables that can are: {", ".join(settable) or "none"}.')
+            raise Invalid(phrase("variable.not_settable", name=name, names=", ".join(settable) or "none"))
         check_type(settable[name], value)
         invocation.run.conversation.append(VariablesSet(values={name: value}))
         return {"set": name}

@@ -23,6 +23,7 @@ from tabwire.core.tools.tool import Bound, CallRequest, Invocation, NotRun, Outc
 from tabwire.core.tools.variables import Variables
 from tabwire.errors import Invalid, TabwireError, TooLarge
 from tabwire.limits import Limits
+from tabwire.messages import phrase, shortened
 from tabwire.protocol.events import StateEntered
 from tabwire.protocol.shapes import Call
 from tabwire.workers.pool import Workers
@@ -102,8 +103,8 @@ class Dispatcher:
         bound, toolset = request.bound, self._toolsets.of(call.tool)
         if not isinstance(bound, Bound) or toolset is None or bound.tool.ref != call.tool:
             if call.status == "running":
-                raise NotRun("Its tool was removed while it ran.")
-            raise Invalid(request.refusal or f'There is no tool named "{call.name}".')
+                raise NotRun(phrase("call.tool_removed"))
+            raise Invalid(request.refusal or phrase("tool.not_found", name=call.name))
         if call.status == "running":
             await self._execute(run, request, bound, toolset, call, None)
         elif request.refusal:
@@ -236,14 +237,14 @@ class Dispatcher:
             try:
                 result = handles.abridge(conversation, outcome.value, self._limits.result_chars, admitted=False)
             except TooLarge as error:  # A write that ran is never reported as failed.
-                result = handles.Abridged(note := f"The result could not be kept. {error}")
+                result = handles.Abridged(note := phrase("call.result_not_kept", error=error))
                 if call.read_only:
                     status, message = "error", note
             calls.end(
                 conversation,
                 call,
                 "not_applied" if outcome.staged else status,
-                message and message[: self._limits.result_chars],
+                message and shortened(message, self._limits.result_chars),
                 result=result.value,
                 result_handle=result.handle,
                 handles=call.handles | result.parts,
@@ -266,7 +267,7 @@ async def _outcome(toolset: Toolset, invocation: Invocation) -> Outcome:
         if toolset.recovers:
             return await toolset.execute(invocation)
         if invocation.resumed:
-            return Outcome("again" if read_only else "unknown", message="The hub restarted while it ran.")
+            return Outcome("again" if read_only else "unknown", message=phrase("call.hub_restarted"))
         if run.stopping:
             return Outcome("not_run", message=run.state.stop_reason)
         async with run.stoppable(invocation.seconds):
@@ -274,12 +275,12 @@ async def _outcome(toolset: Toolset, invocation: Invocation) -> Outcome:
     except TabwireError as error:
         return Outcome("error", message=str(error))
     except Stopped:
-        message = f"It had already started. {run.state.stop_reason}"
+        message = phrase("call.already_started", why=run.state.stop_reason)
     except TimeoutError:
-        message = f"It did not finish within {invocation.seconds:g} s."
+        message = phrase("call.timed_out", seconds=invocation.seconds)
     except (Exception, asyncio.CancelledError):
         if (task := asyncio.current_task()) and task.cancelling():
             raise  # The run is being abandoned. Otherwise the tool let out a cancellation of its own.
         logger.exception("The tool %s failed.", invocation.call.tool)
-        message = "Something went wrong in the hub. Its log has more."
+        message = phrase("hub.internal")
     return Outcome("error" if read_only else "unknown", message=message)

@@ -11,6 +11,7 @@ from tabwire.core.tools.authority import Permission
 from tabwire.core.tools.handles import short_text
 from tabwire.core.tools.prepared import PreparedCall
 from tabwire.core.tools.tool import Tool
+from tabwire.messages import phrase
 from tabwire.protocol.shapes import Approval, Call, Change
 from tabwire.values import JsonObject, digest, new_id
 
@@ -65,8 +66,8 @@ def _changes(prepared: PreparedCall, permission: Permission, shown: Call, card: 
     if change := _changed_tool(prepared.tool, shown, card):
         changes.append(change)
     if permission.approver != card["approver"]:
-        was, now = (role or "the person who asked" for role in (card["approver"], permission.approver))
-        changes.append(Change(of="tool", key="Who must approve", before=was, after=now))
+        was, now = (role or phrase("change.requester") for role in (card["approver"], permission.approver))
+        changes.append(Change(of="tool", key=phrase("change.approver"), before=was, after=now))
     return changes
 
 
@@ -89,7 +90,11 @@ def _changed_applied(prepared: PreparedCall, shown: Call) -> list[Change]:
     old, new = shown.applied or {}, prepared.applied or {}
 
     def text(values: JsonObject, name: str, described: dict[str, str]) -> str:
-        return (described.get(str(values[name])) or short_text(values[name])) if name in values else "not set"
+        return (
+            (described.get(str(values[name])) or short_text(values[name]))
+            if name in values
+            else phrase("change.not_set")
+        )
 
     return [
         Change(of="argument", key=name, before=text(old, name, shown.handles), after=text(new, name, prepared.handles))
@@ -105,10 +110,10 @@ def _changed_tool(tool: Tool, shown: Call, card: CardBasis) -> Change | None:
     if before != after:
         return Change(of="tool", key=tool.title, before=before, after=after)
     if card["tool"] not in (None, tool.digest):
-        return Change(of="tool", key=tool.title, before="as it was declared", after="declared differently")
+        return Change(of="tool", key=tool.title, before=phrase("change.as_declared"), after=phrase("change.redeclared"))
     return None
 
 
 def _effect(read_only: bool, undoable: bool, version: int | None) -> str:
-    effect = "only reads" if read_only else "makes a reversible change" if undoable else "makes a change"
-    return effect if version is None else f"version {version}, which {effect}"
+    effect = phrase("change.reads") if read_only else phrase("change.undoable") if undoable else phrase("change.writes")
+    return effect if version is None else phrase("change.version", version=version, effect=effect)

@@ -10,6 +10,7 @@ from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.facts import Fact
 from tabwire.errors import Invalid, TooLarge
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 from tabwire.protocol.shapes import Call
 from tabwire.store.logs import HANDLE
 from tabwire.values import Json, JsonObject, dumps, new_id
@@ -101,9 +102,11 @@ def sample(value: Json, chars: int) -> Json:
 
 def describe(value: Json) -> str:
     if isinstance(value, str):
-        return f"{len(value):,} characters"
-    if isinstance(value, list | dict):
-        return f"{len(value):,} {'item' if isinstance(value, list) else 'field'}{'' if len(value) == 1 else 's'}"
+        return phrase("size.characters", count=len(value))
+    if isinstance(value, list):
+        return phrase("size.item") if len(value) == 1 else phrase("size.items", count=len(value))
+    if isinstance(value, dict):
+        return phrase("size.field") if len(value) == 1 else phrase("size.fields", count=len(value))
     return dumps(value)
 
 
@@ -117,7 +120,7 @@ async def read(conversation: Conversation, reference: str) -> Json:
     await conversation.stored()
     value = await conversation.logs.handle(conversation.id, match[1]) if match else None
     if match is None or value is None:
-        raise Invalid(f'This conversation has no handle "{reference[:100]}".')
+        raise Invalid(phrase("handle.unknown", handle=reference[:100]))
     for step in (match[2] or "").split("/")[1:]:
         key = step.replace("~1", "/").replace("~0", "~")
         if isinstance(value, dict) and key in value:
@@ -125,7 +128,7 @@ async def read(conversation: Conversation, reference: str) -> Json:
         elif isinstance(value, list) and key.isdecimal() and int(key[:12]) < len(value):
             value = value[int(key)]
         else:
-            raise Invalid(f'There is nothing at "{step[:100]}" in {match[1]}.')
+            raise Invalid(phrase("handle.bad_pointer", step=step[:100], handle=match[1]))
     return value
 
 
@@ -141,7 +144,7 @@ async def resolve(conversation: Conversation, value: Json) -> tuple[Json, dict[s
             found[reference] = await read(conversation, reference)
             sizes[reference] = len(dumps(found[reference]))
         if (total := total + sizes[reference]) > _MOST_RESOLVED:
-            raise TooLarge(f"The handles in one call may stand for {_MOST_RESOLVED // MIB} MiB in all.")
+            raise TooLarge(phrase("handle.too_large", mib=_MOST_RESOLVED // MIB))
     return _replace(value, found), {reference: describe(part) for reference, part in found.items()}
 
 

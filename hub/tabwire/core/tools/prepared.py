@@ -11,6 +11,7 @@ from tabwire.core.tools.authority import Permission
 from tabwire.core.tools.tool import Bound, CallRequest, Tool, Toolset
 from tabwire.core.tools.variables import Variables, hide_claims, merge
 from tabwire.errors import Invalid
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call
 from tabwire.schema import Schema
@@ -51,7 +52,7 @@ class PreparedCall:
 
 async def validate(workers: Workers, schema: Schema, arguments: JsonObject, person: Person) -> None:
     if problem := await find_problem(workers, person, schema, arguments):
-        raise Invalid(problem)
+        raise Invalid(phrase("call.bad_arguments", problem=problem))
 
 
 class Preparer:

@@ -12,6 +12,7 @@ from tabwire.core.definitions.bot import Bot
 from tabwire.core.pairing.tabs import App
 from tabwire.core.runs.run import Run
 from tabwire.errors import TabwireError
+from tabwire.messages import phrase
 from tabwire.models.interface import ToolSpec
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call, Ending
@@ -229,7 +230,7 @@ class Toolset(ABC):
         """Find the tool as it is declared now, and where the call would run. Called each time that it is prepared."""
         tool = await self.find(bound.binding, request.bot, run.person)
         if tool is None:
-            raise NotRun(f"{bound.tool.title} is no longer available.")
+            raise NotRun(phrase("tool.unavailable", tool=bound.tool.title))
         return Target(tool)
 
     def with_defaults(self, target: Target, arguments: JsonObject) -> JsonObject:

@@ -10,6 +10,7 @@ from tabwire.core.pairing.groups import Groups, matches_app
 from tabwire.core.pairing.tabs import App
 from tabwire.core.runs.run import Run
 from tabwire.errors import Forbidden, Invalid
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.values import Json, JsonObject, digest
 
@@ -23,13 +24,13 @@ _GIVEN_TO_TOOLS = Fact[Json]("hidden")
 def check_type(variable: Variable, value: Json) -> None:
     if value is not None and not isinstance(value, str if variable.type == "string" else list):
         wanted = "a string" if variable.type == "string" else "a list"
-        raise Invalid(f'The variable "{variable.name}" must be {wanted}.')
+        raise Invalid(phrase("variable.wrong_type", variable=variable.name, wanted=wanted))
 
 
 def check_settable(bot: Bot, values: JsonObject) -> None:
     """For values that come from a page or a caller, and not from the bot's own tools or its authors."""
     for name in sorted(bot.locked_variables() & values.keys()):
-        raise Forbidden(f'The variable "{name}" is locked. Only the bot\'s own tools and its authors can set it.')
+        raise Forbidden(phrase("variable.locked", name=name))
     for variable in bot.variables:
         check_type(variable, values.get(variable.name))
 
@@ -39,7 +40,7 @@ def merge(arguments: JsonObject, overrides: Mapping[str, Override], sources: Jso
     merged = {name: value for name, value in arguments.items() if name not in overrides}
     for name, override in overrides.items():
         if override.claim and override.claim not in person.claims:
-            raise Invalid(f'This needs the claim "{override.claim}" from sign-in, and the user has none.')
+            raise Invalid(phrase("variable.claim_missing", claim=override.claim))
         value = person.claims[override.claim] if override.claim else sources.get(override.variable or "")
         if (value := override.preset if value is None else value) is not None:
             merged[name] = value

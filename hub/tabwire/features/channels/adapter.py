@@ -12,6 +12,7 @@ from tabwire.clock import Clock
 from tabwire.documented import Documented
 from tabwire.errors import Invalid, NotFound
 from tabwire.features.channels.spec import Channel
+from tabwire.messages import phrase
 from tabwire.net import Http, Reply
 from tabwire.protocol.shapes import Id
 from tabwire.store.secrets import Secrets
@@ -85,7 +86,7 @@ class Adapter(ABC):
 
     async def handshake(self, query: Mapping[str, str]) -> str:
         """Answer the GET by which a service verifies the webhook's address."""
-        raise NotFound("This channel takes only POST.")
+        raise NotFound(phrase("channels.post_only"))
 
     @abstractmethod
     async def read(self, headers: Mapping[str, str], body: bytes) -> tuple[list[Inbound], list[Receipt]]:
@@ -101,9 +102,9 @@ class Adapter(ABC):
 
     async def _secret(self, name: str | None) -> str:
         if missing := self._channel.missing():
-            raise NotFound(f'The channel "{self._channel.name}" is not connected yet. It lacks: {", ".join(missing)}.')
+            raise NotFound(phrase("channels.not_connected", channel=self._channel.name, missing=", ".join(missing)))
         if not (value := await self._secrets.get(name or "")):
-            raise NotFound(f'The secret "{name}" is empty. Set it in the Studio, under Settings.')
+            raise NotFound(phrase("channels.secret_empty", name=name))
         return value
 
 
@@ -119,4 +120,6 @@ def parsed(model: type[M], body: bytes) -> M:
         return model.model_validate_json(body)
     except ValidationError as error:
         first = error.errors()[0]
-        raise Invalid(f"{'.'.join(map(str, first['loc'])) or 'The body'}: {first['msg']}") from None
+        raise Invalid(
+            phrase("channels.bad_body", where=".".join(map(str, first["loc"])) or "The body", problem=first["msg"])
+        ) from None

@@ -10,6 +10,7 @@ from tabwire.features.channels.outbox import Outbox
 from tabwire.features.channels.receiver import Receiver
 from tabwire.features.channels.spec import Channel
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 
 BODY_BYTES = 3 * MIB
 """The most that WhatsApp sends."""
@@ -44,5 +45,5 @@ async def _body(request: Request) -> bytes:
     async for chunk in request.stream():
         body += chunk
         if len(body) > BODY_BYTES:
-            raise TooLarge(f"A delivery may hold {BODY_BYTES // MIB} MiB.")
+            raise TooLarge(phrase("channels.delivery_too_large", mib=BODY_BYTES // MIB))
     return bytes(body)

@@ -25,6 +25,7 @@ from tabwire.features.channels.spec import Channel
 from tabwire.features.channels.tables import channel_arrivals as arrivals
 from tabwire.features.channels.tables import channel_deliveries as deliveries
 from tabwire.features.channels.tables import channel_threads
+from tabwire.messages import phrase
 from tabwire.person import CHANNEL, Person
 from tabwire.protocol.events import MessageAdded, VariablesSet
 from tabwire.protocol.shapes import Approval, Decision, Question
@@ -103,7 +104,7 @@ class Receiver:
     async def receive(self, channel: Channel, messages: Sequence[Inbound], *, trial: bool = False) -> None:
         """Store the messages, so that they can be acknowledged. Duplicates, known by their ids, are dropped."""
         if channel.bot is None:
-            raise Invalid("This channel has no bot yet. Choose one.")
+            raise Invalid(phrase("channels.no_bot"))
         bot, now = self._library.published(Bot, channel.bot)[0].name, self._clock()
         addressed = [(conversation_id(channel, each.sender, trial=trial), each) for each in messages]
 

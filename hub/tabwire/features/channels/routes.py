@@ -10,6 +10,7 @@ from tabwire.features.channels.adapter import Inbound
 from tabwire.features.channels.receiver import Receiver, conversation_id
 from tabwire.features.channels.spec import Channel, Texts
 from tabwire.features.channels.threads import Thread, Threads, ThreadView
+from tabwire.messages import phrase
 from tabwire.protocol.shapes import Id
 from tabwire.transport.http.access import Author, Use
 from tabwire.values import checked, new_id
@@ -17,7 +18,7 @@ from tabwire.values import checked, new_id
 
 async def _in_no_tenant(person: Author) -> None:
     if person.tenant:
-        raise Forbidden("A channel's senders belong to no tenant, so a tenant's users cannot see them.")
+        raise Forbidden(phrase("channels.not_for_tenants"))
 
 
 router = APIRouter(prefix="/channels/{name}", tags=["Channels"], dependencies=[Depends(_in_no_tenant)])

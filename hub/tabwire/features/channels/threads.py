@@ -10,6 +10,7 @@ from tabwire.errors import NotFound
 from tabwire.features.channels.adapter import Delivery, ReplyButton
 from tabwire.features.channels.tables import channel_outbox as outbox
 from tabwire.features.channels.tables import channel_threads as threads
+from tabwire.messages import phrase
 from tabwire.store.database import Database
 from tabwire.store.tables.conversations import conversations
 
@@ -69,7 +70,7 @@ class Threads:
 
     async def view(self, channel: str, id: str) -> ThreadView:
         if await self._database.scalar(select(threads.c.channel).where(threads.c.conversation == id)) != channel:
-            raise NotFound("This channel has no such conversation. It may have expired.")
+            raise NotFound(phrase("channels.no_such_conversation"))
         conversation = await self._conversations.get(id)
         replies = await self._database.rows(select(outbox).where(outbox.c.conversation == id))
         cards = [call.interrupt for call in conversation.state.waiting.values() if call.interrupt]

@@ -21,6 +21,7 @@ from tabwire.features.channels.adapter import (
     parsed,
     same,
 )
+from tabwire.messages import phrase
 from tabwire.protocol.shapes import Id
 from tabwire.values import dumps
 
@@ -48,9 +49,9 @@ class WebhookAdapter(Adapter):
         expected = await self._signature(id, at, body)
         # The header holds several signatures while the other side rotates its secret.
         if not id or not any(same(each, expected) for each in headers.get("webhook-signature", "").split()):
-            raise Unauthenticated("The signature is wrong. Send webhook-id, webhook-timestamp and webhook-signature.")
+            raise Unauthenticated(phrase("channels.bad_signature"))
         if not re.fullmatch(r"[0-9]{1,12}", at) or abs(int(at) - self._clock() / 1000) > _TOLERANCE_SECONDS:
-            raise Unauthenticated("webhook-timestamp must be in seconds, and within five minutes of the hub's clock.")
+            raise Unauthenticated(phrase("channels.bad_timestamp"))
         message = parsed(_Message, body)
         return [Inbound(id=id, address=message.sender, **message.model_dump())], []
 
@@ -76,5 +77,5 @@ class WebhookAdapter(Adapter):
         try:
             key = base64.b64decode(secret[6:], validate=True) if secret.startswith("whsec_") else secret.encode()
         except binascii.Error:
-            raise NotFound(f'The secret "{name}" begins with whsec_, but the rest is not base64.') from None
+            raise NotFound(phrase("channels.secret_not_base64", name=name)) from None
         return f"v1,{base64.b64encode(hmac.digest(key, f'{id}.{at}.'.encode() + body, 'sha256')).decode()}"

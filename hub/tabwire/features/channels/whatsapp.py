@@ -22,6 +22,7 @@ from tabwire.features.channels.adapter import (
     same,
 )
 from tabwire.features.channels.whatsapp_text import fit
+from tabwire.messages import phrase
 from tabwire.protocol.shapes import Id
 from tabwire.values import Json, JsonObject
 
@@ -157,14 +158,14 @@ class WhatsAppAdapter(Adapter):
     async def handshake(self, query: Mapping[str, str]) -> str:
         token = await self._secret(self._channel.whatsapp.verify_token)
         if query.get("hub.mode") != "subscribe" or not same(query.get("hub.verify_token", ""), token):
-            raise Forbidden("The verify token is not this channel's.")
+            raise Forbidden(phrase("channels.bad_verify_token"))
         return query.get("hub.challenge", "")
 
     async def read(self, headers: Mapping[str, str], body: bytes) -> tuple[list[Inbound], list[Receipt]]:
         settings = self._channel.whatsapp
         signature = hmac.digest((await self._secret(settings.app_secret)).encode(), body, "sha256").hex()
         if not same(headers.get("x-hub-signature-256", ""), f"sha256={signature}"):
-            raise Unauthenticated("X-Hub-Signature-256 is missing, or was not made with this channel's app secret.")
+            raise Unauthenticated(phrase("channels.bad_whatsapp_signature"))
         with suppress(ValueError, RecursionError):
             body = _valid_json(json.loads(body))
         changes = [change for entry in parsed(_Notification, body).entry for change in entry.changes]

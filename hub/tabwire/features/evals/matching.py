@@ -9,6 +9,7 @@ import regex
 from tabwire.errors import TooLarge
 from tabwire.features.evals.results import MadeCall
 from tabwire.features.evals.spec import TYPES, Expected, is_operator
+from tabwire.messages import phrase
 from tabwire.values import Json, dumps
 
 _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
@@ -48,7 +49,7 @@ def _holds(name: str, operand: Json, value: Json) -> bool:
         try:
             return isinstance(value, str) and bool(regex.search(operand, value, timeout=_PATTERN_SECONDS))
         except TimeoutError:
-            raise TooLarge(f"The $pattern {operand[:100]} takes too long. Simplify it.") from None
+            raise TooLarge(phrase("evals.pattern_too_slow", pattern=operand[:100])) from None
     return name == "$any" or bool(operand == value)
 
 
@@ -132,7 +133,7 @@ class _Search:
             left, at = todo.pop()
             self._steps += len(left)
             if self._steps > _MOST_STEPS:
-                raise TooLarge("An unordered group can be read in too many ways. Give its calls more arguments.")
+                raise TooLarge(phrase("evals.group_too_ambiguous"))
             reach = {number: self._ends_of(parts[number], at) for number in left}
             if all(at in found for found in reach.values()):
                 ends.add(at)

@@ -13,6 +13,7 @@ from tabwire.core.pairing.declarations import Command, read_declarations
 from tabwire.errors import Invalid, TabwireError
 from tabwire.features.evals.spec import Case, Suite
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 from tabwire.protocol.shapes import Problem
 from tabwire.values import Json, checked, refuse_inexact
 
@@ -20,7 +21,7 @@ _JSON_BYTES = 32 * MIB
 
 
 def _no_number(word: str) -> NoReturn:
-    raise Invalid(f"{word} is not a JSON number. Write a number or null.")
+    raise Invalid(phrase("evals.bad_number", word=word))
 
 
 def read_json(path: Path) -> Json:
@@ -29,14 +30,14 @@ def read_json(path: Path) -> Json:
         refuse_inexact(content.decode(errors="replace"))
         return checked(json.loads(content, parse_constant=_no_number))
     except json.JSONDecodeError as error:
-        raise Invalid(f"{path}, line {error.lineno}: this is not valid JSON: {error.msg}.") from None
+        raise Invalid(phrase("evals.not_json", path=path, line=error.lineno, problem=error.msg)) from None
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise Invalid(f"{path}, line {line}: it is not UTF-8. Save it as UTF-8.") from None
+        raise Invalid(phrase("evals.not_utf8", path=path, line=line)) from None
     except (RecursionError, ValueError):
-        raise Invalid(f"{path}: it is nested too deeply, or has a number that is too long.") from None
+        raise Invalid(phrase("evals.too_deep", path=path)) from None
     except TabwireError as error:
-        raise Invalid(f"{path}: {error}") from None
+        raise Invalid(phrase("evals.bad_file", path=path, error=error)) from None
 
 
 def read_suite(kinds: Kinds, path: Path) -> Suite:
@@ -44,7 +45,7 @@ def read_suite(kinds: Kinds, path: Path) -> Suite:
     if path.suffix.lower() in (".yaml", ".yml"):
         suite = from_yaml(kinds, read_file(path), str(path))
         if not isinstance(suite, Suite):
-            raise Invalid(f"{path}: this is a {suite.kind}. A file of tests has `kind: suite`.")
+            raise Invalid(phrase("evals.not_a_suite", path=path, kind=suite.kind))
         return suite
 
     def at(place: Sequence[str | int]) -> str:
@@ -53,7 +54,7 @@ def read_suite(kinds: Kinds, path: Path) -> Suite:
 
     listed = read_json(path)
     if not isinstance(listed, list):
-        raise Invalid(f'{path}: this must be a list of cases, each with "messages" and "expectedCall".')
+        raise Invalid(phrase("evals.not_cases", path=path))
     try:
         return Suite.model_construct(name=path.stem, cases=TypeAdapter(list[Case]).validate_python(map(_known, listed)))
     except ValidationError as error:
@@ -74,7 +75,7 @@ def read_tools(path: Path, most: int) -> tuple[dict[str, Command], list[Problem]
     content = read_json(path)
     tools = content.get("tools") if isinstance(content, dict) else content
     if not isinstance(tools, list) or not all(isinstance(tool, dict) for tool in tools):
-        raise Invalid(f'{path}: this must be {{"tools": [...]}}, each with a name, a description and an inputSchema.')
+        raise Invalid(phrase("evals.not_tools", path=path))
     declarations = [
         {
             "name": tool.get("name"),

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from tabwire.errors import Invalid, ModelError
 from tabwire.features.evals.reading import read_json
 from tabwire.features.evals.spec import Case
+from tabwire.messages import phrase
 from tabwire.models.interface import BlockDone, Finished, Model, ModelEvent, ModelRequest, Text, ToolCall
 from tabwire.values import digest, new_id
 
@@ -44,7 +45,7 @@ class Recording(BaseModel):
         try:
             return cls.model_validate(read_json(path))
         except ValidationError:
-            raise Invalid(f"{path} is no recording. Make one with --record.") from None
+            raise Invalid(phrase("evals.not_a_recording", path=path)) from None
 
     def text(self) -> str:
         return json.dumps(self.model_dump(), indent=2, ensure_ascii=False) + "\n"
@@ -99,7 +100,7 @@ class Player(Model):
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[ModelEvent, None]:
         if self._recorded is None or self._played >= len(self._recorded.replies):
-            raise ModelError("The recording has no reply for this. Record the cases again with --record.")
+            raise ModelError(phrase("evals.reply_not_recorded"))
         if not self._played:
             self.stale = self._recorded.prompt != _prompt(request)
         reply = self._recorded.replies[self._played]

@@ -11,6 +11,7 @@ from tabwire.features.evals.results import CaseResult
 from tabwire.features.evals.runner import Runner
 from tabwire.features.evals.spec import Case, Suite
 from tabwire.features.evals.subject import Subject, bot_under_test
+from tabwire.messages import phrase
 from tabwire.models.registry import Models
 from tabwire.person import Person
 from tabwire.store.logs import Logs
@@ -40,16 +41,16 @@ class Suites:
         """Add the turns that the suite does not have yet, making the suite if need be, and return them."""
         bot = await self._bots.of(conversation)
         if not bot.name:
-            raise Invalid("A test needs a bot of your own. This conversation is with the built-in one.")
+            raise Invalid(phrase("evals.needs_own_bot"))
         await conversation.stored()
         events = await self._logs.stored_events(conversation.id, START_EVENTS)
         cases = cases_in(conversation, bot, (await self._offering.offers(conversation, bot, person)).tools, events)
         if not cases:
-            raise Invalid("This conversation has no finished turn to save yet.")
+            raise Invalid(phrase("evals.no_finished_turn"))
         entry = self._library.find("suite", name)
         suite = self._library.draft(Suite, name) if entry else Suite(name=name, title=bot.title)
         if suite.bot not in (None, bot.name):
-            raise Invalid(f'The suite "{name}" tests the bot "{suite.bot}". Choose another suite.')
+            raise Invalid(phrase("evals.suite_of_other_bot", name=name, bot=suite.bot))
         new = [case for case in cases if all(case.messages != known.messages for known in suite.cases)]
         whole = Suite.model_validate(dict(suite) | {"bot": bot.name, "cases": [*suite.cases, *new]})
         await self._library.save(whole, entry.revision if entry else 0)
@@ -58,8 +59,8 @@ class Suites:
     async def run_case(self, person: Person, name: str, number: int, *, draft: bool) -> CaseResult:
         suite = self._library.draft(Suite, name)
         if not 0 <= number < len(suite.cases):
-            raise NotFound(f'The suite "{name}" has {len(suite.cases)} cases, counted from 0.')
+            raise NotFound(phrase("evals.no_such_case", name=name, count=len(suite.cases)))
         if suite.bot is None:
-            raise Invalid(f'The suite "{name}" names no bot. Choose one for it.')
+            raise Invalid(phrase("evals.suite_without_bot", name=name))
         bot = bot_under_test(self.bot_named(suite.bot, draft=draft), {}, live=False)
         return await self._runner.play(Subject(person, bot), suite.cases[number], self._models.get(bot.model))

@@ -4,6 +4,7 @@ from tabwire.errors import NotFound
 from tabwire.features.flows.chain_spec import Chain, Macro
 from tabwire.features.flows.function_spec import Runnable
 from tabwire.features.objects.access import lacks_role, roles_admit
+from tabwire.messages import phrase
 from tabwire.person import OWNER, Person
 
 
@@ -28,7 +29,7 @@ def require_run(person: Person, definition: Runnable) -> None:
     if may_run(person, definition):
         return
     if is_macro(definition):
-        raise NotFound(f'You have no macro named "{definition.name}".')
+        raise NotFound(phrase("macro.not_found", name=definition.name))
     raise lacks_role(definition, definition.roles)
 
 

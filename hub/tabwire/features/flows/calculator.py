@@ -12,6 +12,7 @@ from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.tools.tool import Invocation, Outcome, Tool, Toolset
 from tabwire.errors import Invalid
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.schema import compile_schema
 from tabwire.values import JsonObject
@@ -94,7 +95,7 @@ class _Calculation:
         if exponent.denominator == 1:
             return base**exponent.numerator
         if base < 0:
-            raise Invalid("A negative number has no such root.")
+            raise Invalid(phrase("flows.negative_root"))
         result = Fraction(_ROUGH.power(_decimal(base, _ROUGH), _decimal(exponent, _ROUGH)))
         self.exact &= exponent == Fraction(1, 2) and result**2 == base
         return result
@@ -107,11 +108,11 @@ def calculate(expression: str) -> JsonObject:
         number = calculation.value(ast.parse(calculation.text, mode="eval").body)
         value = int(number) if number.denominator == 1 and abs(number) < 2**63 else float(number)
     except ZeroDivisionError:
-        raise Invalid("That divides by zero.") from None
+        raise Invalid(phrase("flows.division_by_zero")) from None
     except (OverflowError, RecursionError, MemoryError):
-        raise Invalid(f"That is too large to work out: the limit is about {_DIGITS} digits.") from None
+        raise Invalid(phrase("flows.number_too_large", digits=_DIGITS)) from None
     except (SyntaxError, KeyError, TypeError, ValueError, ArithmeticError):
-        raise Invalid(f"That is not arithmetic. {_SYNTAX}") from None
+        raise Invalid(phrase("flows.not_arithmetic", syntax=_SYNTAX)) from None
     full = _decimal(number, Context(prec=_DIGITS + 10))
     exact = calculation.exact and Fraction(full) == number
     return {"value": value, "text": f"{full if exact else _decimal(number, Context(prec=30)):f}", "exact": exact}
@@ -120,7 +121,7 @@ def calculate(expression: str) -> JsonObject:
 CALCULATE = Tool(
     "calculator:calculate",
     "calculate",
-    "Calculator",
+    phrase("flows.calculator_title"),
     f"Work out an arithmetic expression exactly. {_SYNTAX}",
     compile_schema(
         {
@@ -129,7 +130,7 @@ CALCULATE = Tool(
             "required": ["expression"],
         }
     ),
-    "Built in",
+    phrase("title.built_in"),
     read_only=True,
     approval=False,
 )

@@ -4,8 +4,9 @@ from tabwire.core.runs.run import Run
 from tabwire.errors import Forbidden, Invalid, RateLimited, StorageError, TabwireError, TooLarge
 from tabwire.features.objects.holds import Held
 from tabwire.features.objects.store import ChangedMeanwhile
+from tabwire.messages import phrase
 
-FAILED = "It failed. The function's authors can see why."
+FAILED = phrase("flows.failed")
 
 
 class Failed(Invalid):
@@ -28,7 +29,7 @@ def public_message(error: TabwireError) -> str:
     if isinstance(error, Failed):
         return error.public
     if isinstance(error, Held | ChangedMeanwhile):
-        return "Someone else is changing, or has changed, what it was to edit. Try again."
+        return phrase("flows.edit_conflict")
     return str(error) if isinstance(error, Forbidden | RateLimited | StorageError | TooLarge) else FAILED
 
 

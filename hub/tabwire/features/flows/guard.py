@@ -13,6 +13,7 @@ from tabwire.features.flows.live import LiveDefinitions
 from tabwire.features.objects.staging import ObjectTransaction
 from tabwire.features.objects.store import Objects
 from tabwire.features.objects.tools import record_public_reason
+from tabwire.messages import phrase
 
 _STAGED = (*FLOWS, "action")
 """The kinds of tool whose writes are staged, or are made by further calls."""
@@ -84,7 +85,7 @@ class FlowGuard(CallHook):
     def _refuse_in_test(self, run: Run, request: CallRequest, tool: Tool) -> None:
         if run.input.get("test") and not run.input.get("send_writes") and _has_side_effect(tool):
             record_skipped(run, request.path)
-            raise NotRun("A test run sends no writes, unless it is started with send_writes.")
+            raise NotRun(phrase("flows.test_sends_no_writes"))
 
     async def _check_states(self, run: Run, transaction: ObjectTransaction, bot: Bot, tool: Tool) -> None:
         """If the bot binds a tool only in some states, a function may not call it in the others."""
@@ -97,7 +98,4 @@ class FlowGuard(CallHook):
             found = await transaction.get(self._objects.type(bot.state_on.type), key)
             state = str((found or {}).get(bot.state_on.property) or bot.states[0])
         if not any(state in binding.states for binding in bindings):
-            raise NotRun(
-                f'{tool.title} is not available while the conversation is in the state "{state}". '
-                "For a function to reach it there, the bot's binding of it must list that state."
-            )
+            raise NotRun(phrase("flows.wrong_state", tool=tool.title, state=state))

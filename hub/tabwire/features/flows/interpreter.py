@@ -40,6 +40,7 @@ from tabwire.features.objects.expressions import fill, is_true, without_braces
 from tabwire.features.objects.staging import ObjectTransaction
 from tabwire.features.objects.store import Objects
 from tabwire.limits import MIB
+from tabwire.messages import packed, phrase, unpacked
 from tabwire.templates import evaluate
 from tabwire.values import Json, JsonObject, checked, dumps
 
@@ -93,7 +94,7 @@ class Interpreter:
         """
         run, transaction = context.run, self.transaction(context := context.at(BODY))
         if context.path.split("/").count(BODY) > MOST_DEPTH:
-            raise TooLarge(f"Functions and chains may call each other {MOST_DEPTH} deep.")
+            raise TooLarge(phrase("flows.too_deep", most=MOST_DEPTH))
         if staged:
             transaction.begin()
         owns_stage = transaction.root == context.path
@@ -148,15 +149,17 @@ class Interpreter:
                 self._begin(context, block, None)
                 nested = isinstance(error, BlockFailed) or (isinstance(block, Loop | Conditional) and _unknown(error))
                 where = "" if nested else f"{block.name}: "
+                public = public_message(error)
                 ending = {
                     "error": f"{where}{error}",
-                    "public": where + public_message(error),
+                    "public": packed(public if nested else phrase("text.labelled", label=block.name, text=public)),
                     "unknown": _unknown(error),
                 }
             run.record(key, {"at": run.conversation.clock(), **ending})
         done = run.journal[key]
         if "error" in done:
-            raise (OutcomeUnknown if done["unknown"] else BlockFailed)(done["error"], done.get("public", FAILED))
+            failure = OutcomeUnknown if done["unknown"] else BlockFailed
+            raise failure(phrase("flows.block_failed", problem=done["error"]), unpacked(done.get("public", FAILED)))
         return done["output"]
 
     async def _perform(self, context: BlockContext, block: Block) -> Json:
@@ -197,9 +200,9 @@ class Interpreter:
         run, elements = context.run, evaluate(without_braces(block.over), context.variables)
         self._begin(context, block, elements)
         if not isinstance(elements, list):
-            raise Invalid(f"{without_braces(block.over)} must be a list to loop over.")
+            raise Invalid(phrase("flows.loop_needs_list", value=without_braces(block.over)))
         if len(elements) > MOST_STEPS:
-            raise TooLarge(f"A run may take {MOST_STEPS:,} steps, and this list has {len(elements):,} elements.")
+            raise TooLarge(phrase("flows.list_too_long", most=MOST_STEPS, count=len(elements)))
 
         async def writes() -> bool:
             return (await self._call_graph.effects_of(block.blocks, context.bot, run.person)).writes
@@ -250,9 +253,9 @@ class Interpreter:
         spent.steps += steps
         spent.bytes += bytes
         if steps and spent.steps > MOST_STEPS:
-            raise TooLarge(f"A run may take {MOST_STEPS:,} steps.")
+            raise TooLarge(phrase("flows.too_many_steps", most=MOST_STEPS))
         if spent.bytes > MOST_OUTPUT_BYTES:
-            raise TooLarge(f"The blocks of one run may give {MOST_OUTPUT_BYTES // MIB} MiB in all.")
+            raise TooLarge(phrase("flows.output_too_large", mib=MOST_OUTPUT_BYTES // MIB))
 
 
 def _unknown(error: TabwireError) -> bool:

@@ -24,6 +24,7 @@ from tabwire.features.flows.run_options import RunOptions, launch_input, plan_ch
 from tabwire.features.flows.toolset import compiled
 from tabwire.features.objects.datatypes import conform_all
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.events import MessageAdded, VariablesSet
 from tabwire.store.logs import Header
@@ -61,11 +62,11 @@ class Launcher:
         """`wanted` is a name, or `<kind>:<name>` where several kinds have it."""
         person.require("call")
         if options.test and "author" not in person.scopes:
-            raise Forbidden('A test run needs the "author" scope. Use an author\'s token, or leave out "test".')
+            raise Forbidden(phrase("flows.test_needs_author"))
         checked([options.input, options.arguments])
         kind, name = self._resolve(wanted)
         if kind != "chain" and (unfit := options.for_chains()):
-            raise Invalid(f"Only a chain has the option {unfit[0]}.")
+            raise Invalid(phrase("flows.option_of_chains", option=unfit[0]))
         id = digest([RUN, person.user, kind, name, options.id])
         if kind == "bot":
             return await self._start_bot(person, id, name, options)
@@ -75,7 +76,7 @@ class Launcher:
         if kind == "chain":
             earlier = journal_of(await self.get(person, options.reuse)) if options.reuse else {}
             if options.reuse and earlier.get("asked", {}).get("flow") != f"chain:{name}":
-                raise Invalid(f'The run to reuse is not one of the chain "{name}".')
+                raise Invalid(phrase("flows.run_of_other_chain", name=name))
             names = {each.name for each in function.inputs}
             input = {k: v for k, v in earlier.get("asked", {}).get("input", {}).items() if k in names} | input
             function, reused = plan_chain(function, options, earlier)
@@ -121,20 +122,20 @@ class Launcher:
         kind, _, name = wanted.rpartition(":")
         kinds = [each for each in _KINDS if kind in ("", each) and self._library.find(each, name)]
         if not kinds:
-            raise NotFound(f'There is no {kind or "function, chain or bot"} named "{name}".')
+            raise NotFound(phrase("definition.not_found", kind=kind or "function, chain or bot", name=name))
         if len(kinds) > 1:
-            raise Invalid(f'Several things are named "{name}". Write {" or ".join(f"{k}:{name}" for k in kinds)}.')
+            raise Invalid(phrase("flows.ambiguous_name", name=name, choices=" or ".join(f"{k}:{name}" for k in kinds)))
         return kinds[0], name
 
     def _choose(self, person: Person, model: type[Function | Chain], name: str, options: RunOptions) -> Runnable:
         library = self._library
         if person.bot:
-            raise Forbidden(f'This token is tied to the bot "{person.bot}".')
+            raise Forbidden(phrase("auth.token_tied_to_bot", bot=person.bot))
         if options.draft:
             person.require("author")
             draft: Runnable = library.draft(model, name)
             for fault in library.faults(draft):
-                raise Invalid(f"{'.'.join(map(str, fault.path))}: {fault.message}")
+                raise Invalid(phrase("flows.bad_input", where=".".join(map(str, fault.path)), problem=fault.message))
             return draft
         definition: Runnable = library.published(model, name)[0]
         require_run(person, definition)
@@ -148,16 +149,16 @@ class Launcher:
     async def _start_bot(self, person: Person, id: str, name: str, options: RunOptions) -> Conversation:
         bot, version = self._bots.choose(person, name, draft=options.draft)
         if not bot.usage.function:
-            raise Forbidden(f'The bot "{name}" is not published as a function. Switch that on under its Usage.')
+            raise Forbidden(phrase("flows.bot_not_a_function", name=name))
         if options.test:
-            raise Invalid("Only a function or a chain has the option test.")
+            raise Invalid(phrase("flows.option_test"))
         variables: JsonObject = {v.name: options.input[v.name] for v in bot.variables if v.name in options.input}
         check_settable(bot, variables)
         rest = {key: value for key, value in options.input.items() if key not in variables}
         text = next(iter(rest.values())) if len(rest) == 1 else None
         text = text if isinstance(text, str) else dumps(rest)
         if not rest or not text.strip() or len(text) > self._limits.message_chars:
-            raise Invalid(f'Give the bot 1 to {self._limits.message_chars:,} characters: {{"user_input": "..."}}.')
+            raise Invalid(phrase("flows.bad_bot_input", message_chars=self._limits.message_chars))
 
         def begin(conversation: Conversation) -> None:
             if variables:

@@ -14,6 +14,7 @@ from tabwire.features.flows.function_spec import ApplyAction, Execute, Runnable,
 from tabwire.features.objects.access import may_use
 from tabwire.features.objects.spec import Action
 from tabwire.features.objects.typecheck import Checker
+from tabwire.messages import phrase
 from tabwire.person import Person
 
 _Uses = dict[str, list[tuple[str, Binding]]]
@@ -30,13 +31,13 @@ class LiveDefinitions:
         for flow in (*flows, *map(Flow, staged)):
             definition, (kind, _, name) = self._now(flow), flow.ref.partition(":")
             if not isinstance(definition, Runnable | Action):
-                raise Forbidden(f'The {kind} "{name}" has been deleted since this run began.')
+                raise Forbidden(phrase("flows.deleted_since_start", kind=kind, name=name))
             if isinstance(definition, Action):
                 allowed = may_use(person, definition)
             else:
                 allowed = not flow.by_name or flow.draft or may_run(person, definition)
             if not allowed:
-                raise Forbidden(f'The roles of the {kind} "{name}" have changed since this run began.')
+                raise Forbidden(phrase("flows.roles_changed", kind=kind, name=name))
 
     def stricter(self, flow: Flow, block: str, binding: Binding) -> Binding:
         """The binding of a block's call, plus any approval that the flow's current version requires for it."""

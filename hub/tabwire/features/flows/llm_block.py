@@ -20,6 +20,7 @@ from tabwire.features.flows.prompting import write_prompt
 from tabwire.features.flows.tool_block import ToolBlockRunner
 from tabwire.features.objects.datatypes import Type, conform, schema_of
 from tabwire.features.objects.staging import ObjectTransaction
+from tabwire.messages import phrase
 from tabwire.models.interface import AssistantMessage, Message, Model, Text, UserMessage
 from tabwire.models.registry import Models
 from tabwire.schema import compile_schema, portable_name
@@ -100,7 +101,7 @@ class LlmBlockRunner:
     async def ask(self, context: BlockContext, block: UseLlm, prompt: str, transaction: ObjectTransaction) -> Json:
         run = context.run
         if not prompt.strip():
-            raise Invalid("The prompt is empty.")
+            raise Invalid(phrase("flows.prompt_empty"))
         bot = await self._tool_blocks.bot(context, block.bot)
         model = self._models.get(block.model or (bot.model if block.bot else None))
         system = self._prompter.system(run.conversation, bot, run.person, model) if block.bot else _SYSTEM
@@ -126,7 +127,7 @@ class LlmBlockRunner:
         try:
             return await _read(block.output, text, transaction)
         except (Invalid, NotFound) as error:
-            raise ModelError(f"The model twice gave an answer that does not fit the output's type. {error}") from None
+            raise ModelError(phrase("flows.answer_does_not_fit", error=error)) from None
 
     async def _tools(self, context: BlockContext, block: UseLlm, bot: Bot) -> dict[str, Bound]:
         run = context.run
@@ -146,7 +147,7 @@ async def _read(type: Type, text: str, transaction: ObjectTransaction) -> Json:
     try:
         answer = loads(text.strip().removeprefix("```json").strip("`"))
     except NotJson:
-        raise Invalid("The answer is not JSON.") from None
+        raise Invalid(phrase("flows.answer_not_json")) from None
     if not type.fields and isinstance(answer, dict) and "value" in answer:
         answer = answer["value"]
     return await transaction.load(type, conform(type, answer, "output"))

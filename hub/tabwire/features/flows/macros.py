@@ -23,6 +23,7 @@ from tabwire.features.objects.datatypes import Typed
 from tabwire.features.objects.expressions import unique_name
 from tabwire.features.objects.typecheck import RESERVED
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 from tabwire.person import OWNER, VISITOR, Person
 from tabwire.protocol.shapes import Call
 from tabwire.schema import title_of
@@ -76,14 +77,14 @@ async def steps_from_turn(
     `schemas` has, by alias, the parameters that the model fills in. The bot's bindings still fill in the rest.
     """
     if run not in conversation.state.endings:
-        raise Conflict("Only a finished turn can be saved as a macro.")
+        raise Conflict(phrase("flows.macro_needs_finished_turn"))
     inputs: list[Typed] = []
     steps: list[Step] = []
     known: dict[str, Json] = {}
     taken = set(RESERVED)
     for alias, asked, call in _successful_calls(conversation, run):
         if alias not in schemas:
-            raise Conflict(f"{call.title} is no longer available, so this turn cannot be saved.")
+            raise Conflict(phrase("flows.macro_tool_gone", tool=call.title))
         taken.add(step := unique_name(call.name, taken, "step"))
         binding = next((each for each in bot.bindings if each.tool == call.tool and each.alias == alias), None)
         binding = binding or next((each for each in bot.bindings if each.tool == call.tool and not each.alias), None)
@@ -108,7 +109,7 @@ async def steps_from_turn(
         result = await handles.read(conversation, call.result_handle) if call.result_handle else call.result
         known |= {source: part for source, part in _parts(step, result) if part not in given.values()}
     if not steps:
-        raise Invalid("This turn ran no tool, so there is nothing to save.")
+        raise Invalid(phrase("flows.macro_empty"))
     return inputs, steps
 
 
@@ -170,7 +171,7 @@ class Macros(PersonalTools):
     async def delete(self, person: Person, name: str) -> None:
         person.require("chat")
         if all(each.name != name for each in self.of(person)):
-            raise NotFound(f'You have no macro named "{name}".')
+            raise NotFound(phrase("macro.not_found", name=name))
         await self._library.delete("chain", name)
 
     async def offers(self, bot: Bot, person: Person) -> dict[str, Bound]:
@@ -198,14 +199,9 @@ class Macros(PersonalTools):
             if _quota_of(saver) is quota:
                 shared.append(taken)
         if len(own) > _MOST_EACH or (quota and sum(own) > _MOST_BYTES_EACH):
-            raise TooLarge(
-                f"A person may keep {_MOST_EACH} macros, of {_MOST_BYTES_EACH // MIB} MiB in all. Delete one first."
-            )
+            raise TooLarge(phrase("flows.too_many_macros", most=_MOST_EACH, mib=_MOST_BYTES_EACH // MIB))
         if quota and (len(shared) > quota.macros or sum(shared) > quota.bytes):
-            raise TooLarge(
-                f"{quota.who} together may keep {quota.macros:,} macros, of {quota.bytes // MIB} MiB in all. "
-                "Delete one of yours, or ask the hub's owner to delete some in the Studio."
-            )
+            raise TooLarge(phrase("flows.shared_macros_full", who=quota.who, most=quota.macros, mib=quota.bytes // MIB))
 
     def _saved(self) -> Iterator[tuple[str, int]]:
         """The user and size in bytes of each saved macro. Sizes are cached."""

@@ -15,6 +15,7 @@ from tabwire.core.definitions.bot import Bot
 from tabwire.core.tools.defaults import with_schema_defaults
 from tabwire.core.tools.tool import Invocation, Outcome, OwnValues, Target, Tool, Toolset
 from tabwire.errors import Invalid, TabwireError
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call
 from tabwire.schema import compile_schema, title_of
@@ -54,7 +55,7 @@ class PythonFunctions(Toolset):
             model = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
             schema = compile_schema(model.model_json_schema())
         except (PydanticUserError, Invalid) as error:
-            raise Invalid(f"The parameters of {name} must have JSON types: {error}") from None
+            raise Invalid(phrase("flows.python_parameter_types", name=name, error=error)) from None
         about = (name, title_of(name), inspect.getdoc(function) or "", schema, "Python")
         tool = Tool(f"python:{name}", *about, read_only=reads, approval=not reads)
         self._registered[tool.ref] = _Registered(
@@ -66,9 +67,9 @@ class PythonFunctions(Toolset):
         try:
             function = pkgutil.resolve_name(path)
         except (ImportError, AttributeError, ValueError) as error:
-            raise Invalid(f'The setting functions names "{path}", which cannot be imported: {error}.') from None
+            raise Invalid(phrase("flows.python_import", path=path, error=error)) from None
         if not callable(function):
-            raise Invalid(f'The setting functions names "{path}", which is no function. Write module:function.')
+            raise Invalid(phrase("flows.python_not_a_function", path=path))
         self.register(function)
 
     def tool(self, ref: str) -> Tool | None:
@@ -99,8 +100,10 @@ class PythonFunctions(Toolset):
             raise
         except ValidationError as error:
             first = error.errors()[0]
-            raise Invalid(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+            raise Invalid(
+                phrase("flows.python_bad_argument", where=".".join(map(str, first["loc"])), problem=first["msg"])
+            ) from None
         except Exception as error:
             logger.exception("The Python function %s failed.", tool.name)
-            raise Invalid(f"{tool.name} raised {type(error).__name__}. The hub's log has more.") from None
+            raise Invalid(phrase("flows.python_raised", tool=tool.name, exception=type(error).__name__)) from None
         return Outcome("ok", checked(quote_long_integers(to_jsonable_python(result))))

@@ -16,6 +16,7 @@ from tabwire.features.flows.function_spec import Block, Execute, Function, UseLl
 from tabwire.features.flows.interpreter import Interpreter
 from tabwire.features.flows.report import PUBLIC_ERROR, RUN, TOP
 from tabwire.features.objects.expressions import names_in
+from tabwire.messages import phrase
 from tabwire.protocol.shapes import Id
 from tabwire.values import Json, JsonObject, new_id
 
@@ -63,7 +64,7 @@ def _index(function: Function, step: str | int) -> int:
         return names.index(str(step))
     if isinstance(step, int) and 1 <= step <= len(names):
         return step - 1
-    raise Invalid(f'There is no step "{step}". The steps are 1 to {len(names)}: {", ".join(names)}.')
+    raise Invalid(phrase("flows.no_such_step", step=step, count=len(names), names=", ".join(names)))
 
 
 def _overridden(block: Block, options: RunOptions) -> Block:
@@ -91,7 +92,7 @@ def plan_chain(function: Function, options: RunOptions, earlier: JsonObject) -> 
             skipped.append(block)
             reused[block.name] = done["output"]
         elif block.name in needed:
-            raise Invalid(f'This needs the output of the step "{block.name}". Reuse a run that has it, or start there.')
+            raise Invalid(phrase("flows.needs_earlier_step", block=block.name))
     blocks = skipped + running
     result = {block.name: f"{{{{ {block.name} }}}}" for block in blocks} if options.all_responses else None
     return function.model_copy(update={"blocks": blocks, "result": result}), reused

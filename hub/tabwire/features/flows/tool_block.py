@@ -21,6 +21,7 @@ from tabwire.features.objects.datatypes import Type
 from tabwire.features.objects.read_tools import split_read
 from tabwire.features.objects.spec import Action, ObjectType
 from tabwire.features.objects.tools import public_reason
+from tabwire.messages import phrase
 from tabwire.protocol.shapes import Declaration
 from tabwire.values import Json, JsonObject
 
@@ -57,7 +58,7 @@ class ToolBlockRunner:
             bot = await self.bot(context, block.bot)
             own = bots_binding(bot, block)
             if own is None and context.flow.macro:
-                raise Forbidden(f'The bot "{bot.name}" no longer has the tool {block.tool}.')
+                raise Forbidden(phrase("flows.tool_unbound", bot=bot.name, tool=block.tool))
             binding = own or binding
         bound = await self.bind(context, bot, binding)
         # The gate is asked even if the tool is gone, because it may have stored this call before the tool was removed.
@@ -94,11 +95,11 @@ class ToolBlockRunner:
         kind, _, name = ref.partition(":")
         if kind == "command":
             app, command = split_ref(ref)
-            return Failed(f'No open app named "{app}" has the command "{command}". Open it and try again.')
+            return Failed(phrase("flows.app_not_open", app=app, command=command))
         guarded = self._call_graph.lookup(*(("object_type", split_read(ref)[0]) if kind == "objects" else (kind, name)))
         if isinstance(guarded, ObjectType | Action):
             require_use(context.run.person, guarded)
-        return Failed(f"There is no tool {ref}. It may have been deleted, or not published.")
+        return Failed(phrase("flows.no_such_tool", ref=ref))
 
     def _as_given(self, ref: str, arguments: JsonObject) -> JsonObject:
         """The arguments as an outside caller would send them: objects replaced by their keys, and nulls left out."""

@@ -19,6 +19,7 @@ from tabwire.features.flows.interpreter import Interpreter
 from tabwire.features.objects.datatypes import schema_of_all
 from tabwire.features.objects.tools import cached_tool, record_public_reason
 from tabwire.features.objects.typecheck import Checker
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.schema import compile_schema, title_of
 from tabwire.values import JsonObject
@@ -29,7 +30,7 @@ MACROS = "Macros"
 def compiled(definition: Runnable, call_graph: CallGraph) -> Function:
     function = as_function(definition, checker := Checker(call_graph.lookup))
     for fault in checker.faults:
-        raise Invalid(fault.message)
+        raise Invalid(phrase("input.invalid", problem=fault.message))
     return function
 
 
@@ -83,7 +84,7 @@ class Flows(Toolset):
             message = message_for(run, error) if flow.private and not call.private else str(error)
             return Outcome("unknown" if isinstance(error, OutcomeUnknown) else "error", message=message)
         except Stopped:
-            return Outcome("error", message=f"It was stopped part of the way. {run.state.stop_reason}")
+            return Outcome("error", message=phrase("flows.stopped_midway", why=run.state.stop_reason))
         return Outcome("ok", output, staged=self._interpreter.transaction(context).stage_caller())
 
     async def _tool(self, definition: Runnable, bot: Bot, person: Person) -> Tool:

@@ -17,6 +17,7 @@ from tabwire.features.mcp.calls import Calls
 from tabwire.features.mcp.fixed import FIXED, SCHEMAS, WAIT_SECONDS
 from tabwire.features.mcp.view import View
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call, Pairing
 from tabwire.schema.checking import find_problem
@@ -94,7 +95,7 @@ class Answers:
             if name not in SCHEMAS:
                 name, given = "call_command", self._as_command(view, name, given)
             if problem := await find_problem(self._workers, person, SCHEMAS[name], given):
-                raise Invalid(problem)
+                raise Invalid(phrase("call.bad_arguments", problem=problem))
             if name == "list_apps":
                 return _result(self._list_apps(view))
             if name == "describe_app":
@@ -112,11 +113,11 @@ class Answers:
 
     def _as_command(self, view: View, name: str, arguments: JsonObject) -> JsonObject:
         if (tool := view.tools().get(name)) is None:
-            raise NotFound(f'There is no tool "{name[:200]}" now. Its app may have been closed: see list_apps.')
+            raise NotFound(phrase("mcp.no_such_tool", name=name[:200]))
         app, bound = tool
         instance = None if INSTANCE in bound.schema.parameters else arguments.pop(INSTANCE, None)
         if instance is not None and view.app(str(instance)).ref.name != app:
-            raise Invalid(f"{INSTANCE} must be the id of an app named {dumps(app)}.")
+            raise Invalid(phrase("mcp.wrong_instance", parameter=INSTANCE, app=dumps(app)))
         return {"app": instance or app, "command": bound.alias, "arguments": bound.schema.restore(arguments)}
 
     def _about(self, view: View, app: App) -> JsonObject:
@@ -131,7 +132,7 @@ class Answers:
         about, state = self._about(view, app), view.readable.state(app)
         if (key := given.get("key")) is not None:
             if key not in state:
-                raise NotFound(f'The state has no key "{key[:200]}". It has: {", ".join(state) or "none"}.')
+                raise NotFound(phrase("mcp.no_such_state_key", key=key[:200], keys=", ".join(state) or "none"))
             return {"key": key, **self._capped("value", state[key], given.get("offset"), "describe_app")}
         if "command" in given:
             return about | {"commands": [_described(view.command(app, given["command"]))]}

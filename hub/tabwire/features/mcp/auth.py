@@ -7,6 +7,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from tabwire.core.auth.bearer import caller, refusal
 from tabwire.core.auth.credentials import Credentials
 from tabwire.errors import Forbidden, TabwireError
+from tabwire.messages import phrase
 
 PERSON = "tabwire.person"
 
@@ -21,7 +22,7 @@ class Authenticated:
             person = await caller(scope, self._credentials)
             person.require("call")
             if person.kind == "visitor":
-                raise Forbidden("MCP needs a token. Make one with `tabwire token create --scope call`.")
+                raise Forbidden(phrase("mcp.token_needed"))
         except TabwireError as error:
             await refusal(error)(scope, receive, send)
             return

@@ -19,6 +19,7 @@ from tabwire.errors import NotFound, TabwireError, Unauthenticated
 from tabwire.features.mcp.answers import failure
 from tabwire.features.mcp.fixed import FIXED
 from tabwire.features.mcp.server import Context, Notify, TabwireServer
+from tabwire.messages import phrase
 from tabwire.values import InexactNumber, JsonObject, digest, loads_result, refuse_inexact
 
 Locate = Callable[[], Awaitable[tuple[str, str]]]
@@ -136,7 +137,5 @@ class Bridge(TabwireServer):
             if ExceptionGroup("", [error]).subgroup((httpx2.HTTPError, MCPError, SubscriptionLost)) is None:
                 raise
             if refusals:
-                raise Unauthenticated(f"The hub at {url} refused the token: {refusals[0]}") from None
-            raise NotFound(
-                f"The hub at {url} did not answer. If a command was under way, check the app before you repeat it."
-            ) from None
+                raise Unauthenticated(phrase("mcp.token_refused", url=url, cause=refusals[0])) from None
+            raise NotFound(phrase("mcp.hub_silent", url=url)) from None

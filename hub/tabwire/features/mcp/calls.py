@@ -24,6 +24,7 @@ from tabwire.core.runs.conversations import Conversations, Observer
 from tabwire.core.runs.engine import Engine
 from tabwire.errors import NotFound, TabwireError
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.events import Event
 from tabwire.protocol.shapes import Call
@@ -123,7 +124,7 @@ class Calls(Observer):
             conversation = await self._conversations.get(id)
             if (asked := _ASKED.get(conversation)) and asked["by"] == _caller(person):
                 return conversation
-        raise NotFound("There is no call with that call_id, or it has expired.")
+        raise NotFound(phrase("mcp.no_such_call"))
 
     def cancel(self, conversation: Conversation, reason: str = _CANCELLED) -> None:
         if _RUN in conversation.state.runs:

@@ -7,6 +7,7 @@ from tabwire.core.chats.views import Views
 from tabwire.core.pairing.tabs import App
 from tabwire.core.tools.tool import Bound, bind
 from tabwire.errors import Invalid, NotFound
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.schema import portable_name
 
@@ -30,17 +31,19 @@ class View:
         apps = [app for app in self.readable.named(wanted) if app in self.apps]
         if not apps:
             names = ", ".join(dict.fromkeys(app.ref.name for app in self.apps)) or "none"
-            raise NotFound(f'No app named "{wanted[:200]}" is open. Ask the person to open it. Open now: {names}.')
+            raise NotFound(phrase("mcp.app_not_open", app=wanted[:200], names=names))
         if len(apps) > 1:
             choices = ", ".join(f"{app.ref.id} ({self.title(app)}, {app.ref.origin})" for app in apps)
-            raise Invalid(f'Several apps named "{wanted}" are open. Give the id of one: {choices}.')
+            raise Invalid(phrase("app.ambiguous", app=wanted, choices=choices))
         return apps[0]
 
     def command(self, app: App, name: str) -> Bound:
         commands = self.apps[app]
         if bound := commands.get(name) or next((each for each in commands.values() if each.tool.name == name), None):
             return bound
-        raise NotFound(f'{app.ref.name} has no command "{name[:200]}". It has: {", ".join(list(commands)[:100])}.')
+        raise NotFound(
+            phrase("mcp.no_such_command", app=app.ref.name, name=name[:200], names=", ".join(list(commands)[:100]))
+        )
 
     def title(self, app: App) -> str:
         info = self.readable.info(app)

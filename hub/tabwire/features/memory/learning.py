@@ -8,6 +8,7 @@ from tabwire.errors import Invalid, TooLarge
 from tabwire.features.memory.search import MemorySearch, indexed_text
 from tabwire.features.memory.store import Learned, MemoryStore, Scope
 from tabwire.files.sections import Document, Section, chunk, tidied
+from tabwire.messages import phrase
 from tabwire.search import DEFAULT_MODEL, Embedders, EmbeddingUnavailable
 from tabwire.values import new_id
 
@@ -44,13 +45,13 @@ class Learning:
         parts, notes = await asyncio.to_thread(chunk, document), list(document.notes)
         title = tidied(document.title)[:_TITLE_CHARS]
         if not parts:
-            raise Invalid(f"{name} has no text.")
+            raise Invalid(phrase("memory.no_text", name=name))
         if scope.user:
             if len(parts) > _CHUNKS_IN_A_TURN:
                 notes.append(f"Only the first {_CHUNKS_IN_A_TURN} of its {len(parts):,} passages were read.")
                 parts = parts[:_CHUNKS_IN_A_TURN]
             if await self._store.size(scope) + len(parts) > _PERSONAL_CHUNKS:
-                raise TooLarge(f"Your memory is full, at {_PERSONAL_CHUNKS:,} passages. Delete some of it.")
+                raise TooLarge(phrase("memory.full", most=_PERSONAL_CHUNKS))
         model = model or DEFAULT_MODEL
         texts = [indexed_text(title, part.location, part.text) for part in parts]
         try:

@@ -11,6 +11,7 @@ from tabwire.features.memory.search import MemorySearch
 from tabwire.features.memory.store import MemoryStore, Scope, within
 from tabwire.features.memory.tables import memory_sources as sources
 from tabwire.features.memory.training import Trainer
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.options import OwnMemory
 from tabwire.values import digest
@@ -77,7 +78,7 @@ class Memories:
     async def _forget(self, which: ColumnElement[bool], id: str | None) -> None:
         changed = await self._store.remove(which if id is None else which & (sources.c.id == id))
         if id and not changed:
-            raise NotFound("There is no such memory.")
+            raise NotFound(phrase("memory.not_found"))
         self._search.scopes_changed(changed)
 
     async def _sync_defined_lessons(self) -> None:

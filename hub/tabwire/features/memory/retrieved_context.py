@@ -17,6 +17,7 @@ from tabwire.features.memory.store import Learned, MemoryStore, Passage, Scope
 from tabwire.features.memory.uses import use_passage
 from tabwire.features.memory.web import Result, Web, links_in
 from tabwire.files.sections import Link
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.search import Entry, Index
 
@@ -67,10 +68,10 @@ class MemoryContext(TurnContext):
         browsing = _Browsing(run.person, Scope.of(run.person, bot.name, 0, run.conversation.id), bot.embedding_model)
         passages: list[Passage] = []
         if chosen.browse and (links := links_in(text)):
-            run.conversation.subscribers.wait(run.id, "Reading the links")
+            run.conversation.subscribers.wait(run.id, phrase("memory.reading_links"))
             passages += await self._browse(browsing, links)
         if chosen.web_search:
-            run.conversation.subscribers.wait(run.id, "Searching the web")
+            run.conversation.subscribers.wait(run.id, phrase("memory.searching_web"))
             passages += await self._search_web(browsing, bot, text, chosen.depth)
         if browsing.tried:
             passages += [each.passage for each in await self._search.search(text, [browsing.scope], _BEST_FROM_PAGES)]
@@ -95,7 +96,7 @@ class MemoryContext(TurnContext):
 
     async def _browse(self, browsing: _Browsing, links: list[str]) -> list[Passage]:
         if len(links) > _MOST_LINKS:
-            browsing.problems.append(f"Only the first {_MOST_LINKS} links were read.")
+            browsing.problems.append(phrase("memory.too_many_links", most=_MOST_LINKS))
         pages = await _read_all([self._read(browsing, url) for url in links[:_MOST_LINKS]])
         return await self._first_passages(pages, _OPENING_PASSAGES // max(len(pages), 1))
 
@@ -103,10 +104,10 @@ class MemoryContext(TurnContext):
         try:
             results = (await self._web.search(bot.web_search, text))[:_PAGES_PER_LEVEL]
         except TabwireError as error:
-            browsing.problems.append(f"The web was not searched. {error}")
+            browsing.problems.append(phrase("memory.web_not_searched", error=error))
             return []
         if not results:
-            browsing.problems.append("The web search found nothing.")
+            browsing.problems.append(phrase("memory.web_found_nothing"))
         browsing.links.clear()
         pages = await _read_all([self._read(browsing, each.url, each) for each in results])
         for _ in range(depth - 1):
@@ -130,7 +131,9 @@ class MemoryContext(TurnContext):
             browsing.links += document.links
             learned = await self._learning.learn(browsing.scope, url, document, browsing.model, url=url)
         except TabwireError as error:
-            browsing.problems += [] if listing else [f"{url} was not read: {str(error).removeprefix(f'{url} ')}"]
+            browsing.problems += (
+                [] if listing else [phrase("memory.link_not_read", url=url, cause=str(error).removeprefix(f"{url} "))]
+            )
             return None
         browsing.problems += [] if listing else [f"{url}: {note}" for note in learned.notes]
         return learned

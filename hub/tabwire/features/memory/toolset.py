@@ -13,6 +13,7 @@ from tabwire.features.memory.retrieved_context import scopes_of
 from tabwire.features.memory.search import MemorySearch
 from tabwire.features.memory.store import MemoryStore
 from tabwire.features.memory.uses import use_passage
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.schema import compile_schema
 
@@ -29,7 +30,7 @@ _INPUT = {
 
 @lru_cache(maxsize=1_000)
 def _tool(ref: str, bot: str | None, collection: str | None) -> Tool:
-    title = f"Search {bot}, collection {collection}" if bot else "Search memory"
+    title = f"Search {bot}, collection {collection}" if bot else phrase("memory.search_title")
     about = "Search the documents and notes that have been learned. Cite a passage by its number, as [1]."
     return Tool(ref, "search_memory", title, about, compile_schema(_INPUT), "Memory", read_only=True, approval=False)
 
@@ -63,7 +64,7 @@ class MemoryTools(Toolset):
             changes = run.input.get("options") if run.state.program == "turn" else None
             collections = [0, Chosen.of(bot.options, changes).collection]
         else:
-            raise Invalid("Only a bot has a memory of its own. Name one, as in memory:search/<bot>/<collection>.")
+            raise Invalid(phrase("memory.needs_bot"))
         scopes = scopes_of(run, bot.name, collections)
         found = await self._search.search(
             arguments["query"], scopes, int(arguments.get("limit", 5)), bot.memory.min_score

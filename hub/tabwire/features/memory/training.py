@@ -23,6 +23,7 @@ from tabwire.features.memory.web import Web
 from tabwire.files.jobs import reading
 from tabwire.files.sections import Document, tidied
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 from tabwire.store.database import Database
 from tabwire.store.rows import Insert
 from tabwire.values import digest
@@ -148,7 +149,7 @@ class Trainer:
     ) -> Training:
         waiting = size + sum(job.size for job in self._jobs.values())
         if len(self._jobs) >= _MOST_WAITING or waiting > _MOST_WAITING_BYTES:
-            raise RateLimited("Too much is waiting to be learned. Send this again when some of it is done.")
+            raise RateLimited(phrase("memory.queue_full"))
         id = digest([bot.name, collection, name])
         training = Training(id, bot.name, collection, name, standing, "waiting", 0, 0, None, 0)
         if older := self._jobs.get(id):
@@ -199,7 +200,7 @@ class Trainer:
                 notes += learned.notes
             training.done, training.total = training.done + 1, min(known, MOST_PAGES)
         if not kept:
-            raise NotFound(f"{start} has no text. If scripts draw the page, print it to a PDF and upload that.")
+            raise NotFound(phrase("memory.page_without_text", url=start))
         training.total = training.done
         gone = within(scope) & (sources.c.lesson == start) & sources.c.name.not_in(kept)
         self._search.scopes_changed(await self._store.remove(gone))

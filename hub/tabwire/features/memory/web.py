@@ -10,6 +10,7 @@ from tabwire.errors import Invalid, NotFound
 from tabwire.files.jobs import reading
 from tabwire.files.sections import Document
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 from tabwire.net import Http, Reply
 from tabwire.person import Person
 from tabwire.store.secrets import Secrets
@@ -53,7 +54,7 @@ class Web:
         from tabwire.files.documents import read_page
 
         if len(url) > _LONGEST_URL:
-            raise Invalid(f"An address may have {_LONGEST_URL:,} characters.")
+            raise Invalid(phrase("memory.url_too_long", most=_LONGEST_URL))
         reply = await self._http.request("GET", url, public_only=public_only, seconds=_SECONDS, max_bytes=10 * MIB)
         if not reply.ok:
             raise (NotFound if reply.status in (404, 410) else Invalid)(f"{url} answered {reply.status}.")
@@ -74,7 +75,7 @@ class Web:
             _check(reply, "Brave Search", dict.fromkeys((401, 403, 422), "Check its key."))
             path, snippet = ["web", "results"], "description"
         else:
-            raise Invalid("This bot has no search provider. Set one in the Studio, under the bot's Modes.")
+            raise Invalid(phrase("memory.no_search_provider"))
         try:
             found = reply.json()
             for step in path:
@@ -85,7 +86,7 @@ class Web:
                 if _LINK.fullmatch(each.get("url") or "") and len(each["url"]) <= _LONGEST_URL
             ]
         except (AttributeError, TypeError):
-            raise Invalid("The search provider's reply holds no results. Check its address.") from None
+            raise Invalid(phrase("memory.bad_search_reply")) from None
 
     async def _ask(self, url: str, query: dict[str, str], headers: dict[str, str]) -> Reply:
         headers = {"accept": "application/json", **headers}
@@ -100,7 +101,7 @@ def _check(reply: Reply, provider: str, fixes: dict[int, str]) -> None:
         fix = (fixes | {429: "Its rate limit was reached."}).get(reply.status, "")
         if "location" in reply.headers:
             fix = "It redirects. Set its url to where it has moved."
-        raise Invalid(f"{provider} answered {reply.status}. {fix}".strip())
+        raise Invalid(phrase("memory.search_failed", provider=provider, answer=f"{reply.status}. {fix}".strip()))
 
 
 def _text(marked_up: str | None) -> str:

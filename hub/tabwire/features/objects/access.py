@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tabwire.core.definitions.base import Definition
 from tabwire.errors import Forbidden
 from tabwire.features.objects.spec import Action, ObjectType
+from tabwire.messages import phrase
 from tabwire.person import EVERYONE, OWNER, Person
 
 
@@ -29,14 +30,11 @@ def require_use(person: Person, definition: ObjectType | Action) -> None:
 def lacks_role(definition: Definition, roles: Sequence[str]) -> Forbidden:
     who = f"the role {' or '.join(roles)}" if roles else "the owner"
     what = definition.kind.replace("_", " ")
-    return Forbidden(f'The {what} "{definition.name}" is only for {who}. Its roles say who may use it.')
+    return Forbidden(phrase("objects.role_needed", what=what, definition=definition.name, who=who))
 
 
 def require_browse(person: Person, type: ObjectType) -> None:
     """For reading through the REST API. The role `everyone` does not count here: no binding limits what is read."""
     require_use(person, type)
     if "author" not in person.scopes and not roles_admit([role for role in type.roles if role != EVERYONE], person):
-        raise Forbidden(
-            f'The role "{EVERYONE}" opens the object type "{type.name}" to tools, and not to the REST API. '
-            "Add a role that this person has to the type's roles, or give them a function that reads it."
-        )
+        raise Forbidden(phrase("objects.not_open_to_rest", everyone=EVERYONE, type=type.name))

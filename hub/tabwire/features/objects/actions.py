@@ -17,6 +17,7 @@ from tabwire.features.objects.spec import Action, Rule
 from tabwire.features.objects.staging import ObjectTransaction
 from tabwire.features.objects.store import Edit, Objects, key_of, key_value, validated
 from tabwire.features.objects.tools import cached_tool, record_public_reason
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.schema import compile_schema, title_of
 from tabwire.values import JsonObject, new_id
@@ -63,7 +64,7 @@ class Actions(Toolset):
             return Outcome("not_run", message=run.state.stop_reason)
         action, version = self._library.published(Action, invocation.call.tool.partition(":")[2])
         if version != invocation.version:
-            return Outcome("again", message="It kept being published anew.")
+            return Outcome("again", message=phrase("objects.kept_changing"))
         require_use(run.person, action)
 
         async def apply() -> None:
@@ -95,7 +96,7 @@ class Actions(Toolset):
             variables[parameter.name] = await transaction.load(parameter, given[parameter.name], trusted=True)
         for requirement in action.requires:
             if not is_true(requirement.when, variables):
-                reason = requirement.message or f"{invocation.call.title} cannot be applied to this."
+                reason = requirement.message or phrase("objects.not_applicable", action=invocation.call.title)
                 record_public_reason(invocation.run, invocation.request.path, reason)
                 raise Invalid(reason)
         edits: dict[tuple[str, str], Edit] = {}
@@ -115,9 +116,9 @@ class Actions(Toolset):
         earlier = edits.get((type.name, key))
         current = earlier["after"] if earlier else await transaction.get(type, key)
         if rule.do == "create" and current:
-            raise Conflict(f'A {type.name} with the {type.key} "{key}" exists already.')
+            raise Conflict(phrase("objects.exists", type=type.name, property=type.key, key=key))
         if rule.do != "create" and not current:
-            raise NotFound(f'There is no {type.name} with the {type.key} "{key}".')
+            raise NotFound(phrase("objects.not_found", type=type.name, property=type.key, key=key))
         after = None if rule.do == "delete" else validated(type, (current or {}) | values)
         edits[type.name, key] = Edit(
             type=type.name, key=key, before=earlier["before"] if earlier else current, after=after

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from tabwire.core.definitions.base import Name, Spec, VariableName
 from tabwire.errors import Invalid
+from tabwire.messages import phrase
 from tabwire.values import Json, JsonObject
 
 TypeName = Literal[
@@ -106,19 +107,21 @@ def conform(type: Type, value: Json, what: str) -> Json:
     try:
         return _conform(type, value, what)
     except (ValueError, OverflowError):
-        raise Invalid(f"{what} must be {_WANTED[type.type]}.") from None
+        raise Invalid(phrase("objects.wrong_type", what=what, wanted=_WANTED[type.type])) from None
 
 
 def conform_all(fields: Sequence[Typed], values: JsonObject, within: str = "") -> JsonObject:
     """A value for each field: the one given, else its default, else null where it is optional."""
     names = [field.name for field in fields]
     if unknown := [name for name in values if name not in names]:
-        raise Invalid(f"{within}{unknown[0][:100]} is not expected. The names are: {', '.join(names) or 'none'}.")
+        raise Invalid(
+            phrase("objects.unexpected_field", within=within, name=unknown[0][:100], names=", ".join(names) or "none")
+        )
     conformed = {}
     for field in fields:
         value = field.default if values.get(field.name) is None else values[field.name]
         if value is None and not field.optional:
-            raise Invalid(f"{within}{field.name} is missing.")
+            raise Invalid(phrase("objects.missing_field", within=within, field=field.name))
         conformed[field.name] = None if value is None else conform(field, value, within + field.name)
     return conformed
 
@@ -131,19 +134,23 @@ def _conform(type: Type, value: Json, what: str) -> Json:
             raise ValueError
         case "string", str():
             if "\0" in value:
-                raise Invalid(f"{what} holds a NUL character, which cannot be stored.")
+                raise Invalid(phrase("objects.nul_character", what=what))
             if type.choices and value not in type.choices:
-                raise Invalid(f"{what} must be one of: {', '.join(type.choices)}.")
+                raise Invalid(phrase("objects.not_a_choice", what=what, choices=", ".join(type.choices)))
             return value
         case name, int() | float() if name in WHOLE and value == int(value):
             if not -WHOLE[name] <= value < WHOLE[name]:
-                raise Invalid(f"{what} is outside the range of the type {name}, {-WHOLE[name]} to {WHOLE[name] - 1}.")
+                raise Invalid(
+                    phrase(
+                        "objects.integer_out_of_range", what=what, type=name, least=-WHOLE[name], most=WHOLE[name] - 1
+                    )
+                )
             return int(Decimal(str(value)))  # Past 2**53, int() of a float has other digits than those shown.
         case name, int() | float() if name in FRACTIONAL:
             if not abs(value) <= FRACTIONAL[name]:
-                raise Invalid(f"{what} is outside the range of the type {name}, ±{FRACTIONAL[name]:.2g}.")
+                raise Invalid(phrase("objects.number_out_of_range", what=what, type=name, most=FRACTIONAL[name]))
             if Decimal(str(float(value))) != Decimal(str(value)):
-                raise Invalid(f"{what} has more digits than the type {name} holds. Use the type long or string.")
+                raise Invalid(phrase("objects.too_many_digits", what=what, name=name))
             return float(value)
         case "date", str() | date():  # YAML reads a date that has no quotation marks as one.
             return date.fromisoformat(str(value)).isoformat()

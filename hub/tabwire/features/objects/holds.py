@@ -11,6 +11,7 @@ from sqlalchemy import Connection, delete, select
 
 from tabwire.errors import Conflict
 from tabwire.features.objects.tables import object_holds as holds
+from tabwire.messages import phrase
 from tabwire.store.rows import Insert
 from tabwire.store.tables.conversations import audit, conversations
 
@@ -31,7 +32,7 @@ class Holder:
 
 class Held(Conflict):
     def __init__(self, type: str, key: str) -> None:
-        super().__init__(f'A function in progress is about to change the {type} "{key}". Try again when it has ended.')
+        super().__init__(phrase("objects.held", type=type, key=key))
 
 
 def require_free(

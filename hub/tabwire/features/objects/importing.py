@@ -15,6 +15,7 @@ from tabwire.files.cells import CellType
 from tabwire.files.layout import folded
 from tabwire.files.options import Ambiguous, TableOptions
 from tabwire.files.tables import Table, read_table
+from tabwire.messages import phrase
 from tabwire.values import Json, JsonObject, NotJson, loads
 
 _CELLS = get_args(CellType)
@@ -68,11 +69,11 @@ def read_objects(type: ObjectType, name: str, data: bytes, options: TableOptions
     present: dict[str, str] = {}
     for column in table.columns:
         if present.setdefault(headers[column.name].name, column.name) != column.name:
-            raise Invalid(f"{name} has two columns for {headers[column.name].name}. Remove one.")
+            raise Invalid(phrase("objects.import_duplicate_column", name=name, property=headers[column.name].name))
     absent = [each for each in type.properties if each.name not in present]
     if needed := [each.name for each in absent if each.required or each.name == type.key]:
         found = ", ".join(column.header for column in table.columns)
-        raise Invalid(f"{name} has no column {needed[0]}, which every {type.name} needs. It has {found}.")
+        raise Invalid(phrase("objects.import_missing_column", name=name, column=needed[0], type=type.name, found=found))
     unsaid = {
         f"There is no column {header}." for header, each in headers.items() if header != each.name or each not in absent
     }
@@ -86,8 +87,8 @@ def read_objects(type: ObjectType, name: str, data: bytes, options: TableOptions
             where = f"{name}, {table.unit} {table.lines[index]}: the {type.key}"
             if key in objects:
                 first = f"{table.unit} {table.lines[keys.index(key)]}"
-                raise Invalid(f'{where} "{key}" is on {first} too. Each {type.name} needs its own.')
-            raise Invalid(f"{where} is longer than {KEY_CHARS} characters.")
+                raise Invalid(phrase("objects.import_duplicate_key", where=where, key=key, first=first, type=type.name))
+            raise Invalid(phrase("objects.import_key_too_long", where=where, most=KEY_CHARS))
         objects[key] = dict(zip(columns, row, strict=True))
     return Imported(objects, {each.name: _default(each) for each in absent}, replace(table, rows=[]))
 
@@ -103,14 +104,23 @@ def _values(name: str, table: Table, header: str, property: Property) -> list[Js
         try:
             if value is None:
                 if property.required:
-                    raise Invalid("It is empty or says N/A, and the property is not optional.")
+                    raise Invalid(phrase("objects.import_empty_cell"))
                 values[index] = default
             elif property.type not in _CELLS:
                 values[index] = conform(property, _nested(value), "It")
             elif choices and value not in property.choices:
                 values[index] = conform(property, choices.get(value.casefold(), value), f'"{value[:80]}"')
         except Invalid as error:
-            raise Invalid(f"{name}, {table.unit} {table.lines[index]}, column {header}: {error}") from None
+            raise Invalid(
+                phrase(
+                    "objects.import_bad_cell",
+                    name=name,
+                    unit=table.unit,
+                    line=table.lines[index],
+                    column=header,
+                    error=error,
+                )
+            ) from None
     return values
 
 
@@ -118,7 +128,7 @@ def _nested(text: str) -> Json:
     try:
         return loads(text)
     except NotJson:
-        raise Invalid(f'"{text[:80]}" is not JSON. Write a list like ["a", "b"].') from None
+        raise Invalid(phrase("objects.import_not_json", text=text[:80])) from None
 
 
 def suggest_type(name: str, data: bytes, options: TableOptions) -> tuple[str, list[Property]]:
@@ -134,7 +144,7 @@ def suggest_type(name: str, data: bytes, options: TableOptions) -> tuple[str, li
         if column.type in ("string", "integer", "long") and None not in values and len(set(values)) == len(values):
             keys.append(called)
     if not keys:
-        raise Invalid(f"No column of {name} has a different value in every row, so none can be the key. Add one.")
+        raise Invalid(phrase("objects.import_no_key", name=name))
     return "id" if "id" in keys else keys[0], list(properties.values())
 
 

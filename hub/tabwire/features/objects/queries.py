@@ -17,6 +17,7 @@ from tabwire.errors import Invalid
 from tabwire.features.objects.datatypes import FRACTIONAL, NUMBERS, WHOLE, Type, conform
 from tabwire.features.objects.spec import ObjectType, Property
 from tabwire.features.objects.tables import objects
+from tabwire.messages import phrase
 from tabwire.values import Json, JsonObject
 
 MOST_ROWS = 10_000
@@ -120,7 +121,7 @@ class View:
             columns[aggregate.label()] = self._measured(aggregate).label(aggregate.label())
         if query.order_by:
             if query.order_by not in columns:
-                raise Invalid(f"With aggregates, order_by must be one of: {', '.join(columns)}.")
+                raise Invalid(phrase("objects.bad_order", columns=", ".join(columns)))
             order.insert(0, (columns[query.order_by].desc() if query.descending else columns[query.order_by].asc()))
         statement = statement.with_only_columns(*columns.values(), maintain_column_froms=True).order_by(*order)
         rows = connection.execute(statement.limit(query.limit).offset(query.offset)).mappings()
@@ -141,7 +142,7 @@ class View:
             return empty if op == "empty" else ~empty
         if op == "contains":
             if not isinstance(value, str) or "\0" in value or property.type in ("boolean", *NUMBERS):
-                raise Invalid(f"The filter on {property.name}: contains looks for text in text.")
+                raise Invalid(phrase("objects.contains_needs_text", property=property.name))
             column = self.column(property.name)
             # Some databases fold case for ASCII only. Other text needs a regular expression, which is much slower.
             if all(letter.isascii() or letter.lower() == letter.upper() for letter in value):
@@ -152,7 +153,7 @@ class View:
             column = self.rows.c.key  # The same text, and indexed.
         if op == "in":
             if not isinstance(value, list) or len(value) > MOST_ROWS:
-                raise Invalid(f"The filter on {property.name}: in takes a list of up to {MOST_ROWS:,} values.")
+                raise Invalid(phrase("objects.in_needs_list", property=property.name, most=MOST_ROWS))
             return column.in_([_operand(property, each) for each in value])
         if op == "!=":
             return or_(column != _operand(property, value), column.is_(None))
@@ -166,16 +167,22 @@ class View:
     def _measured(self, aggregate: Aggregate) -> ColumnElement[Any]:
         if aggregate.property is None:
             if aggregate.measure != "count":
-                raise Invalid(f"The aggregate {aggregate.measure} needs a property.")
+                raise Invalid(phrase("objects.aggregate_needs_property", measure=aggregate.measure))
             return func.count()
         if aggregate.measure in ("sum", "average") and self._property(aggregate.property).type not in NUMBERS:
-            raise Invalid(f"{aggregate.property} is no number, so it has no {aggregate.measure}.")
+            raise Invalid(
+                phrase("objects.aggregate_needs_number", property=aggregate.property, measure=aggregate.measure)
+            )
         measured: ColumnElement[Any] = _MEASURES[aggregate.measure](self.column(aggregate.property))
         return measured
 
     def _property(self, name: str) -> Property:
         if name not in self.properties:
-            raise Invalid(f'{self.type.name} has no property "{name[:100]}". It has: {", ".join(self.properties)}.')
+            raise Invalid(
+                phrase(
+                    "objects.no_such_property", type=self.type.name, name=name[:100], names=", ".join(self.properties)
+                )
+            )
         return self.properties[name]
 
 
@@ -188,7 +195,7 @@ def _plain(value: Json) -> Json:
 
 def _operand(property: Property, value: Json) -> Json:
     if property.type in ("array", "object", "any"):
-        raise Invalid(f"{property.name} can be filtered only by contains, empty and not_empty.")
+        raise Invalid(phrase("objects.bad_filter", property=property.name))
     if isinstance(value, str) and property.type in ("boolean", *NUMBERS):
         with suppress(orjson.JSONDecodeError):  # A search box gives text, and so do some models.
             value = orjson.loads(value)

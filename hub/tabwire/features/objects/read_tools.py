@@ -20,6 +20,7 @@ from tabwire.features.objects.spec import ObjectType, Property
 from tabwire.features.objects.staging import ObjectTransaction
 from tabwire.features.objects.store import Objects, key_of
 from tabwire.features.objects.tools import cached_tool
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.schema import compile_schema, title_of
 from tabwire.values import JsonObject
@@ -143,7 +144,7 @@ class ReadTools(Toolset):
             query = Query.model_validate(arguments)
         except ValidationError as error:
             first = error.errors()[0]
-            raise Invalid(f"{first['loc'][0]}: {first['msg']}.") from None
+            raise Invalid(phrase("objects.bad_query", where=first["loc"][0], problem=first["msg"])) from None
         if read == "query":
             return Outcome("ok", await answer(self._objects, run.person, type, query, transaction))
 

@@ -17,6 +17,7 @@ from tabwire.features.objects.spec import ObjectType
 from tabwire.features.objects.store import Edit, Objects, key_of, validated
 from tabwire.files.jobs import reading
 from tabwire.files.options import TableOptions
+from tabwire.messages import phrase
 from tabwire.transport.http.access import Anyone, Author, Use
 from tabwire.values import JsonObject, checked
 from tabwire.workers.pool import Workers
@@ -34,7 +35,7 @@ _FILE = {
 async def _usable(type: str, person: Anyone, objects: Use[Objects]) -> ObjectType:
     person.require("call")
     if person.bot:
-        raise Forbidden(f'This token is tied to the bot "{person.bot}".')
+        raise Forbidden(phrase("auth.token_tied_to_bot", bot=person.bot))
     found = objects.type(type)
     require_browse(person, found)
     return found
@@ -86,7 +87,7 @@ async def query_objects(query: Query, kind: Usable, person: Anyone, objects: Use
 async def read_object(key: str, kind: Usable, person: Anyone, objects: Use[Objects]) -> JsonObject:
     if found := await objects.get(person.tenant, kind, key_of(kind, key)):
         return found
-    raise NotFound(f'There is no {kind.name} with the {kind.key} "{key}".')
+    raise NotFound(phrase("objects.not_found", type=kind.name, property=kind.key, key=key))
 
 
 @router.post("/objects/{type}/edit")
@@ -96,9 +97,9 @@ async def edit_object(change: ObjectChange, person: Author, kind: Usable, object
     after = None if after is None else validated(kind, after)
     key = key_of(kind, after or before)
     if before and key != key_of(kind, before):
-        raise Conflict("An object's key cannot change.")
+        raise Conflict(phrase("objects.key_is_fixed"))
     if before is None and await objects.get(person.tenant, kind, key):
-        raise Conflict(f'A {kind.name} with the {kind.key} "{key}" exists already.')
+        raise Conflict(phrase("objects.exists", type=kind.name, property=kind.key, key=key))
     await objects.apply(person.tenant, [Edit(type=kind.name, key=key, before=before, after=after)])
     return ObjectChange(before=before, after=after)
 

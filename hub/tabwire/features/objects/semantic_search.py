@@ -13,6 +13,7 @@ from tabwire.features.objects.queries import Filter, View
 from tabwire.features.objects.spec import ObjectType
 from tabwire.features.objects.staging import ObjectTransaction
 from tabwire.features.objects.tables import object_vectors
+from tabwire.messages import phrase
 from tabwire.search import Embedder, Embedders, EmbeddingUnavailable, Entry, Index
 from tabwire.store.database import Database
 from tabwire.store.rows import Insert
@@ -32,7 +33,7 @@ def _searched(type: ObjectType, allowed: list[str]) -> list[str]:
         p.name for p in properties if p.type == "string" and p.name != type.key
     ]
     if not names:
-        raise Invalid(f"{type.name} has no text to search. Mark a property as searchable.")
+        raise Invalid(phrase("objects.nothing_searchable", type=type.name))
     return names
 
 

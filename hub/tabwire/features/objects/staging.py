@@ -21,6 +21,7 @@ from tabwire.features.objects.datatypes import Type
 from tabwire.features.objects.holds import Holder, ObjectId
 from tabwire.features.objects.spec import ObjectType
 from tabwire.features.objects.store import ChangedMeanwhile, Edit, Objects, key_of
+from tabwire.messages import phrase
 from tabwire.values import Json, JsonObject, digest
 
 MOST_EDITS = 10_000
@@ -117,7 +118,7 @@ class ObjectTransaction:
             require_use(self._run.person, kind)
         key = key_of(kind, value)
         if (found := await self.get(kind, key)) is None:
-            raise NotFound(f'There is no {kind.name} with the {kind.key} "{key}".')
+            raise NotFound(phrase("objects.not_found", type=kind.name, property=kind.key, key=key))
         if not trusted:
             self.note_read(kind, [found])
         return found
@@ -138,7 +139,7 @@ class ObjectTransaction:
     def stage(self, edits: list[Edit]) -> None:
         staged = self._staged
         if len(staged.edits) + len(edits) > MOST_EDITS:
-            raise TooLarge(f"One function may edit {MOST_EDITS:,} objects.")
+            raise TooLarge(phrase("objects.too_many_edits", most=MOST_EDITS))
         for edit in edits:
             seen = staged.seen.get(f"{edit['type']}/{edit['key']}")
             if seen and (edit["type"], edit["key"]) not in staged.edits and seen != digest(edit["before"]):

@@ -16,6 +16,7 @@ from tabwire.features.objects.queries import Overlay, View, shaped
 from tabwire.features.objects.spec import ObjectType
 from tabwire.features.objects.tables import applied_edits, object_vectors, objects
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.store.database import Database
 from tabwire.store.rows import Insert
@@ -44,7 +45,7 @@ def key_of(type: ObjectType, given: Json) -> str:
     """The stored key of an object, which is given whole or by its key."""
     key = given.get(type.key) if isinstance(given, dict) else given
     if isinstance(key, bool) or not isinstance(key, str | int) or not 0 < len(str(key)) <= KEY_CHARS:
-        raise Invalid(f"An object of the type {type.name} needs its {type.key}, of 1 to {KEY_CHARS} characters.")
+        raise Invalid(phrase("objects.needs_key", type=type.name, property=type.key, most=KEY_CHARS))
     return str(conform(STRING, str(key), f"The {type.key}"))
 
 
@@ -57,7 +58,7 @@ def validated(type: ObjectType, values: JsonObject) -> JsonObject:
     """The values as a valid object."""
     data = conform_all(type.properties, values)
     if len(dumps(data)) > OBJECT_BYTES:
-        raise Invalid(f"An object may hold {OBJECT_BYTES // MIB} MiB.")
+        raise Invalid(phrase("objects.too_large", mib=OBJECT_BYTES // MIB))
     return data
 
 
@@ -84,7 +85,7 @@ def _require_unchanged(connection: Connection, tenant: str, edits: Sequence[Edit
 
 class ChangedMeanwhile(Conflict):
     def __init__(self, type: str, key: str) -> None:
-        super().__init__(f'Someone else changed the {type} "{key}" in the meantime, so no edit was applied. Try again.')
+        super().__init__(phrase("objects.changed_meanwhile", type=type, key=key))
 
 
 class Objects:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from tabwire.core.tools.tool import Outcome
 from tabwire.features.plugins.plugin_spec import Display, DisplayColumn
+from tabwire.messages import phrase
 from tabwire.protocol.results import Chart, Series, Table
 from tabwire.values import Json, JsonObject, dumps
 
@@ -22,7 +23,7 @@ def displayed(response: Json, display: Display | None) -> Outcome:
     rows = _rows(_at(response, display.rows))
     columns = [column for column in display.columns if column.field]
     if rows is None or (rows and columns and all(_at(row, c.field) is _MISSING for row in rows for c in columns)):
-        return Outcome("ok", response, "The response lacks the rows or fields to draw, so it is shown as it came.")
+        return Outcome("ok", response, phrase("plugins.not_drawn"))
     columns = columns or [DisplayColumn.model_construct(field=key) for key in {k: 0 for row in rows for k in row}]
     titles = [column.title or column.field for column in columns]
     cells = [[_cell(_at(row, column.field)) for column in columns] for row in rows]

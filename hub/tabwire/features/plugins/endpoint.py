@@ -11,6 +11,7 @@ from tabwire.errors import TabwireError
 from tabwire.features.plugins.credentials import RequestCredentials
 from tabwire.features.plugins.plugin_spec import Plugin, PluginMethod
 from tabwire.features.plugins.requests import Request
+from tabwire.messages import phrase
 from tabwire.net import Http, Reply, RequestFailed
 from tabwire.protocol.results import Image
 from tabwire.values import Json, dumps
@@ -49,7 +50,10 @@ class Endpoint:
         try:
             reply = await self._exchange(request)
         except RequestFailed as error:
-            raise EndpointFailed(self.keys.hide(str(error)), outcome_unknown=error.outcome_unknown) from None
+            raise EndpointFailed(
+                phrase("plugins.request_failed", cause=self.keys.hide(str(error))),
+                outcome_unknown=error.outcome_unknown,
+            ) from None
         write, body = request.http_method != "GET", await asyncio.to_thread(self._body, reply)
         if reply.ok or (write and reply.status == 303):
             return body
@@ -57,7 +61,7 @@ class Endpoint:
             detail = f"It redirects to {self.keys.hide(location).partition('?')[0]}. Make that the endpoint."
         else:
             detail = "" if body is None else body if isinstance(body, str) else dumps(body)
-        message = f"The endpoint answered {reply.status}. {detail[:_QUOTED_CHARS]}".strip()
+        message = phrase("plugins.endpoint_answered", answer=f"{reply.status}. {detail[:_QUOTED_CHARS]}".strip())
         raise EndpointFailed(message, outcome_unknown=write and reply.status not in _SURELY_REFUSED)
 
     async def _exchange(self, request: Request) -> Reply:

@@ -15,6 +15,7 @@ from tabwire.errors import TabwireError, TooLarge
 from tabwire.features.plugins.credentials import RequestCredentials
 from tabwire.features.plugins.endpoint import IMAGE_TYPES, EndpointFailed
 from tabwire.features.plugins.mcp_server_spec import MOST_TOOLS, McpServer
+from tabwire.messages import phrase
 from tabwire.net import Http, RequestFailed
 from tabwire.values import Json, JsonObject, checked, quote_inexact
 
@@ -46,7 +47,7 @@ class Session(httpx2.AsyncBaseTransport):
                 if not (cursor := page.next_cursor) or len(tools) > MOST_TOOLS:
                     break
             if cursor or len(tools) > MOST_TOOLS:
-                raise TooLarge(f"The server lists more than {MOST_TOOLS:,} tools.")
+                raise TooLarge(phrase("plugins.too_many_mcp_tools", most=MOST_TOOLS))
             return [self._credentials.hide(_listed(tool)) for tool in tools]
 
         return await self._with_client(pages)
@@ -56,7 +57,7 @@ class Session(httpx2.AsyncBaseTransport):
         result = await self._with_client(lambda client: client.call_tool(name, arguments))
         text = "\n".join(filter(None, map(_text, result.content)))
         if result.is_error:
-            return Outcome("error", message=self._credentials.hide(text) or "The server reported an error.")
+            return Outcome("error", message=self._credentials.hide(text) or phrase("plugins.server_error"))
         for part in result.content:
             if isinstance(part, types.ImageContent) and part.mime_type in IMAGE_TYPES:
                 image = {"type": "image", "media_type": part.mime_type, "data": part.data}
@@ -65,9 +66,7 @@ class Session(httpx2.AsyncBaseTransport):
         try:
             return Outcome("ok", self._credentials.hide(checked(value)))
         except TabwireError as error:
-            return Outcome(
-                "ok", self._credentials.hide(text) or None, f"It ran, but its result cannot be kept. {error}"
-            )
+            return Outcome("ok", self._credentials.hide(text) or None, phrase("plugins.result_not_kept", error=error))
 
     async def _with_client(self, work: Callable[[Client], Awaitable[T]]) -> T:
         done: list[T] = []
@@ -93,7 +92,8 @@ class Session(httpx2.AsyncBaseTransport):
         else:
             message = self._failure or "The reply is not MCP over streamable HTTP. Check the URL."
         return EndpointFailed(
-            self._credentials.hide(message)[:2_000], outcome_unknown=self._may_have_run and not refused
+            phrase("plugins.request_failed", cause=self._credentials.hide(message)[:2_000]),
+            outcome_unknown=self._may_have_run and not refused,
         )
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:

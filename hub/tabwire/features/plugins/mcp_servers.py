@@ -15,6 +15,7 @@ from tabwire.features.plugins.credentials import load_credentials
 from tabwire.features.plugins.endpoint import EndpointFailed, destination
 from tabwire.features.plugins.mcp_server_spec import McpServer, McpTool
 from tabwire.features.plugins.versions import VersionedToolset
+from tabwire.messages import phrase
 from tabwire.net import Http
 from tabwire.schema import compile_schema
 from tabwire.store.secrets import Secrets
@@ -70,13 +71,13 @@ class McpServers(VersionedToolset[McpServer]):
 
     async def listing(self, server: McpServer) -> McpListing:
         if problem := address_problem(server.url):
-            raise Invalid(f"url: {problem}")
+            raise Invalid(phrase("plugins.bad_mcp_url", problem=problem))
         session = await self._session(server)
         try:
             async with asyncio.timeout(server.timeout + _HANDSHAKE_SECONDS):
                 listed = await session.list_tools()
         except TimeoutError:
-            raise EndpointFailed(f"The MCP server did not list its tools within {server.timeout:g} s.") from None
+            raise EndpointFailed(phrase("plugins.mcp_listing_timed_out", seconds=server.timeout)) from None
         return await asyncio.to_thread(_compared, server, listed)
 
     async def _session(self, server: McpServer) -> "Session":

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from tabwire.errors import Invalid
 from tabwire.features.plugins.plugin_spec import Plugin, PluginMethod, PluginParameter
+from tabwire.messages import phrase
 from tabwire.values import Json, JsonObject, dumps
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
@@ -63,7 +64,7 @@ def _fill(template: str, values: dict[str, str]) -> str:
             # Some servers decode %2F before they resolve "..", so the parts of a value count too.
             parts = [fill(segment), *(part for name in names for part in re.split(r"[/\\]", values.get(name, "")))]
             if parts[0] in ("", ".") or any(part.partition(";")[0] == ".." for part in parts):
-                raise Invalid(f'"{names[0]}" is part of a path, so it cannot be empty, "." or lead up with "..".')
+                raise Invalid(phrase("plugins.bad_path_argument", name=names[0]))
     return fill(path) + mark + fill(query)
 
 

@@ -14,6 +14,7 @@ from tabwire.features.plugins.mcp_servers import McpListing, McpServers
 from tabwire.features.plugins.openapi import OpenApiImport, read_openapi
 from tabwire.features.plugins.plugin_spec import Plugin
 from tabwire.features.plugins.trials import MethodRanking, Trial, TrialResult, Trials
+from tabwire.messages import phrase
 from tabwire.store.secrets import Secrets
 from tabwire.transport.http.access import Author, Use
 from tabwire.values import JsonObject, checked
@@ -55,9 +56,9 @@ async def add_official_plugin(name: str, person: Author, library: Use[Library]) 
     """Publish a copy of it, which is then a plugin like any other."""
     plugin = next((each for each in await asyncio.to_thread(official.definitions) if each.name == name), None)
     if plugin is None:
-        raise NotFound(f'There is no official plugin named "{name}".')
+        raise NotFound(phrase("plugins.no_such_official", name=name))
     if library.find("plugin", name):
-        raise Conflict(f'A plugin named "{name}" exists already. Copy it under another name and delete it first.')
+        raise Conflict(phrase("plugins.name_taken", name=name))
     await library.put([plugin], person.name)
     return body_of(plugin)
 

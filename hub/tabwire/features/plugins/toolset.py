@@ -15,11 +15,11 @@ from tabwire.features.plugins.methods import tool_of
 from tabwire.features.plugins.plugin_spec import Plugin, PluginMethod
 from tabwire.features.plugins.requests import request_for
 from tabwire.features.plugins.versions import VersionedToolset
+from tabwire.messages import phrase
 from tabwire.net import Http
 from tabwire.store.secrets import Secrets
 
-_HANDED_OVER = "Handed to the host page or API caller to carry out. Its result is not known here."
-_SAMPLE = "This is the method's sample response, not real data."
+_HANDED_OVER = phrase("plugins.handed_over")
 
 
 class Plugins(VersionedToolset[Plugin]):
@@ -59,6 +59,9 @@ class Plugins(VersionedToolset[Plugin]):
 
 def sampled(method: PluginMethod) -> Outcome:
     if method.sample is None:
-        raise Invalid(f"{method.name} has no sample response to answer with. Add one to the method.")
+        raise Invalid(phrase("plugins.no_sample", method=method.name))
     outcome = displayed(method.sample, method.display)
-    return replace(outcome, message=f"{_SAMPLE} {outcome.message or ''}".strip())
+    note = phrase("plugins.sample")
+    return replace(
+        outcome, message=phrase("text.sentences", first=note, second=outcome.message) if outcome.message else note
+    )

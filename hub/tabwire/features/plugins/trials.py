@@ -23,6 +23,7 @@ from tabwire.features.plugins.plugin_spec import Plugin
 from tabwire.features.plugins.toolset import Plugins, sampled
 from tabwire.features.plugins.versions import split_ref
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.models.interface import AssistantMessage, Message, Model, Text, UserMessage
 from tabwire.models.registry import Models
 from tabwire.person import Person
@@ -69,11 +70,11 @@ def _offers(plugin: Plugin) -> dict[str, Bound]:
         try:
             tool = tool_of(plugin, method)
         except SchemaError as error:
-            raise Invalid(f"The parameters of {method.name} cannot be used. {error}") from None
+            raise Invalid(phrase("plugins.bad_parameters", method=method.name, error=error)) from None
         alias = portable_name(tool.name, offers)
         offers[alias] = Bound(alias, Binding(tool=tool.ref, approval=False), tool, several=False)
     if not offers:
-        raise Invalid("The plugin has no methods yet. Add one.")
+        raise Invalid(phrase("plugins.no_methods"))
     return offers
 
 
@@ -120,7 +121,7 @@ class Trials:
 
     async def converse(self, person: Person, plugin: Plugin, trial: Trial) -> TrialResult:
         if not trial.messages[0].role == trial.messages[-1].role == "user":
-            raise Invalid("The first and the last message must be the user's.")
+            raise Invalid(phrase("plugins.trial_needs_user_messages"))
         bot = Bot(name=_RUN, instructions="You are a helpful assistant.", model=trial.model)
         conversation = scratch_conversation(person.user, bot, self._clock)
         run = scratch_turn(conversation, _RUN, trial.messages[-1].text, person)
@@ -157,7 +158,8 @@ class _DraftToolset(Toolset):
         assert method is not None
         live = self._live and method.reads and method.endpoint
         if live and (problem := address_problem(self._plugin.url_of(method.endpoint))):
-            raise Invalid(problem)  # Publishing checks this, and a draft has not been published.
+            # Publishing checks this, and a draft has not been published.
+            raise Invalid(phrase("input.invalid", problem=problem))
         if live or self._plugin.calling == "host":
             return await self._plugins.call(self._plugin, method, invocation)
         return sampled(method)

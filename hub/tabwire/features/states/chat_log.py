@@ -14,6 +14,7 @@ from tabwire.core.runs.engine import Engine
 from tabwire.core.runs.run import Run
 from tabwire.documented import Documented
 from tabwire.errors import Invalid
+from tabwire.messages import phrase
 from tabwire.models.interface import AssistantMessage, Message, Text, UserMessage
 from tabwire.models.registry import Models
 from tabwire.person import Person
@@ -75,9 +76,9 @@ class ChatLog:
     def append(self, person: Person, conversation: Conversation, id: str, role: Role, text: str, *, reply: bool) -> str:
         """Admit a message and queue it behind the turns in progress. Returns the id of the last run that it starts."""
         if not text.strip():
-            raise Invalid("The message is empty.")
+            raise Invalid(phrase("chat.message_empty"))
         if reply and role == "assistant":
-            raise Invalid("The model cannot reply to its own message. Leave out reply, or use another role.")
+            raise Invalid(phrase("states.reply_to_own_message"))
         if not conversation.state.has_run(f"{PROGRAM}:{id}"):
             self._admission.message(person, conversation, text)
         give_title(conversation, "Note" if role == "system" else text)

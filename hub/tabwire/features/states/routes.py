@@ -19,6 +19,7 @@ from tabwire.core.tools.authority import current_state
 from tabwire.errors import NotFound
 from tabwire.features.states.chat_log import ChatLog, LogEntry, Role, person_in
 from tabwire.features.states.states import States
+from tabwire.messages import phrase
 from tabwire.person import OWNER, Person
 from tabwire.protocol.shapes import Id, Offer
 from tabwire.transport.http.access import Anyone, Use
@@ -142,8 +143,8 @@ async def run_action(
     bot, run = await bots.of(conversation), f"call:{action.id}"
     repeated = run in conversation.state.runs or run in conversation.state.endings
     if not repeated and alias not in (await offering.offers(conversation, bot, person)).tools:
-        why = withheld(bot, person, alias) or ""
-        raise NotFound(f'This conversation has no action "{alias}" that you may run. {why}'.strip())
+        why = withheld(bot, person, alias)
+        raise NotFound(phrase("states.no_such_action", alias=alias, why=f" {why}" if why else ""))
     calls.run_offer(person, conversation, action.id, alias, checked(action.arguments))
     call = (await views.conversation(person, conversation)).call(await calls.outcome(conversation, run, wait))
     return Called(id=action.id, conversation=conversation.id, call=call)

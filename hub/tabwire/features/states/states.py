@@ -23,6 +23,7 @@ from tabwire.features.objects.store import ChangedMeanwhile, Edit, Objects, vali
 from tabwire.features.states.chat_log import ChatLog
 from tabwire.features.states.holds import take_hold
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.events import StateEntered
 from tabwire.store.database import Database
@@ -68,7 +69,7 @@ class States(CallHook):
     ) -> None:
         """Set variables, including locked ones, and the state. The caller must have checked that the person may."""
         if state is not None and state not in bot.states:
-            raise Invalid(f'The bot has no state "{state}". It has: {", ".join(bot.states) or "none"}.')
+            raise Invalid(phrase("states.unknown", state=state, states=", ".join(bot.states) or "none"))
         self._chats.put_variables(conversation, bot, values)
         if state is not None:
             await self._write(bot, person, state_key(bot, conversation.state.variables), state)
@@ -87,7 +88,7 @@ class States(CallHook):
         if (checked := conversation.state.call_state(call).state_object) is None:
             calls.remember(conversation, call, state_object=[key])
         elif checked != [key]:
-            raise NotRun(f"The conversation has moved on to another {on.type} since this was asked for.")
+            raise NotRun(phrase("states.object_changed", type=on.type))
 
     async def hold(self, run: Run, request: CallRequest, bound: Bound, tool: Tool) -> bool:
         binding, conversation, on = bound.binding, run.conversation, request.bot.state_on
@@ -101,7 +102,7 @@ class States(CallHook):
         while not await self._database.transact(take):  # The holder may be on another node, so this polls.
             if time.monotonic() > deadline:
                 what = on.type if on and key else "conversation"
-                raise NotRun(f"Something else is changing this {what}. Try again later.")
+                raise NotRun(phrase("states.object_busy", what=what))
             await asyncio.sleep(_POLL_SECONDS)
         return True
 
@@ -112,7 +113,7 @@ class States(CallHook):
                 await self._follow_up(invocation, outcome.value)
         except TabwireError as error:
             logger.error("The bot %s could not follow up %s.", invocation.request.bot.name, binding.tool)
-            return replace(outcome, message=f"It ran, but what should follow from it failed. {error}")
+            return replace(outcome, message=phrase("states.follow_up_failed", error=error))
         return outcome
 
     async def _follow_up(self, invocation: Invocation, result: Json) -> None:
@@ -160,4 +161,4 @@ class States(CallHook):
             with suppress(ChangedMeanwhile):
                 await self._objects.when_free(partial(self._objects.apply, person.tenant, [edit]))
                 return None
-        raise Conflict(f'The {type.name} "{key}" keeps changing, so its {property} could not be set.')
+        raise Conflict(phrase("states.object_keeps_changing", type=type.name, key=key, property=property))

@@ -6,6 +6,7 @@ from pathlib import Path
 import psutil
 
 from tabwire.errors import ModelError
+from tabwire.messages import phrase
 
 # The limit's file, the usage's file, and the line of memory.stat with page cache, which is given back on demand.
 _CGROUP_V2 = ("memory.max", "memory.current", "file")
@@ -41,7 +42,7 @@ def _headroom(group: Path, limit: str, usage: str, cache: str) -> list[int]:
 
 def require_memory(needed: float) -> None:
     if (free := free_memory()) < needed:
-        raise ModelError(f"it needs {size(needed)} of free memory, and there is {size(free)}")
+        raise ModelError(phrase("embedded.needs_memory", needed=size(needed), free=size(free)))
 
 
 def require_disk(needs: dict[Path, float]) -> None:
@@ -52,4 +53,4 @@ def require_disk(needs: dict[Path, float]) -> None:
         disk = existing.stat().st_dev
         totals[disk] = totals.get(disk, 0) + needed
         if (free := shutil.disk_usage(existing).free) < totals[disk]:
-            raise ModelError(f"it needs {size(totals[disk])} of disk space for {folder}, and there is {size(free)}")
+            raise ModelError(phrase("embedded.needs_disk", needed=size(totals[disk]), folder=folder, free=size(free)))

@@ -11,6 +11,7 @@ from pathlib import Path
 import orjson
 
 from tabwire.errors import ContextOverflow, ModelError
+from tabwire.messages import phrase
 from tabwire.models.interface import Waiting
 from tabwire.values import JsonObject
 
@@ -18,7 +19,7 @@ ALTERNATIVES = (
     "To use another model, set ANTHROPIC_API_KEY or OPENAI_API_KEY, or set OPENAI_BASE_URL to a server such as "
     "Ollama (http://localhost:11434/v1) and TABWIRE_MODEL to openai:<model>. Then start Tabwire again."
 )
-LOADING = Waiting("Starting the embedded model.")
+LOADING = Waiting(phrase("progress.starting_model"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +75,7 @@ class Child:
                 yield (told := self._status)
             await asyncio.wait([starting], timeout=0.5)
         if starting.cancelled():
-            raise ModelError("The embedded model was shut down.")
+            raise ModelError(phrase("embedded.shut_down"))
         starting.result()
 
     async def generate(self, job: Job) -> AsyncGenerator[Token | End, None]:
@@ -95,8 +96,8 @@ class Child:
                     continue
                 if "error" in message:
                     if message["overflow"]:
-                        raise ContextOverflow(f"{message['error']}. Shorten it, or offer fewer tools.")
-                    raise ModelError(f"The embedded model failed: {message['error']}.")
+                        raise ContextOverflow(phrase("embedded.context_overflow", cause=message["error"]))
+                    raise ModelError(phrase("embedded.failed", cause=message["error"]))
                 if "cut" in message:
                     yield End(**message)
                     return
@@ -124,11 +125,11 @@ class Child:
                     self._status = Waiting(**message["waiting"])
                     terminal.show(self._status)
                 if "failed" in message:
-                    raise ModelError(f"The embedded model {self._source} cannot be used: {message['failed']}.")
+                    raise ModelError(phrase("embedded.unusable", model=self._source, cause=message["failed"]))
                 ready, self._status = message["ready"], LOADING
         except (ModelError, OSError) as error:
             await self._stop()
-            text = f"{error} {ALTERNATIVES}"
+            text = phrase("embedded.unavailable", cause=error, alternatives=ALTERNATIVES)
             terminal.show(Waiting(text))
             raise ModelError(text) from None
         finally:
@@ -168,9 +169,6 @@ class Child:
         line = await self._process.stdout.readline() if self._process and self._process.stdout else b""
         if not line.endswith(b"\n"):
             await self._stop()
-            raise ModelError(
-                f"The embedded model stopped unexpectedly, perhaps for lack of memory (see {self._log}). "
-                "It starts again with the next request."
-            )
+            raise ModelError(phrase("embedded.crashed", log=self._log))
         message: JsonObject = orjson.loads(line)
         return message

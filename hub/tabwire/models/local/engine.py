@@ -15,6 +15,7 @@ from typing import Any
 from mistralrs import ChatCompletionRequest, Runner, Which
 
 from tabwire.errors import ContextOverflow
+from tabwire.messages import phrase
 from tabwire.models.local import weights
 from tabwire.models.local.template import ChatTemplate
 from tabwire.values import JsonObject
@@ -54,7 +55,7 @@ class Engine:
         length = self._count(prompt)
         room = min(job["max_tokens"], self._limit - length)
         if room < min(job["max_tokens"], _SLACK):
-            raise ContextOverflow(f"The request has {length} tokens, and the embedded model reads {self._limit}")
+            raise ContextOverflow(phrase("embedded.too_many_tokens", length=length, most=self._limit))
         self._keep(job["stable"])
         written = 0
         for written, chunk in enumerate(self._answer(prompt, job["grammars"], room) if room else (), 1):

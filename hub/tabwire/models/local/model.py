@@ -6,6 +6,7 @@ from contextlib import aclosing, suppress
 from pathlib import Path
 
 from tabwire.errors import ModelError
+from tabwire.messages import phrase
 from tabwire.models.interface import Model, ModelEvent, ModelRequest, Waiting
 from tabwire.models.local.answer import Answer
 from tabwire.models.local.child import Child, Job
@@ -31,7 +32,7 @@ class LocalModel(Model):
         async for waiting in self.child.ready():
             yield waiting
         if self._turn.locked():
-            yield Waiting("Waiting for the embedded model, which does one thing at a time.")
+            yield Waiting(phrase("progress.model_busy"))
         async with self._turn:
             async for waiting in self.child.ready():  # It may have crashed on the request before this one.
                 yield waiting

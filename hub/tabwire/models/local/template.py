@@ -8,6 +8,7 @@ import minijinja
 import orjson
 
 from tabwire.errors import ModelError
+from tabwire.messages import phrase
 
 
 class ChatTemplate:
@@ -18,7 +19,7 @@ class ChatTemplate:
         if isinstance(source, list):
             source = {entry["name"]: entry["template"] for entry in source}.get("default")
         if not source:
-            raise ModelError("it has no chat template, so it is not an instruction-tuned model")
+            raise ModelError(phrase("embedded.no_chat_template"))
         names = {
             key: token["content"] if isinstance(token, dict) else token
             for key in ("bos_token", "eos_token")

@@ -14,6 +14,7 @@ import platformdirs
 from filelock import FileLock
 
 from tabwire.errors import ModelError
+from tabwire.messages import phrase
 from tabwire.models.interface import Waiting
 from tabwire.models.local import capacity
 from tabwire.values import digest
@@ -46,7 +47,7 @@ def obtain(source: str, report: Report) -> Path:
     folder = Path(source).expanduser()
     if not folder.is_dir():
         if not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", source):
-            raise ModelError("there is no such folder")
+            raise ModelError(phrase("embedded.no_folder"))
         return _download(source, report)
     _check_room(source, weight(folder), {})
     return folder
@@ -91,7 +92,7 @@ def _tensors(folder: Path) -> list[Path]:
 
 def _check_room(source: str, total: int, downloads: dict[Path, float]) -> None:
     if not total:
-        raise ModelError("it has no .safetensors weights")
+        raise ModelError(phrase("embedded.no_weights"))
     capacity.require_memory(total * MEMORY_TO_QUANTISE)
     capacity.require_disk({**downloads, saved_copy(source).parent: total * DISK_TO_SAVE})
 
@@ -107,13 +108,13 @@ def _download(repo: str, report: Report) -> Path:
         try:
             return obtain(str(snapshot_download(repo, local_files_only=True, **wanted)), report)
         except OSError:
-            raise ModelError(f"it could not be downloaded from Hugging Face ({first_line(error)})") from error
+            raise ModelError(phrase("embedded.download_failed", cause=first_line(error))) from error
 
     missing = [file for file in files if file.will_download]
     total = sum(file.file_size for file in missing)
     tensors = sum(file.file_size for file in files if file.filename.endswith(".safetensors"))
     _check_room(repo, tensors, {Path(constants.HF_HUB_CACHE): total})
-    text = f"Downloading {repo} ({capacity.size(total)})"
+    text = phrase("progress.downloading", model=repo, size=capacity.size(total))
     done = shown = 0
 
     class Meter(tqdm):  # type: ignore[misc]
@@ -132,7 +133,7 @@ def _download(repo: str, report: Report) -> Path:
             hf_hub_download(repo, file.filename, revision=file.commit_hash, tqdm_class=Meter)
             done += file.file_size
     except Exception as error:
-        raise ModelError(f"its download broke off ({first_line(error)})") from error
+        raise ModelError(phrase("embedded.download_broke_off", cause=first_line(error))) from error
     finally:
         signal.signal(signal.SIGTERM, previous)
     if missing:

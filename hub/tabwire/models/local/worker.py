@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import orjson
 
 from tabwire.errors import ContextOverflow, ModelError
+from tabwire.messages import phrase
 from tabwire.models.interface import Waiting
 from tabwire.models.local import capacity, weights
 from tabwire.values import JsonObject
@@ -48,7 +49,7 @@ class Worker:
     def _load(self, source: str) -> "Engine | None":
         """None asks for a new process, which is the only way to give back the memory that quantising took."""
         if not find_spec("mistralrs"):
-            raise ModelError("its engine, mistralrs, is not available on this platform")
+            raise ModelError(phrase("embedded.unsupported_platform"))
         from tabwire.models.local.engine import Engine
 
         saved = weights.saved_copy(source)

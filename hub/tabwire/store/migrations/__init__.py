@@ -6,6 +6,7 @@ from sqlalchemy import Connection, Engine, inspect
 from sqlalchemy.exc import DatabaseError
 
 from tabwire.errors import StorageError
+from tabwire.messages import phrase
 from tabwire.store.engines import begin_writing, disable_idle_timeout, engine_for
 
 FOLDER = Path(__file__).parent
@@ -20,7 +21,9 @@ def open_engine(location: Path | str, connections: int = 1) -> Engine:
             _migrate(connection, where)
             connection.commit()
     except (OSError, DatabaseError) as error:
-        raise StorageError(f"Cannot open {where}: {str(getattr(error, 'orig', error)).strip()}.") from None
+        raise StorageError(
+            phrase("storage.cannot_open", where=where, cause=str(getattr(error, "orig", error)).strip())
+        ) from None
     return engine
 
 
@@ -29,7 +32,7 @@ def _migrate(connection: Connection, where: str) -> None:
     stamped = inspect(connection).has_table("alembic_version")
     stored = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() if stamped else None
     if stored and stored not in known:
-        raise StorageError(f"A newer Tabwire has written {where} (format {stored}). Upgrade Tabwire to open it.")
+        raise StorageError(phrase("storage.newer_format", where=where, stored=stored))
     if stored != known[-1]:
         disable_idle_timeout(connection)
         from alembic import command, config  # Slow to import, and most starts have no need of it.

@@ -8,6 +8,7 @@ import msgpack
 
 from tabwire.errors import Invalid
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 from tabwire.values import Json, new_id
 
 logger = logging.getLogger(__name__)
@@ -33,9 +34,9 @@ class Bus:
 
             self._redis = Redis.from_url(url, socket_timeout=_TIMEOUT_SECONDS, retry=_no_retry())
         except ImportError:
-            raise Invalid('Redis needs the extra "cluster": install tabwire[cluster].') from None
+            raise Invalid(phrase("cluster.needs_extra")) from None
         except ValueError:
-            raise Invalid("Write the Redis URL like redis://host:6379/0.") from None
+            raise Invalid(phrase("cluster.bad_redis_url")) from None
         # Redis shares channels between its numbered databases, so two hubs on one server need the number in the name.
         self._prefix = f"tabwire:{self._redis.connection_pool.connection_kwargs.get('db', 0)}:"
         self._node = node

@@ -15,7 +15,8 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tabwire.core.auth.origins import ARRIVAL, Arrival
-from tabwire.errors import Elsewhere
+from tabwire.errors import Elsewhere, TabwireError
+from tabwire.messages import phrase
 from tabwire.transport.cluster.bus import Bus
 from tabwire.values import Json, JsonObject, digest, new_id
 
@@ -64,7 +65,7 @@ class Tunnel:
                 node = None
                 await asyncio.sleep(_RETRY_SECONDS)
         if not reply.started:
-            error = {"code": "unavailable", "message": "A node of the hub stopped. Try again."}
+            error = TabwireError(phrase("cluster.node_stopped")).on_wire() | {"code": "unavailable"}
             await JSONResponse(error, 503)(scope, receive, send)
 
     async def _answer(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:

@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 from tabwire.core.definitions.base import Kinds
 from tabwire.errors import Elsewhere, Invalid, TabwireError
 from tabwire.injection import Services
+from tabwire.messages import phrase
 from tabwire.transport.http.routes import (
     activity,
     conversations,
@@ -31,7 +32,11 @@ async def _refuse(request: Request, error: Exception) -> JSONResponse:
         first = error.errors()[0]
         extra["path"] = path = list(first["loc"][1:])
         message = str(first["msg"]).removeprefix("Value error, ")
-        error = Invalid(f"{'.'.join(map(str, path))}: {message}" if path else message)
+        error = Invalid(
+            phrase("input.invalid_field", path=".".join(map(str, path)), problem=message)
+            if path
+            else phrase("input.invalid", problem=message)
+        )
     assert isinstance(error, TabwireError)
     headers = {Elsewhere.header: error.node} if isinstance(error, Elsewhere) else None
     return JSONResponse(error.on_wire() | extra, error.status, headers)

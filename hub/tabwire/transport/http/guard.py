@@ -9,6 +9,7 @@ from tabwire.core.auth.origins import ARRIVAL, Origins
 from tabwire.core.definitions.origins import is_loopback
 from tabwire.errors import Forbidden, TabwireError, TooLarge
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 from tabwire.protocol.frames import CloseCode
 from tabwire.transport.websocket.outbox import send_close
 
@@ -20,7 +21,7 @@ class Guard:
         self._app = app
         self._origins = origins
         self._body_bytes = body_bytes
-        self._too_large = f"A request may hold {body_bytes // MIB} MiB."
+        self._too_large = phrase("request.body_too_large", mib=body_bytes // MIB)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)

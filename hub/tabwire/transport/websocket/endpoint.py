@@ -17,6 +17,7 @@ from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import Tab
 from tabwire.errors import TabwireError
 from tabwire.limits import KIB, UNAUTHENTICATED_BYTES, Limits
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol import frames as f
 from tabwire.protocol.codec import Undecodable, decode
@@ -101,10 +102,10 @@ class Sockets:
             async with asyncio.timeout(self._limits.hello_seconds):
                 data = await next_frame(receive)
             if len(data) > UNAUTHENTICATED_BYTES:  # Only a hub that is mounted in another server gets this far.
-                raise Undecodable(f"A hello may hold {UNAUTHENTICATED_BYTES // KIB} KiB.")
+                raise Undecodable(phrase("frame.hello_too_large", kib=UNAUTHENTICATED_BYTES // KIB))
             hello = decode(data)
             if not isinstance(hello, f.Hello):
-                raise Undecodable("The first frame must be `hello`.")
+                raise Undecodable(phrase("frame.hello_first"))
             if hello.version != f.VERSION:
                 outbox.close(CloseCode.WRONG_VERSION, f"This hub speaks protocol {f.VERSION}. Update the older side.")
                 return None

@@ -15,6 +15,7 @@ from tabwire.core.pairing.tabs import Tab
 from tabwire.core.runs.conversations import Conversations
 from tabwire.errors import TabwireError, TooLarge
 from tabwire.limits import Limits
+from tabwire.messages import phrase
 from tabwire.protocol.frames import Events, HubFrame, Reopen
 from tabwire.values import JsonObject
 
@@ -49,7 +50,7 @@ class Following:
         for id in [id for id, known in self.conversations.items() if known.closed]:
             self.leave(id)
         if len(self.conversations) >= self._limits.open_conversations:
-            raise TooLarge(f"A page may have {self._limits.open_conversations} conversations open.")
+            raise TooLarge(phrase("limit.open_conversations", most=self._limits.open_conversations))
         self.conversations[conversation.id] = conversation
         self.adopt()
 

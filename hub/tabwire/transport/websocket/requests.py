@@ -16,6 +16,7 @@ from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import App, Tab
 from tabwire.core.runs.conversations import Conversations
 from tabwire.errors import NotFound
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol import requests as r
 from tabwire.protocol.frames import Flash
@@ -153,7 +154,7 @@ class Requests:
     async def _ask_feature(self, feature: str, person: Person, request: object) -> Json:
         if handler := self._handlers.get(type(request)):
             return await handler(person, request)
-        raise NotFound(f'This request needs the feature "{feature}", which this hub was started without.')
+        raise NotFound(phrase("request.feature_missing", feature=feature))
 
     def _candidates(self, tab: Tab, following: Following, wanted: str) -> tuple[list[App], list[App]]:
         """The apps of this name that are in the page or paired with its chat, and all of them."""

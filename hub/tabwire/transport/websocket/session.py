@@ -20,6 +20,7 @@ from tabwire.core.pairing.tabs import Tab
 from tabwire.core.runs.conversations import Conversations
 from tabwire.errors import Elsewhere, RateLimited, TabwireError, Unauthenticated
 from tabwire.limits import KIB, MIB, Limits
+from tabwire.messages import phrase
 from tabwire.protocol import frames as f
 from tabwire.protocol.codec import Undecodable, decode
 from tabwire.protocol.requests import Open
@@ -48,7 +49,7 @@ def failure_of(error: Exception) -> f.Failure:
     if isinstance(error, TabwireError):
         return f.Failure(**error.on_wire())
     logger.error("A frame could not be handled.", exc_info=error)
-    return f.Failure(**TabwireError("Something went wrong in the hub. Its log has more.").on_wire())
+    return f.Failure(**TabwireError(phrase("hub.internal")).on_wire())
 
 
 async def next_frame(receive: Receive) -> bytes:
@@ -137,7 +138,7 @@ class Session:
         match frame:
             case f.Request():
                 if len(self._answering) >= self._limits.open_requests:
-                    busy = RateLimited(f"A page may have {self._limits.open_requests} requests open at once.")
+                    busy = RateLimited(phrase("limit.open_requests", most=self._limits.open_requests))
                     tab.send(f.Reply(ref=frame.ref, error=failure_of(busy)))
                     return
                 task = asyncio.create_task(self._answer(frame))

@@ -7,6 +7,7 @@ from tabwire.core.tools.tool import Outcome
 from tabwire.features.plugins.endpoint import Endpoint, EndpointFailed
 from tabwire.features.plugins.official import stocks, weather
 from tabwire.features.plugins.plugin_spec import Plugin
+from tabwire.messages import phrase
 from tabwire.values import JsonObject
 
 _ADAPTERS = {
@@ -30,5 +31,5 @@ async def answer(endpoint: Endpoint, arguments: JsonObject) -> Outcome:
     try:
         return await _ADAPTERS[endpoint.method.adapter or ""](endpoint, arguments)
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
-        message = "The provider's reply is not as documented, or the method's parameters were renamed."
+        message = phrase("plugins.unexpected_reply")
         raise EndpointFailed(message) from None

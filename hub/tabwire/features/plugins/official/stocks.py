@@ -6,6 +6,7 @@ from tabwire.core.tools.tool import Outcome
 from tabwire.errors import NotFound
 from tabwire.features.plugins.display import drawn, number
 from tabwire.features.plugins.endpoint import Endpoint, EndpointFailed
+from tabwire.messages import phrase
 from tabwire.protocol.results import Chart, Series, Table
 from tabwire.values import Json, JsonObject
 
@@ -20,7 +21,7 @@ async def quote(endpoint: Endpoint, arguments: JsonObject) -> Outcome:
     reply = await _get(endpoint, endpoint.method.endpoint, symbol=listing["symbol"], mic_code=listing["mic_code"])
     name, year = reply.get("name") or listing["instrument_name"], reply.get("fifty_two_week") or {}
     if (price := number(reply.get("close"))) is None:
-        raise NotFound(f"Twelve Data has no price for {name}.")
+        raise NotFound(phrase("plugins.no_price", name=name))
     at = reply.get("last_quote_at")
     fields = {
         "Symbol": listing["symbol"],
@@ -51,7 +52,7 @@ async def trend(endpoint: Endpoint, arguments: JsonObject) -> Outcome:
     closes = dict(sorted((day, close) for day, close in bars if close))
     name, currency = listing["instrument_name"], listing.get("currency", "")
     if not closes:
-        raise NotFound(f"Twelve Data has no prices for {name} in the last {period}.")
+        raise NotFound(phrase("plugins.no_prices", name=name, period=period))
     days, prices = list(closes), list(closes.values())
     series = Series(name=f"Close ({currency})", values=list(prices))
     summary = (
@@ -66,7 +67,7 @@ async def _listing(endpoint: Endpoint, company: str) -> JsonObject:
     company = company.strip()
     listings: list[JsonObject] = (await _get(endpoint, endpoint.method.lookup_endpoint, symbol=company)).get("data")
     if not listings:
-        raise NotFound(f'Twelve Data knows no company named "{company}". Try its name in English, or its symbol.')
+        raise NotFound(phrase("plugins.unknown_company", company=company))
 
     def fit(listing: JsonObject) -> tuple[bool, ...]:
         named = listing["symbol"] == company or company.casefold() in listing["instrument_name"].casefold()
@@ -80,7 +81,9 @@ async def _get(endpoint: Endpoint, path: str, **query: str | int) -> Json:
     """A failure may come with the status 200."""
     reply = await endpoint.get(path, **query)
     if reply.get("status") == "error":
-        raise EndpointFailed(f"Twelve Data answered {reply.get('code')}. {str(reply.get('message'))[:1_000]}")
+        raise EndpointFailed(
+            phrase("plugins.stocks_refused", code=reply.get("code"), said=str(reply.get("message"))[:1000])
+        )
     return reply
 
 

@@ -7,6 +7,7 @@ from tabwire.core.tools.tool import Outcome
 from tabwire.errors import Invalid, NotFound
 from tabwire.features.plugins.display import drawn
 from tabwire.features.plugins.endpoint import Endpoint
+from tabwire.messages import phrase
 from tabwire.protocol.results import Table
 from tabwire.values import Json, JsonObject
 
@@ -54,7 +55,7 @@ async def forecast(endpoint: Endpoint, arguments: JsonObject) -> Outcome:
     )
     name = ", ".join(dict.fromkeys(filter(None, (place["name"], place.get("admin1"), place.get("country")))))
     if not (days := reply.get("daily", {}).get("time")):
-        raise NotFound(f"Open-Meteo has no forecast for {name}.")
+        raise NotFound(phrase("plugins.no_forecast", name=name))
     rows = [_row(reply, at) for at in _chosen(days, arguments.get("day") or DEFAULT_DAY)]
     day, words, _, high, low, _ = rows[0]
     span = "" if None in (low, high) else f", {low:g} to {high:g} °C"
@@ -74,7 +75,7 @@ async def _place(endpoint: Endpoint, location: str) -> JsonObject:
         if places := reply.get("results") or []:
             break
     else:
-        raise NotFound(f'Open-Meteo knows no place named "{name}". Try the nearest city.')
+        raise NotFound(phrase("plugins.unknown_place", name=name))
 
     def matches(place: JsonObject) -> int:
         known = {str(place.get(key)).casefold() for key in ("admin1", "admin2", "country", "country_code")}
@@ -92,7 +93,7 @@ def _chosen(days: list[str], wish: str) -> list[int]:
         wanted = [days.index(wish)] if wish in days else _DAYS_AHEAD.get(wish, [])
     if found := [at for at in wanted if at < len(days)]:
         return found
-    raise Invalid(f"Give the day as today, tomorrow, week, a weekday, or a date from {days[0]} to {days[-1]}.")
+    raise Invalid(phrase("plugins.bad_day", first=days[0], last=days[-1]))
 
 
 def _row(reply: JsonObject, at: int) -> list[Json]:

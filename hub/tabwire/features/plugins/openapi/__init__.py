@@ -15,6 +15,7 @@ from tabwire.features.plugins.openapi.schemas import References
 from tabwire.features.plugins.plugin_spec import MOST_METHODS, Plugin, PluginMethod
 from tabwire.features.plugins.requests import PLACEHOLDER
 from tabwire.limits import MIB
+from tabwire.messages import phrase
 from tabwire.schema import portable_name
 from tabwire.values import Json, JsonObject, checked, dumps
 
@@ -37,19 +38,19 @@ def read_openapi(content: bytes) -> OpenApiImport:
     try:
         return _imported(document)
     except _MALFORMED:
-        raise Invalid("The file's info, servers or security are not OpenAPI. Check it with a validator.") from None
+        raise Invalid(phrase("plugins.openapi_bad_header")) from None
 
 
 def _document(content: bytes) -> JsonObject:
     if len(content) > FILE_BYTES:
-        raise TooLarge(f"An OpenAPI file may hold {FILE_BYTES // MIB} MiB.")
+        raise TooLarge(phrase("plugins.openapi_too_large", mib=FILE_BYTES // MIB))
     documents = _values(content)
     if len(documents) != 1 or not isinstance(document := documents[0], dict):
-        raise Invalid("The file must hold one OpenAPI document, in JSON or YAML.")
+        raise Invalid(phrase("plugins.openapi_not_one_document"))
     if not str(document.get("openapi")).startswith("3") and not str(document.get("swagger")).startswith("2"):
-        raise Invalid('This is not OpenAPI 3 or Swagger 2: it has no "openapi: 3.x" or "swagger: 2.0".')
+        raise Invalid(phrase("plugins.not_openapi"))
     if not isinstance(document.get("paths"), dict) or not document["paths"]:
-        raise Invalid('The file has no "paths", so there is nothing to import.')
+        raise Invalid(phrase("plugins.openapi_no_paths"))
     return document
 
 
@@ -59,7 +60,7 @@ def _values(content: bytes) -> list[Json]:
         return [checked(json.loads(content))]
     except (ValueError, RecursionError) as error:
         if isinstance(error, json.JSONDecodeError) and error.doc.lstrip().startswith("{"):
-            raise Invalid(f"The file, line {error.lineno}: this is not valid JSON: {error.msg}.") from None
+            raise Invalid(phrase("plugins.openapi_not_json", line=error.lineno, problem=error.msg)) from None
     return [document.value for document in read_yaml("The file", content)]
 
 
@@ -83,7 +84,7 @@ def _imported(document: JsonObject) -> OpenApiImport:
         label = f"{verb.upper()} {path}"
         try:
             if len(methods) >= MOST_METHODS or size > _PLUGIN_BYTES:
-                raise Invalid(f"A plugin holds {MOST_METHODS:,} methods, and {_PLUGIN_BYTES // MIB} MiB.")
+                raise Invalid(phrase("plugins.too_large", most=MOST_METHODS, mib=_PLUGIN_BYTES // MIB))
             own = _server(item[verb].get("servers") or item.get("servers"))
             method = _method(plugin, Operation(document, path, verb, item), own or ("" if plugin.base_url else base))
         except Invalid as error:
@@ -95,8 +96,8 @@ def _imported(document: JsonObject) -> OpenApiImport:
             methods[free] = method.model_copy(update={"name": free})
             size += len(method.model_dump_json(exclude_defaults=True))
     if not methods:
-        reasons = [f"{label}: {reason}" for label, reason in left_out.items()]
-        raise Invalid(" ".join(["No operation can be imported.", *reasons[:5]]))
+        reasons = [f" {label}: {reason}" for label, reason in left_out.items()]
+        raise Invalid(phrase("plugins.nothing_to_import", reasons="".join(reasons[:5])))
     plugin = plugin.model_copy(update={"methods": list(methods.values())})
     return OpenApiImport(plugin=plugin, left_out=left_out, notes=notes)
 
@@ -105,7 +106,7 @@ def _method(plugin: Plugin, operation: Operation, base: str) -> PluginMethod:
     method = operation.method(base, {(each.send_as, each.name.lower()) for each in plugin.credentials})
     alone = plugin.model_copy(update={"methods": [method], "base_url": "https://host.invalid"})
     for _, message in plugin_faults(alone):
-        raise Invalid(message)
+        raise Invalid(phrase("input.invalid", problem=message))
     return method
 
 
@@ -116,7 +117,7 @@ def _operations(document: JsonObject, left_out: dict[str, str]) -> Iterator[tupl
         try:
             item = References(document).follow(linked)
             if not path.startswith("/") or not isinstance(item, dict):
-                raise Invalid("A path must start with / and hold operations.")
+                raise Invalid(phrase("plugins.openapi_bad_path"))
         except Invalid as error:
             left_out[path] = str(error)
             continue

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from tabwire.errors import Invalid
 from tabwire.features.plugins.openapi.schemas import References
 from tabwire.features.plugins.plugin_spec import PluginMethod
+from tabwire.messages import phrase
 from tabwire.values import Json, JsonObject, dumps
 
 _FORM = "application/x-www-form-urlencoded"
@@ -62,12 +63,12 @@ class Operation:
             if declared["in"] == "body":
                 continue
             if place not in ("path", "query", "header", "body", "cookie"):
-                raise Invalid(f'The parameter "{declared["name"]}" is in "{place}", which is no place in a request.')
+                raise Invalid(phrase("plugins.openapi_parameter_place", name=declared["name"], place=place))
             schema = self._references.schema(declared if self._swagger else declared.get("schema", {}))
             style = declared.get("style", "form" if place == "query" else "simple")
             if place == "cookie" or schema.get("format") == "binary" or style in ("label", "matrix"):
                 if required:
-                    raise Invalid(f'"{declared["name"]}" is a cookie, a file, or in a style that plugins do not send.')
+                    raise Invalid(phrase("plugins.openapi_parameter_style", name=declared["name"]))
                 continue
             if declared["in"] == "formData":
                 self._encoding = self._encoding_among([each for each in self._consumes if "form" in each] or [_FORM])
@@ -105,7 +106,7 @@ class Operation:
         for encoding in ("json", "form"):
             if encoding in map(_encoding_of, media_types):
                 return encoding
-        raise Invalid(f"Its body is {media_types[0]}. A plugin sends JSON or a URL-encoded form.")
+        raise Invalid(phrase("plugins.openapi_body_type", media_type=media_types[0]))
 
     def _sample(self) -> Json:
         """The example response. If it cannot be read, the method is still imported, without a sample."""

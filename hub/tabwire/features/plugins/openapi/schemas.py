@@ -3,6 +3,7 @@
 from urllib.parse import unquote
 
 from tabwire.errors import Invalid
+from tabwire.messages import phrase
 from tabwire.values import Json, JsonObject
 
 _KEPT = {
@@ -27,7 +28,7 @@ class References:
                 return value
             target, beside = self._target(value["$ref"]), {key: value[key] for key in value if key != "$ref"}
             value = target | beside if isinstance(target, dict) else target
-        raise Invalid("Its $refs lead in a circle.")
+        raise Invalid(phrase("plugins.openapi_circular_ref"))
 
     def schema(self, value: Json) -> JsonObject:
         self._parts = 0
@@ -35,13 +36,13 @@ class References:
 
     def _target(self, ref: str) -> Json:
         if not ref.startswith("#/"):
-            raise Invalid(f'It refers to "{ref[:200]}", outside this file. Bundle the API into one file.')
+            raise Invalid(phrase("plugins.openapi_outside_ref", ref=ref[:200]))
         value: Json = self._document
         try:
             for step in unquote(ref).split("/")[1:]:
                 value = value[int(step) if isinstance(value, list) else step.replace("~1", "/").replace("~0", "~")]
         except (LookupError, TypeError, ValueError):
-            raise Invalid(f'It refers to "{ref[:200]}", which the file does not have.') from None
+            raise Invalid(phrase("plugins.openapi_missing_ref", ref=ref[:200])) from None
         return value
 
     def _schema(self, value: Json, within: tuple[str | None, ...]) -> JsonObject:

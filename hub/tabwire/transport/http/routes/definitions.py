@@ -17,6 +17,7 @@ from tabwire.core.definitions.base import Definition, Fault, Kinds, Name
 from tabwire.core.definitions.files import from_yaml, to_yaml
 from tabwire.core.definitions.library import Entry, Library, body_of
 from tabwire.errors import Invalid, NotFound
+from tabwire.messages import phrase
 from tabwire.store.database import Database
 from tabwire.transport.http.access import Author, Use
 from tabwire.values import Json, JsonObject, checked
@@ -85,7 +86,7 @@ def _checked(library: Library, entry: Entry) -> CheckedDraft:
 
 async def _save(library: Library, kind: str, name: str, draft: Definition, revision: int) -> CheckedDraft:
     if (draft.kind, draft.name) != (kind, name):
-        raise Invalid(f'This must stay the {kind} "{name}", since others refer to it so. Rename it, or make a copy.')
+        raise Invalid(phrase("definition.name_is_fixed", kind=kind, name=name))
     return _checked(library, await library.save(draft, revision))
 
 
@@ -103,7 +104,7 @@ def create_router(kinds: Kinds) -> APIRouter:
 
     async def _kind(kind: Annotated[str, Path(description=f"One of: {', '.join(kinds)}.")], _: Author) -> str:
         if kind not in kinds:
-            raise NotFound(f'There is no kind of definition named "{kind}". The kinds are {", ".join(kinds)}.')
+            raise NotFound(phrase("definition.unknown_kind", kind=kind, kinds=", ".join(kinds)))
         return kind
 
     Kind = Annotated[str, Depends(_kind)]
@@ -190,7 +191,7 @@ def create_router(kinds: Kinds) -> APIRouter:
         """Publish an earlier version again, under a new number. It also replaces the draft."""
         earlier = await library.numbered(kind, name, rollback.version)
         for fault in library.faults(earlier):
-            raise Invalid(f"Version {rollback.version} can no longer be published. {fault.message}")
+            raise Invalid(phrase("definition.cannot_roll_back", version=rollback.version, problem=fault.message))
         entry = await library.save(earlier, rollback.revision)
         return _checked(library, await publish(library, origins, person, kind, name, entry.revision))
 

@@ -13,6 +13,7 @@ from tabwire.core.auth.origins import ARRIVAL
 from tabwire.core.instance import Instance
 from tabwire.core.pairing.presence import Presence
 from tabwire.errors import Forbidden, NotFound
+from tabwire.messages import phrase
 from tabwire.transport.http.access import Admin, Use
 from tabwire.values import dumps
 
@@ -54,7 +55,7 @@ class Enrolment(BaseModel):
 def download_extension(instance: Use[Instance]) -> Response:
     """The extension, ready to unpack and load, with this hub's address filled in. It holds no secret."""
     if not BUILT.is_dir():
-        raise NotFound("The extension has not been built. Run `npm run build` in client-js.")
+        raise NotFound(phrase("extension.not_built"))
     files = {path.name: path.read_bytes() for path in sorted(BUILT.iterdir())}
     files["hub.json"] = dumps({"hub": instance.url}).encode()
     packed = io.BytesIO()
@@ -69,7 +70,7 @@ def download_extension(instance: Use[Instance]) -> Response:
 async def issue_enrolment_code(person: Admin, credentials: Use[Credentials], instance: Use[Instance]) -> EnrolmentCode:
     """A one-use code to type into the extension's side panel. The extension then acts as the owner."""
     if person.tenant:
-        raise Forbidden("An extension reaches every tenant, so only the hub's owner can enrol one.")
+        raise Forbidden(phrase("extension.owner_only"))
     code = await credentials.issue_code(_PURPOSE, _CODE_SECONDS)
     return EnrolmentCode(code=code, hub_url=instance.url, seconds=_CODE_SECONDS)
 
@@ -80,7 +81,7 @@ async def enrol_extension(
 ) -> Enrolled:
     """Exchange a code for the extension's token."""
     if request.scope[ARRIVAL].kind != "extension":
-        raise Forbidden("Type this code into the extension's side panel.")
+        raise Forbidden(phrase("extension.code_for_panel"))
     # One allowance for everyone, since a program that guesses codes can claim any origin.
     admission.anonymous_attempt("tries to enrol", _ATTEMPTS_PER_MINUTE)
     await credentials.redeem_code(_PURPOSE, enrolment.code)
@@ -103,5 +104,5 @@ async def list_enrolments(person: Admin, credentials: Use[Credentials], presence
 async def revoke_enrolment(id: str, person: Admin, credentials: Use[Credentials]) -> None:
     """Revoke an extension's token. Its side panel and all its tabs are disconnected at once."""
     if not any(token.id == id and token.kind == "extension" for token in await credentials.all()):
-        raise NotFound("No extension is enrolled under that id.")
+        raise NotFound(phrase("extension.not_enrolled"))
     await credentials.revoke(id)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.records import ModelRequested
 from tabwire.errors import NotFound
+from tabwire.messages import phrase
 from tabwire.protocol.shapes import Call
 from tabwire.transport.http.access import Author
 from tabwire.transport.http.routes.conversations import Own
@@ -71,4 +72,4 @@ async def read_request(number: Annotated[int, Path(ge=1)], _: Author, own: Own) 
     for _at, record in _requests(own)[number - 1 : number]:
         # Its tools are dataclasses until the conversation has been loaded again.
         return SentRequest.model_validate_json(orjson.dumps(record.request))
-    raise NotFound(f"This conversation has no request {number}. They are kept only for drafts.")
+    raise NotFound(phrase("chat.no_such_request", number=number))

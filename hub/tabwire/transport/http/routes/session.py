@@ -9,6 +9,7 @@ from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.origins import ARRIVAL
 from tabwire.core.instance import Instance
 from tabwire.errors import Forbidden
+from tabwire.messages import phrase
 from tabwire.person import Scope
 from tabwire.transport.http.access import Anyone, Use
 
@@ -35,7 +36,7 @@ class Session(BaseModel):
 async def sign_in(launch: Launch, request: Request, credentials: Use[Credentials]) -> SignedIn:
     """Exchange a launch link's one-use code for an owner's token."""
     if request.scope[ARRIVAL].kind not in ("hub", "host", "program"):
-        raise Forbidden("A launch link works only on the hub's own page.")
+        raise Forbidden(phrase("auth.launch_link_elsewhere"))
     return SignedIn(token=await credentials.sign_in_owner(launch.code))
 
 

@@ -9,6 +9,7 @@ from tabwire.core.auth.credentials import DEFAULT_SCOPES, Credentials, TokenInfo
 from tabwire.core.authoring.providers import Providers
 from tabwire.core.definitions.library import Library
 from tabwire.errors import Forbidden, Invalid
+from tabwire.messages import phrase
 from tabwire.models.registry import Models, Provider
 from tabwire.person import Scope
 from tabwire.store.secrets import Secrets
@@ -93,7 +94,7 @@ async def save_provider(name: SettingName, settings: ProviderSettings, _: Admin,
     """Its models are then named `<name>:<model id>`."""
     base_url = (settings.base_url or "").strip() or None
     if base_url and "@" in base_url.partition("//")[2].partition("/")[0]:
-        raise Invalid("The base URL is shown to others, so it must not hold a password. Use the API key.")
+        raise Invalid(phrase("provider.password_in_url"))
     await providers.save(Provider(name, settings.kind, settings.api_key, base_url))
 
 
@@ -129,7 +130,7 @@ async def list_tokens(person: Admin, credentials: Use[Credentials]) -> list[List
 async def create_token(new: NewToken, person: Admin, library: Use[Library], credentials: Use[Credentials]) -> MadeToken:
     """A token acts for the hub's owner, with no scope that its maker lacks."""
     if person.tenant:
-        raise Forbidden("A token reaches every tenant, so only the hub's owner can make one.")
+        raise Forbidden(phrase("auth.tokens_owner_only"))
     for scope in new.scopes:
         person.require(scope)
     if new.bot:

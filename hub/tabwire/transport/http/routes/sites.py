@@ -14,6 +14,7 @@ from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import App
 from tabwire.core.tools.authority import Authority
 from tabwire.errors import Conflict, NotFound
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.shapes import AppInfo, Declaration, Problem
 from tabwire.transport.http.access import Admin, Author, Use
@@ -71,7 +72,7 @@ def _open_apps(presence: Presence, person: Person) -> dict[str, App]:
 
 def _open_app(presence: Presence, person: Person, id: str) -> App:
     if (app := _open_apps(presence, person).get(id)) is None:
-        raise NotFound("That app is not open any more.")
+        raise NotFound(phrase("app.closed"))
     return app
 
 
@@ -125,7 +126,7 @@ async def accept_app(accepted: Acceptance, person: Author, presence: Use[Presenc
     """Add the commands of someone else's open app to the catalog, so that authors can bind them."""
     app = _open_app(presence, person, accepted.id)
     if _digest(app) != accepted.digest:
-        raise Conflict("The app has changed its commands since you read them. Read them again.")
+        raise Conflict(phrase("app.commands_changed"))
     await catalog.accept(app)
 
 
