@@ -1,7 +1,9 @@
 # Each target sets up all that it needs inside this checkout, given Python 3.11 or later, git and make.
 #
 #   make demo       start the hub and the demo apps (ARGS="--no-open --port 9000")
-#   make test       lint, then run every test (ARGS go to pytest)
+#   make check      lint, then run the quick tests that need no browser, model or server (ARGS go to pytest)
+#   make test       lint, then run every test outside e2e/wide (ARGS as above)
+#   make test-wide  run e2e/wide, the checks against heavy outside software (ARGS as above)
 #   make lint       check formatting, types, layers and the generated protocol
 #   make format     format everything
 #   make build      set up for development, and bundle the front end into hub/tabwire/static
@@ -31,17 +33,25 @@ PEERS := .tools/peers/.installed bench/node_modules/.peers
 # Folders count too, so that deleting a file rebuilds. A name with a space would break make, and is no source of ours.
 SOURCES := $(shell find $(PROJECTS) -mindepth 1 \( -name node_modules -o -name dist -o -name '*.d.ts' -o -name '* *' \) -prune -o -print)
 
-.PHONY: demo test lint format build dist bench bench-wide protocol
+.PHONY: demo check test test-wide lint format build dist bench bench-wide protocol
 .NOTPARALLEL:
 
 demo: $(BUNDLES)
 	@exec $(BIN)/tabwire demo $(ARGS)
+
+check: build lint
+	$(BIN)/python -m compileall -q hub
+	$(NODE) client-js/test.mjs
+	$(BIN)/pytest tests -q -n 4 --dist loadfile -m "not (browser or server or model or slow)" $(ARGS)
 
 test: build lint
 	$(BIN)/python -m compileall -q hub
 	$(NODE) client-js/test.mjs
 	$(if $(wildcard scripts/servers.py),$(BIN)/python scripts/servers.py)
 	chromium="$$($(BIN)/python scripts/chromium.py)" && TABWIRE_CHROMIUM="$$chromium" $(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+
+test-wide: build
+	chromium="$$($(BIN)/python scripts/chromium.py)" && TABWIRE_CHROMIUM="$$chromium" $(BIN)/pytest e2e/wide $(ARGS)
 
 lint: $(DEV_TOOLS)
 	$(BIN)/ruff check

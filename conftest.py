@@ -1,6 +1,7 @@
 """Fixtures for both tests/ and e2e/."""
 
 import faulthandler
+import gc
 import os
 import sys
 from contextlib import ExitStack
@@ -15,6 +16,20 @@ from tests.servers import Postgres
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("quick")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Add the markers that follow from a test's folder and fixtures, before `-m` selects by them."""
+    for item in items:
+        if item.path.is_relative_to(config.rootpath / "e2e"):
+            item.add_marker("browser")
+        if "postgres" in item.fixturenames:
+            item.add_marker("server")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise each full collection spends a tenth of a second on the modules that were just imported.
 
 
 @pytest.hookimpl(wrapper=True)
@@ -62,7 +77,7 @@ def postgres():
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.server)])
 def any_database(request, monkeypatch):
     """Runs a test twice: the hubs that it starts after this fixture are on SQLite, and then on PostgreSQL."""
     if request.param == "postgres":

@@ -5,11 +5,13 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from concurrent.futures import Future
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 
 import httpx2
 import uvicorn
@@ -20,6 +22,7 @@ from tabwire.app.server import serve
 from tabwire.app.settings import Settings
 from tabwire.clock import Clock, now
 from tabwire.limits import Limits
+from tabwire.store.migrations import open_engine
 
 PATIENCE = 30
 KINDS = kinds_of(FEATURES)
@@ -52,6 +55,21 @@ class ByName:
         self.clock, self.calls = services.get(Clock), self.direct_calls
 
 
+@cache
+def _empty_database():
+    """The bytes of a new SQLite database. The migrations would otherwise take most of each hub's start."""
+    with tempfile.TemporaryDirectory() as folder:
+        open_engine(file := Path(folder) / "empty.db").dispose()
+        return file.read_bytes()
+
+
+def _create_database(settings):
+    if isinstance(file := settings.database, Path) and not file.parent.exists():
+        file.parent.mkdir(mode=0o700, parents=True)
+        file.touch(mode=0o600)
+        file.write_bytes(_empty_database())
+
+
 class _Reachable:
     @property
     def port(self):
@@ -64,7 +82,7 @@ class _Reachable:
     @cached_property
     def owner_token(self):
         code = self.launch_link().partition("#code=")[2]
-        return httpx2.post(f"{self.url}/api/session", json={"code": code}, timeout=PATIENCE).json()["token"]
+        return self.client().post("/session", json={"code": code}).json()["token"]
 
     @cached_property
     def api(self):
@@ -133,6 +151,7 @@ class HubThread(_Reachable):
         self._loop, self._stopping = asyncio.get_running_loop(), asyncio.Event()
         try:
             settings = Settings(data=self.data, **self._settings)
+            _create_database(settings)
             serving = serve(
                 settings, load=self._load, demo=self._demo, clock=lambda: now() + self._ahead, features=self.features
             )
