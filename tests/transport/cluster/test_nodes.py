@@ -105,6 +105,7 @@ def test_the_studio_lists_every_nodes_apps_and_the_sites_that_any_turned_away(no
 def test_what_an_author_accepts_or_forgets_reaches_every_nodes_catalog(nodes, open_tab):
     studio, site = nodes[0].api, "https://shop.example"
     studio.post("/origins", json={"origin": site})
+    eventually(lambda: site in nodes[0].inner.origins.stored)  # Another node may have answered the request.
     tab = open_tab(nodes[0], origin=site, headers={"x-forwarded-for": "203.0.113.9"})
     tab.declare("shop", command("buy"))
     assert studio.get("/catalog").json() == []
