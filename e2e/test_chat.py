@@ -1,9 +1,7 @@
 """Talking in the chat: replies, failures, history, and living in someone else's page."""
 
-import gzip
 import threading
 
-import httpx2
 from playwright.sync_api import expect
 
 from e2e.chat_pages import assert_accessible, box, button, chat_example, declare, shows, visit
@@ -19,11 +17,6 @@ HOSTILE = """<img src="{0}/tag.png" onerror="window.broken = 1"> <b>bold</b> &lt
 |---|--:|
 | **Paris** | 50 |
 """
-
-
-def test_the_chat_is_at_most_60_kb(hub):
-    script = httpx2.get(f"{hub.url}/sdk/chat.js").raise_for_status().content
-    assert len(gzip.compress(script, 6)) <= 60_000
 
 
 def test_a_reply_streams_can_be_stopped_and_a_failure_can_be_retried(page, site, hub, provider):

@@ -11,7 +11,7 @@ import {
 } from "../core/connection";
 import { observe } from "../core/observe";
 import { TokenSource } from "../core/token-source";
-import type { Command, Untyped } from "./command";
+import type { AskCommand, Command, Untyped } from "./command";
 import { whenLoaded } from "./on-demand";
 import { registryOf } from "./page";
 import type { Registry } from "./registry";
@@ -49,7 +49,7 @@ export interface App {
   /** For its `status`, `problem` and `onStatus`. */
   readonly connection: Connection | undefined;
   /** Offers a command, and returns a function that withdraws it. */
-  command<Args = Untyped>(command: Command<Args>): Unsubscribe;
+  command<Args = Untyped, Result = unknown>(command: Command<Args, Result> | AskCommand<Args, Result>): Unsubscribe;
   /** Publishes a value that the model may see and bots may bind. `undefined` removes the key. */
   state(key: string, value: unknown): void;
   /** Keeps a state key the same across paired apps. Write it with `state`; `onChange` hears the others' writes. */
@@ -119,9 +119,10 @@ export function prepare(options: AppOptions): Prepared {
     command: (command) =>
       keep((registry) => {
         const withdraw = registry.register(command as Command);
-        const takeBack = options.webmcp
-          ? whenLoaded(import("../webmcp/offer"), (part) => part.offerToBrowser(command as Command))
-          : undefined;
+        const takeBack =
+          options.webmcp && command?.run
+            ? whenLoaded(import("../webmcp/offer"), (part) => part.offerToBrowser(command as Command))
+            : undefined;
         return () => {
           withdraw();
           takeBack?.();

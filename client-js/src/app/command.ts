@@ -2,6 +2,7 @@
 
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import type { Declaration } from "../protocol";
+import type { AskProps, CardProps, Content, RenderProps } from "./views";
 
 // biome-ignore lint/suspicious/noExplicitAny: JSON Schema gives TypeScript no types, and the hub has checked the values.
 export type Untyped = Record<string, any>;
@@ -44,7 +45,7 @@ export interface CallContext {
  *   run: ({ n }) => ({ count: (count += n) }),
  * };
  */
-export interface Command<Args = Untyped> {
+export interface Command<Args = Untyped, Result = unknown, Drawn = Content> {
   name: string;
   /** For people. */
   title?: string;
@@ -64,7 +65,24 @@ export interface Command<Args = Untyped> {
   preview?(args: Args, card: { signal: AbortSignal }): unknown;
   /** Other values that `run` would use, such as those that a form holds. The card shows them, and asks again if they change. */
   holds?(args: Args): Record<string, unknown>;
-  run(args: Args, call: CallContext): unknown;
+  run(args: Args, call: CallContext): Result | PromiseLike<Result>;
+  /** Shown on its approval in place of the arguments, which stay one click away. */
+  card?(props: CardProps<Args>): Drawn;
+  /** Shows its progress and its result. */
+  render?(props: RenderProps<Args, Result>): Drawn;
+  ask?: undefined;
+}
+
+/**
+ * A command that the person answers, in a picker or a form. Their answer is its result, and nothing runs in the page.
+ *
+ * @example
+ * const pickDay: AskCommand<object, string> = { name: "pick_day", description: "Let the person pick a day.", ask };
+ */
+export interface AskCommand<Args = Untyped, Answer = unknown, Drawn = Content>
+  extends Pick<Command<Args, Answer, Drawn>, "name" | "title" | "description" | "input" | "card" | "render"> {
+  ask(props: AskProps<Args, Answer>): Drawn;
+  run?: undefined;
 }
 
 type Standard = StandardSchemaV1.Props & Partial<Pick<StandardJSONSchemaV1.Props, "jsonSchema">>;
@@ -81,7 +99,9 @@ export function jsonSchemaOf(input: unknown): unknown {
 }
 
 export function declarationOf<Args>(command: Command<Args>): Declaration {
-  if (typeof command.run !== "function") throw new Error("It needs a run function.");
+  if (command.ask ? command.run : typeof command.run !== "function") {
+    throw new Error("It needs a run function or an ask, but not both.");
+  }
   const { name, title, description, timeout } = command;
   return {
     name,
@@ -92,6 +112,7 @@ export function declarationOf<Args>(command: Command<Args>): Declaration {
     read_only: !!command.readOnly,
     undoable: !!command.undoable,
     preview: !!command.preview,
+    ask: !!command.ask || undefined,
     prepares: !!(standardOf(command.input) || command.holds) || undefined,
     depends_on: command.dependsOn && [...command.dependsOn],
   };

@@ -1,13 +1,11 @@
 /** Routes the hub's frames to the apps on one connection. */
 
+import { APPS } from "../core/apps";
 import type { Connection } from "../core/client";
 import { whenLoaded } from "./on-demand";
 import { servePreviews } from "./previews";
 import { Registry } from "./registry";
 import { Runner } from "./runner";
-
-/** Kept on the connection, so that two copies of the SDK in a page still run each call once. */
-const APPS = Symbol.for("tabwire.apps");
 
 function serve(connection: Connection): (name: string) => Registry {
   const apps = new Map<string, Registry>();

@@ -36,6 +36,7 @@ export class Registry {
   /** The last declaration that was sent on the present socket. */
   private declared: Declare | undefined;
   private redeclare = false;
+  private commandsChanged = false;
   private scheduled = false;
   /** The shared key whose listeners are running. Their writes to that key are ignored, to avoid a loop. */
   private receiving: string | undefined;
@@ -102,7 +103,7 @@ export class Registry {
 
   /** Something in the declaration may have changed. */
   changed(): void {
-    this.redeclare = true;
+    this.redeclare = this.commandsChanged = true;
     this.schedule();
   }
 
@@ -175,6 +176,8 @@ export class Registry {
     queueMicrotask(() => {
       this.scheduled = false;
       this.flush();
+      if (this.commandsChanged) this.connection.commandChanges.tell();
+      this.commandsChanged = false;
     });
   }
 }

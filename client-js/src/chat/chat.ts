@@ -21,9 +21,11 @@ import type {
   RequestBody,
 } from "../protocol";
 import { canUndo, type Discovered, discoveryOf } from "./discovery";
-import { type ChatState, stateCache } from "./state";
+import type { StreamingCall } from "./live";
+import { type ChatState, stateCache, type WaitingCall } from "./state";
 import { blankState, ChatStore, type StoreOptions, type StoreState } from "./store";
 import { translated } from "./translated";
+import { type Drawing, type Fallbacks, propsOf, viewOf } from "./views";
 
 /**
  * The options of `createChat`.
@@ -175,20 +177,22 @@ export class Chat {
   reject = (id: string, reason?: string): Promise<void> =>
     this.decide([{ interrupt: id, action: "reject", text: reason }]);
 
-  /** Answers a call in `waiting` that asks a question. */
-  answer = (id: string, text: string): Promise<void> => this.decide([{ interrupt: id, action: "answer", text }]);
+  /** Answers a call in `waiting`: a question with text, and a command's `ask` with any JSON value. */
+  answer = (id: string, answer: unknown): Promise<void> => {
+    const given = this.waiting(id)?.interrupt.kind === "question" ? { text: String(answer) } : { value: answer };
+    return this.decide([{ interrupt: id, action: "answer", ...given }]);
+  };
 
   /** Answers a call in `waiting` that asks for an app, with the id of one in `apps`. */
   chooseApp = (id: string, app: string): Promise<void> => this.decide([{ interrupt: id, action: "pair", app }]);
 
   /** Answers several calls at once, as "Approve all" does. Those of one conversation hold together or not at all. */
   decide = async (decisions: Decision[]): Promise<void> => {
-    const { waiting, conversation: open = "" } = this.state;
+    const { conversation: open = "" } = this.state;
     const byConversation = new Map<string, Decision[]>();
     for (const decision of decisions) {
       // One that is no longer waiting goes to the hub as it is, which knows whether it has been answered.
-      const call = waiting.find(({ id, callId }) => decision.interrupt === id || decision.interrupt === callId);
-      const { conversation = open, id: interrupt = decision.interrupt } = call ?? {};
+      const { conversation = open, id: interrupt = decision.interrupt } = this.waiting(decision.interrupt) ?? {};
       if (!conversation) throw new HubError("not_found", `No call in state.waiting has the id "${interrupt}".`);
       byConversation.set(conversation, [...(byConversation.get(conversation) ?? []), { ...decision, interrupt }]);
     }
@@ -208,6 +212,39 @@ export class Chat {
     const { waiting, conversation: open = "" } = this.state;
     const conversation = waiting.find(({ handles }) => Object.hasOwn(handles, handle))?.conversation ?? open;
     return this.request({ type: "read_handle", conversation, handle });
+  };
+
+  /**
+   * Gives the listener the `card`, `ask` or `render` that shows this call, or undefined if there is none. It is called
+   * again when the page's commands change. For a call that has changed, stop this and watch the new one.
+   */
+  watchView = (
+    call: Call | StreamingCall,
+    listener: (drawing?: Drawing) => void,
+    fallbacks: Fallbacks = {},
+  ): Unsubscribe => {
+    let shown: Drawing["view"] | undefined | null = null;
+    const look = () => {
+      const view = viewOf(this, call, fallbacks);
+      if (view === shown) return;
+      shown = view;
+      if (!view) return listener();
+      propsOf(this, call).then(
+        (props) => shown === view && listener({ view, props }),
+        () => {
+          // A large value could not be fetched. The next socket counts as a change of commands, and tries again.
+          if (shown !== view) return;
+          shown = null;
+          listener();
+        },
+      );
+    };
+    const stop = this.link().connection.commandChanges.add(look);
+    look();
+    return () => {
+      shown = null;
+      stop();
+    };
   };
 
   /** Adds one of `apps` to the conversation. */
@@ -273,6 +310,10 @@ export class Chat {
   /** Deletes one memory or, with no id, all of them. */
   forget = async (id?: string): Promise<void> =>
     void (await this.request({ type: "forget", bot: this.state.botName, id }));
+
+  private waiting(wanted: string): WaitingCall | undefined {
+    return this.state.waiting.find(({ id, callId }) => wanted === id || wanted === callId);
+  }
 
   private async request<Body extends RequestBody>(body: Body): Promise<Replies[Body["type"]]> {
     return this.link().connection.request(body);

@@ -93,7 +93,7 @@ function change(
 }
 
 /** The list with `item` in place of the one with the same id, or else at the end. */
-function put<Item extends { id: string }>(items: Item[], item: Item): Item[] {
+export function put<Item extends { id: string }>(items: Item[], item: Item): Item[] {
   return items.some(({ id }) => id === item.id)
     ? items.map((old) => (old.id === item.id ? item : old))
     : [...items, item];

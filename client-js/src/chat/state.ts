@@ -18,7 +18,7 @@ import type {
   Progress,
 } from "../protocol";
 import type { Discovered } from "./discovery";
-import type { Live } from "./live";
+import type { Live, StreamingCall } from "./live";
 import { callsOf, type Log, runningSections, type Section, waitingCalls } from "./log";
 import type { Outgoing } from "./saved";
 import type { StoreState } from "./store";
@@ -39,7 +39,7 @@ export interface Message extends Omit<MessageAdded, "type"> {
 }
 
 /**
- * A call that needs an answer. `interrupt.kind` says which: an approval, a choice of app, or a reply.
+ * A call that needs an answer. `interrupt.kind` says which: an approval, a choice of app, a question in words, or a command's `ask`.
  *
  * @example
  * const approvals: WaitingCall[] = chat.state.waiting.filter(({ interrupt }) => interrupt.kind === "approval");
@@ -84,6 +84,8 @@ export interface ChatState {
   /** The whole conversation in order, including what is still being written or sent. */
   messages: Message[];
   waiting: WaitingCall[];
+  /** The calls whose arguments the model is still writing. */
+  streaming: StreamingCall[];
   /** A turn is under way, or waits for an answer. */
   running: boolean;
   /** A turn is under way, and no call of it is running or waiting. */

@@ -18,7 +18,7 @@ import type {
   RequestBody,
 } from "../protocol";
 import type { HubLink } from "./discovery";
-import { afterEvent, type Live, NOTHING_LIVE, withDelta } from "./live";
+import { afterEvent, type Live, NOTHING_LIVE, withDelta, withStreaming } from "./live";
 import { advance, EMPTY_LOG, type Log } from "./log";
 import { Observable } from "./observable";
 import { load, type Outgoing, orphaned, type Saved } from "./saved";
@@ -124,7 +124,7 @@ export class ChatStore extends Observable<StoreState> {
       connection.onCertainty(() => this.restore() && void this.open()),
       connection.onStatus(() => {
         // The hub tells a new socket of any wait that still holds.
-        this.update({ live: { drafts: this.state.live.drafts } });
+        this.update({ live: { ...NOTHING_LIVE, drafts: this.state.live.drafts } });
         void this.open();
       }),
       connection.on("events", (frame) => ours(frame) && this.hear(frame)),
@@ -135,6 +135,10 @@ export class ChatStore extends Observable<StoreState> {
       connection.on(
         "progress",
         (frame) => ours(frame) && this.update({ live: { ...this.state.live, progress: frame } }),
+      ),
+      connection.on(
+        "streaming",
+        (frame) => ours(frame) && this.update({ live: withStreaming(this.state.live, this.state.log, frame) }),
       ),
       connection.on("reopen", (frame) => ours(frame) && void this.open()),
       connection.on("gone", ({ conversation }) => this.lose(conversation)),

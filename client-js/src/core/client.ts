@@ -82,6 +82,8 @@ export class Connection {
   signedOut = false;
   /** How often the page has changed hands. Whatever was kept under an earlier count is another user's. */
   userChanges = 0;
+  /** Told when the commands of the page's apps may have changed. */
+  readonly commandChanges = new Listeners();
 
   private readonly frames = new Topics<HubFrame>();
   private readonly statuses = new Listeners<Status>();

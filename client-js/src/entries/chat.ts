@@ -10,7 +10,7 @@ declare module "react" {
   namespace JSX {
     interface IntrinsicElements {
       "tabwire-chat": ElementProps<ChatElement, "bot"> & { mode?: "inline" | "panel" } & Partial<
-          Pick<ChatElement, "prompts" | "variables" | "renderers">
+          Pick<ChatElement, "prompts" | "variables" | "renderers" | "components">
         >;
     }
   }

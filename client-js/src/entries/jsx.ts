@@ -3,11 +3,12 @@
 import type { DetailedHTMLProps, HTMLAttributes } from "react";
 import type { Token } from "../core/client";
 import type { Labels } from "../i18n/translator";
+import type { Events } from "../widget/events";
 
-type Events = { [event: `ontabwire-${string}`]: (event: CustomEvent) => void };
+type Listeners = { [Name in keyof Events as `on${Name}`]?: (event: Events[Name]) => void };
 
 export type ElementProps<Element, Attribute extends string> = DetailedHTMLProps<HTMLAttributes<Element>, Element> &
-  Events & { [name in Attribute | "hub"]?: string } & {
+  Listeners & { [name in Attribute | "hub" | "hide"]?: string } & {
     theme?: "light" | "dark";
     token?: Token | null;
     labels?: Labels;

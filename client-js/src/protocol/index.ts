@@ -44,7 +44,7 @@ export type RequestBody =
   | RedeemTicket
   | IssueLinkCode
   | RedeemLinkCode;
-export type Interrupt = Approval | Pairing | Question;
+export type Interrupt = Approval | Pairing | Question | Ask;
 export type Event = MessageAdded | RunStarted | RunEnded | CallChanged | GroupChanged | VariablesSet | StateEntered;
 export type ClientFrame =
   Hello | Declare | Retire | Publish | Result | Prepared | Previewed | Pong | Probe | Renew | Request;
@@ -67,6 +67,7 @@ export type HubFrame =
   | Inbox
   | Events
   | Delta
+  | Streaming
   | Progress
   | Gone
   | Reopen
@@ -121,9 +122,13 @@ export interface Decision {
    */
   app?: string;
   /**
-   * The reason for `reject`, or the `answer`.
+   * The reason for `reject`, or the `answer` to a question.
    */
   text?: string;
+  /**
+   * The `answer` to an `ask`.
+   */
+  value?: unknown;
 }
 /**
  * All of an app's commands, in place of the last list.
@@ -168,6 +173,10 @@ export interface Declaration {
    */
   timeout?: number;
   preview?: boolean;
+  /**
+   * The person answers it in a chat, and the answer is its result. The page is never told to run it.
+   */
+  ask?: boolean;
   /**
    * The page has values of its own for a call, and answers `prepare`.
    */
@@ -625,6 +634,13 @@ export interface Apps {
   apps: AppInfo[];
 }
 /**
+ * Waits, with no deadline, for the answer to a command that is declared with `ask`.
+ */
+export interface Ask {
+  kind: "ask";
+  id: string;
+}
+/**
  * One use of a tool, as it stands.
  */
 export interface Call {
@@ -1036,6 +1052,27 @@ export interface Shared {
    * Ignore the frame if this app has changed the key since this `rev`: its own change is the later one.
    */
   seen: number;
+}
+/**
+ * A call whose arguments the model is still writing. Drop it at its `call` event, or at its run's end.
+ */
+export interface Streaming {
+  type: "streaming";
+  conversation: string;
+  run: string;
+  /**
+   * The id that the call will have.
+   */
+  id: string;
+  tool: string;
+  name: string;
+  title: string;
+  /**
+   * All that there is so far, unchecked. Left out if the call is withdrawn.
+   */
+  arguments?: {
+    [k: string]: unknown;
+  };
 }
 export interface Welcome {
   type: "welcome";

@@ -1,13 +1,35 @@
 /** Commands and state that last as long as a component is mounted. */
 
 import { type Dispatch, type SetStateAction, useCallback, useEffect, useRef, useState } from "react";
-import { type Command, declarationOf, type Untyped } from "../app/command";
+import {
+  type AskCommand as AskCommandOf,
+  type Command as CommandOf,
+  declarationOf,
+  type Untyped,
+} from "../app/command";
 import { toJson } from "../core/numbers";
 import { useLatest } from "./latest";
 import { useApp } from "./provider";
+import { type ReactContent, useStableViews } from "./views";
+
+/**
+ * A command whose `card` and `render` are React components.
+ *
+ * @example
+ * const rename: Command<{ title: string }> = { name: "rename", run: save, card: ({ args }) => <h3>{args.title}</h3> };
+ */
+export type Command<Args = Untyped, Result = unknown> = CommandOf<Args, Result, ReactContent>;
+
+/**
+ * A command that the person answers in a React component.
+ *
+ * @example
+ * const pick: AskCommand = { name: "pick_day", ask: ({ respond }) => <Calendar onPick={respond} /> };
+ */
+export type AskCommand<Args = Untyped, Answer = unknown> = AskCommandOf<Args, Answer, ReactContent>;
 
 /** A command's declaration as text. An inline schema is a new object at each render, but gives the same text. */
-function useSignature<Args>(command: Command<Args>): string {
+function useSignature(command: CommandOf): string {
   const known = useRef<{ input: unknown; text: string }>(undefined);
   const { input } = command;
   if (!known.current || known.current.input !== input) {
@@ -16,7 +38,7 @@ function useSignature<Args>(command: Command<Args>): string {
   return known.current.text + signatureOf({ ...command, input: undefined });
 }
 
-function signatureOf<Args>(command: Command<Args>): string {
+function signatureOf(command: CommandOf): string {
   try {
     return toJson(declarationOf(command));
   } catch {
@@ -26,7 +48,8 @@ function signatureOf<Args>(command: Command<Args>): string {
 }
 
 /**
- * Offers a command while the component is mounted. It needs no dependency list: `run` is always the latest.
+ * Offers a command while the component is mounted. It needs no dependency list: `run` and its components are always
+ * the latest.
  *
  * @example
  * useCommand({
@@ -36,15 +59,20 @@ function signatureOf<Args>(command: Command<Args>): string {
  *   run: ({ n }) => setCount(count + n),
  * });
  */
-export function useCommand<Args = Untyped>(command: Command<Args>): void {
+export function useCommand<Args = Untyped, Result = unknown>(
+  command: Command<Args, Result> | AskCommand<Args, Result>,
+): void {
   const app = useApp();
-  const latest = useLatest(command);
-  const signature = useSignature(command);
+  const { card, render, ask } = command;
+  const views = useStableViews({ card, render, ask });
+  const latest = useLatest(command as CommandOf);
+  const signature = useSignature(command as CommandOf);
   // biome-ignore lint/correctness/useExhaustiveDependencies: the signature says when to declare the latest command again.
   useEffect(() => {
-    const current = new Proxy({} as Command<Args>, { get: (_, field) => latest.current[field as keyof Command] });
-    return app.command(current);
-  }, [app, latest, signature]);
+    const get = (_: object, field: string) =>
+      Object.hasOwn(views, field) ? views[field] : latest.current[field as keyof CommandOf];
+    return app.command(new Proxy({}, { get }) as CommandOf);
+  }, [app, latest, signature, views]);
 }
 
 /**

@@ -65,7 +65,7 @@ function Settle({ app }: { app: App }): null {
 }
 
 /** Runs before the browser paints, so no click or call falls between a new user and their token. */
-const useBeforePaint = globalThis.document ? useLayoutEffect : useEffect;
+export const useBeforePaint = globalThis.document ? useLayoutEffect : useEffect;
 
 /** Gives the page its token on mounting, and again whenever the prop changes. */
 export function useToken(

@@ -1,6 +1,6 @@
 /** A chat's state and actions in a React component. Components that ask for the same chat share it. */
 
-import { useCallback, useContext, useEffect, useMemo, useRef, useSyncExternalStore } from "react";
+import { createContext, useCallback, useContext, useEffect, useMemo, useRef, useSyncExternalStore } from "react";
 import { type Chat, type ChatOptions, type ChatState, createChat } from "../chat";
 import { connectionTo, hasPage } from "../core/connection";
 import { TokenSource } from "../core/token-source";
@@ -12,7 +12,7 @@ import { AppContext, useToken } from "./provider";
  * @example
  * const options: UseChatOptions = { bot: "support", name: "sidebar" };
  */
-export type UseChatOptions = Pick<ChatOptions, "hub" | "token" | "bot" | "botMenu" | "name">;
+export type UseChatOptions = Pick<ChatOptions, "hub" | "token" | "bot" | "name">;
 
 interface Shared {
   chat: Chat;
@@ -26,28 +26,36 @@ interface Shared {
 const underProviders = new WeakMap<object, Map<string, Shared>>();
 const withoutProvider = new Map<string, Shared>();
 
+/** The chat of the `<TabwireChat>` around a component, which `useChat()` with no options gives it. */
+export const NearestChat = /* @__PURE__ */ createContext<Shared | undefined>(undefined);
+
 /** A chat that is started while at least one component uses it. Making it connects nothing, so it is safe in a render. */
-export function useSharedChat({ hub, token, bot, botMenu, name = "react" }: UseChatOptions): Shared {
+export function useSharedChat(options: UseChatOptions): Shared {
+  const { hub, token, bot, name = "react" } = options;
+  const around = useContext(NearestChat);
+  const nearest = hub || bot || options.name ? undefined : around;
   const app = useContext(AppContext);
   const connection = useCallback(() => (!hub && app?.connection) || connectionTo({ hub }), [app, hub]);
   const shared = useMemo(() => {
+    if (nearest) return nearest;
     const known = (app ? underProviders.get(app) : withoutProvider) ?? new Map<string, Shared>();
     const key = JSON.stringify([hub, bot, name]);
     let found = known.get(key);
     if (!found) {
-      const chat = createChat({ bot, botMenu, name, connection, autoStart: false });
+      const chat = createChat({ bot, botMenu: true, name, connection, autoStart: false });
       found = { chat, initial: chat.state, users: 0 };
       if (hasPage()) known.set(key, found);
       if (app) underProviders.set(app, known);
     }
     return found;
-  }, [app, hub, bot, botMenu, name, connection]);
+  }, [nearest, app, hub, bot, name, connection]);
   // A component with no token must not make the page ask who the user is each time that it mounts.
   const gaveToken = useRef(false);
   gaveToken.current ||= token !== undefined;
   useToken(gaveToken.current ? connection : undefined, `chat ${name}`, token);
   // Later than the provider's token, so that a new user's chat never starts as the last one's.
   useEffect(() => {
+    if (nearest) return;
     if (!shared.users++ && !gaveToken.current) new TokenSource(connection(), `chat ${name}`).mount(undefined);
     shared.chat.start();
     return () => {
@@ -55,7 +63,7 @@ export function useSharedChat({ hub, token, bot, botMenu, name = "react" }: UseC
       shared.users--;
       queueMicrotask(() => shared.users || shared.chat.close());
     };
-  }, [shared, connection, name]);
+  }, [shared, nearest, connection, name]);
   return shared;
 }
 

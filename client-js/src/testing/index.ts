@@ -141,6 +141,7 @@ export function createTestHub(): TestHub {
           `${other ? "Several apps offer" : "No app offers"} "${wanted}". On offer: ${names}.`,
         );
       }
+      if (found.ask) throw new HubError("invalid", `A person answers "${wanted}". Test its ask as a component.`);
       return (await invoke({ app: found.app, command: found.name }, args, found.timeout)) as never;
     },
     async undo() {

@@ -1,8 +1,8 @@
 /** Styles go in as constructed sheets, which a CSP with no inline styles allows. */
 
-import content from "./content.css";
-import controls from "./controls.css";
-import tokens from "./tokens.css";
+import content from "./content.css" with { type: "text" };
+import controls from "./controls.css" with { type: "text" };
+import tokens from "./tokens.css" with { type: "text" };
 
 const sheets = new Map<string, CSSStyleSheet>();
 

@@ -3,6 +3,7 @@
 import { type ComponentChildren, Fragment } from "preact";
 import { useState } from "preact/hooks";
 import { Badge, Button, Disclosure, SCROLLS } from "./controls";
+import { useHidden } from "./host";
 import { reveal, revealedJson } from "./invisible";
 import { Literal } from "./literal";
 import { isRecord, itemOf, labelsOf, own, propertyOf, resolve, type Schema, variantFor, variantsOf } from "./schema";
@@ -111,14 +112,17 @@ export function Code({ text }: { text: string }) {
 }
 
 export function Values({ schema, ...rest }: Omit<ValueProps, "schema" | "root"> & { schema?: unknown }) {
+  const raw = !useHidden("raw-json");
   return (
     <div class="field">
       <div>
         <Value {...rest} schema={resolve(schema, schema)} root={schema} />
       </div>
-      <Disclosure class="hint" summary="Raw JSON">
-        {() => <Code text={revealedJson(rest.value, 2)} />}
-      </Disclosure>
+      {raw && (
+        <Disclosure class="hint" summary="Raw JSON">
+          {() => <Code text={revealedJson(rest.value, 2)} />}
+        </Disclosure>
+      )}
     </div>
   );
 }

@@ -96,7 +96,7 @@ function Buttons({ connection, buttons, app: groupApp, bot, onEnded }: Props) {
  * </tabwire-buttons>
  */
 export class ButtonsElement extends TabwireElement {
-  static readonly observedAttributes = ["app", "bot", "hub", "theme"];
+  static readonly observedAttributes = ["app", "bot", "hub", "theme", "hide"];
 
   protected override link() {
     const observer = new MutationObserver(() => this.refresh());

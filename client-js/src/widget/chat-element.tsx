@@ -1,15 +1,29 @@
 /** `<tabwire-chat>`: the chat in a host page, inline or as a side panel. */
 
 import { useLayoutEffect } from "preact/hooks";
+import type { CardProps, Content } from "../app/views";
 import { type Chat, createChat } from "../chat";
 import type { Connection, Unsubscribe } from "../core/connection";
-import type { Event, Options } from "../protocol";
+import type { Event, MessageAdded, Options } from "../protocol";
 import { ChatView } from "../ui/chat/chat";
 import type { Renderers } from "../ui/chat/context";
 import { IconButton } from "../ui/controls";
 import { useStore } from "../ui/hooks";
 import { TabwireElement } from "./element";
+import { type Fill, outletsOf } from "./outlets";
 import { setPageChat } from "./page-chat";
+
+/**
+ * What a host's own component for messages is given. If it draws nothing, the chat shows its own.
+ *
+ * @example
+ * const message = ({ role, text }: MessageProps) => (role === "user" ? `You: ${text}` : null);
+ */
+export interface MessageProps extends Pick<MessageAdded, "role" | "text" | "sources"> {
+  status: "sending" | "streaming" | "done";
+  /** Aborts when this drawing is replaced or removed. */
+  signal: AbortSignal;
+}
 
 /** A card must not wait unseen behind a closed panel. */
 function Launcher({ chat, hidden, onOpen }: { chat: Chat; hidden: boolean; onOpen: (focus: boolean) => void }) {
@@ -24,6 +38,7 @@ function Launcher({ chat, hidden, onOpen }: { chat: Chat; hidden: boolean; onOpe
       icon="chat"
       look="primary"
       class="launcher"
+      part="launcher"
       data-waiting={newest && waiting.length}
       label={label}
       hidden={hidden}
@@ -42,14 +57,29 @@ function Launcher({ chat, hidden, onOpen }: { chat: Chat; hidden: boolean; onOpe
  * chat.send("What can you do?");
  */
 export class ChatElement extends TabwireElement {
-  static readonly observedAttributes = ["bot", "hub", "mode", "theme"];
-  static override readonly reactive = ["token", "labels", "prompts", "variables", "renderers"];
+  static readonly observedAttributes = ["bot", "hub", "mode", "theme", "hide"];
+  static override readonly reactive = [
+    "token",
+    "labels",
+    "prompts",
+    "variables",
+    "renderers",
+    "components",
+    "givenChat",
+  ];
 
   declare prompts: string[] | undefined;
   declare variables: Record<string, unknown> | undefined;
   declare renderers: Renderers | undefined;
+  /** In place of each message, and of the arguments on each card whose command brings no `card`. */
+  declare components: { message?(props: MessageProps): Content; card?(props: CardProps): Content } | undefined;
   /** The headless chat, while the element is in a page. */
   chat: Chat | undefined;
+  /** Set by `<TabwireChat>`, which starts the chat and draws React's components. With `managed`, the element waits for it. */
+  declare givenChat: Chat | undefined;
+  declare fillFromReact: Fill | undefined;
+  private chatsGiven = 0;
+  private readonly fill = outletsOf(this, () => this.fillFromReact);
   /** Messages from `send` that wait until the element is in a page and it is known who the user is. */
   private unsaid: { text: string; options?: Options; sameUser?: () => boolean }[] = [];
   private shown: boolean | undefined;
@@ -70,6 +100,7 @@ export class ChatElement extends TabwireElement {
   }
 
   close(): void {
+    this.aboveModals.lower();
     this.show(false, this.shadowRoot?.activeElement ? ".launcher" : undefined);
   }
 
@@ -91,6 +122,7 @@ export class ChatElement extends TabwireElement {
   }
 
   protected override propertyChanged(name: string): void {
+    if (name === "givenChat" && this.givenChat !== this.chat) this.chatsGiven++;
     if (name === "variables" && this.variables) this.chat?.setVariables(this.variables);
   }
 
@@ -108,27 +140,41 @@ export class ChatElement extends TabwireElement {
     else say();
   }
 
+  protected override connect(): Connection | undefined {
+    return this.hasAttribute("managed") ? this.givenChat?.connection : super.connect();
+  }
+
+  protected override hostParts() {
+    return { components: this.components, fill: this.fill };
+  }
+
   protected override linkKey(): unknown[] {
-    return [this.attribute("bot"), this.isPanel];
+    return [this.attribute("bot"), this.isPanel, this.chatsGiven];
   }
 
   protected override link(connection: Connection): Unsubscribe {
     const name = this.id || String([...document.querySelectorAll(this.localName)].indexOf(this));
-    const chat = createChat({ connection, autoStart: false, bot: this.attribute("bot"), botMenu: this.isPanel, name });
+    const given = this.givenChat;
+    const chat =
+      given ?? createChat({ connection, autoStart: false, bot: this.attribute("bot"), botMenu: this.isPanel, name });
     this.chat = chat;
     this.propertyChanged("variables");
     let announced: string | undefined;
-    chat.subscribe(() => {
+    const announce = () => {
       const { info } = chat.state;
       if (!info || info.id === announced) return;
       announced = info.id;
       this.tell("conversation", info);
-    });
-    chat.onEvent((event) => this.announce(event));
-    chat.start();
+    };
+    const stops = [chat.subscribe(announce), chat.onEvent((event) => this.announce(event))];
+    if (!given) {
+      chat.start();
+      stops.push(chat.close);
+    }
+    announce();
     setPageChat(this, chat);
     return () => {
-      chat.close();
+      for (const stop of stops) stop();
       this.chat = undefined;
       setPageChat(this, undefined);
     };
@@ -139,12 +185,18 @@ export class ChatElement extends TabwireElement {
     const view = (
       <ChatView
         chat={chat}
+        botMenu={this.isPanel}
         prompts={this.prompts}
         renderers={this.renderers}
         onClose={this.isPanel ? () => this.close() : undefined}
       />
     );
-    if (!this.isPanel) return <div class="frame">{view}</div>;
+    if (!this.isPanel)
+      return (
+        <div class="frame" part="frame">
+          {view}
+        </div>
+      );
 
     const { tab } = connection.storage;
     this.shown ??= !!tab.get("panel");
@@ -157,7 +209,7 @@ export class ChatElement extends TabwireElement {
     return (
       <>
         <Launcher chat={chat} hidden={this.shown} onOpen={onOpen} />
-        <aside class="frame panel" aria-label="Chat" hidden={!this.shown}>
+        <aside class="frame panel" part="frame" aria-label="Chat" hidden={!this.shown}>
           {view}
         </aside>
       </>

@@ -5,17 +5,25 @@ import { type Connection, connectionTo, messageOf, type Token, type Unsubscribe 
 import { TokenSource } from "../core/token-source";
 import { LanguageFollower } from "../i18n/follower";
 import { type Labels, problemPhrase } from "../i18n/translator";
-import chatCss from "../ui/chat/chat.css";
+import chatCss from "../ui/chat/chat.css" with { type: "text" };
 import { Failure, Notice } from "../ui/controls";
+import { type Host, HostContext } from "../ui/host";
 import { adoptStyles } from "../ui/styles";
 import { ENGLISH, WordsContext, wordsOf } from "../ui/words";
-import css from "./widget.css";
+import { AboveModals } from "./above-modals";
+import type { EventDetails } from "./events";
+import css from "./widget.css" with { type: "text" };
 
 // A server that renders the host page imports this module too.
 const Base = (globalThis.HTMLElement ?? Object) as typeof HTMLElement;
 
 export abstract class TabwireElement extends Base {
   private readonly root = this.attachShadow({ mode: "open" });
+  private readonly content = this.root.appendChild(
+    Object.assign(document.createElement("div"), { className: "content" }),
+  );
+  protected readonly aboveModals = new AboveModals(this.root, this.content);
+  private host: Host = { hide: [] };
   private readonly properties: Record<string, unknown> = {};
   private scheduled = false;
   private linked: { key: string; release: Unsubscribe } | undefined;
@@ -82,11 +90,21 @@ export abstract class TabwireElement extends Base {
     return [];
   }
 
+  /** Undefined if the element has to wait for it. */
+  protected connect(): Connection | undefined {
+    return connectionTo({ hub: this.attribute("hub") });
+  }
+
+  /** How the element draws its host's own components, if it does. */
+  protected hostParts(): Pick<Host, "components" | "fill"> {
+    return {};
+  }
+
   protected attribute(name: string): string | undefined {
     return this.getAttribute(name) || undefined;
   }
 
-  protected tell(name: string, detail: unknown): void {
+  protected tell<Name extends keyof EventDetails>(name: Name, detail: EventDetails[Name]): void {
     this.dispatchEvent(new CustomEvent(`tabwire-${name}`, { detail, bubbles: true, composed: true }));
   }
 
@@ -103,7 +121,7 @@ export abstract class TabwireElement extends Base {
     let content: ComponentChildren;
     let concealed = false;
     try {
-      connection = this.isConnected ? connectionTo({ hub: this.attribute("hub") }) : undefined;
+      connection = this.isConnected ? this.connect() : undefined;
       this.giveToken(connection);
       this.follow(connection);
       if (connection) this.language.follow({ source: this, labels: this.labels, hub: connection.hub });
@@ -135,7 +153,9 @@ export abstract class TabwireElement extends Base {
         // With a new key, drafts and open forms go with the user.
         <div class="shield" key={connection?.userChanges}>
           <div class="tabwire" {...look} style={concealed ? { display: "none" } : undefined}>
-            <WordsContext.Provider value={this.words}>{content}</WordsContext.Provider>
+            <WordsContext.Provider value={this.words}>
+              <HostContext.Provider value={this.presentHost()}>{content}</HostContext.Provider>
+            </WordsContext.Provider>
           </div>
           {concealed && connection?.problem && (
             <div class="tabwire" {...look} role="status">
@@ -144,7 +164,7 @@ export abstract class TabwireElement extends Base {
           )}
         </div>
       ) : null,
-      this.root,
+      this.content,
     );
     if (connection) this.drawn(connection);
   }
@@ -153,6 +173,16 @@ export abstract class TabwireElement extends Base {
     const { translator, tag } = this.language;
     this.words = wordsOf(translator, tag, this.labels);
     this.refresh();
+  }
+
+  /** The same object while nothing has changed, since a new one draws every message again. */
+  private presentHost(): Host {
+    const hide = this.attribute("hide")?.split(/[\s,]+/) ?? [];
+    const parts = this.hostParts();
+    if (!this.host.watchCard || String(hide) !== String(this.host.hide) || parts.components !== this.host.components) {
+      this.host = { ...parts, hide, watchCard: this.aboveModals.watchCard };
+    }
+    return this.host;
   }
 
   private unlink(): void {

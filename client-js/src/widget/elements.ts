@@ -5,6 +5,8 @@ import { define } from "./element";
 import { MetricElement } from "./metric-element";
 import { PairingElement } from "./pairing-element";
 
+export type { Call } from "../chat";
+export type { EventDetails } from "./events";
 export { ButtonsElement, MetricElement, PairingElement };
 
 declare global {

@@ -5,6 +5,8 @@ import { define } from "./element";
 import "./elements";
 
 export type { Renderers } from "../ui/chat/context";
+export type { Hideable } from "../ui/host";
+export type { MessageProps } from "./chat-element";
 export { ChatElement };
 
 declare global {

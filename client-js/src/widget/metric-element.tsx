@@ -109,6 +109,7 @@ export class MetricElement extends TabwireElement {
     "unit",
     "hub",
     "theme",
+    "hide",
   ];
 
   protected view(connection: Connection) {

@@ -38,7 +38,7 @@ function Pairing({ connection, chat, bot }: { connection: Connection; chat?: str
  * <tabwire-pairing for="help"></tabwire-pairing>
  */
 export class PairingElement extends TabwireElement {
-  static readonly observedAttributes = ["for", "bot", "hub", "theme"];
+  static readonly observedAttributes = ["for", "bot", "hub", "theme", "hide"];
 
   protected view(connection: Connection) {
     return <Pairing connection={connection} chat={this.attribute("for")} bot={this.attribute("bot")} />;

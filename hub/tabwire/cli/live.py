@@ -24,7 +24,7 @@ from tabwire.protocol.codec import decode, encode
 from tabwire.protocol.frames import Hello
 from tabwire.transport.websocket.endpoint import Sockets
 
-_SDK = re.compile(r"/sdk/(tabwire|chat|elements|webmcp)\.js(\?.*)?$")
+_SDK = re.compile(r"/sdk/((?:tabwire|chat|elements|headless|webmcp)(?:-[\w-]+)?)\.js(\?.*)?$")
 _SOCKET = re.compile(r"/ws$")
 _VISITOR = new_visitor()
 _HELLO_SECONDS = 3

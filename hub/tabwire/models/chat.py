@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tabwire.models.failures import Refusal
 from tabwire.models.hosted import Exchange, HostedModel, Reader, Reason
-from tabwire.models.interface import AssistantMessage, ModelEvent, ModelRequest, TextDelta, ToolMessage
+from tabwire.models.interface import AssistantMessage, CallDelta, ModelEvent, ModelRequest, TextDelta, ToolMessage
 from tabwire.models.transcript import (
     data_url,
     is_object,
@@ -128,7 +128,7 @@ class _Reader(Reader):
             yield TextDelta(text)
         for piece in delta.get("tool_calls") or ():
             yield from self.close_text()
-            self.extend(piece)
+            yield self.extend(piece)
             # The newest call stays open: a server may yet add its signature.
             yield from self.close_calls(self.calls[:-1], only_whole=True)
         if finish := choice.get("finish_reason"):
@@ -138,7 +138,7 @@ class _Reader(Reader):
             yield from self.close_text()
             yield from self.close_calls(self.calls, only_whole=self.reason != "calls")
 
-    def extend(self, piece: JsonObject) -> None:
+    def extend(self, piece: JsonObject) -> CallDelta:
         function = piece.get("function") or {}
         index, wire_id, name = piece.get("index"), piece.get("id"), function.get("name")
         arguments = function.get("arguments") or ""
@@ -151,6 +151,8 @@ class _Reader(Reader):
         call.name = name or call.name
         call.arguments += arguments
         call.extra_content = piece.get("extra_content") or call.extra_content
+        place = next(at for at, each in enumerate(self.calls) if each is call)
+        return CallDelta(place, call.name, call.arguments)
 
     def close_text(self) -> Iterator[ModelEvent]:
         if self.fields_changed:

@@ -6,7 +6,7 @@ import orjson
 
 from tabwire.models.failures import Refusal
 from tabwire.models.hosted import Exchange, HostedModel, Reader, Reason
-from tabwire.models.interface import AssistantMessage, ModelEvent, ModelRequest, TextDelta, ToolMessage
+from tabwire.models.interface import AssistantMessage, CallDelta, ModelEvent, ModelRequest, TextDelta, ToolMessage
 from tabwire.models.transcript import (
     first_unchanged,
     is_object,
@@ -150,6 +150,7 @@ class _Reader(Reader):
         self.restart = restart
         self.block: JsonObject = {}
         self.unparsed_call: JsonObject | None = None
+        self.calls_begun = 0
 
     def read(self, event: JsonObject) -> Iterator[ModelEvent]:
         kind = event["type"]
@@ -160,9 +161,12 @@ class _Reader(Reader):
                 yield TextDelta(delta["text"])
             elif key := _DELTAS.get(delta["type"]):
                 self.block[key] = self.block.get(key, "") + delta[key]
+                if self.block["type"] == "tool_use":
+                    yield CallDelta(self.calls_begun - 1, self.block["name"], self.block[key])
         elif kind == "content_block_start":
             yield from self.release()
             self.block = event["content_block"]
+            self.calls_begun += self.block["type"] == "tool_use"
             if self.block.get("text"):
                 yield TextDelta(self.block["text"])
         elif kind == "content_block_stop":

@@ -11,7 +11,7 @@ from tabwire.errors import ContextOverflow, ModelError
 from tabwire.messages import phrase
 from tabwire.models.connection import Connection, stream_interrupted
 from tabwire.models.failures import Refusal, explained
-from tabwire.models.interface import BlockDone, Finished, Model, ModelEvent, ModelRequest, ToolCall
+from tabwire.models.interface import BlockDone, CallDelta, Finished, Model, ModelEvent, ModelRequest, ToolCall
 from tabwire.models.transcript import has_images, without_images
 from tabwire.values import JsonObject, new_id
 
@@ -86,7 +86,8 @@ class HostedModel(Model):
                     async for batch in batches:
                         for wire_event in batch:
                             for event in reader.read(wire_event):
-                                yield event
+                                if request.call_deltas or not isinstance(event, CallDelta):
+                                    yield event
                 break
             except Refusal as refusal:
                 # Retry without rejected reasoning or images, or every later message in the conversation would fail too.

@@ -98,11 +98,24 @@ class ModelRequest:
     """Tools that stay listed to keep the prefix stable, but that no app offers at the moment."""
     output: JsonObject | None = None
     """A schema, with an object at its root, that the final text must be JSON for."""
+    call_deltas: bool = False
+    """Whether to report calls while they are being written, where the provider streams them."""
 
 
 @dataclass(frozen=True, slots=True)
 class TextDelta:
     text: str
+
+
+@dataclass(frozen=True, slots=True)
+class CallDelta:
+    """A call that is still being written. It is only for showing."""
+
+    index: int
+    """Its place among the calls of the reply."""
+    name: str
+    arguments: str
+    """All of its JSON so far."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,7 +142,7 @@ class Finished:
     output_tokens: int = 0
 
 
-ModelEvent = TextDelta | BlockDone | Waiting | Finished
+ModelEvent = TextDelta | CallDelta | BlockDone | Waiting | Finished
 
 
 class Model(ABC):

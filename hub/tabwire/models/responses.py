@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tabwire.models.failures import Refusal
 from tabwire.models.hosted import Exchange, HostedModel, Reader
-from tabwire.models.interface import AssistantMessage, ModelEvent, ModelRequest, TextDelta, ToolMessage
+from tabwire.models.interface import AssistantMessage, CallDelta, ModelEvent, ModelRequest, TextDelta, ToolMessage
 from tabwire.models.transcript import (
     data_url,
     first_unchanged,
@@ -84,11 +84,18 @@ def _results(message: ToolMessage) -> Iterator[JsonObject]:
 
 class _Reader(Reader):
     refused = False
+    call_so_far: CallDelta | None = None
 
     def read(self, event: JsonObject) -> Iterator[ModelEvent]:
         kind = event.get("type")
         if kind in ("response.output_text.delta", "response.refusal.delta"):
             yield TextDelta(event["delta"])
+        elif kind == "response.output_item.added" and event["item"]["type"] == "function_call":
+            index = self.call_so_far.index + 1 if self.call_so_far else 0
+            self.call_so_far = CallDelta(index, event["item"].get("name", ""), "")
+        elif kind == "response.function_call_arguments.delta" and (call := self.call_so_far):
+            self.call_so_far = CallDelta(call.index, call.name, call.arguments + event["delta"])
+            yield self.call_so_far
         elif kind == "response.output_item.done":
             yield from self.close(event["item"])
         elif kind in ("response.completed", "response.incomplete"):

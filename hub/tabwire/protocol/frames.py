@@ -310,6 +310,21 @@ class Delta(Shape):
     """Replace the message's text so far, rather than add to it."""
 
 
+class Streaming(Shape):
+    """A call whose arguments the model is still writing. Drop it at its `call` event, or at its run's end."""
+
+    type: Literal["streaming"] = "streaming"
+    conversation: str
+    run: str
+    id: str
+    """The id that the call will have."""
+    tool: str
+    name: str
+    title: str
+    arguments: JsonObject | None = None
+    """All that there is so far, unchecked. Left out if the call is withdrawn."""
+
+
 class Progress(Worded):
     """What a run waits for, such as a model's download. It holds until the run's next delta or event."""
 
@@ -378,6 +393,7 @@ HubFrame = Annotated[
     | Inbox
     | Events
     | Delta
+    | Streaming
     | Progress
     | Gone
     | Reopen

@@ -81,6 +81,8 @@ class Declaration(Shape):
     timeout: float | None = Field(None, gt=0)
     """Milliseconds."""
     preview: bool = False
+    ask: bool = False
+    """The person answers it in a chat, and the answer is its result. The page is never told to run it."""
     prepares: bool = False
     """The page has values of its own for a call, and answers `prepare`."""
     depends_on: list[str] = []
@@ -173,7 +175,14 @@ class Question(Shape):
     choices: list[str] = []
 
 
-Interrupt = Annotated[Approval | Pairing | Question, Field(discriminator="kind")]
+class Ask(Shape):
+    """Waits, with no deadline, for the answer to a command that is declared with `ask`."""
+
+    kind: Literal["ask"] = "ask"
+    id: str
+
+
+Interrupt = Annotated[Approval | Pairing | Question | Ask, Field(discriminator="kind")]
 Ending = Literal["ok", "error", "rejected", "not_run", "unknown", "not_applied"]
 """`not_applied` is a call whose object edits wait for its function to end. It becomes `ok` if they are applied."""
 
@@ -244,7 +253,9 @@ class Decision(Shape):
     app: Id | None = None
     """With `pair`: the app's id."""
     text: str | None = Field(None, max_length=10_000)
-    """The reason for `reject`, or the `answer`."""
+    """The reason for `reject`, or the `answer` to a question."""
+    value: Json = None
+    """The `answer` to an `ask`."""
 
 
 class ModelInfo(Shape):

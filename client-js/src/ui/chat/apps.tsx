@@ -5,6 +5,7 @@ import { useState } from "preact/hooks";
 import type { AppInfo, AppRef, Member } from "../../protocol";
 import { Button, Failure, IconButton } from "../controls";
 import { useAction } from "../hooks";
+import { useShownOrigin } from "../host";
 import { Icon } from "../icon";
 import { useChat, useChatState } from "./context";
 
@@ -27,6 +28,7 @@ interface RowProps {
 function AppRow({ app, open, name = app.title, children }: RowProps) {
   const chat = useChat();
   const { run, error } = useAction();
+  const origin = useShownOrigin(app.origin);
   const where = !open ? "Closed" : open.here ? "In this page" : open.page_title !== app.title && open.page_title;
   return (
     <li class="field">
@@ -44,7 +46,7 @@ function AppRow({ app, open, name = app.title, children }: RowProps) {
               {where}
             </div>
           )}
-          <div class="hint">{app.origin}</div>
+          {origin && <div class="hint">{origin}</div>}
         </div>
         {open && <IconButton icon="eye" label="Show me" onClick={() => run(() => chat.showApp(app.id))} />}
         {children(run)}

@@ -1,8 +1,9 @@
 /** A call that needs nothing from the person: where it stands, what it was given, and what came of it. */
 
 import { useContext, useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import type { Call } from "../../protocol";
+import type { Call, Drawing, StreamingCall } from "../../chat";
 import { Disclosure, type Tone } from "../controls";
+import { useShownOrigin } from "../host";
 import { Icon, type IconName } from "../icon";
 import { reveal } from "../invisible";
 import { Literal } from "../literal";
@@ -11,6 +12,7 @@ import { own } from "../schema";
 import { nameIn } from "./apps";
 import { Applied, Arguments, HandleValue } from "./card";
 import { ChatContext, type Renderers } from "./context";
+import { useCallView } from "./outlet";
 
 export const STATUSES: Record<Call["status"], [words: string, icon: IconName, tone: Tone]> = {
   queued: ["Queued", "clock", "neutral"],
@@ -29,8 +31,7 @@ const UNDOS: Partial<Record<NonNullable<Call["undo"]>, (typeof STATUSES)["ok"]>>
   failed: ["Could not be undone", "alert", "warning"],
 };
 
-function drawnByHost(renderers: Renderers | undefined, call: Call): Node | string | null | undefined {
-  const renderer = own(renderers, `${call.app?.name}/${call.name}`) ?? own(renderers, call.name);
+function drawnByHost(renderer: Renderers[string] | undefined, call: Call): Node | string | null | undefined {
   try {
     return call.status === "ok" ? renderer?.(call.result, call) : undefined;
   } catch (error) {
@@ -45,10 +46,29 @@ function Foreign({ node }: { node: Node | string }) {
   return <div ref={holder} />;
 }
 
+export function StreamingRow({ call }: { call: StreamingCall }) {
+  const [slot] = useCallView(call);
+  return (
+    <div class="call tone-accent" data-status={call.status} part="call" aria-busy="true">
+      <div class="row">
+        <Icon name="spinner" />
+        <span class="grow clip app-name">{reveal(call.title)}</span>
+        <span class="call-status">Preparing</span>
+      </div>
+      {slot}
+    </div>
+  );
+}
+
 export function CallRow({ call }: { call: Call }) {
   const { chat, renderers } = useContext(ChatContext);
   const [words, icon, tone] = (call.undo && UNDOS[call.undo]) || STATUSES[call.status];
-  const custom = useMemo(() => drawnByHost(renderers, call), [renderers, call]);
+  const renderer = own(renderers, `${call.app?.name}/${call.name}`) ?? own(renderers, call.name);
+  // <TabwireChat> turns its renderers into components.
+  const component = renderer && "react" in renderer ? (renderer as unknown as Drawing["view"]) : undefined;
+  const [slot, drawn] = useCallView(call, component);
+  const custom = useMemo(() => (component ? undefined : drawnByHost(renderer, call)), [renderer, call]);
+  const origin = useShownOrigin(call.app?.origin);
   const { result, result_handle: handle } = call;
   const rich = isRich(result);
   const summary = (
@@ -62,13 +82,13 @@ export function CallRow({ call }: { call: Call }) {
     </>
   );
   return (
-    <div class={`call tone-${tone}`} data-status={call.status}>
+    <div class={`call tone-${tone}`} data-status={call.status} part="call">
       <Disclosure summary={summary}>
         {() => (
           <div class="call-body stack">
             <p class="hint">
               <code>{reveal(call.name)}</code>
-              {call.app && ` at ${call.app.origin}`}
+              {origin && ` at ${origin}`}
               {call.destination && ` · ${reveal(call.destination)}`}
               {call.decided_by && ` · decided by ${call.decided_by}`}
             </p>
@@ -81,7 +101,7 @@ export function CallRow({ call }: { call: Call }) {
                 <Applied call={call} />
               </>
             )}
-            {result !== undefined && !rich && (
+            {result !== undefined && (drawn || !rich) && (
               <>
                 <h3 class="caption">{handle ? "A sample of the result" : "Result"}</h3>
                 <ResultView value={result} />
@@ -101,7 +121,8 @@ export function CallRow({ call }: { call: Call }) {
           {call.status === "unknown" && " Check the app before you try again."}
         </p>
       )}
-      {(custom || rich) && (
+      {slot}
+      {!drawn && (custom || rich) && (
         <div class="call-body stack">
           {custom ? <Foreign node={custom} /> : <ResultView value={result} label={`Result of ${call.title}`} />}
         </div>

@@ -1,12 +1,13 @@
 /** One card for the calls of a batch that wait for a person: approvals, choices of app, and questions. */
 
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Approval, Call, Card, Decision, Pairing, Question } from "../../protocol";
+import { useContext, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { Approval, Ask, Call, Card, Decision, Pairing, Question } from "../../protocol";
 import { Badge, Button, Disclosure, Failure, Notice } from "../controls";
 import { useAction, useLoaded } from "../hooks";
+import { HostContext, useShownOrigin } from "../host";
 import { Icon } from "../icon";
-import { reveal } from "../invisible";
+import { piecesOf, reveal } from "../invisible";
 import { Literal } from "../literal";
 import { ResultView } from "../result";
 import { type Fields, labelsOf, propertyOf, resolve, same } from "../schema";
@@ -14,6 +15,7 @@ import { SchemaForm } from "../schema-form";
 import { parametersOf, Values } from "../values";
 import { AppChoices, LinkSites, nameIn } from "./apps";
 import { textBoxOf, useChat, useChatState } from "./context";
+import { useCallView } from "./outlet";
 
 interface PartProps<Kind> {
   call: Call;
@@ -107,8 +109,8 @@ function Changes({ call, interrupt: { changes, input } }: { call: Call; interrup
 
 /** The first click of a double click may put another call's button under the pointer. */
 function ignoreSecondClick(event: MouseEvent) {
-  if (event.detail > 1 && (event.target as Element).closest("button") && !(event.target as Element).closest("form"))
-    event.stopPropagation();
+  const target = event.target as Element;
+  if (event.detail > 1 && target.closest(".card-part .button") && !target.closest("form")) event.stopPropagation();
 }
 
 export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedBy?: string }) {
@@ -117,6 +119,8 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
   const [refused, setRefused] = useState<string>();
   const { run, error } = useAction();
   const card = useRef<HTMLFieldSetElement>(null);
+  const { watchCard } = useContext(HostContext);
+  useLayoutEffect(() => watchCard?.(), [watchCard]);
   const approvals = calls.filter(({ interrupt }) => interrupt?.kind === "approval");
 
   function submit(decisions: Decision[]) {
@@ -155,8 +159,8 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
         ? "Needs your approval"
         : "Needs your answer";
   return (
-    <fieldset class="card" onClickCapture={ignoreSecondClick} ref={card} tabIndex={-1} aria-label={heading}>
-      <div class="card-head row">
+    <fieldset class="card" part="card" onClickCapture={ignoreSecondClick} ref={card} tabIndex={-1} aria-label={heading}>
+      <div class="card-head row" part="card-header">
         <span class="dot tone-accent" />
         <span class="grow">
           {heading}
@@ -201,6 +205,7 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
               />
             )}
             {interrupt.kind === "question" && <QuestionPart {...part} interrupt={interrupt} />}
+            {interrupt.kind === "ask" && <AskPart {...part} interrupt={interrupt} />}
             {refused === interrupt.id && <Failure error={error} />}
           </div>
         );
@@ -208,10 +213,12 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
       {approvals.length > 1 && (
         <div class="card-part stack">
           <div class="row wrap">
-            <Button look="primary" icon="check" onClick={() => verdict(approvals, "approve")}>
+            <Button look="primary" icon="check" part="approve" onClick={() => verdict(approvals, "approve")}>
               Approve all
             </Button>
-            <Button onClick={() => verdict(approvals, "reject")}>Reject all</Button>
+            <Button part="reject" onClick={() => verdict(approvals, "reject")}>
+              Reject all
+            </Button>
           </div>
           {!refused && <Failure error={error} />}
         </div>
@@ -227,12 +234,49 @@ interface ApprovalProps extends PartProps<Approval> {
   onVerdict: (action: "approve" | "reject", always?: boolean) => void;
 }
 
-function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: ApprovalProps) {
-  const { app } = call;
+/** Whether a value holds a character that cannot be seen, other than spaces and line breaks. */
+function hidesCharacters(value: unknown): boolean {
+  if (typeof value === "string") return piecesOf(value).some(({ note, blank }) => note && !blank);
+  return !!value && typeof value === "object" && Object.entries(value).flat().some(hidesCharacters);
+}
+
+function Where({ call: { app } }: { call: Call }) {
   const { members } = useChat().state;
+  const origin = useShownOrigin(app?.origin);
+  return app ? (
+    <p class="hint card-origin">
+      <Literal text={nameIn(members, app)} />
+      {origin && ` · ${origin}`}
+    </p>
+  ) : null;
+}
+
+function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: ApprovalProps) {
   const { edited } = draft;
   const form = useRef<HTMLFormElement>(null);
   useLayoutEffect(() => form.current?.querySelector<HTMLElement>("input, select, textarea")?.focus(), [!edited]);
+  const proposed = useMemo(
+    () => (edited ? { ...call, arguments: { ...call.applied, ...edited }, applied: undefined } : call),
+    [call, edited],
+  );
+  const [slot, drawn] = useCallView(proposed);
+  // The app's component would not show characters that cannot be seen, so then ours stays in view too.
+  const folded = useMemo(() => drawn && !hidesCharacters([call.arguments, call.applied]), [drawn, call]);
+  const payload = () => (
+    <div class="payload" part="payload">
+      <Arguments call={call} schema={interrupt.input} />
+    </div>
+  );
+  const applied = (
+    <Applied call={call} schema={interrupt.input}>
+      {edited &&
+        clearable(call, interrupt, edited).map((key) => (
+          <Button key={key} small look="quiet" onClick={() => onDraft({ edited: { ...edited, [key]: "" } })}>
+            Clear {reveal(key)}
+          </Button>
+        ))}
+    </Applied>
+  );
   const editable = Object.keys(call.arguments).length > 0 || Object.keys(interrupt.input.properties ?? {}).length > 0;
   return (
     <>
@@ -244,11 +288,7 @@ function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: App
           {call.title !== call.name && <code class="hint">{reveal(call.name)}</code>}
         </div>
         <div class="row wrap">
-          {app && (
-            <p class="hint card-origin">
-              <Literal text={nameIn(members, app)} /> · {app.origin}
-            </p>
-          )}
+          <Where call={call} />
           {call.destination && (
             <p class="hint card-origin">
               <Literal text={call.destination} />
@@ -269,6 +309,7 @@ function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: App
         </div>
       </div>
       <Changes call={call} interrupt={interrupt} />
+      {slot}
       {edited ? (
         <form ref={form} data-call={call.id} onSubmit={(event) => event.preventDefault()}>
           <SchemaForm
@@ -279,19 +320,19 @@ function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: App
             onChange={(next) => onDraft({ edited: next })}
           />
         </form>
+      ) : folded ? (
+        <Disclosure class="hint" summary="Exact payload">
+          {() => (
+            <div class="stack">
+              {payload()}
+              {applied}
+            </div>
+          )}
+        </Disclosure>
       ) : (
-        <div class="payload">
-          <Arguments call={call} schema={interrupt.input} />
-        </div>
+        payload()
       )}
-      <Applied call={call} schema={interrupt.input}>
-        {edited &&
-          clearable(call, interrupt, edited).map((key) => (
-            <Button key={key} small look="quiet" onClick={() => onDraft({ edited: { ...edited, [key]: "" } })}>
-              Clear {reveal(key)}
-            </Button>
-          ))}
-      </Applied>
+      {(edited || !folded) && applied}
       {interrupt.preview && (
         <Notice tone="accent" icon="eye">
           {edited && !same(edited, call.arguments) && <span class="muted">Before your changes: </span>}
@@ -299,11 +340,13 @@ function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: App
         </Notice>
       )}
       <div class="row wrap">
-        <Button look={alone ? "primary" : undefined} icon="check" onClick={() => onVerdict("approve")}>
+        <Button look={alone ? "primary" : undefined} icon="check" part="approve" onClick={() => onVerdict("approve")}>
           Approve
         </Button>
         <div class="joined">
-          <Button onClick={() => onVerdict("reject")}>Reject</Button>
+          <Button part="reject" onClick={() => onVerdict("reject")}>
+            Reject
+          </Button>
           <input
             class="input"
             aria-label="Reason (optional)"
@@ -376,8 +419,32 @@ function PairingPart({ call, interrupt, decide, repeated }: PartProps<Pairing> &
   );
 }
 
-function QuestionPart({ interrupt, decide }: PartProps<Question>) {
+function AnswerForm({ onAnswer }: { onAnswer: (text: string) => void }) {
   const [text, setText] = useState("");
+  return (
+    <form
+      class="row"
+      onSubmit={(event) => {
+        event.preventDefault();
+        onAnswer(text);
+      }}
+    >
+      <input
+        class="input"
+        aria-label="Your answer"
+        placeholder="Your answer"
+        maxLength={10_000}
+        value={text}
+        onInput={(event) => setText(event.currentTarget.value)}
+      />
+      <Button type="submit" disabled={!text.trim()}>
+        Answer
+      </Button>
+    </form>
+  );
+}
+
+function QuestionPart({ interrupt, decide }: PartProps<Question>) {
   return (
     <>
       <p class="row">
@@ -395,25 +462,36 @@ function QuestionPart({ interrupt, decide }: PartProps<Question>) {
           ))}
         </div>
       )}
-      <form
-        class="row"
-        onSubmit={(event) => {
-          event.preventDefault();
-          decide({ action: "answer", text });
-        }}
-      >
-        <input
-          class="input"
-          aria-label="Your answer"
-          placeholder="Your answer"
-          maxLength={10_000}
-          value={text}
-          onInput={(event) => setText(event.currentTarget.value)}
-        />
-        <Button type="submit" disabled={!text.trim()}>
-          Answer
-        </Button>
-      </form>
+      <AnswerForm onAnswer={(text) => decide({ action: "answer", text })} />
+    </>
+  );
+}
+
+/** A command's own picker or form. A chat that lacks it, such as one in another app, takes the answer in words. */
+function AskPart({ call, decide }: PartProps<Ask>) {
+  const [slot, drawn] = useCallView(call);
+  return (
+    <>
+      <div>
+        <h3 class="card-title">
+          <Literal text={call.title} />
+        </h3>
+        <Where call={call} />
+      </div>
+      {slot}
+      {drawn ? (
+        <Disclosure class="hint" summary="Exact payload">
+          {() => <Arguments call={call} />}
+        </Disclosure>
+      ) : (
+        <>
+          <Arguments call={call} />
+          <AnswerForm onAnswer={(value) => decide({ action: "answer", value })} />
+        </>
+      )}
+      <Button small class="start" part="reject" onClick={() => decide({ action: "reject" })}>
+        Skip this step
+      </Button>
     </>
   );
 }

@@ -7,7 +7,7 @@ import { useStore } from "../hooks";
 import { adoptStyles } from "../styles";
 import { GroupControl, outsiders, Unpaired } from "./apps";
 import { InboxCards } from "./card";
-import css from "./chat.css";
+import css from "./chat.css" with { type: "text" };
 import { Composer } from "./composer";
 import { ChatProvider, type Renderers, useChat } from "./context";
 import { Conversations } from "./conversations";
@@ -21,13 +21,15 @@ export interface ChatLook {
   renderers?: Renderers;
   /** Adds a close button to the header. */
   onClose?: () => void;
+  /** Offers the other bots in the header. By default, the chat's own `botMenu` says. */
+  botMenu?: boolean;
 }
 
 function Welcome({ state: { bot }, prompts = [] }: { state: ChatState; prompts?: string[] }) {
   const chat = useChat();
   return (
     <>
-      <div class="welcome">
+      <div class="welcome" part="empty">
         <Avatar emoji={bot?.avatar} />
         <h3>What would you like to do?</h3>
         <p class="muted">
@@ -37,7 +39,7 @@ function Welcome({ state: { bot }, prompts = [] }: { state: ChatState; prompts?:
       </div>
       <div class="prompts">
         {(bot?.prompts.length ? bot.prompts : prompts).map((prompt) => (
-          <Button key={prompt} onClick={() => chat.send(prompt)}>
+          <Button key={prompt} part="prompt" onClick={() => chat.send(prompt)}>
             {prompt}
           </Button>
         ))}
@@ -81,7 +83,13 @@ function useFollow() {
 }
 
 /** Draws a chat that the caller has started. */
-export function ChatView({ chat, prompts, renderers, onClose }: ChatLook & { chat: Chat }) {
+export function ChatView({
+  chat,
+  prompts,
+  renderers,
+  onClose,
+  botMenu = chat.options.botMenu,
+}: ChatLook & { chat: Chat }) {
   const state = useStore(chat);
   const { conversation, pages, members, loaded, bot, problem, apps, waiting, inbox, unsent } = state;
   const [sheet, setSheet] = useState<Sheet>();
@@ -110,6 +118,9 @@ export function ChatView({ chat, prompts, renderers, onClose }: ChatLook & { cha
   };
   useLayoutEffect(() => adoptStyles(root.current?.getRootNode() as Document | ShadowRoot, css), []);
   useLayoutEffect(toEnd, [conversation]);
+  // The message may have come from a host's own composer.
+  const sending = unsent.at(-1)?.id;
+  useLayoutEffect(() => void (sending && back()), [sending]);
   const newest = waiting.at(-1)?.id;
   const seen = useRef(new Set<string>());
   useLayoutEffect(() => {
@@ -127,17 +138,20 @@ export function ChatView({ chat, prompts, renderers, onClose }: ChatLook & { cha
   return (
     <ChatProvider chat={chat} renderers={renderers}>
       {/* biome-ignore lint/a11y/noStaticElementInteractions: Escape arrives from the controls inside */}
-      <div class="chat" ref={root} onKeyDown={onKeyDown}>
-        <Header
-          state={state}
-          sheet={sheet}
-          onSheet={setSheet}
-          onClose={onClose}
-          onNew={() => {
-            chat.newConversation();
-            backToTyping();
-          }}
-        />
+      <div class="chat" part="chat" ref={root} onKeyDown={onKeyDown}>
+        <slot name="header">
+          <Header
+            botMenu={botMenu}
+            state={state}
+            sheet={sheet}
+            onSheet={setSheet}
+            onClose={onClose}
+            onNew={() => {
+              chat.newConversation();
+              backToTyping();
+            }}
+          />
+        </slot>
         {problem && (
           <div class="banner" role="status">
             <Notice tone="warning">{problem}</Notice>
@@ -161,7 +175,7 @@ export function ChatView({ chat, prompts, renderers, onClose }: ChatLook & { cha
           </div>
         )}
         <div class="scroller" ref={scroller} hidden={!!sheet} role="log" aria-label="Conversation" {...SCROLLS}>
-          <div class="transcript">
+          <div class="transcript" part="transcript">
             {state.error && (
               <Notice
                 tone="danger"
@@ -177,13 +191,20 @@ export function ChatView({ chat, prompts, renderers, onClose }: ChatLook & { cha
             {state.expired && (
               <Notice icon="clock">The last conversation expired or was deleted. This is a new one.</Notice>
             )}
-            {empty && (loaded || !conversation) && !state.error && <Welcome state={state} prompts={prompts} />}
+            {empty && (loaded || !conversation) && !state.error && (
+              <slot name="empty">
+                <Welcome state={state} prompts={prompts} />
+              </slot>
+            )}
             {!loaded && conversation && !state.error && !problem && <p class="hint aside">Loading…</p>}
             <Transcript key={conversation} state={state} />
             <InboxCards cards={inbox} />
           </div>
         </div>
-        <Composer box={box} running={state.running} onSend={back} />
+        <slot name="composer">
+          <Composer box={box} running={state.running} onSend={back} />
+        </slot>
+        <slot name="footer" />
         {bot?.model.small && (
           <p class="footnote hint" title={bot.model.name}>
             This is a small model. Check what it proposes.

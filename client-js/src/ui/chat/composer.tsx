@@ -6,10 +6,11 @@ import { randomId } from "../../core/identity";
 import type { Offer } from "../../protocol";
 import { Button, Failure, IconButton } from "../controls";
 import { useAction, useLoaded } from "../hooks";
+import { useHidden } from "../host";
 import { type Fields, isRecord, startingValue } from "../schema";
 import { SchemaForm } from "../schema-form";
 import { useChat, useChatState } from "./context";
-import { DeleteMacro, MacroButtons } from "./macros";
+import { DeleteMacro, isMacro, MacroButtons } from "./macros";
 import { OptionsForm, summaryOf } from "./options";
 
 function OfferForm({ offer, onClose }: { offer: Offer; onClose: () => void }) {
@@ -89,8 +90,9 @@ export function Composer({
   const query = dismissed ? undefined : /^\/([^\n/]*)$/.exec(text)?.[1]?.trim().toLowerCase();
   const listing = query !== undefined;
   const offers = useLoaded(() => (listing && info ? chat.listOffers() : undefined), [listing, info, members, apps]);
-  const matches =
-    (listing && offers.value?.filter(({ alias, title }) => `${alias} ${title}`.toLowerCase().includes(query))) || [];
+  const macrosHidden = useHidden("macros");
+  const offered = (listing && offers.value?.filter((offer) => !(macrosHidden && isMacro(offer)))) || [];
+  const matches = offered.filter(({ alias, title }) => `${alias} ${title}`.toLowerCase().includes(query ?? ""));
   // A name typed in full comes before the longer names that contain it.
   matches.sort((one, other) => Number(other.alias.toLowerCase() === query) - Number(one.alias.toLowerCase() === query));
   const current = Math.min(active, matches.length - 1);
@@ -154,7 +156,7 @@ export function Composer({
           {offers.error ??
             (!offers.value
               ? "Loading commands…"
-              : offers.value.length
+              : offered.length
                 ? "No command matches."
                 : "No commands yet. They come from the apps in this conversation.")}
         </p>
@@ -212,9 +214,10 @@ export function Composer({
         </div>
       )}
       {running && <Failure error={stopping.error} />}
-      <div class="composer">
+      <div class="composer" part="composer">
         <textarea
           ref={box}
+          part="input"
           rows={1}
           dir="auto"
           aria-label="Message"
@@ -233,6 +236,7 @@ export function Composer({
           <IconButton
             icon="stop"
             label="Stop"
+            part="stop"
             look={undefined}
             onClick={() => {
               box.current?.focus();
@@ -240,7 +244,7 @@ export function Composer({
             }}
           />
         )}
-        <IconButton icon="send" label="Send" look="primary" disabled={!text.trim()} onClick={submit} />
+        <IconButton icon="send" label="Send" part="send" look="primary" disabled={!text.trim()} onClick={submit} />
       </div>
     </div>
   );

@@ -3,6 +3,7 @@
 import type { ChatState } from "../../chat";
 import { IconButton } from "../controls";
 import { useLoaded } from "../hooks";
+import { useHidden } from "../host";
 import { Icon } from "../icon";
 import { nameIn } from "./apps";
 import { useChat } from "./context";
@@ -18,7 +19,7 @@ const STATUS_WORDS = {
 
 export function Avatar({ emoji }: { emoji: string | undefined }) {
   return (
-    <span class="avatar" aria-hidden="true">
+    <span class="avatar" part="avatar" aria-hidden="true">
       {emoji ?? <Icon name="chat" />}
     </span>
   );
@@ -30,6 +31,7 @@ interface HeaderProps {
   onSheet: (sheet: Sheet | undefined) => void;
   onNew: () => void;
   onClose?: () => void;
+  botMenu?: boolean;
 }
 
 export function Header({
@@ -38,10 +40,12 @@ export function Header({
   onSheet,
   onNew,
   onClose,
+  botMenu,
 }: HeaderProps) {
   const chat = useChat();
+  const appsHidden = useHidden("apps");
   const online = status === "online";
-  const bots = useLoaded(() => (chat.options.botMenu && online ? chat.listBots() : undefined), [chat, online]).value;
+  const bots = useLoaded(() => (botMenu && online ? chat.listBots() : undefined), [chat, online, botMenu]).value;
   const title = bot?.title ?? "Chat";
   const group = members.map(
     (member) => nameIn(members, member) + (apps?.some(({ id }) => id === member.id) === false ? " (closed)" : ""),
@@ -52,7 +56,7 @@ export function Header({
     onClick: () => onSheet(sheet === name ? undefined : name),
   });
   return (
-    <div class="header row">
+    <div class="header row" part="header">
       <Avatar emoji={bot?.avatar} />
       <div class="grow">
         {bots && bots.length > 1 ? (
@@ -78,7 +82,7 @@ export function Header({
         </p>
       </div>
       <div class="tools">
-        <IconButton icon="apps" label="Apps" {...toggle("apps")} />
+        {!appsHidden && <IconButton icon="apps" label="Apps" {...toggle("apps")} />}
         <IconButton icon="clock" label="Conversations" {...toggle("conversations")} />
         <IconButton icon="plus" label="New chat" onClick={onNew} />
         {onClose && <IconButton icon="close" label="Close chat" onClick={onClose} />}

@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import type { Call, Offer } from "../../protocol";
 import { Button, Failure } from "../controls";
 import { useAction } from "../hooks";
+import { useHidden } from "../host";
 import { textBoxOf, useChat, useChatState } from "./context";
 
 export const isMacro = ({ alias }: Offer) => alias.startsWith("macro:");
@@ -13,6 +14,7 @@ export function SaveMacro({ run, calls }: { run: string; calls: Call[] }) {
   const [title, setTitle] = useState<string>();
   const [saved, setSaved] = useState(false);
   const action = useAction();
+  if (useHidden("macros")) return null;
   if (!calls.some(({ status, tool }) => status === "ok" && !/^(builtin|retrieval):/.test(tool))) return null;
   if (saved) return <p class="hint">Saved. Run it with its button, or type /.</p>;
   async function save(form: HTMLElement) {
@@ -59,7 +61,7 @@ export function SaveMacro({ run, calls }: { run: string; calls: Call[] }) {
 
 export function MacroButtons({ onChoose }: { onChoose: (offer: Offer) => void }) {
   const { macros } = useChatState();
-  if (!macros.length) return null;
+  if (useHidden("macros") || !macros.length) return null;
   return (
     <div class="row macros">
       {macros.slice(0, 6).map((offer) => (

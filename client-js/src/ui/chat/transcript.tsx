@@ -1,31 +1,56 @@
 /** The conversation so far. Pages and sections that have not changed are not drawn again. */
 
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { type ChatState, callsOf, type Section } from "../../chat";
 import type { Call, MessageAdded, Progress } from "../../protocol";
 import { Button, Disclosure, Failure, Notice } from "../controls";
 import { useAction } from "../hooks";
+import { HostContext } from "../host";
 import { Link, Markdown } from "../markdown";
-import { CallRow } from "./call";
+import { CallRow, StreamingRow } from "./call";
 import { DecisionCard } from "./card";
 import { useChat, useChatState } from "./context";
 import { SaveMacro } from "./macros";
+import { useOutlet } from "./outlet";
 
 /** Preact passes over a node that it has already drawn. */
 function Kept({ inputs, children }: { inputs: unknown[]; children: () => ComponentChildren }) {
   return useMemo(() => <>{children()}</>, inputs);
 }
 
-function Message({ message: { role, text, sources } }: { message: Pick<MessageAdded, "role" | "text" | "sources"> }) {
+type Said = Pick<MessageAdded, "role" | "text" | "sources">;
+
+function Message({ message, status = "done" }: { message: Said; status?: "sending" | "streaming" | "done" }) {
+  const view = useContext(HostContext).components?.message;
+  const { role, text, sources } = message;
+  const drawing = useMemo(
+    () => view && { view, props: { status, role, text, sources } },
+    [view, status, text, sources],
+  );
+  const [slot, drawn] = useOutlet(drawing);
+  return (
+    <>
+      {slot}
+      {!drawn && <OwnMessage {...{ role, text, sources }} />}
+    </>
+  );
+}
+
+function OwnMessage({ role, text, sources }: Said) {
   if (role !== "assistant")
     return (
-      <p class={`literal ${role === "user" ? "said" : "aside hint"}`} data-role={role} dir="auto">
+      <p
+        class={`literal ${role === "user" ? "said" : "aside hint"}`}
+        data-role={role}
+        part={`message ${role}-message`}
+        dir="auto"
+      >
         {text}
       </p>
     );
   return (
-    <div class="field" data-role={role}>
+    <div class="field" data-role={role} part={`message ${role}-message`}>
       <Markdown text={text} sources={sources} />
       {sources?.map(({ number, title, url, excerpt }) => (
         <Disclosure
@@ -137,7 +162,7 @@ function Unsent({ item: { id, text, error } }: { item: ChatState["unsent"][numbe
   const { status } = useChatState();
   return (
     <>
-      <Message message={{ role: "user", text }} />
+      <Message message={{ role: "user", text }} status="sending" />
       {!error && status !== "online" && <p class="hint end">Waiting for the connection</p>}
       {error && (
         <Notice tone="danger">
@@ -199,7 +224,7 @@ function Draft({ text }: { text: string }) {
   return useMemo(
     () => (
       <div aria-busy="true">
-        <Message message={{ role: "assistant", text: shown }} />
+        <Message message={{ role: "assistant", text: shown }} status="streaming" />
       </div>
     ),
     [shown],
@@ -207,7 +232,7 @@ function Draft({ text }: { text: string }) {
 }
 
 export function Transcript({ state }: { state: ChatState }) {
-  const { pages, members, drafts, unsent, progress, thinking } = state;
+  const { pages, members, drafts, streaming, unsent, progress, thinking } = state;
   const last = pages.at(-1)?.at(-1);
   return (
     <>
@@ -227,10 +252,17 @@ export function Transcript({ state }: { state: ChatState }) {
       {drafts.map(({ message, text }) => (
         <Draft key={message} text={text} />
       ))}
+      {streaming.length > 0 && (
+        <div class="calls">
+          {streaming.map((call) => (
+            <StreamingRow key={call.id} call={call} />
+          ))}
+        </div>
+      )}
       {unsent.map((item) => (
         <Unsent key={item.id} item={item} />
       ))}
-      {progress ? <Waiting progress={progress} /> : thinking && !drafts.length && <Working />}
+      {progress ? <Waiting progress={progress} /> : thinking && !drafts.length && !streaming.length && <Working />}
     </>
   );
 }

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from tabwire.core.admission.metering import Cost, Meter, estimated_tokens, request_bytes
 from tabwire.core.agent import citations
@@ -13,6 +14,7 @@ from tabwire.core.agent.batch import Batch
 from tabwire.core.agent.history import calls_in
 from tabwire.core.agent.offers import Offers
 from tabwire.core.agent.retrieval import PATIENCE, Finder, Retrieval, choose, finder_for, question_in
+from tabwire.core.agent.streaming_calls import StreamingCalls
 from tabwire.core.agent.tool_results import tell
 from tabwire.core.agent.turn_context import TurnContexts
 from tabwire.core.conversations.facts import Fact
@@ -28,6 +30,7 @@ from tabwire.models.interface import (
     AssistantMessage,
     Block,
     BlockDone,
+    CallDelta,
     Finished,
     Message,
     Model,
@@ -100,11 +103,18 @@ class _Attempt:
     """The output of one model request so far."""
 
     prefix: str
+    streaming: StreamingCalls
     blocks: list[Block] = field(default_factory=list)
     open_text: list[str] = field(default_factory=list)
     kept: int = 0
     """How many of the blocks are recorded, because a call among them has started."""
     finished: Finished | None = None
+
+    @property
+    def calls_made(self) -> int:
+        """How many of its calls go on to the gate."""
+        whole = self.finished is not None and self.finished.reason == "calls"
+        return sum(block["type"] == "call" for block in (self.blocks if whole else self.blocks[: self.kept]))
 
 
 def most_tools(bot: Bot, model: Model) -> int:
@@ -185,9 +195,10 @@ class Loop:
     ) -> None:
         """Get the model's reply and record it. A failed request is retried, but a tool call never is."""
         conversation, id = run.conversation, run.id_at(path)
+        secrets = partial(self._variables.secrets, conversation, dialogue.bot, run.person)
         failures = 0
         while True:
-            attempt = _Attempt("")
+            attempt = _Attempt("", StreamingCalls(run, path, offers.tools, secrets, self._limits.result_chars))
             try:
                 async with run.stoppable():
                     request = await self._request(run, dialogue, messages, offers)
@@ -196,7 +207,10 @@ class Loop:
                     if conversation.buffer.failures or not conversation.commits:
                         await conversation.stored()
                     async with _charged(self._meter, run, dialogue, request, attempt):
-                        await self._stream(run, dialogue, path, request, attempt, batch)
+                        try:
+                            await self._stream(run, dialogue, path, request, attempt, batch)
+                        finally:
+                            attempt.streaming.finish(attempt.calls_made)
                 break
             except Stopped:
                 break
@@ -236,6 +250,8 @@ class Loop:
                         gap = "\n\n" if not attempt.open_text and text_of(attempt.blocks) else ""
                         conversation.subscribers.write(run.id, id, gap + event.text)
                     attempt.open_text.append(event.text)
+                elif isinstance(event, CallDelta):
+                    attempt.streaming.write(event)
                 elif isinstance(event, BlockDone):
                     attempt.blocks.append(event.block)
                     attempt.open_text.clear()
@@ -262,7 +278,7 @@ class Loop:
         if erased := citations.count_forgotten(run.conversation):  # Erasing invalidates cached reasoning.
             prefix = digest([prefix, erased])
         tools = [bound.spec for bound in listed]
-        return ModelRequest(system, history, tools, prefix, offers.unavailable, dialogue.output)
+        return ModelRequest(system, history, tools, prefix, offers.unavailable, dialogue.output, dialogue.in_chat)
 
     async def _retrieve(self, run: Run, dialogue: Dialogue, finder: Finder, history: list[Message]) -> list[str]:
         """The ranking is journaled, so neither a restart nor an index that has warmed up changes it in mid-turn."""

@@ -83,7 +83,9 @@ def _new_tool(app: str, command: Command) -> Tool:
         source=app,
         app=app,
         lane=app_lane(app),
-        read_only=declared.read_only,
+        read_only=declared.read_only or declared.ask,
+        asks=declared.ask,
+        approval=not declared.ask,
         undoable=declared.undoable,
         timeout=declared.timeout / 1000 if declared.timeout else None,
         depends_on=declared.depends_on,
@@ -197,4 +199,6 @@ class Commands(Toolset):
         return waited
 
     async def execute(self, invocation: Invocation) -> Outcome:
+        if response := invocation.run.conversation.state.call_state(invocation.call).response:
+            return Outcome("ok", response[0])
         return await self._relay.invoke(invocation, invocation.call.name)

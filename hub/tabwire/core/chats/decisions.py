@@ -20,12 +20,12 @@ from tabwire.errors import Forbidden, Invalid, NotFound
 from tabwire.limits import Limits
 from tabwire.messages import phrase
 from tabwire.person import Person
-from tabwire.protocol.shapes import Approval, Call, Decision, Pairing, Question
+from tabwire.protocol.shapes import Approval, Ask, Call, Decision, Pairing, Question
 from tabwire.schema import compile_schema
 from tabwire.values import Json, JsonObject, digest
 from tabwire.workers.pool import Workers
 
-_ANSWERS = {"approve": Approval, "pair": Pairing, "answer": Question}
+_ANSWERS: dict[str, type | tuple[type, ...]] = {"approve": Approval, "pair": Pairing, "answer": (Question, Ask)}
 
 
 class _Edit(NamedTuple):
@@ -71,8 +71,9 @@ class Decisions:
         # Nothing is awaited from this check to the last change, so the decisions hold all together or not at all.
         for decision in decisions:
             self._waiting(person, conversation, decision)
-        if edited := [edit.own for edit in edits.values() if edit]:
-            self._admission.write(conversation, edited)
+        answers = [decision.value for decision in decisions if decision.value is not None]
+        if brought := [edit.own for edit in edits.values() if edit] + answers:
+            self._admission.write(conversation, brought)
         for decision in decisions:
             if call := self._waiting(person, conversation, decision):
                 self._apply(person, conversation, call, decision, edits.get(decision.interrupt))
@@ -158,6 +159,9 @@ class Decisions:
         if decision.action == "reject":
             calls.end(conversation, call, "rejected", (decision.text or "").strip() or None, decided_by=person.name)
             self._engine.wake(conversation, call.run)
+        elif isinstance(call.interrupt, Ask):
+            calls.remember(conversation, call, response=[decision.value if decision.text is None else decision.text])
+            self._resume(conversation, call, decided_by=person.name)
         elif decision.action == "answer":
             self.answer(conversation, call, decision.text or "")
         elif decision.action == "pair":

@@ -14,7 +14,7 @@ from tabwire.core.runs.privacy import visible_call
 from tabwire.person import Person
 from tabwire.protocol import frames
 from tabwire.protocol.events import CallChanged, Event
-from tabwire.protocol.shapes import Approval, Call, Card, Shape
+from tabwire.protocol.shapes import Approval, Ask, Call, Card, Shape
 from tabwire.signals import Signal
 
 
@@ -61,11 +61,11 @@ class Inbox(Observer):
         call, own = waiting.card.call, person.user == waiting.user
         if person.bot not in (None, waiting.bot):
             return False
-        if not isinstance(call.interrupt, Approval):
+        if not isinstance(call.interrupt, Approval | Ask):
             return own
         if "approve" not in person.scopes:
             return False
-        if call.interrupt.role:
+        if isinstance(call.interrupt, Approval) and call.interrupt.role:
             return person.has_role(call.interrupt.role) and (person.kind == "owner" or person.tenant == waiting.tenant)
         app = self._presence.apps.get(call.app.id) if call.app else None
         if person.kind == "user" and call.app and not person.anywhere and person.origin != call.app.origin:

@@ -10,13 +10,14 @@ from tabwire.protocol.events import CallChanged
 from tabwire.protocol.shapes import Call, Ending, Interrupt
 from tabwire.store.logs import AUDIT, AUDIT_AMENDED, Header
 from tabwire.store.rows import Write
-from tabwire.values import JsonObject
+from tabwire.values import Json, JsonObject
 
 
 class CallStateFields(TypedDict, total=False):
     given: JsonObject
     chosen: dict[str, str]
     answer: str
+    response: list[Json]
     card: CardBasis
     approved: bool
     attempt: int

@@ -30,7 +30,7 @@ from tabwire.protocol.events import (
 )
 from tabwire.protocol.shapes import Call, Member
 from tabwire.store.logs import Commit
-from tabwire.values import JsonObject
+from tabwire.values import Json, JsonObject
 
 OPEN = frozenset({"queued", "waiting", "running"})
 """The statuses of a call that has no outcome yet."""
@@ -66,6 +66,8 @@ class CallState:
     """The id of the app that the person picked, by the app's name."""
     answer: str | None = None
     """The person's answer to a question."""
+    response: list[Json] | None = None
+    """The person's answer to a command's `ask`, as a list of one, since it may be null."""
     card: CardBasis | None = None
     """Set once a card has been shown."""
     approved: bool = False

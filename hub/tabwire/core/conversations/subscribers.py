@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from tabwire.protocol.frames import Delta, Events, HubFrame, Progress
+from tabwire.protocol.frames import Delta, Events, HubFrame, Progress, Streaming
 from tabwire.store.logs import Commit
 from tabwire.values import Json
 
@@ -18,6 +18,7 @@ class Subscribers:
         self._texts: dict[tuple[str, str], list[str]] = {}
         self._unsent: dict[tuple[str, str], int] = {}
         self._progress: dict[str, Progress] = {}
+        self._calls: dict[str, Streaming] = {}
 
     def join(self, follower: Subscriber, seq: int) -> None:
         """The follower must have caught up with all that is stored."""
@@ -27,6 +28,8 @@ class Subscribers:
             follower(self._delta(key, parts, reset=True))
         for progress in self._progress.values():
             follower(progress)
+        for call in self._calls.values():
+            follower(call)
 
     def send(self, frame: HubFrame) -> None:
         for follower in list(self.followers):
@@ -59,6 +62,16 @@ class Subscribers:
         self._progress.pop(run, None)
         if self._texts.pop((run, message), None) and erase:
             self.send(self._delta((run, message), [], reset=True))
+
+    def write_call(self, call: Streaming) -> None:
+        self._calls[call.id] = call
+        self.send(call)
+
+    def finish_call(self, call: Streaming, *, erase: bool) -> None:
+        """The call is made or, with `erase`, withdrawn."""
+        del self._calls[call.id]
+        if erase:
+            self.send(call.model_copy(update={"arguments": None}))
 
     def wait(self, run: str, text: str, done: int | None = None, total: int | None = None) -> None:
         self._progress[run] = Progress(conversation=self._conversation, run=run, text=text, done=done, total=total)

@@ -2,7 +2,7 @@
 
 from tabwire.core.conversations.state import State
 from tabwire.person import Person
-from tabwire.protocol.shapes import Approval, Call
+from tabwire.protocol.shapes import Approval, Ask, Call
 from tabwire.values import Json, JsonObject
 
 
@@ -15,8 +15,8 @@ def visible_call(call: Call, reader: Person) -> Call:
         if decides and (card.role is None or reader.has_role(card.role)):
             return call
         card = Approval(id=card.id, input={}, role=card.role)
-    elif decides and call.app and call.started_at:
-        return call  # Their own page was sent the arguments, and gave the result.
+    elif decides and call.app and (call.started_at or isinstance(card, Ask)):
+        return call  # Their own page is given the arguments, and gives the result.
     emptied: JsonObject = {"arguments": {}, "handles": {}, "result": None, "result_handle": None, "message": None}
     return call.model_copy(update=emptied | {"applied": None, "interrupt": card, "withheld": True})
 

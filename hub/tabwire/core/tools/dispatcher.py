@@ -145,6 +145,9 @@ class Dispatcher:
                 calls.remember(conversation, call, card=verdict.basis, approved=False, given=prepared.given)
                 raise Interrupted(verdict.card)
             self._await_turn(run, request)
+            if isinstance(verdict, gate.AwaitAnswer):
+                calls.remember(conversation, self._show(conversation, call, prepared), given=prepared.given)
+                raise Interrupted(verdict.card)
             if ready or not await self._get_ready(run, request, bound, toolset, prepared):
                 return prepared
             ready = True  # Time has passed, so the gate is asked once more.

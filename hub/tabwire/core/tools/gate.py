@@ -12,7 +12,7 @@ from tabwire.core.tools.handles import short_text
 from tabwire.core.tools.prepared import PreparedCall
 from tabwire.core.tools.tool import Tool
 from tabwire.messages import phrase
-from tabwire.protocol.shapes import Approval, Call, Change
+from tabwire.protocol.shapes import Approval, Ask, Call, Change
 from tabwire.values import JsonObject, digest, new_id
 
 
@@ -28,11 +28,18 @@ class Wait:
 
 
 @dataclass(frozen=True, slots=True)
+class AwaitAnswer:
+    """The call may go ahead, and it is the person who answers it."""
+
+    card: Ask
+
+
+@dataclass(frozen=True, slots=True)
 class Start:
     pass
 
 
-Verdict = Refuse | Wait | Start
+Verdict = Refuse | Wait | AwaitAnswer | Start
 START = Start()
 
 
@@ -40,10 +47,11 @@ def decide(prepared: PreparedCall, permission: Permission, stored: Call, state: 
     """`permission` must be as of this moment. `stored` and `state` are the call as its last card showed it."""
     if reason := permission.refusal_on(prepared.app):
         return Refuse(reason)
+    go_ahead = AwaitAnswer(Ask(id=new_id())) if prepared.tool.asks and state.response is None else START
     if state.card is None:
-        return _ask(prepared, permission, []) if permission.needs_card(prepared.tool, prepared.app) else START
+        return _ask(prepared, permission, []) if permission.needs_card(prepared.tool, prepared.app) else go_ahead
     changes = _changes(prepared, permission, stored, state.card)
-    return START if state.approved and not changes else _ask(prepared, permission, changes)
+    return go_ahead if state.approved and not changes else _ask(prepared, permission, changes)
 
 
 def _ask(prepared: PreparedCall, permission: Permission, changes: list[Change]) -> Wait:

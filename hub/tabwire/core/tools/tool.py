@@ -46,6 +46,8 @@ class Tool:
     """The calls of one reply run in order within a lane. A call in the empty lane runs in order with all."""
     read_only: bool = False
     undoable: bool = False
+    asks: bool = False
+    """The person answers it, and the answer is its result."""
     approval: bool = True
     """Whether it needs approval when its binding does not say."""
     timeout: float | None = None

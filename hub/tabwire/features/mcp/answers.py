@@ -19,7 +19,7 @@ from tabwire.features.mcp.view import View
 from tabwire.limits import Limits
 from tabwire.messages import phrase
 from tabwire.person import Person
-from tabwire.protocol.shapes import Call, Pairing
+from tabwire.protocol.shapes import Call
 from tabwire.schema.checking import find_problem
 from tabwire.values import Json, JsonObject, checked, dumps
 from tabwire.workers.pool import Workers
@@ -31,6 +31,8 @@ _ADVICE = {
     "not_run": "This call did not run, and never will.",
     "unknown": "This call may or may not have taken effect. Check the app's state before you repeat it.",
 }
+
+_WANTED = {"pairing": "pair an app", "ask": "answer it"}
 
 
 def failure(message: str) -> JsonObject:
@@ -174,7 +176,7 @@ class Answers:
     ) -> JsonObject:
         told: JsonObject = {"status": call.status, "call_id": conversation.id}
         if call.status in OPEN:
-            wanted = "pair an app" if isinstance(call.interrupt, Pairing) else "approve it"
+            wanted = _WANTED.get(call.interrupt.kind if call.interrupt else "", "approve it")
             where = f"It waits for the person to {wanted}, in the app's chat or at {self._url}."
             note = f"{where if call.interrupt else 'It is running.'} Follow it with get_call."
             return _result(told | {"status": "pending", "note": note})
