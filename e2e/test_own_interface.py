@@ -38,7 +38,7 @@ DIALOG = '<dialog><form method="dialog"><button>Close editor</button></form></di
 
 def with_views(page, site, hub, body="<tabwire-chat></tabwire-chat>"):
     site.files["/views.js"] = f"({VIEWS})()"
-    style = "<style>blockquote { color: rgb(1, 2, 3) }</style>"
+    style = "<style>blockquote { letter-spacing: 1px }</style>"
     visit(page, site, hub, f'{style}<script type="module" src="/views.js"></script>{body}')
     expect(page.get_by_text("Connected to Counter")).to_be_attached()
 
@@ -84,7 +84,7 @@ def test_a_card_streams_and_a_result_is_drawn_again_after_a_reload_with_nothing_
     hold.set()
     expect(page.locator("blockquote")).to_have_text(f"waiting {len(LONG)}")
     page.reload()
-    expect(page.locator("blockquote")).to_have_css("color", "rgb(1, 2, 3)")
+    expect(page.locator("blockquote")).to_have_css("letter-spacing", "1px")
     expect(page.get_by_text(LONG.strip())).to_have_count(0)
     page.get_by_text("Exact payload").click()
     expect(page.get_by_text(LONG.strip())).to_be_visible()
