@@ -9,8 +9,10 @@ import WebSocket from "ws";
 import { handle, historyOf, ORIGIN, toolsOf } from "./workload.mjs";
 
 const [encoder, decoder] = [new Encoder({ ignoreUndefined: true }), new Decoder()];
+const FEATURES = { batch: true, receipts: true };
 
 class Page {
+  unsent = [];
   sent = 0;
   refs = 0;
   awaited = new Map();
@@ -18,10 +20,12 @@ class Page {
 
   async open(url, token) {
     this.socket = new WebSocket(`${url.replace("http", "ws")}/ws`, { origin: ORIGIN, perMessageDeflate: false });
-    this.socket.on("message", (data) => this.hear(decoder.decode(data)));
+    this.socket.on("message", (data) => {
+      for (const frame of [decoder.decode(data)].flat()) this.hear(frame);
+    });
     this.socket.on("close", (code, reason) => assert(this.closing, `The hub closed a socket: ${code} ${reason}`));
     await once(this.socket, "open");
-    this.send({ type: "hello", version: 1, instance: randomUUID(), load: randomUUID(), token });
+    this.send({ type: "hello", version: 1, instance: randomUUID(), load: randomUUID(), token, ...FEATURES });
     this.token = (await this.next("welcome")).token ?? token;
     return this;
   }
@@ -33,8 +37,14 @@ class Page {
     return this;
   }
 
+  /** As in the SDK, the frames of one task go in one message. */
   send(frame) {
-    const bytes = encoder.encode(frame);
+    if (this.unsent.push(frame) === 1) process.nextTick(() => queueMicrotask(() => this.flush()));
+  }
+
+  flush() {
+    const frames = this.unsent.splice(0);
+    const bytes = encoder.encode(frames.length > 1 ? frames : frames[0]);
     this.sent += bytes.length;
     this.socket.send(bytes);
   }

@@ -9,6 +9,7 @@ NESTING = 64
 """Levels of nesting in any value that arrives from outside."""
 CONTAINERS = 1_000_000
 """Lists and objects in one frame, or in the JSON of a request from someone who is no author."""
+FRAMES_PER_MESSAGE = 1_000
 UNAUTHENTICATED_BYTES = 32 * KIB
 """The most bytes that are read before authentication: a socket's hello, or a sign-in request."""
 
@@ -48,3 +49,7 @@ class Limits:
     abort_seconds: float = 1
     retry_seconds: float = 0.5
     sweep_seconds: float = 60
+
+    def seconds_for(self, timeout: float | None) -> float:
+        """How long a call may take whose tool has this timeout of its own."""
+        return min(timeout or self.run_seconds, self.longest_run_seconds)

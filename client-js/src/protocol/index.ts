@@ -65,6 +65,7 @@ export type HubFrame =
   | Observed
   | Apps
   | Inbox
+  | Receipts
   | Events
   | Delta
   | Streaming
@@ -228,6 +229,14 @@ export interface Hello {
    * Random, kept in memory.
    */
   load: string;
+  /**
+   * The client can read a message that holds a list of frames.
+   */
+  batch?: boolean;
+  /**
+   * The client wants `receipts` frames.
+   */
+  receipts?: boolean;
   /**
    * The last page with this instance saw `pagehide`, so this is no duplicated tab.
    */
@@ -651,6 +660,10 @@ export interface Call {
    */
   batch: string;
   /**
+   * Set on a direct call, whose caller and page do not follow its conversation.
+   */
+  conversation?: string;
+  /**
    * What is called, such as `command:map/draw_circle`.
    */
   tool: string;
@@ -1015,6 +1028,29 @@ export interface Progress {
   total?: number;
 }
 /**
+ * A direct call that ran in the listener's page.
+ */
+export interface Receipt {
+  conversation: string;
+  requested_by: string;
+  call: Call;
+  /**
+   * Whether the listener asked for it, from a page on the same origin.
+   */
+  own: boolean;
+}
+/**
+ * The latest direct calls that ran in one tab, oldest first, in place of any earlier list for that tab.
+ */
+export interface Receipts {
+  type: "receipts";
+  /**
+   * The listener's own, or that of one of its iframes.
+   */
+  tab: string;
+  cards: Receipt[];
+}
+/**
  * A frame that was no request could not be used. The socket stays open.
  */
 export interface Refused {
@@ -1091,6 +1127,10 @@ export interface Welcome {
    */
   user: string;
   now: number;
+  /**
+   * The hub can read a message that holds a list of frames.
+   */
+  batch: boolean;
   frame_bytes: number;
 }
 export interface Chart {

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 import traceback
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -26,7 +27,7 @@ from tabwire.protocol.events import CallChanged, Event, RunEnded
 from tabwire.store.database import Database
 from tabwire.transport.cluster.node import Node
 from tabwire.transport.websocket.endpoint import Sockets
-from tabwire.values import dumps
+from tabwire.values import JsonObject, dumps
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
@@ -92,18 +93,21 @@ class Monitor(Observer):
             if isinstance(event, RunEnded):
                 self._runs[event.status] += 1
             elif isinstance(event, CallChanged) and (call := event.call).ended_at and call.undo in (None, "offered"):
-                self._calls[call.status] += 1
-                if call.started_at:
-                    self._seconds += (seconds := (call.ended_at - call.started_at) / 1000)
-                    self._durations[next(bound for bound in _CALL_SECONDS if seconds <= bound)] += 1
-                if logger.isEnabledFor(logging.INFO):
-                    fields = {
-                        "conversation": conversation.id,
-                        "call": call.id,
-                        "tool": call.tool,
-                        "status": call.status,
-                    }
-                    logger.info("%s ended: %s.", call.tool, call.status, extra={"fields": fields})
+                self.ended_in_burst(conversation, vars(call))
+
+    def ended_in_burst(self, conversation: Conversation, call: JsonObject) -> None:
+        self._calls[call["status"]] += 1
+        if call["started_at"]:
+            self._seconds += (seconds := (call["ended_at"] - call["started_at"]) / 1000)
+            self._durations[_CALL_SECONDS[bisect_left(_CALL_SECONDS, seconds)]] += 1
+        if logger.isEnabledFor(logging.INFO):
+            fields = {
+                "conversation": conversation.id,
+                "call": call["id"],
+                "tool": call["tool"],
+                "status": call["status"],
+            }
+            logger.info("%s ended: %s.", call["tool"], call["status"], extra={"fields": fields})
 
     async def health(self, request: Request) -> Response:
         return JSONResponse({"status": "ok"})

@@ -30,9 +30,14 @@ from tabwire.core.auth.origins import Origins
 from tabwire.core.auth.sign_in import Authenticate, SignIn
 from tabwire.core.authoring.bots import BindableTools, bot_faults
 from tabwire.core.authoring.providers import Providers
+from tabwire.core.callers.bursts import BURST, Bursts
+from tabwire.core.callers.direct_calls import DirectCalls
+from tabwire.core.callers.direct_runs import DIRECT, DirectRuns
+from tabwire.core.callers.logs import CallerLogs
+from tabwire.core.callers.receipts import Receipts
+from tabwire.core.chats.chat_calls import ChatCalls
 from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.decisions import Decisions
-from tabwire.core.chats.direct import DirectCalls
 from tabwire.core.chats.discovery import Discovery
 from tabwire.core.chats.inbox import Inbox
 from tabwire.core.chats.restoring import settle_if_restored
@@ -55,6 +60,7 @@ from tabwire.injection import Services
 from tabwire.models.registry import Models
 from tabwire.net import Http
 from tabwire.search import Embedders
+from tabwire.store.call_keys import CallKeys
 from tabwire.store.database import Database
 from tabwire.store.leases import Leases
 from tabwire.store.logs import Logs
@@ -208,9 +214,25 @@ async def _build_core(
         limits,
         parts.personal_tools,
     )
-    calls = DirectCalls(
-        conversations, engine, bots, offering, authority, dispatcher, groups, variables, admission, parts.personal_tools
+    calls = ChatCalls(
+        conversations, engine, bots, offering, authority, dispatcher, variables, admission, parts.personal_tools
     )
+    direct_runs = DirectRuns(engine, bots, dispatcher, presence, groups)
+    bursts = Bursts(engine, direct_runs, presence, relay, limits)
+    caller_logs = CallerLogs(conversations, engine, bursts, admission)
+    direct = DirectCalls(
+        conversations,
+        caller_logs,
+        CallKeys(database),
+        bots,
+        presence,
+        admission,
+        dispatcher,
+        direct_runs,
+        bursts,
+        limits,
+    )
+    services.add(direct, caller_logs)
     providers = Providers(secrets, models)
     services.add(origins, links, apps, views, sharing, discovery, previews, decisions, chats, calls, providers)
     services.add(BindableTools(catalog, toolsets, presence))
@@ -218,14 +240,20 @@ async def _build_core(
     parts.extend(
         Parts(
             toolsets=[commands, undo, Builtins(variables, limits), retrieval],
-            programs={"turn": agent.program, "call": calls.program, "undo": undo.program},
+            programs={
+                "turn": agent.program,
+                "call": calls.program,
+                "undo": undo.program,
+                DIRECT: direct_runs.program,
+                BURST: bursts.program,
+            },
             jobs=[Job(_PROVIDERS_RELOAD_SECONDS, providers.load)] if settings.redis_url else [],
             definition_checks=[lambda definition, _: bot_faults(models, definition), mode_faults],
-            observers=[sharing, previews, inbox, admission],
+            observers=[sharing, previews, inbox, admission, direct, Receipts(presence, clock), caller_logs],
         )
     )
 
-    for service in (library, catalog, origins, links, admission, providers):
+    for service in (library, catalog, origins, links, admission, direct, providers):
         await service.load()
     await credentials.reload()
     return services

@@ -1,17 +1,22 @@
 """Encoding and decoding frames as MessagePack."""
 
 import itertools
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 
 import msgpack
 from pydantic import TypeAdapter, ValidationError
 
 from tabwire.errors import Invalid, TabwireError
-from tabwire.limits import CONTAINERS
+from tabwire.limits import CONTAINERS, FRAMES_PER_MESSAGE
 from tabwire.messages import phrase
 from tabwire.protocol.frames import ClientFrame, Events
 from tabwire.protocol.shapes import Shape
-from tabwire.values import Json, checked
+from tabwire.values import Json, JsonObject, checked
+
+_packer = msgpack.Packer()
+_pack: Callable[[Json], bytes] = _packer.pack
 
 
 class Undecodable(Invalid):
@@ -27,17 +32,58 @@ def _client_frames() -> TypeAdapter[ClientFrame]:
     return TypeAdapter(ClientFrame)
 
 
-def encode(frame: Shape) -> bytes:
+@cache
+def _client_frame_lists() -> TypeAdapter[list[ClientFrame]]:
+    return TypeAdapter(list[ClientFrame])
+
+
+def encode(frame: Shape | JsonObject) -> bytes:
+    if isinstance(frame, dict):
+        return _pack(frame)
     # The events of an `Events` frame come from the log, where they are already as they go on the wire.
-    data: bytes = msgpack.packb(vars(frame) if isinstance(frame, Events) else frame.on_wire())
-    return data
+    return _pack(vars(frame) if isinstance(frame, Events) else frame.on_wire())
+
+
+def join(frames: Sequence[bytes]) -> bytes:
+    """Encoded frames as one message, which holds the list of them."""
+    header: bytes = _packer.pack_array_header(len(frames))
+    return header + b"".join(frames)
 
 
 def decode(data: bytes) -> ClientFrame:
+    return _frame(_unpacked(data))
+
+
+def decode_all(data: bytes) -> Sequence[ClientFrame | Undecodable]:
+    """The frames of a message, which holds one or a list. One that cannot be read does not spoil the others."""
     try:
-        raw = msgpack.unpackb(data, unicode_errors="replace", **(_counting() if len(data) > CONTAINERS else {}))
+        raw = _unpacked(data)
+    except Undecodable as error:
+        return [error]
+    raws = raw if isinstance(raw, list) else [raw]
+    if len(raws) > FRAMES_PER_MESSAGE:
+        return [Undecodable(phrase("frame.too_many", most=FRAMES_PER_MESSAGE))]
+    if len(raws) > 1:
+        with suppress(TabwireError, ValidationError):
+            return _client_frame_lists().validate_python(checked(raws))
+    return list(map(_frame_or_error, raws))
+
+
+def _frame_or_error(raw: Json) -> ClientFrame | Undecodable:
+    try:
+        return _frame(raw)
+    except Undecodable as error:
+        return error
+
+
+def _unpacked(data: bytes) -> Json:
+    try:
+        return msgpack.unpackb(data, unicode_errors="replace", **(_counting() if len(data) > CONTAINERS else {}))
     except (ValueError, TypeError, msgpack.UnpackException):
         raise Undecodable(phrase("frame.undecodable")) from None
+
+
+def _frame(raw: Json) -> ClientFrame:
     if not isinstance(raw, dict):
         raise Undecodable(phrase("frame.not_a_map"))
     try:

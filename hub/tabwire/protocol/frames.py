@@ -7,7 +7,19 @@ from pydantic import Field, SkipValidation
 
 from tabwire.protocol.events import Event
 from tabwire.protocol.requests import RequestBody
-from tabwire.protocol.shapes import AppInfo, AppName, Card, Declaration, Id, Problem, Shape, Title, Translatable, Worded
+from tabwire.protocol.shapes import (
+    AppInfo,
+    AppName,
+    Card,
+    Declaration,
+    Id,
+    Problem,
+    Receipt,
+    Shape,
+    Title,
+    Translatable,
+    Worded,
+)
 from tabwire.values import Json, JsonObject
 
 VERSION = 1
@@ -41,6 +53,10 @@ class Hello(Shape):
     """Random, kept in sessionStorage."""
     load: Id
     """Random, kept in memory."""
+    batch: bool = False
+    """The client can read a message that holds a list of frames."""
+    receipts: bool = False
+    """The client wants `receipts` frames."""
     reloaded: bool = False
     """The last page with this instance saw `pagehide`, so this is no duplicated tab."""
     origin: Id | None = None
@@ -158,6 +174,8 @@ class Welcome(Shape):
     user: str
     """Who the token stands for. It differs between users, and between one user's tenants."""
     now: int
+    batch: bool = True
+    """The hub can read a message that holds a list of frames."""
     frame_bytes: int
 
 
@@ -288,6 +306,15 @@ class Inbox(Shape):
     cards: list[Card]
 
 
+class Receipts(Shape):
+    """The latest direct calls that ran in one tab, oldest first, in place of any earlier list for that tab."""
+
+    type: Literal["receipts"] = "receipts"
+    tab: str
+    """The listener's own, or that of one of its iframes."""
+    cards: list[Receipt]
+
+
 class Events(Shape):
     """The events with sequence numbers above `after`, up to `seq`. If `after` is not where you are, open again."""
 
@@ -391,6 +418,7 @@ HubFrame = Annotated[
     | Observed
     | Apps
     | Inbox
+    | Receipts
     | Events
     | Delta
     | Streaming

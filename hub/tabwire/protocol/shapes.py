@@ -194,6 +194,8 @@ class Call(Worded):
     run: str
     batch: str
     """Calls of one batch share a card."""
+    conversation: str | None = None
+    """Set on a direct call, whose caller and page do not follow its conversation."""
     tool: str
     """What is called, such as `command:map/draw_circle`."""
     name: str
@@ -241,6 +243,13 @@ class Card(Shape):
     conversation: str
     requested_by: str
     call: Call
+
+
+class Receipt(Card):
+    """A direct call that ran in the listener's page."""
+
+    own: bool
+    """Whether the listener asked for it, from a page on the same origin."""
 
 
 class Decision(Shape):

@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, func, select
+from sqlalchemy import ColumnElement, Connection, Text, cast, delete, func, literal, select, update
 
 from tabwire.limits import MIB
 from tabwire.person import OWNER
@@ -13,13 +14,14 @@ from tabwire.store.database import Database
 from tabwire.store.leases import Leases
 from tabwire.store.quotas import Quota
 from tabwire.store.rows import Insert, Write
-from tabwire.store.tables.conversations import audit, conversations, handles, log, usage
+from tabwire.store.tables.conversations import audit, call_keys, conversations, handles, log, usage
 from tabwire.store.variables import ReplacedValues
 from tabwire.values import Json, JsonObject, dumps
 
-HEADER = Insert(conversations, update=("title", "active_at", "resume", "unfinished"), add=("size",))
+HEADER = Insert(conversations, update=("title", "active_at", "resume", "unfinished", "first_seq"), add=("size",))
 COMMIT = Insert(log)
 HANDLE = Insert(handles, update=())
+HANDLE_USED = Insert(handles, update=("seq",))
 AUDIT = Insert(audit)
 USAGE = Insert(usage, update=("input_tokens", "output_tokens", "duration", "held"), key="id")
 AUDIT_AMENDED = Insert(audit, update=("seq", "status"))
@@ -36,8 +38,8 @@ _HEADER_COLUMNS = [column for column in conversations.c if column.name != "size"
 @dataclass(slots=True)
 class Header:
     id: str
-    kind: Literal["chat", "call", "run"]
-    """`call` holds one call that was made outside any chat. `run` holds a run with no browser."""
+    kind: Literal["chat", "caller", "call", "run"]
+    """`caller` holds one caller's direct calls. `call` holds a function's or chain's run, and `run` a bot's."""
     user: str
     bot: str
     version: int | None
@@ -51,11 +53,13 @@ class Header:
     node: str | None = None
     unfinished: bool = False
     """Whether it has a run that has not ended."""
+    first_seq: int = 1
+    """The commits before this one are not needed to rebuild its state."""
 
     def write(self) -> Write:
         """`Logs.insert` adds the last column, the size."""
         fixed = (self.id, self.kind, self.user, self.bot, self.version, self.retention)
-        return HEADER, (*fixed, self.title, self.active_at, self.resume, self.node, self.unfinished)
+        return HEADER, (*fixed, self.title, self.active_at, self.resume, self.node, self.unfinished, self.first_seq)
 
 
 class Commit(NamedTuple):
@@ -72,7 +76,8 @@ def read_conversation(connection: Connection, id: str) -> tuple[Header, list[Com
     header = connection.execute(select(conversations).where(conversations.c.id == id)).first()
     if header is None:
         return None
-    query = select(log.c.seq, log.c.at, log.c.events, log.c.notes).where(log.c.conversation == id)
+    query = select(log.c.seq, log.c.at, log.c.events, log.c.notes)
+    query = query.where(log.c.conversation == id, log.c.seq >= header.first_seq)
     if header.size > _STREAMED_BYTES:
         query = query.execution_options(yield_per=1)
     commits, replaced = [], ReplacedValues()
@@ -130,6 +135,9 @@ class Logs:
         sizes = await self.database.read(lambda c: [(user, int(size)) for user, size in c.execute(query)])
         self.quota.reset([*sizes, *self._reserved.values()])
 
+    def retention(self, header: Header) -> int:
+        return header.retention or self._retention
+
     def expires_at(self, header: Header) -> int:
         return header.active_at + (header.retention or self._retention)
 
@@ -175,6 +183,50 @@ class Logs:
             self.quota.add(user, -size)
         for id in ids:
             self._release_reserved(id)
+
+    async def callers_with_old_commits(self, now: int) -> list[str]:
+        """The callers' conversations that live on while some of their calls have expired."""
+        oldest = select(log.c.at).where(log.c.conversation == conversations.c.id).order_by(log.c.seq).limit(1)
+        too_old = oldest.scalar_subquery() + func.coalesce(conversations.c.retention, self._retention) <= now
+        return await self._ids((conversations.c.kind == "caller") & ~self.expired(now) & too_old)
+
+    async def delete_old_commits(self, header: Header, until: int, calls: list[str], in_use: list[str]) -> None:
+        """Delete the commits up to a time, with their keys and handles, bar those of the open `calls` and `in_use`."""
+        id, first_needed = header.id, header.first_seq
+
+        def work(connection: Connection) -> tuple[int, bool]:
+            oldest = select(log.c.seq, log.c.at).where(log.c.conversation == id, log.c.seq < first_needed)
+            lot = connection.execute(oldest.order_by(log.c.seq).limit(_DELETED_AT_ONCE)).all()
+            expired = [seq for seq, _ in takewhile(lambda row: row.at <= until, lot)]
+            if not expired:
+                return 0, False
+            last = expired[-1]
+            ended_later = select(audit.c.call).where(audit.c.call == call_keys.c.call, audit.c.seq > last).exists()
+            texts = func.length(cast(log.c.events, Text)) + func.length(cast(log.c.notes, Text))
+            size = 0
+            for table, own_bytes, others in (
+                (log, texts + _ROW_BYTES, ()),  # Each commit was counted with a header.
+                (handles, func.length(cast(handles.c.value, Text)), (handles.c.id.not_in(in_use),)),
+                (call_keys, literal(_ROW_BYTES), (call_keys.c.call.not_in(calls), ~ended_later)),  # And an audit row.
+            ):
+                gone = delete(table).where(table.c.conversation == id, table.c.seq <= last, *others)
+                size += sum(each + _ROW_BYTES for each in connection.scalars(gone.returning(own_bytes)))
+            own = update(conversations).where(conversations.c.id == id)
+            connection.execute(own.values(size=conversations.c.size - size))
+            return size, len(expired) == _DELETED_AT_ONCE
+
+        more = True
+        while more:
+            size, more = await self.database.transact(work)
+            self.quota.add(header.user, -size)
+
+    async def ended_call(self, conversation: str, id: str) -> JsonObject | None:
+        """A call as it was when it ended, by way of its audit row."""
+        ending = (log.c.conversation == audit.c.conversation) & (log.c.seq == audit.c.seq)
+        query = select(log.c.events).select_from(audit.join(log, ending))
+        events = await self.database.scalar(query.where(audit.c.call == id, audit.c.conversation == conversation))
+        calls = (event["call"] for event in events or () if event["type"] == "call")
+        return next((call for call in calls if call["id"] == id), None)
 
     async def stored_events(self, id: str, types: Collection[str]) -> list[JsonObject]:
         """The stored events of these types, including the old variable values that are dropped from memory."""

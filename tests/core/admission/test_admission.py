@@ -59,7 +59,7 @@ def test_every_way_in_shares_the_limit_on_new_conversations(public, open_tab, or
             peek(page, str(number))
     for path, body in (("/conversations", {}), ("/run/shop", asking), ("/calls", {"app": "shop", "command": "peek"})):
         assert api.post(path, json=body).status_code == 429
-    assert (len(page.ran), stored_conversations(page.hub)) == (2, 5)
+    assert (len(page.ran), stored_conversations(page.hub)) == (2, 4)  # Its two calls share one.
     page.hub.advance(seconds=60)
     assert peek(page, "later")["status"] == "ok"
 

@@ -102,6 +102,21 @@ class Admission(Observer):
             self._check_room(user, size, freed)
             self._take_room(conversation, size, freed)
 
+    def direct_call(self, person: Person, size: int) -> None:
+        """Admit a call from outside any chat, with arguments of this size. A repeat of its key does not come here."""
+        if person.user != OWNER:
+            self._check_room(person.user, size)
+            self._spend(self._conversation_rates(person))
+
+    def direct_run(self, person: Person, conversation: Conversation, arguments: Json) -> None:
+        """Admit giving such a call a run, in which it may wait."""
+        self._check_waiting(person)
+        self._take_room(conversation, size_of(arguments))
+
+    def recount(self, conversation: Conversation, held: Json) -> None:
+        """After a checkpoint, this is all that the conversation still holds in memory."""
+        self._memory.resize(conversation, conversation.header.user, size_of(held))
+
     def state(self, tab: Tab, size: int) -> None:
         """Admit the state of a tab's apps at this new size."""
         if (more := size - self._memory.size(tab)) > 0:
@@ -150,8 +165,7 @@ class Admission(Observer):
         """
         size = 0 if person.user == OWNER else size_of(input)
         try:
-            if self._inbox.count(person.user) >= MOST_WAITING_CALLS:
-                raise RateLimited(phrase("limit.waiting_calls", most=MOST_WAITING_CALLS))
+            self._check_waiting(person)
             self._check_room(person.user, size)
             rates = self._conversation_rates(person)
             if message:
@@ -180,6 +194,10 @@ class Admission(Observer):
     def anonymous_attempt(self, what: str, per_minute: int) -> None:
         """Like `attempt`, for a request with no credential: everyone shares one rate."""
         self._spend([(what, "", per_minute)])
+
+    def _check_waiting(self, person: Person) -> None:
+        if self._inbox.count(person.user) >= MOST_WAITING_CALLS:
+            raise RateLimited(phrase("limit.waiting_calls", most=MOST_WAITING_CALLS))
 
     def _check_room(self, user: str, size: int, freed: int = 0) -> None:
         self._logs.quota.check(user, size)

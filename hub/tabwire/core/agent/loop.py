@@ -204,7 +204,7 @@ class Loop:
                     request = await self._request(run, dialogue, messages, offers)
                     attempt.prefix = request.prefix
                     # This write could fail, so wait for it before spending tokens.
-                    if conversation.buffer.failures or not conversation.commits:
+                    if conversation.buffer.failures or not conversation.last_seq:
                         await conversation.stored()
                     async with _charged(self._meter, run, dialogue, request, attempt):
                         try:

@@ -48,7 +48,7 @@ class Apps:
             if old and old.load != hello.load:
                 instance = new_id()
         self.replace(id := self._tab_id(person, instance))
-        return Tab(id, hello.load, person, wire), instance
+        return Tab(id, hello.load, person, wire, wants_receipts=hello.receipts), instance
 
     def replace(self, id: str) -> None:
         """Close the old socket of a tab that has reconnected."""

@@ -45,6 +45,10 @@ def app_lane(app: str) -> str:
     return f"app {app}"
 
 
+def is_awake(app: App) -> bool:
+    return app.tab.open and time.monotonic() - app.tab.heard_at <= _FRESH_SECONDS
+
+
 def origins_of(binding: Binding, bot: Bot) -> list[str]:
     return binding.origins or bot.app_origins
 
@@ -188,7 +192,7 @@ class Commands(Toolset):
     async def wake(self, run: Run, app: App) -> bool:
         """Once a call is sent to a frozen tab its outcome is unknown. Until then it can simply not be run."""
         waited = False
-        while time.monotonic() - app.tab.heard_at > _FRESH_SECONDS or not app.tab.open:
+        while not is_awake(app):
             waited = True
             if await app.tab.answers(run.conversation.clock(), self._limits.reach_seconds):
                 break

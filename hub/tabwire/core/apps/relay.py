@@ -5,9 +5,10 @@ sent to another. Whatever cannot be learned from that load is reported as unknow
 """
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from tabwire.core.apps.preparing import PageValues
 from tabwire.core.pairing.declarations import Command
@@ -20,6 +21,7 @@ from tabwire.limits import Limits
 from tabwire.messages import phrase
 from tabwire.protocol.frames import Ack, Cancel, Invoke, Result
 from tabwire.store.logs import Logs
+from tabwire.values import JsonObject
 
 _SETTLING_SECONDS = 0.25
 """After a navigation, how long the new page must have declared nothing more."""
@@ -33,7 +35,9 @@ class _PendingCall:
     commands: Mapping[str, Command] = field(default_factory=dict)
     """The app's commands, as they last were in the call's page load."""
     result: Result | None = None
-    changed: asyncio.Event = field(default_factory=asyncio.Event)
+    sent_on: Tab | None = None
+    """The socket that a burst has sent it on."""
+    on_result: Callable[[Result], None] | None = None
 
 
 class Relay:
@@ -42,44 +46,90 @@ class Relay:
         self._groups = groups
         self._logs = logs
         self._limits = limits
+        self._reach_ms, self._longest_ms = round(limits.reach_seconds * 1000), round(limits.longest_run_seconds * 1000)
         self.page_values = PageValues(presence, limits.reach_seconds)
         self._pending: dict[tuple[str, int], _PendingCall] = {}
 
-    async def receive(self, tab: Tab, result: Result) -> None:
+    def receive(self, tab: Tab, result: Result) -> bool:
+        """False if nothing is waiting for this result."""
         pending = self._pending.get((result.call, result.attempt))
         if pending and (pending.tab, pending.load) == (tab.id, tab.load):
-            pending.result = pending.result or result
-            pending.changed.set()
-        elif await self._logs.has_ended(result.call):  # Until then the page must keep it: a run may yet ask.
+            if pending.result is None:
+                pending.result = result
+                if pending.on_result:
+                    pending.on_result(result)
+            return True
+        return False
+
+    async def acknowledge_if_ended(self, tab: Tab, result: Result) -> None:
+        if await self._logs.has_ended(result.call):  # Until then the page must keep it: a run may yet ask.
             tab.send(Ack(call=result.call, attempt=result.attempt))
+
+    def send(self, app: App, call: JsonObject, timeout: int, on_result: Callable[[Result], None]) -> None:
+        """Send a burst's call, once. The burst must then `forget` it or `keep_for_run` it."""
+        tab, id = app.tab, call["id"]
+        self._pending[id, 1] = _PendingCall(tab.id, tab.load, True, app.commands, None, tab, on_result)
+        frame = {"type": "invoke", "call": id, "attempt": 1, "app": app.ref.name, "command": call["name"]}
+        expires = call["started_at"] + self._reach_ms + min(app.busy_ms, self._longest_ms)
+        frame |= {"arguments": call["arguments"], "expires": expires, "timeout": timeout}
+        app.busy_ms += timeout
+        tab.send(frame)
+
+    def forget(self, app: App, call: str, timeout: int) -> None:
+        del self._pending[call, 1]
+        app.busy_ms -= timeout
+
+    def keep_for_run(self, app: App, call: str, timeout: int) -> None:
+        """Keep what is known of a burst's call, its result included, for the run that is about to `invoke` it."""
+        app.busy_ms -= timeout
+        pending = self._pending[call, 1]
+        pending.on_result = None
+
+        def drop_unclaimed() -> None:
+            if self._pending.get((call, 1)) is pending and pending.on_result is None:
+                del self._pending[call, 1]
+
+        asyncio.get_running_loop().call_later(self._limits.reload_seconds, drop_unclaimed)
+
+    def acknowledge(self, tab: str, call: str, attempt: int) -> None:
+        """Let the page forget a result, now that the outcome is stored."""
+        if found := self._presence.tabs.get(tab):
+            found.send({"type": "ack", "call": call, "attempt": attempt})
 
     async def invoke(self, invocation: Invocation, command: str, undo: str | None = None) -> Outcome:
         call = invocation.call
         assert call.app and call.started_at
         app = self._presence.apps.get(call.app.id)
         timeout = round(invocation.seconds * 1000)
-        ahead = min(app.busy_ms if app else 0, round(self._limits.longest_run_seconds * 1000))
+        ahead = min(app.busy_ms if app else 0, self._longest_ms)
         frame = Invoke(
             call=call.id,
             attempt=invocation.attempt,
             app=call.app.name,
             command=command,
             arguments=invocation.arguments,
-            expires=call.started_at + round(self._limits.reach_seconds * 1000) + ahead,
+            expires=call.started_at + self._reach_ms + ahead,
             timeout=timeout,
             seen=invocation.seen,
             prepared=True if call.applied is not None and not undo else None,
             undo=undo,
         )
         key = (call.id, invocation.attempt)
-        pending = self._pending[key] = _PendingCall(tab_of(call.app.id), call.load, maybe_sent=invocation.resumed)
-        unwatch = self._presence.watch(pending.tab, pending.changed.set)
+        seconds = (timeout + ahead) / 1000
+        if pending := self._pending.get(key):  # A burst sent it.
+            seconds -= (invocation.run.conversation.clock() - call.started_at) / 1000
+        else:
+            pending = self._pending[key] = _PendingCall(tab_of(call.app.id), call.load, maybe_sent=invocation.resumed)
+            seconds += self._limits.reload_seconds if invocation.resumed else 0
+        changed = asyncio.Event()
+        pending.on_result = lambda _: changed.set()
+        unwatch = self._presence.watch(pending.tab, changed.set)
         if app:
             app.busy_ms += timeout
         try:
-            outcome = await self._send_and_wait(invocation, pending, frame, (timeout + ahead) / 1000)
+            outcome = await self._send_and_wait(invocation, pending, changed, frame, seconds)
             if pending.result and pending.result.navigating:
-                await self._follow(invocation, pending)
+                await self._follow(invocation, pending, changed)
             return outcome
         finally:
             unwatch()
@@ -88,12 +138,12 @@ class Relay:
                 app.busy_ms -= timeout
 
     async def _send_and_wait(
-        self, invocation: Invocation, pending: _PendingCall, frame: Invoke, seconds: float
+        self, invocation: Invocation, pending: _PendingCall, changed: asyncio.Event, frame: Invoke, seconds: float
     ) -> Outcome:
         run, call = invocation.run, invocation.call
         try:
-            async with run.stoppable(seconds + (self._limits.reload_seconds if invocation.resumed else 0)):
-                await self._exchange(invocation, pending, frame)
+            async with run.stoppable(seconds):
+                await self._exchange(invocation, pending, changed, frame)
             why: str = phrase("call.page_closed")
         except (Stopped, TimeoutError):
             why = run.state.stop_reason or phrase("call.timed_out", seconds=invocation.seconds)
@@ -101,7 +151,7 @@ class Relay:
                 return Outcome("not_run", message=why)
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._limits.abort_seconds):
-                    await self._exchange(invocation, pending, Cancel(call=frame.call, attempt=frame.attempt))
+                    await self._exchange(invocation, pending, changed, Cancel(call=frame.call, attempt=frame.attempt))
             if pending.result is None:
                 return Outcome("unknown", message=phrase("call.already_started", why=why) if run.stopping else why)
             if pending.result.status != "ok":  # A handler that throws on being aborted may have done part of its work.
@@ -114,10 +164,12 @@ class Relay:
             return Outcome("again" if only_read or not pending.maybe_sent else "unknown", message=why)
         return self._reported(pending)
 
-    async def _exchange(self, invocation: Invocation, pending: _PendingCall, frame: Invoke | Cancel) -> None:
+    async def _exchange(
+        self, invocation: Invocation, pending: _PendingCall, changed: asyncio.Event, frame: Invoke | Cancel
+    ) -> None:
         """Send the frame on each socket of the call's page load, until it answers or is gone for good."""
         assert invocation.call.app
-        id, told = invocation.call.app.id, None
+        id, told, pending.sent_on = invocation.call.app.id, pending.sent_on, None
         while pending.result is None:
             tab = self._presence.tabs.get(pending.tab)
             if tab and tab.load != pending.load:
@@ -130,26 +182,22 @@ class Relay:
                 app.tab.send(frame)
             if app is None and not pending.maybe_sent:
                 return
-            pending.changed.clear()
+            changed.clear()
             try:
                 async with asyncio.timeout(None if tab and (app or tab is told) else self._limits.reload_seconds):
-                    await pending.changed.wait()
+                    await changed.wait()
             except TimeoutError:
                 return
 
     def _reported(self, pending: _PendingCall) -> Outcome:
         result = pending.result
         assert result
-
-        def acknowledge() -> None:
-            if tab := self._presence.tabs.get(pending.tab):
-                tab.send(Ack(call=result.call, attempt=result.attempt))
-
+        acknowledge = partial(self.acknowledge, pending.tab, result.call, result.attempt)
         if result.status == "stale":
             return Outcome("again", message=phrase("call.state_kept_changing"), once_stored=acknowledge)
         return Outcome(result.status, result.value, result.message, result.undo, acknowledge)
 
-    async def _follow(self, invocation: Invocation, pending: _PendingCall) -> None:
+    async def _follow(self, invocation: Invocation, pending: _PendingCall, changed: asyncio.Event) -> None:
         """Wait briefly for the next page's commands, and keep the conversation paired with its tab."""
         run = invocation.run
 
@@ -161,9 +209,9 @@ class Relay:
             async with run.stoppable(self._limits.navigation_seconds):
                 await self._presence.until(pending.tab, arrived, self._limits.navigation_seconds)
                 while True:
-                    pending.changed.clear()
+                    changed.clear()
                     async with asyncio.timeout(_SETTLING_SECONDS):
-                        await pending.changed.wait()
+                        await changed.wait()
         if tab := arrived():
             apps = [app for app in tab.apps.values() if self._presence.may_pair(run.person, app)]
             self._groups.adopt(run.conversation, apps, take_over=True)

@@ -49,7 +49,7 @@ async def settle_if_restored(database: Database, clock: Clock, hooks: Sequence[R
 
 def _endings(header: Header, commits: list[Commit], now: int) -> list[Write]:
     """One more commit, which ends every open call and run, and Activity's rows for those calls."""
-    state, seq = State.of(commits), len(commits) + 1
+    state, seq = State.of(commits), commits[-1].seq + 1
     events: list[Event] = []
     rows = []
     for call in state.open_calls():

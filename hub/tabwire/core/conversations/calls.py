@@ -66,10 +66,14 @@ def cut_off_status(call: Call) -> Ending:
     return "unknown" if call.status == "running" else "not_run"
 
 
-def audit_row(header: Header, seq: int, person: Person, call: Call, status: Ending, now: int) -> Write:
+def audit_row(
+    header: Header, seq: int, person: Person, call: Call, status: Ending, now: int, began: tuple[str, int] | None = None
+) -> Write:
+    """`began` is the id and start of a call that is otherwise like `call`."""
+    id, started_at = began or (call.id, call.started_at)
     what = (person.tenant, person.name, call.tool, call.app.origin if call.app else None)
-    took = now - call.started_at if call.started_at else None
-    return AUDIT, (call.id, now, header.id, seq, header.bot, *what, call.decided_by, call.edited, status, took)
+    took = now - started_at if started_at else None
+    return AUDIT, (id, now, header.id, seq, header.bot, *what, call.decided_by, call.edited, status, took)
 
 
 def in_inbox(conversation: Conversation, call: Call) -> bool:

@@ -19,7 +19,7 @@ from tabwire.protocol.events import Event
 from tabwire.store.logs import Commit, Header
 from tabwire.store.rows import Write
 from tabwire.store.variables import ReplacedValues
-from tabwire.values import Json
+from tabwire.values import Json, JsonObject
 
 
 class Store(Protocol):
@@ -53,12 +53,15 @@ class Conversation:
         self.id = header.id
         self.header = header
         self.commits = commits
-        """What is stored. The commit with sequence number n stands at index n - 1."""
+        """What is stored, from the header's `first_seq` on. That is 1, unless it is a caller's conversation."""
+        self.bytes_in_memory = 0
+        """Of the commits since the last checkpoint."""
         self._replaced = ReplacedValues(event for commit in commits for event in commit.events)
+        self.last_seq = commits[-1].seq if commits else 0
         self.logs = logs
         self.clock = clock
         self.state = State.of(commits)
-        self.buffer = WriteBuffer(len(commits), self._write)
+        self.buffer = WriteBuffer(self.last_seq, self._write)
         self.subscribers = Subscribers(header.id)
         self.closed: BaseException | None = None
         """Why it can no longer be used."""
@@ -67,6 +70,14 @@ class Conversation:
     @property
     def is_draft(self) -> bool:
         return bool(self.header.bot) and self.header.version is None
+
+    @property
+    def keeps_state(self) -> bool:
+        """Each direct call stands alone: it finds its bot in the first state, and sets no variable for the next."""
+        return self.header.kind != "caller"
+
+    def commits_after(self, seq: int) -> list[Commit]:
+        return self.commits[max(len(self.commits) - self.last_seq + seq, 0) :]
 
     def has_expired(self) -> bool:
         return self.logs.expires_at(self.header) <= self.clock()
@@ -82,6 +93,24 @@ class Conversation:
         commit.add_event(event)
         if activity:
             self.header.active_at = self.clock()
+
+    def append_call(self, call: JsonObject, now: int, once_stored: Callable[[], None]) -> None:
+        """Append a call as it goes on the wire, and keep it out of `state`. A burst follows its own calls."""
+        commit = self._gathering()
+        commit.events[call["id"]] = {"type": "call", "call": call}
+        commit.callbacks.append(once_stored)
+        self.header.active_at = now
+
+    def checkpoint(self, first_seq: int) -> None:
+        """Forget what has ended, and repeat the rest, so that a replay can begin at this sequence number."""
+        commit = self._gathering()
+        records, events = self.state.compact()
+        for record in records:
+            commit.add_record(record)
+        for event in events:
+            commit.add_event(event)
+        self.commits = self.commits_after(first_seq - 1)
+        self.header.first_seq, self.bytes_in_memory = first_seq, 0
 
     def record(self, record: Record) -> None:
         """Nobody may change the record's values afterwards."""
@@ -116,9 +145,10 @@ class Conversation:
     def _write(self, pending: PendingCommit) -> None:
         self.header.resume = self._keeper.must_resume(self)
         self.header.unfinished = bool(self.state.runs)
-        events = [event.on_wire() for event in pending.events.values()]
+        events = [event if isinstance(event, dict) else event.on_wire() for event in pending.events.values()]
         commit = Commit(pending.seq, self.clock(), events, pending.records)
         rows = [self.header.write(), commit.write(self.id, pending.record_texts), *pending.rows]
+        self.bytes_in_memory += sum(len(str(text)) for text in rows[1][1][-2:])
         self.logs.insert(rows).add_done_callback(lambda done: self._written(pending, commit, done.exception()))
 
     def _written(self, pending: PendingCommit, commit: Commit, error: BaseException | None) -> None:
@@ -130,9 +160,10 @@ class Conversation:
             self._keeper.failed(self, error)
             return
         self.commits.append(commit)
+        self.last_seq = commit.seq
         self.subscribers.tell(commit)
         self._replaced.drop(commit.events)
         self.buffer.succeeded(pending)
         for callback in pending.callbacks:
             callback()
-        self._keeper.stored(self, list(pending.events.values()))
+        self._keeper.stored(self, [event for event in pending.events.values() if not isinstance(event, dict)])

@@ -1,7 +1,7 @@
 """A conversation's state: a pure reduction of the events and records in its log."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from typing import Self, TypedDict
 
@@ -93,7 +93,7 @@ class RunState:
     stop_reason: str | None = None
 
 
-_NEW_CALL = CallState()
+NEW_CALL = CallState()
 
 
 @cache
@@ -134,11 +134,28 @@ class State:
         return [call for call in self.calls.values() if call.status in OPEN]
 
     def call_state(self, call: Call) -> CallState:
-        return self.runs[call.run].calls.get(call.id, _NEW_CALL)
+        return self.runs[call.run].calls.get(call.id, NEW_CALL)
 
     def has_run(self, id: str) -> bool:
         """Whether there is or was a run with this id."""
         return id in self.runs or id in self.endings
+
+    def compact(self) -> tuple[list[Record], list[Event]]:
+        """Forget the runs that have ended, with their calls. Gives what rebuilds the rest, bar the model's history."""
+        for id in [id for id, call in self.calls.items() if call.run not in self.runs]:
+            del self.calls[id]
+        self.endings.clear()
+        self.transcript.clear()
+        self.interrupts = {call.interrupt.id for call in self.waiting.values() if call.interrupt}
+        records: list[Record] = [
+            FactSet(f"{name}:{key}", value) for name, values in self.facts.items() for key, value in values.items()
+        ]
+        for run in self.runs.values():
+            records.append(RunCreated(run.id, run.program, run.input, run.person, run.exclusive))
+            records += [StepDone(run.id, path, value) for path, value in run.journal.items()]
+            records += [CallStateChanged(run.id, id, asdict(state)) for id, state in run.calls.items()]
+            records += [StopRequested(run.id, run.stop_reason)] if run.stop_reason else []
+        return records, [GroupChanged(members=self.members), *(CallChanged(call=call) for call in self.calls.values())]
 
     def apply(self, event: Event) -> None:
         match event:
@@ -152,7 +169,7 @@ class State:
             case MessageAdded():
                 self.messages[event.id] = event
             case RunEnded():
-                del self.runs[event.run]
+                self.runs.pop(event.run, None)
                 self.endings[event.run] = event
             case GroupChanged():
                 self.members = event.members
@@ -163,6 +180,8 @@ class State:
 
     def apply_record(self, record: Record) -> None:
         match record:
+            case StepDone(run) | HistoryAdded(run) | CallStateChanged(run) | StopRequested(run) if run not in self.runs:
+                pass  # The replay began after the run did. A checkpoint follows if it still matters.
             case StepDone():
                 self.runs[record.run].journal[record.path] = record.value
             case HistoryAdded():
@@ -170,7 +189,7 @@ class State:
                 self.transcript.setdefault(record.run, {})[record.path] = record.message
             case CallStateChanged():
                 calls = self.runs[record.run].calls
-                calls[record.call] = replace(calls.get(record.call, _NEW_CALL), **record.fields)
+                calls[record.call] = replace(calls.get(record.call, NEW_CALL), **record.fields)
             case RunCreated():
                 self.runs[record.run] = RunState(*record)
             case StopRequested():

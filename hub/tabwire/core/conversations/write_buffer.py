@@ -8,13 +8,14 @@ from tabwire.core.conversations.records import Record, to_stored
 from tabwire.protocol.events import CallChanged, Event
 from tabwire.store.rows import Write
 from tabwire.store.writer import settle
-from tabwire.values import Json, dumps
+from tabwire.values import Json, JsonObject, dumps
 
 
 @dataclass(slots=True)
 class PendingCommit:
     seq: int
-    events: dict[object, Event] = field(default_factory=dict)
+    events: dict[object, Event | JsonObject] = field(default_factory=dict)
+    """A burst adds its calls as they go on the wire."""
     records: list[list[Json]] = field(default_factory=list)
     record_texts: list[str] = field(default_factory=list)
     rows: list[Write] = field(default_factory=list)

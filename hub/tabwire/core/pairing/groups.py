@@ -16,6 +16,9 @@ from tabwire.protocol.events import GroupChanged
 from tabwire.protocol.shapes import AppRef, Member, Pairing
 from tabwire.values import new_id
 
+ASK_WHICH = "?"
+"""In place of a wish for one app: the person must choose, whatever is paired."""
+
 _UNPAIRED = Fact[bool]("removed")
 """The apps that the person has taken out of the group, which therefore do not pair by themselves again."""
 _SEVERAL = Fact[bool]("several")
@@ -83,6 +86,8 @@ class Groups:
     ) -> App:
         """The only paired app of this name, or the one that was asked for. If ambiguous, the person is asked."""
         paired = members(conversation, name, origins)
+        if wish == ASK_WHICH:
+            raise Interrupted(Pairing(id=new_id(), app=name, origins=list(origins), reason="unpaired"))
         if wish and paired:
             labels = ", ".join(f'"{member.label}"' for member in paired)
             paired = [member for member in paired if wish.lower() in (member.id.lower(), member.label.lower())]

@@ -17,7 +17,8 @@ from tabwire.values import JsonObject, size_of
 
 
 class Wire(Protocol):
-    def send(self, frame: HubFrame) -> None: ...
+    def send(self, frame: HubFrame | JsonObject) -> None:
+        """A frame on every call's path may be given as it goes on the wire, which spares validating it."""
 
     def close(self, code: CloseCode, reason: str) -> None: ...
 
@@ -28,7 +29,7 @@ class Wire(Protocol):
 class Tab:
     """One socket of one page load. A tab that connects again is a new object with the same id."""
 
-    def __init__(self, id: str, load: str, person: Person, wire: Wire) -> None:
+    def __init__(self, id: str, load: str, person: Person, wire: Wire, *, wants_receipts: bool = False) -> None:
         self.id = id
         self.load = load
         self.person = person
@@ -38,6 +39,7 @@ class Tab:
         self.parent: Tab | None = None
         """The page that holds this one in an iframe, once it has shown a ticket."""
         self.open = True
+        self.wants_receipts = wants_receipts
         self.opened_at = self.heard_at = time.monotonic()
         self._listening: asyncio.Future[None] | None = None
 

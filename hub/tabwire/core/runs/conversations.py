@@ -21,13 +21,14 @@ from tabwire.protocol.events import CallChanged, Event, GroupChanged, RunEnded
 from tabwire.protocol.frames import Gone, Reopen
 from tabwire.store.logs import Commit, Header, Logs
 from tabwire.store.rows import Write
-from tabwire.values import new_id
+from tabwire.values import JsonObject, new_id
 
 T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
 _RECENT = 256
+_RELOAD_SECONDS = 1
 _LONGEST_RETRY_SECONDS = 60
 
 
@@ -37,11 +38,17 @@ class Observer:
     def changed(self, conversation: Conversation, events: list[Event]) -> None:
         """These events are stored. A conversation that is loaded, or whose followers change, repeats its open ones."""
 
+    def ended_in_burst(self, conversation: Conversation, call: JsonObject) -> None:
+        """A direct call that had no run of its own has ended. It is as it goes on the wire, and in no `changed`."""
+
     def closed(self, conversation: Conversation) -> None:
         """It has left this node's memory: it has expired, been deleted, or may have gone to another node."""
 
     def deleted(self, ids: list[str]) -> None:
         """These conversations' rows have been deleted, whether or not they were in memory."""
+
+    async def sweep(self) -> None:
+        """The conversations that have expired have just been deleted."""
 
 
 class Conversations:
@@ -55,6 +62,7 @@ class Conversations:
         self._loading: dict[str, asyncio.Task[None]] = {}
         self._doomed: set[str] = set()
         self._unscrubbed = True
+        self._reloading: asyncio.Task[None] | None = None
 
     def create(self, header: Header) -> Conversation:
         """If the id turns out to be taken, the first `stored()` raises `Conflict`, before any effect."""
@@ -91,6 +99,14 @@ class Conversations:
         self._remember(conversation)
         return conversation
 
+    def in_memory(self, id: str) -> Conversation | None:
+        """The conversation, if `get` would give it without waiting."""
+        conversation = self._live.get(id)
+        if conversation is None or not conversation.last_seq or conversation.has_expired():
+            return None
+        self._remember(conversation)
+        return conversation
+
     async def resume(self) -> None:
         """Go on with whatever a hub that has stopped left unfinished."""
         for id in await self.logs.to_resume():
@@ -114,6 +130,8 @@ class Conversations:
         for ids in await self.logs.to_expire(self.clock()):
             # A conversation in memory may have had activity that is not stored yet.
             await self._delete([id for id in ids if not (c := self._live.get(id)) or c.has_expired()])
+        for observer in self._observers:
+            await observer.sweep()
         await self._scrub()
 
     def follow(self, conversation: Conversation, follower: Subscriber, seq: int) -> None:
@@ -143,6 +161,8 @@ class Conversations:
                 self._engine.resume(conversation)
 
     def must_resume(self, conversation: Conversation) -> bool:
+        if conversation.header.kind == "caller":
+            return bool(conversation.state.runs)
         # A run that is only waiting for its own chat's person can stay on disk until that person comes back.
         waiting = conversation.state.waiting.values()
         return bool(self._engine.active(conversation)) or any(calls.in_inbox(conversation, call) for call in waiting)
@@ -151,16 +171,31 @@ class Conversations:
         for observer in self._observers:
             observer.changed(conversation, events)
 
+    def ended_in_burst(self, conversation: Conversation, call: JsonObject) -> None:
+        for observer in self._observers:
+            observer.ended_in_burst(conversation, call)
+
     def failed(self, conversation: Conversation, error: BaseException) -> None:
         self._engine.abandon(conversation)
-        if isinstance(error, Conflict) or not conversation.commits:
+        if isinstance(error, Conflict) or not conversation.last_seq:
             self._close(conversation, Reopen)
             return
         logger.error("%s", error)
+        if conversation.header.kind == "caller":  # Its state in memory is not the whole of its log.
+            self._close(conversation, Reopen)
+            self._reloading = self._reloading or asyncio.create_task(self._reload())
+            return
         for run in conversation.state.runs:
             conversation.subscribers.wait(run, phrase("progress.retrying", error=error))
         delay = min(2 ** (conversation.buffer.failures - 1), _LONGEST_RETRY_SECONDS)
         asyncio.get_running_loop().call_later(delay, self._engine.resume, conversation)
+
+    async def _reload(self) -> None:
+        while self._reloading:
+            await asyncio.sleep(_RELOAD_SECONDS)
+            with suppress(StorageError):
+                await self.resume()
+                self._reloading = None
 
     async def _load(self, id: str) -> None:
         try:
@@ -205,9 +240,14 @@ class Conversations:
         """Activity's rows for the calls that end with their conversation."""
         state, now = State.of(commits), self.clock()
         return [
-            calls.audit_row(header, len(commits), state.runs[call.run].person, call, calls.cut_off_status(call), now)
+            calls.audit_row(header, commits[-1].seq, state.runs[call.run].person, call, calls.cut_off_status(call), now)
             for call in state.open_calls()
         ]
+
+    async def scrub_deleted(self) -> None:
+        """Rows of a conversation that lives on have been deleted."""
+        self._unscrubbed = True
+        await self._scrub()
 
     async def _scrub(self) -> None:
         if self._unscrubbed:

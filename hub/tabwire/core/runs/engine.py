@@ -42,9 +42,22 @@ class Engine:
         """Begin a run, unless the conversation has had one with this id."""
         if conversation.state.has_run(id):
             return
+        self.create(conversation, id, program, input, person, exclusive=exclusive)
+        self.wake(conversation, id)
+
+    def create(
+        self,
+        conversation: Conversation,
+        id: str,
+        program: str,
+        input: JsonObject,
+        person: Person,
+        *,
+        exclusive: bool = False,
+    ) -> None:
+        """Record a run, which then waits to be woken."""
         conversation.record(RunCreated(id, program, input, person, exclusive))
         conversation.append(RunStarted(run=id, kind=program))
-        self.wake(conversation, id)
 
     def stop(self, conversation: Conversation, id: str, reason: str) -> None:
         if conversation.state.runs[id].stop_reason is None:

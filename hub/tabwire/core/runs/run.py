@@ -21,9 +21,14 @@ from tabwire.values import Json
 
 T = TypeVar("T")
 
+OWN_PATH = ""
+"""The path of the call in a run that is nothing but that call. The call has the run's id."""
+
 
 def id_at(conversation: Conversation, run: str, path: str) -> str:
     """The id of the call or message at a place in a run: the same on every replay."""
+    if path == OWN_PATH:
+        return run
     incarnation = INCARNATION.get(conversation) or conversation.id
     return hashlib.blake2b(f"{incarnation} {run} {path}".encode(), digest_size=12).hexdigest()
 

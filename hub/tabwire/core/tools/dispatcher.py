@@ -14,16 +14,20 @@ from tabwire.core.conversations import calls
 from tabwire.core.conversations.calls import Interrupted
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.state import OPEN
+from tabwire.core.definitions.bot import Bot
+from tabwire.core.pairing.tabs import App
 from tabwire.core.runs.run import Paused, Run, Stopped
 from tabwire.core.tools import gate, handles
 from tabwire.core.tools.authority import Authority, Permission
 from tabwire.core.tools.hooks import CallHook
 from tabwire.core.tools.prepared import PreparedCall, Preparer
+from tabwire.core.tools.shortcut import Shortcut
 from tabwire.core.tools.tool import Bound, CallRequest, Invocation, NotRun, Outcome, Toolset, Toolsets
 from tabwire.core.tools.variables import Variables
 from tabwire.errors import Invalid, TabwireError, TooLarge
 from tabwire.limits import Limits
 from tabwire.messages import phrase, shortened
+from tabwire.person import Person
 from tabwire.protocol.events import StateEntered
 from tabwire.protocol.shapes import Call
 from tabwire.workers.pool import Workers
@@ -78,6 +82,18 @@ class Dispatcher:
             run.wake()  # Later calls of the batch may be waiting for this one.
         return known[id]
 
+    def shortcut(self, conversation: Conversation, person: Person, bot: Bot, bound: Bound, app: App) -> Shortcut | None:
+        """For a person's direct calls to a command, unless the binding needs more than is known at this moment."""
+        if any(hook.concerns(bound.binding) for hook in self._hooks):
+            return None
+        try:
+            permission = self._authority.permission(conversation, person, bot, bound, "person")
+        except NotRun:
+            return None
+        if any(override.variable for override in permission.overrides.values()):
+            return None
+        return Shortcut(self._preparer, permission, bound, app)
+
     def _open(self, run: Run, request: CallRequest, id: str) -> None:
         conversation, given = run.conversation, request.arguments
         tool = request.bound.tool if isinstance(request.bound, Bound) else None
@@ -87,6 +103,7 @@ class Dispatcher:
             id=id,
             run=run.id,
             batch=run.id_at(request.batch) if request.batch else id,
+            conversation=conversation.id if conversation.header.kind == "caller" else None,
             tool=tool.ref if tool else "",
             name=name,
             title=tool.title if tool else name,
@@ -223,7 +240,7 @@ class Dispatcher:
             call,
             prepared.arguments if prepared else await handles.arguments_of(conversation, call),
             version=state.card["version"] if state.card else tool.version,
-            seconds=min(tool.timeout or self._limits.run_seconds, self._limits.longest_run_seconds),
+            seconds=self._limits.seconds_for(tool.timeout),
             attempt=state.attempt,
             resumed=prepared is None,
             seen=prepared.revision if prepared and prepared.state and state.card else None,
@@ -253,7 +270,7 @@ class Dispatcher:
                 handles=call.handles | result.parts,
                 undo="offered" if outcome.undo else None,
             )
-            if status == "ok" and bound.binding.next_state:
+            if status == "ok" and bound.binding.next_state and conversation.keeps_state:
                 conversation.append(StateEntered(state=bound.binding.next_state))
         elif invocation.attempt < _MOST_ATTEMPTS:
             calls.change(conversation, call, status="queued", load=None, started_at=None)

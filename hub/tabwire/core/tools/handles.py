@@ -12,7 +12,7 @@ from tabwire.errors import Invalid, TooLarge
 from tabwire.limits import MIB
 from tabwire.messages import phrase
 from tabwire.protocol.shapes import Call
-from tabwire.store.logs import HANDLE
+from tabwire.store.logs import HANDLE, HANDLE_USED
 from tabwire.values import Json, JsonObject, dumps, new_id
 
 _HANDLE = re.compile(r"(handle:[0-9a-f]{12})(/.*)?")
@@ -21,7 +21,7 @@ _SAMPLES = ((10, 4000), (5, 500), (3, 200), (1, 80))
 _LONG_LIST = 10
 _MOST_RESOLVED = 64 * MIB
 _SHORT_TEXT_CHARS = 200
-_STORED = Fact[bool]("stored")
+_STORED = Fact[bool]("stored", transient=True)
 """By handle, so that a value which comes again is neither written nor counted again."""
 _HASH_KEY = Fact[str]("handles")
 """Secret, so that nobody can work out two values with one handle, and have a card show the one and run the other."""
@@ -50,7 +50,9 @@ def abridge(conversation: Conversation, value: Json, chars: int, *, admitted: bo
         if not admitted:
             conversation.logs.reserve(conversation.header, len(text))
         _STORED.set(conversation, True, handle)
-        conversation.attach((HANDLE, (conversation.id, handle, text)))
+        conversation.attach((HANDLE, (conversation.id, handle, text, conversation.buffer.next_seq)))
+    elif conversation.header.kind == "caller":  # There it expires with the last call that used it.
+        conversation.attach((HANDLE_USED, (conversation.id, handle, "null", conversation.buffer.next_seq)))
     parts = {handle + pointer: describe(part) for pointer, part in islice(_long_lists(value, "", 3), 10)}
     return Abridged(sample(value, chars // 4), handle, {handle: describe(value)} | parts)
 

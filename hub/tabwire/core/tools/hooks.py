@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.runs.run import Run
 from tabwire.core.tools.tool import Bound, CallRequest, Invocation, Outcome, Tool
@@ -21,6 +22,10 @@ def state_key(bot: Bot, values: JsonObject) -> str | None:
 
 class CallHook:
     """Override what the feature needs. A hook can stop a call or act on its outcome, but never spare it a check."""
+
+    def concerns(self, binding: Binding) -> bool:
+        """Whether it may have anything to do for a direct call to a command. If no hook has, that call is quicker."""
+        return True
 
     async def refresh(self, conversation: Conversation, bot: Bot, person: Person) -> None:
         """Bring up to date whatever decides which tools are offered, such as a state that is kept on an object."""

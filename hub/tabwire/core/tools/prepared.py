@@ -1,7 +1,10 @@
 """Working out exactly what a call would do. The card shows the result, and the same code works it out again to run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import orjson
 
 from tabwire.core.conversations.state import StateRead
 from tabwire.core.pairing.tabs import App
@@ -20,8 +23,7 @@ from tabwire.values import Json, JsonObject, digest
 from tabwire.workers.pool import Workers
 
 
-@dataclass(frozen=True, slots=True)
-class PreparedCall:
+class PreparedCall(NamedTuple):
     tool: Tool
     """As it is declared now, with its definition's version."""
     app: App | None
@@ -97,3 +99,18 @@ class Preparer:
         if own:
             applied, described = handles.for_card(conversation, {}, {}, described, own.applied, self._shown_chars)
         return PreparedCall(tool, app, arguments, shown, described, given, list(overrides), read, revision, applied)
+
+    def prepare_at_once(self, bound: Bound, app: App, given: JsonObject, permission: Permission) -> PreparedCall | None:
+        """A command's call with small, valid arguments, no handle and no variable. None for any other."""
+        tool, person, overrides = bound.tool, permission.person, permission.overrides
+        try:
+            arguments = merge(given, overrides, {}, person) if overrides else given
+            text = orjson.dumps(arguments)
+            if len(text) > self._shown_chars or b"handle:" in text:
+                return None
+            if self._workers.inline(person, partial(tool.schema.quick_problem, arguments)):
+                return None
+        except (Invalid, TimeoutError):
+            return None
+        read = [(app, key, app.state.get(key)) for key in tool.depends_on]
+        return PreparedCall(tool, app, arguments, arguments, {}, given, list(overrides), read, app.rev)

@@ -17,7 +17,7 @@ from tabwire.values import Json, JsonObject, digest
 HIDDEN = "[hidden]"
 _SHORTEST_SOUGHT = 4
 """A shorter text is hidden only where it stands alone: inside others it would blank out ordinary words."""
-_GIVEN_TO_TOOLS = Fact[Json]("hidden")
+_GIVEN_TO_TOOLS = Fact[Json]("hidden", transient=True)
 """Hidden values that calls have been given. They stay hidden after the variable has changed, or its tab has closed."""
 
 

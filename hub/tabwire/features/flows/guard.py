@@ -1,5 +1,6 @@
 """The gate's extra checks and locks for a call from inside a function or a chain."""
 
+from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.runs.run import Run
 from tabwire.core.tools.authority import Authority, current_state
@@ -37,6 +38,9 @@ class FlowGuard(CallHook):
         self._live = live
         self._objects = objects
         self._call_graph = call_graph
+
+    def concerns(self, binding: Binding) -> bool:
+        return False  # A direct call is inside no function.
 
     def is_private(self, run: Run, request: CallRequest) -> bool:
         return any(each.context.flow.private for each in self._stack.around(run, request.path))

@@ -4,16 +4,14 @@ from functools import partial
 
 from tabwire.core.agent.bots import Bots
 from tabwire.core.agent.tool_results import image_of
-from tabwire.core.chats.direct import DirectCalls
 from tabwire.core.chats.views import Views
-from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.state import OPEN
 from tabwire.core.pairing.tabs import App
 from tabwire.core.tools.handles import sample
 from tabwire.core.tools.tool import INSTANCE, Bound
 from tabwire.core.tools.variables import Variables, redact
 from tabwire.errors import Elsewhere, Invalid, NotFound, TabwireError
-from tabwire.features.mcp.calls import Calls
+from tabwire.features.mcp.calls import Calls, Started
 from tabwire.features.mcp.fixed import FIXED, SCHEMAS, WAIT_SECONDS
 from tabwire.features.mcp.view import View
 from tabwire.limits import Limits
@@ -58,7 +56,6 @@ class Answers:
     def __init__(
         self,
         calls: Calls,
-        direct: DirectCalls,
         bots: Bots,
         views: Views,
         variables: Variables,
@@ -67,7 +64,6 @@ class Answers:
         hub_url: str,
     ) -> None:
         self._calls = calls
-        self._direct = direct
         self._bots = bots
         self._views = views
         self._variables = variables
@@ -102,12 +98,12 @@ class Answers:
                 return _result(self._list_apps(view))
             if name == "describe_app":
                 return _result(self._describe_app(view, given))
-            conversation, call = await (
+            started, call = await (
                 self._get_call(person, given)
                 if name == "get_call"
                 else self._call_command(view, person, given, cancels_by_closing)
             )
-            return await self._outcome(view, person, conversation, call, given.get("offset"))
+            return await self._outcome(view, person, started, call, given.get("offset"))
         except Elsewhere:
             raise
         except TabwireError as error:
@@ -151,7 +147,7 @@ class Answers:
 
     async def _call_command(
         self, view: View, person: Person, given: JsonObject, cancels_by_closing: bool
-    ) -> tuple[Conversation, Call]:
+    ) -> tuple[Started, Call]:
         return await self._calls.call(
             person,
             partial(self._resolve, view, given),
@@ -165,16 +161,17 @@ class Answers:
         app = view.app(given["app"])
         return app, view.command(app, given["command"]).alias
 
-    async def _get_call(self, person: Person, given: JsonObject) -> tuple[Conversation, Call]:
-        conversation = await self._calls.find(person, given["call_id"])
+    async def _get_call(self, person: Person, given: JsonObject) -> tuple[Started, Call]:
+        started = await self._calls.find(person, given["call_id"])
         if given.get("cancel"):
-            self._calls.cancel(conversation)
-        return conversation, await self._direct.outcome(conversation, seconds=given.get("wait", WAIT_SECONDS))
+            self._calls.cancel(started)
+        return started, await self._calls.outcome(started, given.get("wait", WAIT_SECONDS))
 
     async def _outcome(
-        self, view: View, person: Person, conversation: Conversation, call: Call, offset: int | None
+        self, view: View, person: Person, started: Started, call: Call, offset: int | None
     ) -> JsonObject:
-        told: JsonObject = {"status": call.status, "call_id": conversation.id}
+        conversation = started.conversation
+        told: JsonObject = {"status": call.status, "call_id": started.call_id}
         if call.status in OPEN:
             wanted = _WANTED.get(call.interrupt.kind if call.interrupt else "", "approve it")
             where = f"It waits for the person to {wanted}, in the app's chat or at {self._url}."

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp
 
 from tabwire.core.agent.bots import Bots
 from tabwire.core.auth.credentials import Credentials
-from tabwire.core.chats.direct import DirectCalls
+from tabwire.core.callers.direct_calls import DirectCalls
 from tabwire.core.chats.views import Views
 from tabwire.core.definitions.library import Library
 from tabwire.core.instance import Instance
@@ -22,7 +22,6 @@ from tabwire.features.mcp.answers import Answers
 from tabwire.features.mcp.auth import Authenticated
 from tabwire.features.mcp.calls import Calls
 from tabwire.limits import Limits
-from tabwire.store.database import Database
 from tabwire.transport.http.deferred import Deferred
 from tabwire.workers.pool import Workers
 
@@ -34,7 +33,6 @@ async def _build(
     direct: DirectCalls,
     conversations: Conversations,
     engine: Engine,
-    database: Database,
     bots: Bots,
     views: Views,
     variables: Variables,
@@ -46,19 +44,19 @@ async def _build(
     instance: Instance,
     stack: AsyncExitStack,
 ) -> Parts:
-    calls, loop = Calls(direct, conversations, engine, presence, database, limits), asyncio.get_running_loop()
+    calls, loop = Calls(direct, conversations, engine, presence, limits), asyncio.get_running_loop()
 
     def build() -> ASGIApp:
         """Runs at the first request, since the MCP library is slow to import."""
         from tabwire.features.mcp.endpoint import Endpoint
 
-        endpoint = Endpoint(Answers(calls, direct, bots, views, variables, workers, limits, instance.url), limits)
+        endpoint = Endpoint(Answers(calls, bots, views, variables, workers, limits, instance.url), limits)
         presence.tab_changed.subscribe(endpoint.tools_may_have_changed)
         library.changed.subscribe(endpoint.tools_may_have_changed)
         stack.callback(asyncio.run_coroutine_threadsafe(endpoint.run_until_cancelled(), loop).cancel)
         return endpoint
 
-    return Parts(routes=[Route("/mcp", Authenticated(Deferred(build), credentials))], observers=[calls])
+    return Parts(routes=[Route("/mcp", Authenticated(Deferred(build), credentials))])
 
 
 def _api() -> "APIRouter":

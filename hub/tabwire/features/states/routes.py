@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 
 from tabwire.core.agent.bots import Bots
 from tabwire.core.agent.offers import Offering
+from tabwire.core.chats.chat_calls import ChatCalls, withheld
 from tabwire.core.chats.chats import Chats
-from tabwire.core.chats.direct import DirectCalls, withheld
 from tabwire.core.chats.views import Views
 from tabwire.core.conversations.conversation import Conversation, gone
 from tabwire.core.runs.conversations import Conversations
@@ -91,7 +91,7 @@ class NewLogEntry(BaseModel):
 class _StateReader:
     bots: Use[Bots]
     offering: Use[Offering]
-    calls: Use[DirectCalls]
+    calls: Use[ChatCalls]
     views: Use[Views]
 
     async def read(self, access: _Access) -> ConversationState:
@@ -134,7 +134,7 @@ async def run_action(
     access: Access,
     bots: Use[Bots],
     offering: Use[Offering],
-    calls: Use[DirectCalls],
+    calls: Use[ChatCalls],
     views: Use[Views],
     wait: Wait = 60,
 ) -> Called:

@@ -10,6 +10,7 @@ from functools import partial
 from tabwire.core.chats.chats import Chats
 from tabwire.core.conversations import calls
 from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.runs.run import Run
 from tabwire.core.tools.authority import current_state
@@ -51,6 +52,9 @@ class States(CallHook):
         self._variables = variables
         self._log = log
         self._limits = limits
+
+    def concerns(self, binding: Binding) -> bool:
+        return bool(binding.states or binding.next_state or binding.sets or binding.tell_model)
 
     async def refresh(self, conversation: Conversation, bot: Bot, person: Person) -> None:
         """Read the state again from its object, which may have been changed from outside the conversation."""
@@ -133,7 +137,8 @@ class States(CallHook):
                 key = state_key(bot, conversation.state.variables | values)
                 transaction = ObjectTransaction(self._objects, run, invocation.request.path)
                 await self._write(bot, run.person, key, binding.next_state, transaction if transaction.root else None)
-        self._chats.put_variables(conversation, bot, values)
+        if conversation.keeps_state:
+            self._chats.put_variables(conversation, bot, values)
         hidden = {variable.name: HIDDEN for variable in bot.variables if variable.hidden}
         if not (message := render(binding.tell_model, known | values | hidden | about).strip()):
             return

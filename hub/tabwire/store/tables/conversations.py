@@ -25,6 +25,7 @@ conversations = Table(
     Column("resume", Boolean, nullable=False),
     Column("node", Text),
     Column("unfinished", Boolean, nullable=False, server_default=false()),
+    Column("first_seq", Integer, nullable=False, server_default="1"),  # Where a replay of its log begins.
     Column("size", BigInteger, nullable=False, server_default="0"),  # In bytes, with all that expires with it.
     partial_index("conversations_to_resume", "resume", where="resume"),
     partial_index("conversations_listed", "user", "active_at", where="title IS NOT NULL"),
@@ -48,6 +49,19 @@ handles = Table(
     expires_with_conversation(primary_key=True),
     Column("id", Text, primary_key=True),
     Column("value", JSON, nullable=False),
+    Column("seq", Integer, nullable=False, server_default="0"),  # The last commit that used it, in a caller's log.
+)
+
+# One row for each direct call that has not expired.
+call_keys = Table(
+    "call_keys",
+    metadata,
+    Column("id", Text, primary_key=True),  # The user, and the idempotency key that they chose.
+    expires_with_conversation(),
+    Column("seq", Integer, nullable=False),
+    Column("call", Text, nullable=False),
+    Column("request", Text, nullable=False),
+    Index("call_keys_by_commit", "conversation", "seq"),
 )
 
 # One row for each call that has ended. It holds no payload: (conversation, seq) points into the log while that lasts.

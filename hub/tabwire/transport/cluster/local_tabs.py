@@ -47,18 +47,18 @@ class LocalTabs(Peers):
         del self.by_key[local.key]
         self._bus.send(ALL, "left", local.key)
 
-    def received(self, tab: Tab, frame: f.ClientFrame, data: bytes) -> None:
+    def received(self, tab: Tab, frame: f.ClientFrame) -> None:
         local = self.by_tab[tab]
         if isinstance(frame, f.Result) and frame.call in local.callers:
-            self._bus.send(local.callers[frame.call], "frame", local.key, data)
+            self._bus.send(local.callers[frame.call], "frame", local.key, encode(frame))
         if isinstance(frame, f.Prepared) and (asker := local.callers.pop(frame.call, None)):
-            self._bus.send(asker, "frame", local.key, data)
+            self._bus.send(asker, "frame", local.key, encode(frame))
         leaving = isinstance(frame, f.Request) and isinstance(frame.body, Leave) and frame.body.conversation
         if leaving and (node := local.followed.pop(leaving, None)):
-            self._bus.send(node, "frame", local.key, data)
+            self._bus.send(node, "frame", local.key, encode(frame))
         if isinstance(frame, f.Declare | f.Publish | f.Retire | f.Previewed) or (frame.type == "pong" and local.pinged):
             local.pinged &= frame.type != "pong"
-            self._bus.send(ALL, "frame", local.key, data)
+            self._bus.send(ALL, "frame", local.key, encode(frame))
 
     async def forward(self, tab: Tab, request: f.Request, node: str) -> bool:
         local, answered = self.by_tab[tab], asyncio.get_running_loop().create_future()
@@ -113,4 +113,9 @@ class LocalTabs(Peers):
 
     def _announce(self, to: str, local: LocalTab) -> None:
         tab = local.tab
-        self._bus.send(to, "arrived", local.key, {"id": tab.id, "load": tab.load, "person": asdict(tab.person)})
+        self._bus.send(
+            to,
+            "arrived",
+            local.key,
+            {"id": tab.id, "load": tab.load, "person": asdict(tab.person), "receipts": tab.wants_receipts},
+        )

@@ -39,7 +39,13 @@ class Mirror(Peers):
         self._key = key
         self._ended = False
         self._frames: asyncio.Queue[bytes] = asyncio.Queue()
-        self.tab = Tab(about["id"], about["load"], credentials.presented(Person(**about["person"])), self)
+        self.tab = Tab(
+            about["id"],
+            about["load"],
+            credentials.presented(Person(**about["person"])),
+            self,
+            wants_receipts=about["receipts"],
+        )
         session = sessions.start(self.tab, self)
         apps.replace(self.tab.id)
         presence.add(self.tab)
@@ -56,11 +62,10 @@ class Mirror(Peers):
         self._ended = True
         self._frames.put_nowait(b"")
 
-    def send(self, frame: f.HubFrame) -> None:
-        if not isinstance(frame, f.Declared | f.Refused):  # The socket's own node has said those already.
-            self._send_back(
-                "send", frame.type, getattr(frame, "call", None) or getattr(frame, "ref", None), encode(frame)
-            )
+    def send(self, frame: f.HubFrame | JsonObject) -> None:
+        fields = frame if isinstance(frame, dict) else vars(frame)
+        if fields["type"] not in ("declared", "refused"):  # The socket's own node has said those already.
+            self._send_back("send", fields["type"], fields.get("call") or fields.get("ref"), encode(frame))
 
     def close(self, code: f.CloseCode, reason: str) -> None:
         if not self._ended:  # Otherwise what takes its place may be a new mirror of the same socket.

@@ -116,6 +116,7 @@ class Sockets:
             return None
         if person.kind == "extension" and hello.origin:
             person = _bridged(person, hello.origin)
+        outbox.batches = hello.batch
         tab, instance = await self._apps.arrive(person, hello, outbox)
         now, most = self._clock(), self._limits.frame_bytes
         tab.send(

@@ -61,14 +61,15 @@ class Following:
         send = partial(self._send, view) if view.hides else self._tab.send
         if self._catching_up.get(conversation.id) is not attempt:
             return
-        sent = read = min(after, len(conversation.commits))
-        while read < len(conversation.commits):
+        sent = read = min(after, conversation.last_seq)
+        while commits := conversation.commits_after(read):
             events: list[dict[str, object]] = []
             seq = sent
-            while read < len(conversation.commits) and len(events) < _EVENTS_PER_FRAME:
-                commit, read = conversation.commits[read], read + 1
+            for commit in commits:
                 events += commit.events
-                seq = commit.seq if commit.events else seq
+                read, seq = commit.seq, commit.seq if commit.events else seq
+                if len(events) >= _EVENTS_PER_FRAME:
+                    break
             if events:
                 send(conversation.subscribers.events(sent, seq, events))
                 sent = seq

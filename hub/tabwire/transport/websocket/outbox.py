@@ -6,11 +6,15 @@ from contextlib import suppress
 
 from starlette.types import Send
 
-from tabwire.protocol.codec import encode
+from tabwire.limits import KIB
+from tabwire.protocol.codec import encode, join
 from tabwire.protocol.frames import CloseCode, HubFrame
+from tabwire.values import JsonObject
 
 _REASON_BYTES = 123
 _CLOSING_SECONDS = 1
+_MESSAGE_BYTES = 64 * KIB
+"""Frames are batched up to this size. A larger one is a message by itself."""
 
 
 async def send_close(send: Send, code: int, reason: str) -> None:
@@ -31,8 +35,10 @@ class Outbox:
         self._writer: asyncio.Task[None] | None = None
         self._closing: tuple[CloseCode, str] | None = None
         self._finished = False
+        self.batches = False
+        """Whether the client reads several frames in one message."""
 
-    def send(self, frame: HubFrame) -> None:
+    def send(self, frame: HubFrame | JsonObject) -> None:
         self.send_bytes(encode(frame))
 
     def send_bytes(self, data: bytes) -> None:
@@ -69,9 +75,13 @@ class Outbox:
     async def _write(self) -> None:
         try:
             while self._queue:
-                data = self._queue.popleft()
-                await self._send({"type": "websocket.send", "bytes": data})
-                self._bytes -= len(data)
+                frames = [self._queue.popleft()]
+                size = len(frames[0])
+                while self.batches and self._queue and size + len(self._queue[0]) <= _MESSAGE_BYTES:
+                    frames.append(self._queue.popleft())
+                    size += len(frames[-1])
+                await self._send({"type": "websocket.send", "bytes": join(frames) if len(frames) > 1 else frames[0]})
+                self._bytes -= size
         except (OSError, RuntimeError):  # It has closed, as the reader is about to learn.
             self._queue.clear()
         finally:

@@ -12,7 +12,7 @@ class Peers:
     def left(self, tab: Tab) -> None:
         pass
 
-    def received(self, tab: Tab, frame: ClientFrame, data: bytes) -> None:
+    def received(self, tab: Tab, frame: ClientFrame) -> None:
         """Called with each frame before it is handled here."""
 
     async def forward(self, tab: Tab, request: Request, node: str) -> bool:

@@ -5,15 +5,17 @@ from typing import Any, assert_never
 
 from tabwire.core.agent.bots import Bots
 from tabwire.core.apps.links import Links
+from tabwire.core.callers.direct_calls import DirectCalls
+from tabwire.core.callers.tickets import Candidates, DirectCall, FindApps, Listener
+from tabwire.core.chats.chat_calls import ChatCalls
 from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.decisions import Decisions
-from tabwire.core.chats.direct import DirectCalls
 from tabwire.core.chats.discovery import Discovery
 from tabwire.core.chats.inbox import Inbox
 from tabwire.core.chats.views import Views
 from tabwire.core.pairing.groups import Groups
 from tabwire.core.pairing.presence import Presence
-from tabwire.core.pairing.tabs import App, Tab
+from tabwire.core.pairing.tabs import Tab
 from tabwire.core.runs.conversations import Conversations
 from tabwire.errors import NotFound
 from tabwire.messages import phrase
@@ -31,7 +33,8 @@ class Requests:
     def __init__(
         self,
         chats: Chats,
-        calls: DirectCalls,
+        calls: ChatCalls,
+        direct: DirectCalls,
         decisions: Decisions,
         conversations: Conversations,
         bots: Bots,
@@ -45,6 +48,7 @@ class Requests:
     ) -> None:
         self._chats = chats
         self._calls = calls
+        self._direct = direct
         self._decisions = decisions
         self._conversations = conversations
         self._bots = bots
@@ -70,15 +74,11 @@ class Requests:
         person = tab.person
         match request:
             case r.CallCommand():
-                await self._presence.await_return(person, request.app)
-                near, apps = self._candidates(tab, following, request.app)
-                # A signed-in user's other tab may be on another device, so it is never picked for them.
-                ask = person.kind == "user" and not near and all(app.ref.id != request.app for app in apps)
-                call = (request.app, request.command, request.arguments, request.bot)
-                conversation = await self._calls.start(person, request.id, near or apps, *call, ask=ask)
-                return (await self._views.conversation(person, conversation)).call(
-                    await self._calls.outcome(conversation)
+                conversation, id = await self._direct.start(
+                    person, _direct_call(request), lambda _, call: self.candidates(tab, following, call.app)
                 )
+                outcome = await self._direct.outcome(conversation, id)
+                return (await self._views.conversation(person, conversation)).call(outcome)
             case r.Decide():
                 await self._decisions.decide(person, request.conversation, request.decisions)
             case r.ReadHandle():
@@ -156,8 +156,18 @@ class Requests:
             return await handler(person, request)
         raise NotFound(phrase("request.feature_missing", feature=feature))
 
-    def _candidates(self, tab: Tab, following: Following, wanted: str) -> tuple[list[App], list[App]]:
-        """The apps of this name that are in the page or paired with its chat, and all of them."""
+    def submit(self, tab: Tab, request: r.CallCommand, find: FindApps, listener: Listener) -> None:
+        self._direct.submit(tab.person, _direct_call(request), find, listener)
+
+    def candidates(self, tab: Tab, following: Following, wanted: str) -> Candidates:
+        """The apps of this name that are in the page or paired with its chat or, with none of those, all of them."""
         apps = self._discovery.candidates(tab, wanted)
         paired = {member.id for each in following.conversations.values() for member in each.state.members}
-        return [app for app in apps if app.ref.id in paired or tab.holds(app.tab)], apps
+        if near := [app for app in apps if app.ref.id in paired or tab.holds(app.tab)]:
+            return Candidates(near)
+        # A signed-in user's other tab may be on another device, so it is never picked for them.
+        return Candidates(apps, ask=tab.person.kind == "user" and all(app.ref.id != wanted for app in apps))
+
+
+def _direct_call(request: r.CallCommand) -> DirectCall:
+    return DirectCall(request.id, request.app, request.command, request.arguments, request.bot)

@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import time
+from collections.abc import Sequence
+from functools import partial
 
 from starlette.types import Receive
 
@@ -13,6 +15,7 @@ from tabwire.core.apps.previews import Previews
 from tabwire.core.apps.relay import Relay
 from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.origins import Arrival
+from tabwire.core.callers.tickets import Candidates, DirectCall
 from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.views import Views
 from tabwire.core.pairing.presence import Presence
@@ -21,13 +24,14 @@ from tabwire.core.runs.conversations import Conversations
 from tabwire.errors import Elsewhere, RateLimited, TabwireError, Unauthenticated
 from tabwire.limits import KIB, MIB, Limits
 from tabwire.messages import phrase
+from tabwire.person import Person
 from tabwire.protocol import frames as f
-from tabwire.protocol.codec import Undecodable, decode
+from tabwire.protocol.codec import Undecodable, decode_all
 from tabwire.protocol.requests import Open
 from tabwire.transport.websocket.following import Following
 from tabwire.transport.websocket.peers import Peers
 from tabwire.transport.websocket.requests import Requests
-from tabwire.values import Json
+from tabwire.values import Json, JsonObject
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +49,7 @@ class Disconnected(Exception):
     pass
 
 
-def failure_of(error: Exception) -> f.Failure:
+def failure_of(error: BaseException) -> f.Failure:
     if isinstance(error, TabwireError):
         return f.Failure(**error.on_wire())
     logger.error("A frame could not be handled.", exc_info=error)
@@ -92,6 +96,7 @@ class Session:
         self._clock = clock
         self._limits = limits
         self._answering: set[asyncio.Task[None]] = set()
+        self._open_calls = 0
         self._timers: list[asyncio.TimerHandle] = []
 
     async def serve(self, receive: Receive) -> None:
@@ -101,16 +106,17 @@ class Session:
             while tab.open:
                 data = await next_frame(receive)
                 tab.heard()
-                frames = frames + 1 if int(tab.heard_at) == second else 1
+                read = await asyncio.to_thread(decode_all, data) if len(data) > MIB else decode_all(data)
+                frames = (frames if int(tab.heard_at) == second else 0) + max(len(read), 1)
                 second = int(tab.heard_at)
                 if self._arrival and frames > self._limits.frames_per_second:
                     tab.wire.close(
                         f.CloseCode.FLOODING, f"More than {self._limits.frames_per_second:,} frames a second."
                     )
                     return
-                await self._read(data)
-                large = len(data) > _LARGE_FRAME_BYTES
-                del data  # An idle socket would otherwise hold its last frame.
+                large = len(data) > _LARGE_FRAME_BYTES and len(read) == 1
+                await self._read(read)
+                del data, read  # An idle socket would otherwise hold its last message.
                 if (busy := busy + time.monotonic() - tab.heard_at) > _SLICE_SECONDS:
                     await asyncio.sleep(min(busy * _REST_FACTOR, _LONGEST_REST_SECONDS) if large else 0)
                     busy = 0
@@ -121,31 +127,54 @@ class Session:
                 timer.cancel()
             self.following.leave_all()
 
-    async def _read(self, data: bytes) -> None:
-        try:
-            frame = await asyncio.to_thread(decode, data) if len(data) > MIB else decode(data)
-            if not self.tab.open and not isinstance(frame, f.Result):
-                return  # A newer socket has taken its place meanwhile.
-            self._peers.received(self.tab, frame, data)
-            await self._handle(frame)
-        except Exception as error:
-            ref = error.ref if isinstance(error, Undecodable) else None
-            failure = failure_of(error)
-            self.tab.send(f.Refused(error=failure) if ref is None else f.Reply(ref=ref, error=failure))
+    async def _read(self, frames: Sequence[f.ClientFrame | Undecodable]) -> None:
+        for frame in frames:
+            try:
+                if isinstance(frame, Exception):
+                    raise frame
+                if self.tab.open or frame.type == "result":  # Otherwise a newer socket has taken its place.
+                    self._peers.received(self.tab, frame)
+                    if frame.type == "request":
+                        self._request(frame)
+                    elif frame.type != "result":
+                        await self._handle(frame)
+                    elif not self._relay.receive(self.tab, frame):
+                        await self._relay.acknowledge_if_ended(self.tab, frame)
+            except Exception as error:
+                ref = frame.ref if isinstance(frame, Undecodable | f.Request) else None
+                failure = failure_of(error)
+                self.tab.send(f.Refused(error=failure) if ref is None else f.Reply(ref=ref, error=failure))
+
+    def _request(self, request: f.Request) -> None:
+        if len(self._answering) + self._open_calls >= self._limits.open_requests:
+            raise RateLimited(phrase("limit.open_requests", most=self._limits.open_requests))
+        # A direct call is answered with no task of its own, unless its reply must be filtered for a bot's token.
+        if request.body.type == "call" and not self.tab.person.bot:
+            self._requests.submit(self.tab, request.body, self._find_apps, partial(self._call_ended, request))
+            self._open_calls += 1
+        else:
+            self._answer_in_task(request)
+
+    def _find_apps(self, person: Person, call: DirectCall) -> Candidates:
+        return self._requests.candidates(self.tab, self.following, call.app)
+
+    def _call_ended(self, request: f.Request, outcome: JsonObject | BaseException) -> None:
+        self._open_calls -= 1
+        if isinstance(outcome, dict):
+            self.tab.send({"type": "reply", "ref": request.ref, "result": outcome})
+        elif isinstance(outcome, Elsewhere) and self.tab.open:
+            self._answer_in_task(request)
+        else:
+            self.tab.send(f.Reply(ref=request.ref, error=failure_of(outcome)))
+
+    def _answer_in_task(self, request: f.Request) -> None:
+        task = asyncio.create_task(self._answer(request))
+        self._answering.add(task)
+        task.add_done_callback(self._answering.discard)
 
     async def _handle(self, frame: f.ClientFrame) -> None:
         tab = self.tab
         match frame:
-            case f.Request():
-                if len(self._answering) >= self._limits.open_requests:
-                    busy = RateLimited(phrase("limit.open_requests", most=self._limits.open_requests))
-                    tab.send(f.Reply(ref=frame.ref, error=failure_of(busy)))
-                    return
-                task = asyncio.create_task(self._answer(frame))
-                self._answering.add(task)
-                task.add_done_callback(self._answering.discard)
-            case f.Result():
-                await self._relay.receive(tab, frame)
             case f.Publish():
                 self._apps.publish(tab, frame)
             case f.Declare():

@@ -1,5 +1,6 @@
 """The storage format of 0.2.0. Each change is a function of its own."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -23,6 +24,7 @@ def upgrade() -> None:
     _reserve_tokens()
     _keep_activity_of_an_upgraded_hub()
     _add_object_holds()
+    _key_direct_calls()
 
 
 def _notes_with(text: str) -> Iterator[tuple[str, list[Any]]]:
@@ -199,3 +201,35 @@ def _record_memory_uses() -> None:
 
 def _add_continuity() -> None:
     op.create_table("continuity", sa.Column("mark", sa.BigInteger(), nullable=False))
+
+
+def _key_direct_calls() -> None:
+    """A direct call had a conversation of its own, named after its key. That becomes a caller's, with one call."""
+    op.add_column("conversations", sa.Column("first_seq", sa.Integer(), nullable=False, server_default="1"))
+    op.add_column("handles", sa.Column("seq", sa.Integer(), nullable=False, server_default="0"))
+    keys = op.create_table(
+        "call_keys",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("conversation", sa.Text(), sa.ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False),
+        sa.Column("seq", sa.Integer(), nullable=False),
+        sa.Column("call", sa.Text(), nullable=False),
+        sa.Column("request", sa.Text(), nullable=False),
+    )
+    op.create_index("call_keys_by_commit", "call_keys", ["conversation", "seq"])
+    connection, conversations = op.get_bind(), sa.table("conversations", sa.column("id"), sa.column("kind"))
+    log = sa.table("log", sa.column("conversation"), sa.column("seq"), sa.column("at"), sa.column("notes", sa.JSON()))
+    calls = sa.select(conversations.c.id).where(conversations.c.kind == "call")
+    for id, _, at, notes in connection.execute(
+        sa.select(log).where(log.c.seq == 1, log.c.conversation.in_(calls))
+    ).all():
+        run = next((note for note in notes if note[:3] == ["run", "call", "call"]), None)
+        if run is None:
+            continue  # A function's or a chain's.
+        person, life = run[4], next(note[2] for note in notes if note[:2] == ["fact", "life"])
+        run[2], run[3] = "direct", run[3] | {"at": at, "path": "call"}
+        caller = digest([person["user"], person["credential"] or person["origin"]])
+        notes.append(["fact", "caller", {"id": caller, "name": person["name"]}])
+        connection.execute(sa.update(log).where(log.c.conversation == id, log.c.seq == 1).values(notes=notes))
+        connection.execute(sa.update(conversations).where(conversations.c.id == id).values(kind="caller"))
+        call = hashlib.blake2b(f"{life} call call".encode(), digest_size=12).hexdigest()
+        connection.execute(keys.insert().values(id=f"0{id}", conversation=id, seq=1, call=call, request=""))

@@ -7,9 +7,10 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
 
+from tabwire.core.callers.direct_calls import DirectCalls
+from tabwire.core.callers.tickets import Candidates, DirectCall
 from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.decisions import Decisions
-from tabwire.core.chats.direct import DirectCalls
 from tabwire.core.chats.inbox import Inbox
 from tabwire.core.chats.views import ConversationView, Views
 from tabwire.core.conversations.conversation import Conversation
@@ -76,8 +77,8 @@ OwnView = Annotated[ConversationView, Depends(_own_view)]
 
 
 def _log(conversation: Conversation, view: ConversationView, after: int) -> Log:
-    events = view.events([event for commit in conversation.commits[after:] for event in commit.events])
-    return Log.model_validate({"seq": len(conversation.commits), "events": events})
+    events = view.events([event for commit in conversation.commits_after(after) for event in commit.events])
+    return Log.model_validate({"seq": conversation.last_seq, "events": events})
 
 
 @router.get("/apps")
@@ -119,7 +120,7 @@ async def send_message(
     wait: Wait = 60,
 ) -> Log:
     """Say something, and get the events since then. The turn is over when they hold its `run_ended`."""
-    before = len(own.commits)
+    before = own.last_seq
     run = await chats.say(person, own, message.id, checked(message.text), [], message.options)
     await own.stored()
     with suppress(TimeoutError):
@@ -167,12 +168,11 @@ async def list_inbox(person: Anyone, inbox: Use[Inbox]) -> list[Card]:
 
 @router.post("/calls", response_model_exclude_none=True)
 async def call_command(
-    call: NewCall, person: Anyone, presence: Use[Presence], calls: Use[DirectCalls], views: Use[Views], wait: Wait = 60
+    call: NewCall, person: Anyone, direct: Use[DirectCalls], presence: Use[Presence], views: Use[Views], wait: Wait = 60
 ) -> Called:
     """Run a command with no model. If it is still waiting for approval after `wait`, post it again with its id."""
-    await presence.await_return(person, call.app)
-    apps = presence.named(person, call.app)
-    conversation = await calls.start(person, call.id, apps, call.app, call.command, checked(call.arguments), call.bot)
+    asked = DirectCall(call.id, call.app, call.command, checked(call.arguments), call.bot)
+    conversation, id = await direct.start(person, asked, lambda *_: Candidates(presence.named(person, call.app)))
     view = await views.conversation(person, conversation)
-    outcome = await calls.outcome(conversation, seconds=wait)
+    outcome = await direct.outcome(conversation, id, wait)
     return Called(id=call.id, conversation=conversation.id, call=view.call(outcome))
