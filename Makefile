@@ -116,6 +116,7 @@ bench/node_modules/.peers: bench/package.json | $(VENV)
 # Built again if the bundles were deleted, which the mark alone would not show.
 $(BUNDLES): $(BUILD_TOOLS) $(SOURCES) hub/tabwire/static | $(VENV)
 	$(NODE) client-js/build.mjs
+	$(NPM) pack ./client-js --pack-destination hub/tabwire/static/sdk --silent
 	@touch $@
 
 hub/tabwire/static:

@@ -29,7 +29,8 @@ await copy("../LICENSE", "LICENSE");
 await writeFile(join(dist, "react.js"), `"use client";\n${await readFile(join(dist, "react.js"))}`);
 
 const tsc = join(here, "node_modules/typescript/bin/tsc");
-execFileSync(process.execPath, [tsc, "-p", join(here, "tsconfig.pack.json")], { stdio: "inherit" });
+// `make lint` checks the types. This only writes them.
+execFileSync(process.execPath, [tsc, "-p", join(here, "tsconfig.pack.json"), "--noCheck"], { stdio: "inherit" });
 
 // Our imports name no extension, which only a bundler's rules allow. Node's rules must find the types too.
 for (const name of await readdir(dist, { recursive: true })) {

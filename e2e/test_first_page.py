@@ -27,6 +27,18 @@ def test_the_page_works_as_written(hub, site, page, provider, source, chosen, ef
     assert effect in page.evaluate("document.body.textContent")
 
 
+def test_the_readmes_page_is_readable_on_a_phone(hub, site, browser, provider):
+    site.files["/"] = example("README.md", "html", hub=hub)
+    provider.script([call("add_note", text="Buy milk"), call("add_note", text="Post <the> letter")])
+    with browser.new_context(viewport={"width": 360, "height": 740}, is_mobile=True) as phone:
+        page = phone.new_page()
+        page.goto(site.origin())
+        say(page, "Go")
+        press(page, "Approve all")
+        expect(page.locator("#notes li")).to_have_text(["Buy milk", "Post <the> letter"])
+        assert page.evaluate("[innerWidth, document.documentElement.scrollWidth]") == [360, 360]
+
+
 def test_the_deployment_steps_sign_the_pages_chat_in(start_hub, site, page):
     secret, origin = "0" * 64, site.origin("shop.test")
     hub = start_hub(env={"TABWIRE_JWT__SECRET": secret}, allow_origin=[origin])

@@ -18,6 +18,12 @@ def install(project: Path) -> None:
         raise RuntimeError(f"npm could not install what {project.name} needs. Check that its registry can be reached.")
 
 
+def pack(project: Path, destination: Path) -> int:
+    """Write the npm tarball. Its build script is run here, since npm would look for a `node` on the PATH."""
+    command = ["pack", "--ignore-scripts", "--silent", "--pack-destination", str(destination)]
+    return node(["pack.mjs"], cwd=project) or npm(command, cwd=project)
+
+
 class FrontEndHook(BuildHookInterface):
     """Works in a copy, which leaves a checkout's node_modules alone and keeps old bundles out of a wheel."""
 
@@ -28,7 +34,8 @@ class FrontEndHook(BuildHookInterface):
             shutil.copytree(root / name, copy / name, ignore=shutil.ignore_patterns("node_modules", "dist"))
         with ThreadPoolExecutor() as pool:
             list(pool.map(install, [copy / name for name in PROJECTS]))
-        if node(["build.mjs"], cwd=copy / "client-js"):
+        shutil.copy(root / "LICENSE", copy)
+        if node(["build.mjs"], cwd=copy / "client-js") or pack(copy / "client-js", copy / STATIC / "sdk"):
             raise RuntimeError("The front end could not be built. The reason is printed above.")
         if version == "editable":
             shutil.copytree(copy / STATIC, root / STATIC, dirs_exist_ok=True)

@@ -49,6 +49,10 @@ class Person:
     """When the token expires."""
     host: str | None = None
     """For a tab that connects through the extension: the user whose browser it is in."""
+    time_zone: str | None = None
+    """An IANA name. This and `languages` are the client's own word, so no permission may rest on them."""
+    languages: tuple[str, ...] | list[str] = ()
+    """The most wanted first."""
 
     @property
     def is_sender(self) -> bool:

@@ -15,6 +15,7 @@ import type { AskCommand, Command, Untyped } from "./command";
 import { whenLoaded } from "./on-demand";
 import { registryOf } from "./page";
 import type { Registry } from "./registry";
+import { type AppRoute, takeLinks } from "./routes";
 
 /**
  * The options of `connect`.
@@ -62,6 +63,8 @@ export interface App {
     key: string,
     listener: (value: Value | undefined, status: { online: boolean }) => void,
   ): Unsubscribe;
+  /** Tells the model where things are in your app. `navigate` takes the links in its replies to your router. */
+  routes(routes: readonly AppRoute[], navigate?: (href: string) => unknown): Unsubscribe;
   /** Holds back each result until `wait` has settled, so that a framework can render and publish first. */
   beforeResult(wait: () => unknown): Unsubscribe;
   /** Withdraws everything that was registered through this handle. */
@@ -131,6 +134,15 @@ export function prepare(options: AppOptions): Prepared {
     share: (key, onChange) => keep((registry) => registry.share(key, onChange as (value: unknown) => void)),
     observe: (other, key, listener) =>
       keep((_, connection) => observe(connection, other, key, (value, online) => listener(value as never, { online }))),
+    routes: (routes, navigate) =>
+      keep((registry) => {
+        const withdraw = registry.describe(routes);
+        const stopTaking = navigate && takeLinks(navigate);
+        return () => {
+          withdraw();
+          stopTaking?.();
+        };
+      }),
     beforeResult: (wait) =>
       keep(({ settlers }) => {
         const settler = { wait };

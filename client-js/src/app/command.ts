@@ -57,6 +57,8 @@ export interface Command<Args = Untyped, Result = unknown, Drawn = Content> {
   readOnly?: boolean;
   /** Promises a `call.undo`. */
   undoable?: boolean;
+  /** Its router changes the URL only after `run` has returned, as Next.js's does. The turn waits for the new route. */
+  navigates?: boolean;
   /** Milliseconds. */
   timeout?: number;
   /** State keys. If one changes while the card is open, the person is asked again. */

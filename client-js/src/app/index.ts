@@ -10,3 +10,4 @@ export { type App, type AppOptions, connect } from "./app";
 export type { AskCommand, CallContext, Command, JsonSchema } from "./command";
 export type { Chart, Image, Table } from "./result";
 export type { AskProps, CardProps, RenderProps } from "./views";
+export type { AppRoute } from "./routes";

@@ -1,13 +1,17 @@
-/** Notices whether a handler has sent the page to another document. */
+/** Notices whether a handler has sent the page to another document, or its router to another route. */
+
+import type { RouteChange } from "../protocol";
 
 interface Navigate extends Event {
   destination: { sameDocument: boolean };
   downloadRequest: string | null;
 }
 
+export const navigationApi = () => (globalThis as { navigation?: EventTarget & { transition: unknown } }).navigation;
+
 /** Watches until the signal aborts. The function that it returns says whether the page is being left. */
 export function watchNavigation(signal: AbortSignal): () => boolean {
-  const { navigation } = globalThis as { navigation?: EventTarget & { transition: unknown } };
+  const navigation = navigationApi();
   const signs: Event[] = [];
   const note = (event: Event) => signs.push(event);
   navigation?.addEventListener(
@@ -31,4 +35,49 @@ export function watchNavigation(signal: AbortSignal): () => boolean {
   );
   // A router may cancel a navigation, or turn it into a transition within this document.
   return () => !navigation?.transition && signs.some((event) => !event.defaultPrevented);
+}
+
+/** The longest that a result waits for a router to change the URL. */
+const ROUTER_PATIENCE_MS = 5_000;
+/** A router that rewrites the present entry is either staying where it is, or saving its state before it leaves. */
+const REWRITTEN_PATIENCE_MS = 1_000;
+/** Without the Navigation API, nothing announces a `pushState`. */
+const POLL_MS = 50;
+/** The hub's limit. */
+const ADDRESS_CHARS = 2_000;
+
+/** The URL's path and hash, without a query in either. A hash such as `#zoom=3` counts as a query. */
+function address(): string {
+  const { pathname = "", hash = "" } = globalThis.location ?? {};
+  return (pathname + hash.replace(/\?.*|^#(?!!?\/)[^?]*=.*/, "")).slice(0, ADDRESS_CHARS);
+}
+
+/** A hash that names an element is a place within a route. */
+const withoutAnchor = (path: string) => path.replace(/#(.*)/, (hash, id) => (document.getElementById(id) ? "" : hash));
+
+/** Call it before a handler runs, to learn afterwards where the app's router has gone. */
+export function watchRouter() {
+  const url = globalThis.location?.href;
+  const before = address();
+  const left = withoutAnchor(before);
+  return {
+    change: (): RouteChange | undefined =>
+      address() === before ? undefined : { left, entered: withoutAnchor(address()) },
+
+    /** For a router that changes the URL only later. Resolves once it has, or `stop` says so, or too long has passed. */
+    changed: (stop: () => boolean) =>
+      new Promise<void>((resolve) => {
+        let deadline = Date.now() + ROUTER_PATIENCE_MS;
+        const check = (event?: Event) => {
+          if (event) deadline = Math.min(deadline, Date.now() + REWRITTEN_PATIENCE_MS);
+          if (url && location.href === url && Date.now() < deadline && !stop()) return;
+          clearInterval(timer);
+          navigationApi()?.removeEventListener("currententrychange", check);
+          resolve();
+        };
+        const timer = setInterval(() => check(), POLL_MS);
+        navigationApi()?.addEventListener("currententrychange", check);
+        check();
+      }),
+  };
 }

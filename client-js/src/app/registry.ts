@@ -4,8 +4,9 @@ import type { Connection } from "../core/client";
 import { messageOf } from "../core/errors";
 import { same, serialise } from "../core/json";
 import type { Unsubscribe } from "../core/listeners";
-import type { Declaration, Declare, Shared } from "../protocol";
+import type { Declaration, Declare, Route, Shared } from "../protocol";
 import { type Command, declarationOf, slipIn } from "./command";
+import type { AppRoute } from "./routes";
 import { State } from "./state";
 import { pageTitle } from "./title";
 
@@ -32,6 +33,7 @@ export class Registry {
   private readonly holders = new Set<Holder>();
   private readonly registrations = new Set<Registration>();
   private readonly shares = new Set<{ key: string; onChange: (value: unknown) => void }>();
+  private readonly routeLists = new Set<{ routes: Route[] }>();
   private readonly warned = new Set<string>();
   /** The last declaration that was sent on the present socket. */
   private declared: Declare | undefined;
@@ -78,6 +80,10 @@ export class Registry {
 
   share(key: string, onChange: (value: unknown) => void): Unsubscribe {
     return this.keep(this.shares, { key, onChange });
+  }
+
+  describe(routes: readonly AppRoute[]): Unsubscribe {
+    return this.keep(this.routeLists, { routes: serialise(routes, this.connection.valueBytes).value as Route[] });
   }
 
   command(name: string): Command | undefined {
@@ -153,6 +159,7 @@ export class Registry {
       allow: [...new Set([...this.holders].flatMap((holder) => holder.allow))],
       shares: [...new Set([...this.shares].map((share) => share.key))].sort(),
       commands,
+      routes: this.routeLists.size ? [...this.routeLists].flatMap(({ routes }) => routes) : undefined,
     };
   }
 

@@ -4,7 +4,7 @@ import type { Connection } from "../core/client";
 import { messageOf } from "../core/errors";
 import type { Ack, Cancel, Invoke, Result } from "../protocol";
 import { argumentsFor, type CallContext, type Untyped } from "./command";
-import { watchNavigation } from "./navigation";
+import { navigationApi, watchNavigation, watchRouter } from "./navigation";
 import { Preparations } from "./preparing";
 import type { Registry } from "./registry";
 import { resultOf } from "./result";
@@ -38,6 +38,8 @@ interface Job {
   timer?: ReturnType<typeof setTimeout>;
   /** What its handler gets. */
   args?: Untyped;
+  /** What its handler came to, while the result waits for a router or a render. */
+  outcome?: Outcome;
 }
 
 const notRun = (message: string): Outcome => ({ status: "not_run", message });
@@ -115,15 +117,16 @@ export class Runner {
   /** All that can be said as a page goes: what waits will never start, and what runs may not finish. */
   private leave(): void {
     const jobs = [...this.queues.values()].flatMap((queue) => [...queue]);
-    for (const { entry, controller } of jobs) {
+    for (const { entry, controller, outcome } of jobs) {
       const message = `The page was closed or left ${entry.started ? "while the command ran" : "before it started"}.`;
-      this.end(entry, { status: entry.started ? "unknown" : "not_run", message, navigating: true });
+      this.end(entry, { status: entry.started ? "unknown" : "not_run", message, ...outcome, navigating: true });
       controller.abort(new DOMException(message, "AbortError"));
     }
   }
 
   /** The last user's calls are aborted, and their results and undo steps are dropped. */
   private forget(): void {
+    for (const { job } of this.entries.values()) if (job) job.outcome = undefined;
     this.leave();
     for (const kept of [this.entries, this.unacknowledged, this.undos]) kept.clear();
   }
@@ -165,6 +168,8 @@ export class Runner {
     const { userChanges } = this.connection;
     const watch = new AbortController();
     const navigating = watchNavigation(watch.signal);
+    const router = watchRouter();
+    const navigates = !invoke.undo && app.command(invoke.command)?.navigates;
     let outcome: Outcome;
     try {
       outcome = { status: "ok", ...(await resultOf(await start(), this.connection.valueBytes)) };
@@ -174,12 +179,16 @@ export class Runner {
       outcome = { status: brokenOff ? "unknown" : "error", message: messageOf(error) };
       if (!call.signal.aborted) console.error(`Tabwire (${app.name}): ${invoke.command} threw.`, error);
     }
+    job.outcome = outcome;
+    if (outcome.status === "ok" && (navigates || navigationApi()?.transition)) {
+      await router.changed(() => call.signal.aborted || navigating());
+    }
     await Promise.allSettled([...app.settlers].map(async ({ wait }) => wait()));
     watch.abort();
     if (this.connection.userChanges !== userChanges) return;
     if (takeBacks.length) this.undos.set(invoke.call, takeBacks);
     trim(this.undos, UNDOS_KEPT);
-    this.end(entry, { ...outcome, undo: takeBacks.length > 0, navigating: navigating() });
+    this.end(entry, { ...outcome, undo: takeBacks.length > 0, navigating: navigating(), route: router.change() });
   }
 
   private async prepare(job: Job, call: CallContext): Promise<() => unknown> {

@@ -4,6 +4,7 @@ import {
   type ClientFrame,
   CloseCode,
   type HubFrame,
+  type Locale,
   type Replies,
   type Reply,
   type RequestBody,
@@ -16,6 +17,7 @@ import { explainClose, RECONNECTING, SIGNED_OUT } from "./explain";
 import { type IdentityStorage, randomId } from "./identity";
 import { serialise } from "./json";
 import { Listeners, Topics, type Unsubscribe } from "./listeners";
+import { localeOf } from "./locale";
 import { compareUsers, type Token } from "./tokens";
 import type { Transport, Wire } from "./transport";
 import { type Certainty, UserCheck } from "./user-check";
@@ -54,6 +56,7 @@ const DEFAULT_FRAME_BYTES = 16 * 2 ** 20;
 const ENVELOPE_BYTES = 8192;
 /** Frames that keep the socket alive and say nothing for the user, so they need not wait for a check of who that is. */
 const HEARTBEATS = ["pong", "probe"];
+const STARTS_A_RUN = ["send", "retry", "run_offer", "call"];
 
 /**
  * A socket to a hub that reconnects by itself. In a page, `connect` makes one for you.
@@ -108,6 +111,7 @@ export class Connection {
   private generation = 0;
   /** Grows with each check of the user, so that the late answer to an earlier one is ignored. */
   private checks = 0;
+  private sentLocale: string | undefined;
   private refs = 0;
   private failures = 0;
   private helloAt = 0;
@@ -194,8 +198,8 @@ export class Connection {
     return () => this.userChanges <= userChanges + (this.signedOut ? 0 : allowed);
   }
 
-  /** Rejects with a HubError. After `offline`, the hub may or may not have acted. */
-  request<Body extends RequestBody>(body: Body): Promise<Replies[Body["type"]]> {
+  /** Rejects with a HubError. After `offline`, the hub may or may not have acted. `language` replaces the page's. */
+  request<Body extends RequestBody>(body: Body, language?: string): Promise<Replies[Body["type"]]> {
     return new Promise((resolve, reject) => {
       const ref = ++this.refs;
       const { value, cut } = serialise(body, this.valueBytes);
@@ -205,7 +209,8 @@ export class Connection {
         if (error) reject(new HubError(error.code, error.message, error.key, error.values));
         else resolve((result ?? null) as Replies[Body["type"]]);
       });
-      if (!this.send({ type: "request", ref, body: value as Body })) this.abandon(ref);
+      const locale = STARTS_A_RUN.includes(body.type) ? this.changedLocale(language) : undefined;
+      if (!this.send({ type: "request", ref, body: value as Body, locale })) this.abandon(ref);
     });
   }
 
@@ -285,6 +290,14 @@ export class Connection {
     this.storage.tab.set("left", "1");
     this.hangUp();
     this.become("offline", "The page was left.");
+  }
+
+  /** The hub keeps a socket's locale, so it is sent only when it is new. */
+  private changedLocale(language?: string): Locale | undefined {
+    const locale = localeOf(language);
+    const before = this.sentLocale;
+    this.sentLocale = this.status === "online" ? this.generation + JSON.stringify(locale) : undefined;
+    return before === this.sentLocale ? undefined : locale;
   }
 
   private async dial(generation: number): Promise<void> {

@@ -61,7 +61,7 @@ const both =
 
 export const adopt: Adopt = ({ app, open }, options) => {
   const twin = prepare({ ...options, connection: idleLink(), webmcp: false });
-  const { command, state, share, beforeResult, close } = app;
+  const { command, state, share, routes, beforeResult, close } = app;
   const held = new Set<Unsubscribe>();
 
   const sharing = (other: App["state"], key: string, onChange: (value: never) => void) => (value: unknown) => {
@@ -70,6 +70,7 @@ export const adopt: Adopt = ({ app, open }, options) => {
   };
   Object.assign(app, {
     command: (given) => both(command(given), twin.app.command(given)),
+    routes: (given, navigate) => both(routes(given, navigate), twin.app.routes(given)),
     beforeResult: (wait) => both(beforeResult(wait), twin.app.beforeResult(wait)),
     share: (key, onChange) =>
       both(share(key, sharing(twin.app.state, key, onChange)), twin.app.share(key, sharing(state, key, onChange))),

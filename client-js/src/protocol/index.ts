@@ -149,6 +149,10 @@ export interface Declare {
    */
   commands: Declaration[];
   /**
+   * Checked apart, so that a fault in them leaves the commands usable.
+   */
+  routes?: Route[];
+  /**
    * All of its state. The first declaration on each socket carries it.
    */
   state?: {
@@ -183,6 +187,20 @@ export interface Declaration {
    */
   prepares?: boolean;
   depends_on?: string[];
+}
+/**
+ * A place in an app, as the app describes it.
+ */
+export interface Route {
+  /**
+   * `:name` matches one segment, and a final `*` the rest. One that begins with `#` is matched against the hash.
+   */
+  path: string;
+  description?: string;
+  /**
+   * Those that are offered only there.
+   */
+  commands?: string[];
 }
 export interface Delete {
   conversation: string;
@@ -286,6 +304,21 @@ export interface ListMemories {
 export interface ListOffers {
   conversation: string;
   type: "list_offers";
+}
+/**
+ * What is not valid here is ignored.
+ */
+export interface Locale {
+  /**
+   * An IANA name, such as `Asia/Tokyo`.
+   */
+  time_zone?: string;
+  /**
+   * BCP 47 tags, the most wanted first.
+   *
+   * @maxItems 100
+   */
+  languages?: string[];
 }
 /**
  * Start `observed` frames for a state key of the app with this name or id.
@@ -448,6 +481,10 @@ export interface Request {
   type: "request";
   ref: number;
   body: RequestBody;
+  /**
+   * The person's, for whatever this request and later ones on the socket start.
+   */
+  locale?: Locale;
 }
 /**
  * Flash an app's tab.
@@ -543,6 +580,17 @@ export interface Result {
    * The page is about to load another document.
    */
   navigating?: boolean;
+  /**
+   * The page's router has gone elsewhere, and the new route may still be loading.
+   */
+  route?: RouteChange;
+}
+/**
+ * Each is a URL's path, and its hash if that is a route. Neither has a query.
+ */
+export interface RouteChange {
+  left: string;
+  entered: string;
 }
 export interface Retire {
   type: "retire";

@@ -7,6 +7,7 @@ import {
   declarationOf,
   type Untyped,
 } from "../app/command";
+import type { AppRoute } from "../app/routes";
 import { toJson } from "../core/numbers";
 import { useLatest } from "./latest";
 import { useApp } from "./provider";
@@ -88,6 +89,24 @@ export function useAppState(key: string, value: unknown): void {
     app.state(key, value);
     return () => app.state(key, undefined);
   }, [app, key, value]);
+}
+
+/**
+ * Tells the model where things are in your app, and takes the links in its replies to your router.
+ *
+ * @example
+ * useAppRoutes([{ path: "/invoices", description: "All invoices.", commands: ["filter"] }], useNavigate());
+ */
+export function useAppRoutes(routes: readonly AppRoute[], navigate?: (href: string) => unknown): void {
+  const app = useApp();
+  const latest = useLatest(navigate);
+  // A list written inline is new at each render, but gives the same text.
+  const text = JSON.stringify(routes);
+  const takesLinks = !!navigate;
+  useEffect(
+    () => app.routes(JSON.parse(text), takesLinks ? (href) => latest.current?.(href) : undefined),
+    [app, text, takesLinks, latest],
+  );
 }
 
 /**

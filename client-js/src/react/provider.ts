@@ -4,6 +4,7 @@ import {
   createContext,
   createElement,
   type ReactNode,
+  startTransition,
   useCallback,
   useContext,
   useEffect,
@@ -31,7 +32,7 @@ export const AppContext = createContext<App | undefined>(undefined);
 export type TabwireProviderProps = (AppOptions | { app: App }) & { children?: ReactNode };
 
 /**
- * React commits updates in order, so once one of ours has committed, so have the handler's.
+ * Our update is a transition, which React commits last, so once it has committed, so have all the handler's.
  * Its scheduler runs on messages, not timers or animation frames, so this is as quick in a hidden tab.
  */
 function Settle({ app }: { app: App }): null {
@@ -50,7 +51,7 @@ function Settle({ app }: { app: App }): null {
         };
         const timer = setTimeout(done, PATIENCE_MS);
         waiting.add(done);
-        commit({ done });
+        startTransition(() => commit({ done }));
       });
     mounted.current = true;
     // The second round is for state that an effect derives from the first.

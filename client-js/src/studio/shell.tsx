@@ -8,6 +8,7 @@ import { webStorage } from "../core/identity";
 import chatCss from "../ui/chat/chat.css";
 import { Button, IconButton } from "../ui/controls";
 import { Icon } from "../ui/icon";
+import { InApp } from "../ui/markdown";
 import { adoptStyles } from "../ui/styles";
 import { currentPath, href } from "./address";
 import { api, credential, HUB } from "./api";
@@ -153,5 +154,10 @@ export function start(contributions: Contribution[]): void {
   adoptStyles(document, chatCss, shellCss, partsCss, ...contributions.flatMap(({ css }) => css ?? []));
   // A link pasted into an open tab changes only the fragment.
   addEventListener("hashchange", () => hasCredentialInAddress() && location.reload());
-  render(<Root contributions={contributions} />, document.body);
+  render(
+    <InApp.Provider value={false}>
+      <Root contributions={contributions} />
+    </InApp.Provider>,
+    document.body,
+  );
 }

@@ -1,6 +1,7 @@
 /** Splits Markdown into blocks. While a text grows, only its last blocks are read again. */
 
 import { Lexer, type Token } from "marked";
+import cjkFriendly from "marked-cjk-friendly";
 
 export interface Blocks {
   /** Blocks that no further text can change, and the source that they came from. */
@@ -11,9 +12,14 @@ export interface Blocks {
 
 export const NO_BLOCKS: Blocks = { settled: [], source: "", tail: [] };
 
+/** CommonMark wants a space beside `**` where it meets punctuation, and Chinese, Japanese and Korean put none. */
+const CJK_EMPHASIS = cjkFriendly().tokenizer;
+
 function lex(text: string): Token[] {
   try {
-    return new Lexer({ gfm: true, breaks: true }).lex(text);
+    const lexer = new Lexer({ gfm: true, breaks: true });
+    Object.assign(lexer.options.tokenizer ?? {}, CJK_EMPHASIS);
+    return lexer.lex(text);
   } catch {
     // Thousands of nested quotes overflow the lexer's stack. The reply is still worth reading.
     return [{ type: "html", raw: text, text, block: true }];

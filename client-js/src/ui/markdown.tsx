@@ -1,8 +1,9 @@
 /** Markdown as nodes. HTML stays text, links need a safe scheme, and a remote image is only a link to it. */
 
 import type { MarkedToken, Token } from "marked";
-import type { ComponentChildren } from "preact";
-import { useMemo, useRef } from "preact/hooks";
+import { type ComponentChildren, createContext } from "preact";
+import { useContext, useMemo, useRef } from "preact/hooks";
+import { NAVIGATE_EVENT } from "../app/routes";
 import type { Source } from "../protocol";
 import { NO_BLOCKS, readBlocks } from "./blocks";
 import { own } from "./schema";
@@ -44,6 +45,32 @@ export function Link({
   if (!href || !/^(https?:\/\/|mailto:)/i.test(href)) return <span {...rest}>{children}</span>;
   return (
     <a href={href} title={href} target="_blank" rel="noopener noreferrer" {...rest}>
+      {children}
+    </a>
+  );
+}
+
+/** False in a page that is not the app, such as the Studio, where a relative link would lead nowhere. */
+export const InApp = createContext(true);
+
+/** A browser reads `//host` and `/\host` as another site, and skips tabs and line breaks on the way. */
+const RELATIVE = /^(\/(?![\s\p{Cc}]*[/\\])|\.\.?\/|[#?])/u;
+
+/** A link within the app. The app's router may take it, and otherwise the browser follows it. */
+function AppLink({ href, children }: { href: string; children: ComponentChildren }) {
+  if (!useContext(InApp) || !location.protocol.startsWith("http")) return <span>{children}</span>;
+  const offer = (event: MouseEvent) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    const offered = new CustomEvent(NAVIGATE_EVENT, {
+      detail: { href },
+      bubbles: true,
+      composed: true,
+      cancelable: true,
+    });
+    if (!event.currentTarget?.dispatchEvent(offered)) event.preventDefault();
+  };
+  return (
+    <a href={href} title={href} onClick={offer}>
       {children}
     </a>
   );
@@ -94,8 +121,10 @@ function drawOne(token: MarkedToken, sources: Source[]): ComponentChildren {
       return <code>{token.text}</code>;
     case "code":
       return <Code text={token.text} />;
-    case "link":
-      return <Link href={decode(token.href)}>{inner}</Link>;
+    case "link": {
+      const href = decode(token.href);
+      return RELATIVE.test(href) ? <AppLink href={href}>{inner}</AppLink> : <Link href={href}>{inner}</Link>;
+    }
     case "image":
       return <Link href={decode(token.href)}>Image: {token.text || token.href}</Link>;
     case "checkbox":

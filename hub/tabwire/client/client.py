@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from tabwire.client.apps import App
 from tabwire.client.chats import Chat
 from tabwire.client.link import Link
+from tabwire.locales import check_time_zone
 from tabwire.protocol.shapes import AppInfo, Call
 from tabwire.values import JsonObject, new_id
 
@@ -70,13 +71,21 @@ class Client:
 
 @asynccontextmanager
 async def connect(
-    url: str = "http://127.0.0.1:8765", token: str | Callable[[], str] | None = None, *, origin: str | None = None
+    url: str = "http://127.0.0.1:8765",
+    token: str | Callable[[], str] | None = None,
+    *,
+    origin: str | None = None,
+    time_zone: str | None = None,
+    language: str | None = None,
 ) -> AsyncIterator[Client]:
     """`token` is an API token, or a user's, or a function that gives a fresh one.
 
     With `origin` and no token the script is a visitor, as a page of that origin would be.
+    `time_zone`, such as "Asia/Tokyo", and `language`, such as "ja", are those of the person that it speaks for.
     """
-    link = Link(url, token, origin)
+    check_time_zone(time_zone)
+    locale = {"time_zone": time_zone, "languages": [language] if language else []} if time_zone or language else {}
+    link = Link(url, token, origin, locale)
     running = asyncio.create_task(link.run(*await link.open()))
     try:
         await asyncio.sleep(0)

@@ -26,11 +26,12 @@ _ERRORS = {kind.code: kind for kind in TabwireError.__subclasses__()}
 
 
 class Link:
-    def __init__(self, url: str, token: str | Callable[[], str] | None, origin: str | None) -> None:
+    def __init__(self, url: str, token: str | Callable[[], str] | None, origin: str | None, locale: JsonObject) -> None:
         if not url.startswith(("http://", "https://")):
             raise Invalid(phrase("client.bad_url", url=url))
         self._url = url.rstrip("/")
         self._token = token
+        self._locale = locale
         self._origin = Origin(origin) if origin else None
         self._hello = {"type": "hello", "version": VERSION, "instance": new_id(), "load": new_id()}
         self._refs = itertools.count()
@@ -51,6 +52,8 @@ class Link:
     def send(self, **frame: Json) -> None:
         """Send a frame, or drop it while disconnected."""
         if self._outgoing:
+            if self._locale and frame["type"] == "request":
+                frame["locale"] = self._locale
             self._outgoing.put_nowait(msgpack.packb(frame))
 
     async def request(self, type: str, **body: Json) -> Json:

@@ -15,6 +15,7 @@ from tabwire.protocol.shapes import (
     Id,
     Problem,
     Receipt,
+    Route,
     Shape,
     Title,
     Translatable,
@@ -75,6 +76,8 @@ class Declare(Shape):
     """State keys that are kept the same across a group."""
     commands: list[SkipValidation[Declaration]]
     """Checked one by one, so that a bad one is set aside alone."""
+    routes: SkipValidation[list[Route]] | None = None
+    """Checked apart, so that a fault in them leaves the commands usable."""
     state: JsonObject | None = None
     """All of its state. The first declaration on each socket carries it."""
     rev: int = 0
@@ -96,6 +99,13 @@ class Publish(Shape):
     removed: list[str] = []
 
 
+class RouteChange(Shape):
+    """Each is a URL's path, and its hash if that is a route. Neither has a query."""
+
+    left: str = Field(max_length=2_000)
+    entered: str = Field(max_length=2_000)
+
+
 class Result(Shape):
     """Sent after the state that the handler changed, and again on each new socket until `ack`."""
 
@@ -110,6 +120,8 @@ class Result(Shape):
     """The handler registered an undo."""
     navigating: bool = False
     """The page is about to load another document."""
+    route: RouteChange | None = None
+    """The page's router has gone elsewhere, and the new route may still be loading."""
 
 
 class Prepared(Shape):
@@ -149,10 +161,21 @@ class Renew(Shape):
     token: str = Field(max_length=16_000)
 
 
+class Locale(Shape):
+    """What is not valid here is ignored."""
+
+    time_zone: str | None = None
+    """An IANA name, such as `Asia/Tokyo`."""
+    languages: list[str] = Field([], max_length=100)
+    """BCP 47 tags, the most wanted first."""
+
+
 class Request(Shape):
     type: Literal["request"] = "request"
     ref: int
     body: RequestBody
+    locale: Locale | None = None
+    """The person's, for whatever this request and later ones on the socket start."""
 
 
 ClientFrame = Annotated[

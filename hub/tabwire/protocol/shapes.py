@@ -88,6 +88,16 @@ class Declaration(Shape):
     depends_on: list[str] = []
 
 
+class Route(Shape):
+    """A place in an app, as the app describes it."""
+
+    path: str = Field(min_length=1, max_length=2_000)
+    """`:name` matches one segment, and a final `*` the rest. One that begins with `#` is matched against the hash."""
+    description: str | None = None
+    commands: list[Id] | None = None
+    """Those that are offered only there."""
+
+
 class Problem(Shape):
     """Why a command was set aside."""
 

@@ -24,7 +24,7 @@ INSTRUCT = (
 INJECTED = {
     "user_input": "What the person typed. In a template that does not use it, it goes at the end.",
     "memories": "The numbered excerpts from memory and the web. In a template that does not use it, they go before.",
-    "date": "The day and time, in UTC.",
+    "date": "The day and time, in the person's time zone.",
     "bot": "The bot's title.",
     "tools": "The names of the tools that the bot may call, as a list.",
     "variables": "The conversation's variables, without the hidden ones: variables.region.",

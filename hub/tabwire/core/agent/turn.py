@@ -173,13 +173,14 @@ class Turn(Dialogue):
 
     async def _message(self, text: str) -> UserMessage:
         conversation, chosen, prompter = self._run.conversation, self.chosen, self._prompter
-        date, (excerpts, problems) = prompter.date(conversation), await self._retrieve(text)
+        occasion = prompter.occasion(conversation, self.bot, self._run.person, self.model)
+        excerpts, problems = await self._retrieve(text)
         if chosen.mode == "prompt":
             prompt = self._modes.prompt(conversation, chosen.prompt)
             injected = {
                 "user_input": text,
                 "memories": excerpts,
-                "date": date.removeprefix("Date: "),
+                "date": prompter.date(conversation, self._run.person),
                 "bot": self.bot.title or self.bot.name,
                 "tools": list((await self.offers()).tools),
                 "variables": prompter.visible(conversation, self.bot, self._run.person),
@@ -187,7 +188,7 @@ class Turn(Dialogue):
             text = fill(prompt, chosen.inputs, injected)
             excerpts = "" if uses(prompt, "memories") else excerpts
         context = [
-            date,
+            occasion,
             await self.changed_context(),
             *problems,
             excerpts,

@@ -7,6 +7,7 @@ from tabwire.core.admission.admission import Admission
 from tabwire.core.apps.catalog import AUTHORS, LOCAL_PAGES, Catalog
 from tabwire.core.pairing.declarations import Allowance, Command, memory_in_use, read_declarations
 from tabwire.core.pairing.presence import Presence, app_id
+from tabwire.core.pairing.routes import read_routes
 from tabwire.core.pairing.tabs import App, Tab, Wire
 from tabwire.errors import NotFound, TooLarge
 from tabwire.limits import Limits
@@ -65,7 +66,8 @@ class Apps:
         ref = AppRef(id=app_id(tab.id, frame.app), name=frame.app, title=frame.title, origin=tab.person.origin)
         app = tab.apps.get(frame.app) or App(tab, ref)
         app.ref, app.page_title, app.allow, app.shares = ref, frame.page_title, frame.allow, frame.shares
-        app.commands, app.problems = commands, problems
+        app.routes, faults = read_routes(frame.routes or [])
+        app.commands, app.problems = commands, problems + faults
         try:
             if frame.state is not None:
                 app.rev = frame.rev
@@ -76,7 +78,7 @@ class Apps:
                 self._catalog.record(app, AUTHORS)
             elif tab.person.local:
                 self._catalog.record(app, LOCAL_PAGES)
-            tab.send(Declared(app=frame.app, id=ref.id, problems=problems))
+            tab.send(Declared(app=frame.app, id=ref.id, problems=app.problems))
 
     def _read(self, tab: Tab, frame: Declare) -> tuple[dict[str, Command], list[Problem]]:
         """One person's jobs run one at a time, so this counts what their other tabs declared while it was queued."""

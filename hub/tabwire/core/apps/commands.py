@@ -169,6 +169,8 @@ class Commands(Toolset):
         else:
             wish = state.chosen.get(name, request.instance)
             app = await self._groups.choose(run.conversation, run.person, name, origins, wish)
+        if command not in app.commands:
+            run.await_calls(request.after)  # An earlier call of the reply may navigate to the route that offers it.
         loading = _LOADING_SECONDS - (time.monotonic() - app.tab.opened_at)
         found = await self._presence.until(app.tab.id, lambda: app.commands.get(command), loading)
         if found is None:

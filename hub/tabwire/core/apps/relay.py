@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from tabwire.core.apps.navigation import Navigations, contents_of
 from tabwire.core.apps.preparing import PageValues
 from tabwire.core.pairing.declarations import Command
 from tabwire.core.pairing.groups import Groups
@@ -22,9 +23,6 @@ from tabwire.messages import phrase
 from tabwire.protocol.frames import Ack, Cancel, Invoke, Result
 from tabwire.store.logs import Logs
 from tabwire.values import JsonObject
-
-_SETTLING_SECONDS = 0.25
-"""After a navigation, how long the new page must have declared nothing more."""
 
 
 @dataclass(slots=True)
@@ -43,7 +41,7 @@ class _PendingCall:
 class Relay:
     def __init__(self, presence: Presence, groups: Groups, logs: Logs, limits: Limits) -> None:
         self._presence = presence
-        self._groups = groups
+        self._navigations = Navigations(presence, groups, limits.navigation_seconds)
         self._logs = logs
         self._limits = limits
         self._reach_ms, self._longest_ms = round(limits.reach_seconds * 1000), round(limits.longest_run_seconds * 1000)
@@ -121,6 +119,9 @@ class Relay:
         else:
             pending = self._pending[key] = _PendingCall(tab_of(call.app.id), call.load, maybe_sent=invocation.resumed)
             seconds += self._limits.reload_seconds if invocation.resumed else 0
+        before = None if invocation.resumed and not pending.sent_on else contents_of(app.tab if app else None)
+        if before and pending.sent_on:  # The page may have navigated since the burst sent the call.
+            before[call.app.name] = before[call.app.name]._replace(commands=pending.commands)
         changed = asyncio.Event()
         pending.on_result = lambda _: changed.set()
         unwatch = self._presence.watch(pending.tab, changed.set)
@@ -129,7 +130,9 @@ class Relay:
         try:
             outcome = await self._send_and_wait(invocation, pending, changed, frame, seconds)
             if pending.result and pending.result.navigating:
-                await self._follow(invocation, pending, changed)
+                await self._navigations.await_document(invocation.run, pending.tab, pending.load)
+            elif pending.result and pending.result.route:
+                await self._navigations.await_route(invocation.run, pending.tab, pending.result.route, before)
             return outcome
         finally:
             unwatch()
@@ -196,22 +199,3 @@ class Relay:
         if result.status == "stale":
             return Outcome("again", message=phrase("call.state_kept_changing"), once_stored=acknowledge)
         return Outcome(result.status, result.value, result.message, result.undo, acknowledge)
-
-    async def _follow(self, invocation: Invocation, pending: _PendingCall, changed: asyncio.Event) -> None:
-        """Wait briefly for the next page's commands, and keep the conversation paired with its tab."""
-        run = invocation.run
-
-        def arrived() -> Tab | None:
-            tab = self._presence.tabs.get(pending.tab)
-            return tab if tab and tab.load != pending.load and tab.apps else None
-
-        with suppress(Stopped, TimeoutError):
-            async with run.stoppable(self._limits.navigation_seconds):
-                await self._presence.until(pending.tab, arrived, self._limits.navigation_seconds)
-                while True:
-                    changed.clear()
-                    async with asyncio.timeout(_SETTLING_SECONDS):
-                        await changed.wait()
-        if tab := arrived():
-            apps = [app for app in tab.apps.values() if self._presence.may_pair(run.person, app)]
-            self._groups.adopt(run.conversation, apps, take_over=True)

@@ -9,6 +9,7 @@ from starlette.types import Scope
 from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.origins import ARRIVAL
 from tabwire.errors import TabwireError, Unauthenticated
+from tabwire.locales import accepted_languages, check_time_zone, with_locale
 from tabwire.person import Person
 
 _IDENTIFIED = "tabwire.identified"
@@ -20,8 +21,11 @@ async def caller(scope: Scope, credentials: Credentials) -> Person:
     person: Person | None
     person, until = scope.get(_IDENTIFIED, (None, 0))
     if person is None or time.monotonic() > until:
-        scheme, _, secret = Headers(scope=scope).get("authorization", "").partition(" ")
+        headers = Headers(scope=scope)
+        scheme, _, secret = headers.get("authorization", "").partition(" ")
         person = await credentials.identify(secret.strip() if scheme.lower() == "bearer" else None, scope[ARRIVAL])
+        check_time_zone(zone := headers.get("time-zone"))
+        person = with_locale(person, zone, accepted_languages(headers.get("accept-language", "")))
         scope[_IDENTIFIED] = person, time.monotonic() + _FRESH_SECONDS
     return person
 

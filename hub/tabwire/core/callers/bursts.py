@@ -92,7 +92,8 @@ class Burst:
     def _answered(self, ticket: Ticket, call: JsonObject, result: Result) -> None:
         conversation, id, most = self.conversation, call["id"], self._limits.result_chars
         status, message = result.status, result.message
-        if (status != "ok" and status != "error") or result.navigating or size_of([result.value, message]) > most:
+        moved = result.navigating or result.route
+        if (status != "ok" and status != "error") or moved or size_of([result.value, message]) > most:
             self.on_surprise()
             return
         del self.open[id]

@@ -12,7 +12,7 @@ from tabwire.limits import MIB, Limits
 from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.frames import CloseCode, Declare, HubFrame, Ping
-from tabwire.protocol.shapes import AppDetail, AppInfo, AppRef, Problem
+from tabwire.protocol.shapes import AppDetail, AppInfo, AppRef, Problem, Route
 from tabwire.values import JsonObject, size_of
 
 
@@ -74,6 +74,7 @@ class App:
     allow: list[str] = field(default_factory=list)
     shares: list[str] = field(default_factory=list)
     commands: dict[str, Command] = field(default_factory=dict)
+    routes: list[Route] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     state: JsonObject = field(default_factory=dict)
     rev: int = 0
@@ -110,7 +111,8 @@ class App:
         """The frame that would make this app as it is now."""
         about = {"app": self.ref.name, "title": self.ref.title, "page_title": self.page_title}
         commands = [command.declaration for command in self.commands.values()]
-        return Declare(**about, allow=self.allow, shares=self.shares, commands=commands, state=self.state, rev=self.rev)
+        lists = {"allow": self.allow, "shares": self.shares, "commands": commands, "routes": self.routes}
+        return Declare(**about, **lists, state=self.state, rev=self.rev)
 
     def info(self, listener: Tab | None) -> AppInfo:
         return AppInfo(

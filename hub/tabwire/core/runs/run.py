@@ -15,7 +15,7 @@ from typing import Generic, Self, TypeVar, cast
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.facts import INCARNATION
 from tabwire.core.conversations.records import HistoryAdded, StepDone
-from tabwire.core.conversations.state import RunState
+from tabwire.core.conversations.state import OPEN, RunState
 from tabwire.models.interface import Message
 from tabwire.values import Json
 
@@ -57,6 +57,13 @@ class Run:
     @property
     def stopping(self) -> bool:
         return self.state.stop_reason is not None
+
+    def await_calls(self, paths: Iterable[str]) -> None:
+        """Raise `Paused` unless the calls at these paths have all ended."""
+        for path in paths:
+            call = self.conversation.state.calls.get(self.id_at(path))
+            if call is None or call.status in OPEN:
+                raise Paused
 
     def id_at(self, path: str) -> str:
         return id_at(self.conversation, self.id, path)

@@ -142,7 +142,7 @@ class Dispatcher:
         state = conversation.state.call_state(call)
         # A card can be shown before its turn, together with the earlier ones, unless they may change its arguments.
         if state.approved or request.reads_earlier_effects or not bound.needs_approval:
-            self._await_turn(run, request)
+            run.await_calls(request.after)
         if state.approved:
             await self._authority.reload()
         ready = False
@@ -161,7 +161,7 @@ class Dispatcher:
                 call = self._show(conversation, call, prepared, decided_by=None)
                 calls.remember(conversation, call, card=verdict.basis, approved=False, given=prepared.given)
                 raise Interrupted(verdict.card)
-            self._await_turn(run, request)
+            run.await_calls(request.after)
             if isinstance(verdict, gate.AwaitAnswer):
                 calls.remember(conversation, self._show(conversation, call, prepared), given=prepared.given)
                 raise Interrupted(verdict.card)
@@ -177,12 +177,6 @@ class Dispatcher:
                 outer, outer_bound = enclosing
                 self._authority.grant(run.conversation, run.person, outer.bot, outer_bound, outer.caller)
         return self._authority.permission(run.conversation, run.person, request.bot, bound, request.caller)
-
-    def _await_turn(self, run: Run, request: CallRequest) -> None:
-        for path in request.after:
-            earlier = run.conversation.state.calls.get(run.id_at(path))
-            if earlier is None or earlier.status in OPEN:
-                raise Paused
 
     async def _get_ready(
         self, run: Run, request: CallRequest, bound: Bound, toolset: Toolset, prepared: PreparedCall

@@ -50,7 +50,7 @@ async def write_prompt(
     async def gather() -> JsonObject:
         injected: JsonObject = {
             "memories": "",
-            "date": prompter.date(run.conversation).removeprefix("Date: "),
+            "date": prompter.date(run.conversation, run.person),
             "bot": bot.title or bot.name,
             "tools": list(await tools()) if "tools" in wanted else [],
             "variables": prompter.visible(run.conversation, bot, run.person) if "variables" in wanted else {},

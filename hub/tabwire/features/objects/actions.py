@@ -1,6 +1,7 @@
 """Actions as a toolset: `action:<name>`."""
 
 import asyncio
+import re
 from collections import defaultdict
 from datetime import UTC, datetime
 
@@ -13,11 +14,12 @@ from tabwire.errors import Conflict, Invalid, NotFound
 from tabwire.features.objects.access import may_use, require_use
 from tabwire.features.objects.datatypes import conform_all, schema_of_all
 from tabwire.features.objects.expressions import fill, is_true
-from tabwire.features.objects.spec import Action, Rule
+from tabwire.features.objects.spec import Action, Rule, Value
 from tabwire.features.objects.staging import ObjectTransaction
 from tabwire.features.objects.store import Edit, Objects, key_of, key_value, validated
 from tabwire.features.objects.tools import cached_tool, record_public_reason
 from tabwire.messages import phrase
+from tabwire.locales import local_time
 from tabwire.person import Person
 from tabwire.schema import compile_schema, title_of
 from tabwire.values import JsonObject, new_id
@@ -29,6 +31,16 @@ def _tool(action: Action, version: int) -> Tool:
     return cached_tool(
         ref, action.name, title, action.description, schema, "Actions", read_only=False, approval=True, version=version
     )
+
+
+_COMPARES_NOW = re.compile(r"\bnow\s*([<>]|[=!]=)|([<>]=?|[=!]=)\s*now\b(?!\s*\[)")
+
+
+def _comparable(template: Value, variables: JsonObject) -> JsonObject:
+    """Timestamps are compared as text, and stored ones are in UTC. So a template that compares `now` gets it in UTC."""
+    if not _COMPARES_NOW.search(str(template)):
+        return variables
+    return variables | {"now": f"{datetime.fromisoformat(variables['now']).astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"}
 
 
 class Actions(Toolset):
@@ -86,16 +98,17 @@ class Actions(Toolset):
         to list orders.
         """
         person, given = invocation.run.person, conform_all(action.parameters, invocation.arguments)
-        now = datetime.fromtimestamp(invocation.run.conversation.clock() // 1000, UTC)
+        now = local_time(person, invocation.run.conversation.clock())
+        locale = {"time_zone": str(now.tzinfo), "language": next(iter(person.languages), "")}
         variables: JsonObject = {
-            "now": f"{now:%Y-%m-%dT%H:%M:%SZ}",
-            "today": f"{now:%Y-%m-%d}",
-            "user": {"id": person.user, "name": person.name, "claims": person.claims},
+            "now": now.isoformat().replace("+00:00", "Z"),
+            "today": now.date().isoformat(),
+            "user": {"id": person.user, "name": person.name, "claims": person.claims, **locale},
         }
         for parameter in action.parameters:
             variables[parameter.name] = await transaction.load(parameter, given[parameter.name], trusted=True)
         for requirement in action.requires:
-            if not is_true(requirement.when, variables):
+            if not is_true(requirement.when, _comparable(requirement.when, variables)):
                 reason = requirement.message or phrase("objects.not_applicable", action=invocation.call.title)
                 record_public_reason(invocation.run, invocation.request.path, reason)
                 raise Invalid(reason)
@@ -109,7 +122,8 @@ class Actions(Toolset):
     ) -> None:
         type = self._objects.type(rule.type)
         # An optional parameter that was left out changes nothing. Only a null that the author wrote empties a property.
-        values = {n: v for n, v in fill(rule.values, variables).items() if v is not None or rule.values[n] is None}
+        filled = {name: fill(value, _comparable(value, variables)) for name, value in rule.values.items()}
+        values = {name: value for name, value in filled.items() if value is not None or rule.values[name] is None}
         if rule.do == "create":
             values = validated(type, {type.key: new_id()[:12]} | values)
         key = key_of(type, values if rule.do == "create" else fill(rule.object, variables))

@@ -37,7 +37,7 @@ def check_action(checker: Checker, action: Action) -> Scope:
     scope = {
         "now": Type(type="timestamp"),
         "today": Type(type="date"),
-        "user": record({"id": STRING, "name": STRING, "claims": ANY}),
+        "user": record({"id": STRING, "name": STRING, "claims": ANY, "time_zone": STRING, "language": STRING}),
         **checker.scope(action.parameters, ("parameters",)),
     }
     for index, requirement in enumerate(action.requires):

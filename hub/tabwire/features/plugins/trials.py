@@ -130,7 +130,8 @@ class Trials:
         dispatcher = Dispatcher(toolsets, self._authority, self._variables, self._workers, self._limits)
         loop = self._loop.for_trial(dispatcher)
         model = self._models.get(bot.model)
-        system, date = self._prompter.system(conversation, bot, person, model), self._prompter.date(conversation)
+        system = self._prompter.system(conversation, bot, person, model)
+        date = self._prompter.occasion(conversation, bot, person, model)
         dialogue, reply, error = _TrialDialogue(bot, model, system, date, offers, trial.messages), "", None
         try:
             reply = await run.until_settled(lambda: loop.converse(run, dialogue))

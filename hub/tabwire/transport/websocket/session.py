@@ -24,6 +24,7 @@ from tabwire.core.runs.conversations import Conversations
 from tabwire.errors import Elsewhere, RateLimited, TabwireError, Unauthenticated
 from tabwire.limits import KIB, MIB, Limits
 from tabwire.messages import phrase
+from tabwire.locales import with_locale
 from tabwire.person import Person
 from tabwire.protocol import frames as f
 from tabwire.protocol.codec import Undecodable, decode_all
@@ -146,6 +147,8 @@ class Session:
                 self.tab.send(f.Refused(error=failure) if ref is None else f.Reply(ref=ref, error=failure))
 
     def _request(self, request: f.Request) -> None:
+        if locale := request.locale:
+            self._become(with_locale(self.tab.person, locale.time_zone, locale.languages))
         if len(self._answering) + self._open_calls >= self._limits.open_requests:
             raise RateLimited(phrase("limit.open_requests", most=self._limits.open_requests))
         # A direct call is answered with no task of its own, unless its reply must be filtered for a bot's token.
@@ -201,10 +204,14 @@ class Session:
         if person.kind != "user" or person.user != self.tab.person.user:
             self.tab.wire.close(f.CloseCode.UNAUTHENTICATED, "The new token is another user's.")
             return
-        self.tab.person = person
-        self._peers.arrived(self.tab)
+        self._become(with_locale(person, self.tab.person.time_zone, self.tab.person.languages))
         self.watch_expiry()
         self.tab.send(f.Renewed())
+
+    def _become(self, person: Person) -> None:
+        if person is not self.tab.person:
+            self.tab.person = person
+            self._peers.arrived(self.tab)
 
     def watch_expiry(self) -> None:
         """The hub asks for a new token, since a hidden tab's own timer would come too late."""
