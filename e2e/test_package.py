@@ -68,9 +68,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout_with_no_node(wheel, tmp_pa
     assert "Paris" in provider.requests[1].results[0]
 
 
-def test_the_hubs_tarball_works_in_fresh_vite_apps_that_follow_the_manual(
-    tmp_path, context, site, hub_from_wheel, provider
-):
+def test_the_wheels_tarball_works_in_the_manuals_vite_apps(tmp_path, context, site, hub_from_wheel, provider):
     hub = hub_from_wheel
     install = re.search(r"<!-- install -->\n```sh\nnpm (.*)\n", MANUAL)[1].replace("http://127.0.0.1:8765", hub.url)
     templates = re.findall(r"npm create vite@latest my-app -- --template ([\w-]+)", MANUAL)

@@ -211,7 +211,7 @@ def test_emphasis_closes_beside_chinese_japanese_and_korean_text(page, site, hub
 
 def test_the_model_has_the_browsers_clock_and_languages(browser, site, hub, provider):
     with browser.new_context(timezone_id="Asia/Tokyo", locale="ja-JP") as tokyo:
-        visit(page := tokyo.new_page(), site, hub, "document.documentElement.lang = 'en'")
+        visit(page := tokyo.new_page(), site, hub, chat=f'<div lang="en">{chat_tag(hub)}</div>')
         hours = [datetime.now(ZoneInfo("Asia/Tokyo"))]
         told = approved_turn(page, provider, "add").text
         hours.append(datetime.now(ZoneInfo("Asia/Tokyo")))

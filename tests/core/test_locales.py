@@ -31,6 +31,7 @@ STAMP = action(
         },
     },
     requires=[{"when": "'2099-01-03T16:00:00Z' > now", "message": "Too late."}],
+    roles=["everyone"],
 )
 DATED = function({"block": "llm", "name": "ask", "prompt": "It is {{ date }}"}, apply("stamp", "stamp", item="B"))
 BOT = {"name": "clerk", "usage": {"origins": [ORIGIN]}, "bindings": [{"tool": "function:f", "approval": False}]}
@@ -109,7 +110,7 @@ def test_rest_takes_them_from_headers(hub, provider):
 
 
 async def test_the_python_client_takes_them_as_arguments(hub, provider):
-    async with connect(hub.url, token(), time_zone="Asia/Tokyo", language="ja") as client:
+    async with connect(hub.url, token(), time_zone="Asia/Tokyo", language="ja", origin=ORIGIN) as client:
         await (await client.chat("clerk")).say("Go.")
     assert SUNDAY in provider.requests[0].last_text
     assert '{"languages":["ja"]}' in provider.requests[0].last_text

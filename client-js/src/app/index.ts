@@ -9,5 +9,5 @@ export { type Transport, webSocket } from "../core/transport";
 export { type App, type AppOptions, connect } from "./app";
 export type { AskCommand, CallContext, Command, JsonSchema } from "./command";
 export type { Chart, Image, Table } from "./result";
-export type { AskProps, CardProps, RenderProps } from "./views";
 export type { AppRoute } from "./routes";
+export type { AskProps, CardProps, RenderProps } from "./views";

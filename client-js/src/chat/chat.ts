@@ -333,7 +333,7 @@ export class Chat {
     const { hub, connection: own } = this.options;
     if (!own && !hasPage()) throw new HubError("offline", "Outside a browser, a chat needs a connection of your own.");
     const connection = (typeof own === "function" ? own() : own) ?? connectionTo({ hub });
-    const store = new ChatStore(connection, this.options);
+    const store = new ChatStore(connection, { ...this.options, language: () => this.language.tag });
     store.subscribe(() => this.listeners.tell());
     store.onEvent((event) => this.events.tell(event));
     this.linked = { connection, store };

@@ -32,6 +32,8 @@ export interface StoreOptions {
   botMenu?: boolean;
   /** The tab whose apps a message pairs with, for a chat that is not in that tab. */
   tab?: () => string | undefined | Promise<string | undefined>;
+  /** The chat's language tag, which goes with each message. */
+  language?: () => string;
   /** Tells apart two chats with one bot in one tab. */
   name?: string;
   /** Where the open conversation and unsent messages are kept. By default, the connection's storage for its tab. */
@@ -193,7 +195,10 @@ export class ChatStore extends Observable<StoreState> {
     const { conversation } = this.state;
     if (!conversation) throw new HubError("offline", this.connection.problem ?? "The chat is still connecting.");
     try {
-      return (await this.connection.request({ ...body, conversation } as About)) as Replies[Body["type"]];
+      return (await this.connection.request(
+        { ...body, conversation } as About,
+        this.options.language?.(),
+      )) as Replies[Body["type"]];
     } catch (error) {
       // What is missing may be an app or a card. Opening again tells whether it is the conversation.
       if (codeOf(error) === "not_found") void this.open();
@@ -369,7 +374,7 @@ export class ChatStore extends Observable<StoreState> {
     try {
       const tab = await this.options.tab?.();
       if (userChanges !== this.connection.userChanges) return;
-      await this.connection.request({ type: "send", conversation, id, text, options, tab });
+      await this.connection.request({ type: "send", conversation, id, text, options, tab }, this.options.language?.());
       this.amend(id, undefined);
     } catch (error) {
       if (codeOf(error) === "offline" && attempt !== this.attempt) return;

@@ -18,8 +18,8 @@ from tabwire.features.objects.spec import Action, Rule, Value
 from tabwire.features.objects.staging import ObjectTransaction
 from tabwire.features.objects.store import Edit, Objects, key_of, key_value, validated
 from tabwire.features.objects.tools import cached_tool, record_public_reason
-from tabwire.messages import phrase
 from tabwire.locales import local_time
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.schema import compile_schema, title_of
 from tabwire.values import JsonObject, new_id

@@ -23,8 +23,8 @@ from tabwire.core.pairing.tabs import Tab
 from tabwire.core.runs.conversations import Conversations
 from tabwire.errors import Elsewhere, RateLimited, TabwireError, Unauthenticated
 from tabwire.limits import KIB, MIB, Limits
-from tabwire.messages import phrase
 from tabwire.locales import with_locale
+from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol import frames as f
 from tabwire.protocol.codec import Undecodable, decode_all
