@@ -1,8 +1,12 @@
 """The short form of the chaos run."""
 
+import pytest
+
 from tests.chaos.cluster import two_nodes
 from tests.chaos.hub import MOMENTS, POINTS
 from tests.chaos.storm import storm
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_promises_hold_when_the_hub_is_killed_at_every_point(tmp_path):
@@ -18,6 +22,7 @@ def test_the_run_notices_a_hub_that_does_not_store_its_starts(tmp_path):
     assert "ran twice" in broken
 
 
+@pytest.mark.server
 def test_the_promises_hold_on_two_nodes_while_redis_and_postgres_restart(tmp_path):
     broken, figures = storm(tmp_path, seed=1, calls=200, kills=3, hubs=two_nodes)
     assert broken == {}

@@ -7,6 +7,8 @@ from tabwire.errors import Invalid
 from tabwire.net import Http
 from tabwire.search import RELEVANT, Embedders, EmbeddingUnavailable, Entry, Index, ToolIndex, ToolText
 
+pytestmark = pytest.mark.model
+
 TOOLS = [
     ToolText("getForecast", "The weather in a city."),
     ToolText("quote", "The share price of a company."),

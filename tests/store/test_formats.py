@@ -46,6 +46,7 @@ def test_the_latest_dump_has_every_kind_of_record(tmp_path):
 
 
 @pytest.mark.parametrize("dump", DUMPS, ids=lambda dump: dump.stem)
+@pytest.mark.model
 def test_a_stored_database_opens_whole(any_database, dump, start_hub, open_tab, provider, tmp_path):
     copy(restored(dump, tmp_path / "old.db"), Settings(data=tmp_path / "data").database)
     hub = start_hub(retention="36500d", secret_key="format 0001")

@@ -9,13 +9,13 @@ from tabwire.values import Json
 
 _LONGEST = 64
 _NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_]{0,63}")
+_WORD_BREAK = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])")
 _KEY = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 
 
 def title_of(name: str, title: str | None = None) -> str:
-    """The title if there is one, or else the name as words: `draw_circle` becomes "Draw circle"."""
-    words = name.replace("_", " ").replace("-", " ").strip() or name
-    return title or words[:1].upper() + words[1:]
+    """The title, or else the name as words: `draw_circle` and `drawCircle` become "Draw circle"."""
+    return title or _WORD_BREAK.sub(" ", name).strip().capitalize() or name
 
 
 def portable_name(name: str, taken: Container[str]) -> str:

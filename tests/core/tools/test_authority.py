@@ -86,6 +86,7 @@ def test_a_bot_with_a_hub_tool_serves_only_the_origins_that_it_lists(start_hub, 
     assert hub.api.get("/bots/clerk/turned-away").json() == []
 
 
+@pytest.mark.model
 def test_a_bot_that_gains_a_memory_stops_serving_unlisted_pages(till, provider):
     hub, tab, chat = till(clerk({}, **UNLISTED))
     assert chat.say()["status"] == "done"

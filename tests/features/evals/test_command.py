@@ -108,6 +108,7 @@ def test_a_recording_replays_with_no_key_and_a_renamed_parameter_turns_it_red(ru
     assert len(provider.requests) == asked
 
 
+@pytest.mark.model
 def test_retrieval_asks_no_language_model(run, provider):
     cases = [case("How big? Make it little", SMALL), case("Pay and deliver", {"functionName": "order.send"})]
     report = json.loads(run([*cases, case("Pay and deliver", SMALL), case("Hi")], "--retrieval", "1", "--json").stdout)

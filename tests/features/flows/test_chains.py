@@ -75,6 +75,7 @@ def test_a_bot_given_for_the_run_reaches_nested_chains_and_no_function(start_hub
     assert output == {"a": "You are a poet.", "b": "You are a critic."}
 
 
+@pytest.mark.model
 def test_a_step_has_the_names_of_prompt_mode_and_its_bots_memory(start_hub, provider):
     variables = [{"name": "region", "default": "north"}, {"name": "pin", "default": "4711", "hidden": True}]
     guide = {"name": "guide", "title": "Guide", "variables": variables, "bindings": [{"tool": "calculator:calculate"}]}

@@ -45,6 +45,7 @@ def test_a_plugins_write_waits_for_approval_and_is_sent_once(hub, api, open_tab)
     assert [json.loads(seen.body) for seen in api.seen] == [{"sku": "A"}]
 
 
+@pytest.mark.model
 def test_memory_is_searched_by_its_collection_or_by_the_blocks_bot(hub):
     found = {"result": "{{ a.passages[0].title }}"}
     own = execute("a", "memory:search", query="reset the boiler")

@@ -13,6 +13,8 @@ from tests.core.runs.test_expiry import on_disk
 from tests.features.memory.bots import MEMORY
 from tests.provider import call
 
+pytestmark = pytest.mark.model
+
 TEXT = 'The boiler "code" is   OLD-MARK,\nand it is behind the red lever.'
 SEARCH = [{"tool": "memory:search"}]
 

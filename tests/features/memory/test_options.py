@@ -41,6 +41,7 @@ def test_the_manuals_prompt_is_filled_in_and_what_people_type_stays_text(talk):
             guide.send("Hello", mode="prompt", prompt="translate", inputs=inputs)
 
 
+@pytest.mark.model
 def test_a_template_gets_each_documented_variable_but_no_hidden_one(talk):
     template = "{{ bot }}|{{ date }}|{{ tools }}|{{ variables }}|{{ memories }}|end"
     guide = talk(
@@ -96,6 +97,7 @@ def test_a_shot_that_fails_costs_no_other(free, provider):
     assert "This answer failed" in free.notes
 
 
+@pytest.mark.model
 def test_memories_sets_how_many_and_collection_adds_a_second(free):
     for number in range(7):
         free.teach(f"Ferry {number}", f"Ferry {number} leaves from the north pier.")
@@ -107,6 +109,7 @@ def test_memories_sets_how_many_and_collection_adds_a_second(free):
     assert both[0] == "Winter"
 
 
+@pytest.mark.model
 def test_what_is_learned_from_a_person_is_theirs_alone_outlives_the_chat_and_can_be_deleted(any_database, free):
     question, other = "What is my locker number?", free.stranger()
     free.say("My locker is blue.")
@@ -127,6 +130,7 @@ def test_what_is_learned_from_a_person_is_theirs_alone_outlives_the_chat_and_can
     assert "4417" not in free.anew().say(question)
 
 
+@pytest.mark.model
 def test_a_visitor_cannot_choose_what_the_author_has_not_allowed_but_an_author_can(talk, provider):
     guide = talk(PROMPT, allow={"options": ["shots"], "collections": [1]})
     guide.teach("Salaries", "The manager's salary is secret.", 2)

@@ -8,6 +8,8 @@ from tabwire.core.agent.loop import Dialogue
 from tests.pages import command
 from tests.provider import call
 
+pytestmark = pytest.mark.model
+
 TOOLS = {
     "set_alarm": "Set an alarm clock.",
     "play_song": "Play a piece of music.",

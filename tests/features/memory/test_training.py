@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 import yaml
 
 from tabwire.core.definitions.bot import Bot
@@ -12,6 +13,8 @@ from tests.features.memory.bots import MEMORY
 from tests.files import samples
 from tests.hubs import eventually
 from tests.provider import call
+
+pytestmark = pytest.mark.model
 
 RETURNS = "Returns are accepted for 30 days after delivery."
 

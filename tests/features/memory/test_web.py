@@ -4,6 +4,8 @@ import pytest
 
 from tabwire.features.memory.web import links_in
 
+pytestmark = pytest.mark.model
+
 ALLOW = {"options": ["browse", "web_search", "depth"]}
 TIDES = "High tide at Skerry Point is at 14:05."
 

@@ -25,6 +25,7 @@ def tried(hub, *texts, **options):
     return hub.api.post("/plugins/forecast/try", json={"messages": messages, **options}).json()
 
 
+@pytest.mark.model
 def test_methods_are_ranked_by_meaning_and_not_by_title_introduction_or_examples(hub, draft, provider):
     before = ranked(hub, "Do I need an umbrella?")
     assert [each["method"] for each in before["methods"]][:1] == ["query-weather"]

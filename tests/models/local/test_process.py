@@ -15,6 +15,8 @@ from tabwire.models.interface import BlockDone, Finished, ModelRequest, TextDelt
 from tabwire.models.local import LocalModel, grammar
 from tabwire.models.local.child import Job, Token
 
+pytestmark = pytest.mark.model
+
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 COLOR = {"type": "object", "properties": {"color": {"enum": ["red", "blue"]}}, "required": ["color"]}
 
