@@ -180,5 +180,8 @@ def test_a_client_that_leaves_sessions_open_loses_its_oldest_and_nobody_elses(hu
 
 
 def test_a_hub_starts_without_loading_the_mcp_package():
-    code = "import sys, tabwire.cli.serving; assert 'tabwire.features.mcp.calls' in sys.modules and 'mcp' not in sys.modules"
+    code = (
+        "import sys, tabwire.cli.serving;"
+        "assert 'tabwire.features.mcp.calls' in sys.modules and 'mcp' not in sys.modules"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)
