@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, create_model
 
-from tabwire.protocol import events, frames, requests, results, shapes
+from tabwire.protocol import events, frames, requests, results, shapes, undo
 
 UNIONS = {
     "ClientFrame": frames.ClientFrame,
@@ -48,6 +48,8 @@ def protocol() -> dict[str, Any]:
         unions[name] = schema["oneOf"]
     schema = replies.model_json_schema()
     definitions |= schema.pop("$defs") | {"Replies": schema}
+    # These travel as an invoke's arguments and a result's value.
+    definitions |= {shape.__name__: shape.model_json_schema() for shape in (undo.UndoTerms, undo.Touched)}
     # Pydantic writes out a shape whose validation is skipped.
     definitions["Declare"]["properties"]["commands"]["items"] = {"$ref": "#/$defs/Declaration"}
     named = {json.dumps(members): {"$ref": f"#/$defs/{name}"} for name, members in unions.items()}

@@ -47,7 +47,7 @@ function useEditing<Args>(sheet: Sheet, verb: string, { plan, ...declaration }: 
     },
     run(args, call) {
       const { matched, targets, patch } = changes(args);
-      call.undo(sheet.edit(targets, patch));
+      call.undo(sheet.edit(targets, patch), { changed: () => sheet.changedSince(targets, patch) });
       return { matched, changed: targets.length };
     },
   });
@@ -57,6 +57,7 @@ export function useIncidentCommands(sheet: Sheet): void {
   const { rows, shown, selected, selection, filter, sort } = sheet;
   useAppState("selected_rows", selected);
   useAppState("filter", filter);
+  useAppState("sort", sort);
   useAppState("total_count", rows.length);
   useAppState("shown_count", shown.length);
   useAppState("selected_count", selected.length);
@@ -80,7 +81,7 @@ export function useIncidentCommands(sheet: Sheet): void {
     preview: (args) => `Shows ${count(sheet.matching(args).length, "incident")}.`,
     run(args, call) {
       sheet.setFilter(args);
-      call.undo(() => sheet.setFilter(filter));
+      call.undo(() => sheet.setFilter(filter), { dependsOn: ["filter"] });
       return { shown: sheet.matching(args).length };
     },
   });
@@ -93,7 +94,7 @@ export function useIncidentCommands(sheet: Sheet): void {
     undoable: true,
     run(args, call) {
       sheet.setSort(args);
-      call.undo(() => sheet.setSort(sort));
+      call.undo(() => sheet.setSort(sort), { dependsOn: ["sort"] });
       return args;
     },
   });
@@ -107,7 +108,7 @@ export function useIncidentCommands(sheet: Sheet): void {
     run({ ids }, call) {
       const chosen = ids ? byId(ids) : shown;
       sheet.setSelection(chosen.map(({ id }) => id));
-      call.undo(() => sheet.setSelection(selection));
+      call.undo(() => sheet.setSelection(selection), { dependsOn: ["selection"] });
       return { selected: chosen.length };
     },
   });

@@ -1,8 +1,8 @@
 /** The table's data, filter and order, with the ways to change them that the person and the commands share. */
-import { useEffect, useMemo, useState } from "react";
+import { useEffect, useMemo, useRef, useState } from "react";
 import { useSharedState } from "tabwire/react";
 import { sessionSlot } from "../shared/session";
-import { fold } from "../shared/wording";
+import { count, fold } from "../shared/wording";
 
 export const SEVERITIES = ["low", "medium", "high", "critical"] as const;
 export const STATUSES = ["open", "assigned", "resolved"] as const;
@@ -75,6 +75,25 @@ export function useSheet(generated: Incident[]) {
     return () => apply((row) => Object.fromEntries(fields.map((field) => [field, row[field]])));
   }
 
+  // An undo's check runs long after the render that made it.
+  const latest = useRef(edits);
+  useEffect(() => {
+    latest.current = edits;
+  });
+
+  /** Says which of these rows no longer have the values of the patch, if any. */
+  function changedSince(targets: Incident[], patch: Patch): string {
+    const changes = targets.flatMap(({ id }) => {
+      const now = latest.current[id] ?? {};
+      const fields = (Object.keys(patch) as (keyof Patch)[]).filter((field) => now[field] !== patch[field]);
+      return fields.map((field) =>
+        field === "flagged" ? `${id} is now ${now.flagged ? "flagged" : "unflagged"}.` : `${id} is now ${now[field]}.`,
+      );
+    });
+    const more = changes.length > 3 ? ` And ${count(changes.length - 3, "more change")}.` : "";
+    return changes.slice(0, 3).join(" ") + more;
+  }
+
   function preview(targets: Incident[], signal: AbortSignal): void {
     setPreviews((all) => [...all, targets]);
     signal.addEventListener("abort", () => setPreviews((all) => all.filter((other) => other !== targets)));
@@ -83,6 +102,6 @@ export function useSheet(generated: Incident[]) {
   const matching = (other: Filter) => rows.filter(passes(other));
   return {
     ...{ rows, shown, selected, flagged, selection, selectedIds, pendingIds, filter, sort },
-    ...{ setFilter, setSort, setSelection, edit, preview, matching },
+    ...{ setFilter, setSort, setSelection, edit, changedSince, preview, matching },
   };
 }

@@ -17,25 +17,17 @@ const point = ({ lat, lon }: Point): Point => ({ lat, lon });
 export function addCommands(app: App, scene: Scene, places: Places): void {
   const { camera, features } = scene;
 
-  function command<Args>(name: string, { preview, ...behaviour }: Behaviour<Args>) {
+  function command<Args>(name: string, behaviour: Behaviour<Args>) {
     const tool = tools.find((tool) => tool.name === name);
     if (!tool) throw new Error(`Declare ${name} in commands.json.`);
-    // An unknown place is worth knowing of before approval.
-    const explained = (args: Args, card: { signal: AbortSignal }) => {
-      try {
-        return preview?.(args, card);
-      } catch (error) {
-        return (error as Error).message;
-      }
-    };
     const declaration = { name, description: tool.description, input: tool.inputSchema, undoable: !behaviour.readOnly };
-    app.command<Args>({ ...declaration, ...behaviour, preview: preview && explained });
+    app.command<Args>({ ...declaration, ...behaviour });
   }
 
   function move(view: View, call: CallContext) {
     const before = camera.view;
     camera.go(view);
-    call.undo(() => camera.go(before));
+    call.undo(() => camera.go(before), { dependsOn: ["view"] });
     return { center: formatPoint(view), zoom: view.zoom };
   }
 
@@ -58,9 +50,14 @@ export function addCommands(app: App, scene: Scene, places: Places): void {
         const [draft, , more] = plan(args);
         const [feature, before] = [features.add(draft), camera.view];
         camera.go(scene.viewOf([feature]));
-        call.undo(() => {
+        const shown = camera.view;
+        const takeBack = () => {
           features.remove([feature]);
-          camera.go(before);
+          // If the map has been moved since, it stays there.
+          if (JSON.stringify(camera.view) === JSON.stringify(shown)) camera.go(before);
+        };
+        call.undo(takeBack, {
+          changed: () => !features.all.includes(feature) && `“${feature.name}” has been removed.`,
         });
         return { ...describe(feature), ...more };
       },
@@ -79,7 +76,8 @@ export function addCommands(app: App, scene: Scene, places: Places): void {
       run(args, call) {
         const removed = choose(args);
         features.remove(removed);
-        call.undo(() => features.restore(removed));
+        // Putting features back overwrites nothing.
+        call.undo(() => features.restore(removed), { dependsOn: [] });
         return { removed: removed.map(({ name }) => name) };
       },
     });

@@ -30,8 +30,22 @@ export interface CallContext {
   readonly signal: AbortSignal;
   /** Whether a person approved the values of the command's schema and `holds` on a card. */
   readonly shown?: boolean;
-  /** Say how to take this call back. If given several, they run last first. */
-  undo(takeBack: () => unknown): void;
+  /** Say how to take this call back, and what that depends on. If given several, they run last first. */
+  undo(takeBack: () => unknown, basis?: UndoBasis): void;
+}
+
+/**
+ * What an undo depends on. If that has changed since the call, the person is asked before anything is overwritten.
+ * With neither field, it depends on every later write in the app, and on the state keys that the call changed.
+ *
+ * @example
+ * const basis: UndoBasis = { changed: () => ticket.status !== "closed" && `The ticket is now ${ticket.status}.` };
+ */
+export interface UndoBasis {
+  /** State keys, which must be as the call left them. */
+  dependsOn?: readonly string[];
+  /** Returns a sentence, or true, if things are no longer as the call left them. It runs often, so keep it quick. */
+  changed?: () => string | boolean | undefined;
 }
 
 /**
@@ -63,7 +77,7 @@ export interface Command<Args = Untyped, Result = unknown, Drawn = Content> {
   timeout?: number;
   /** State keys. If one changes while the card is open, the person is asked again. */
   dependsOn?: readonly string[];
-  /** Runs while the card is open, which shows the text that it returns. The signal aborts when the card closes. */
+  /** Runs while the card is open, which shows what it returns or throws. The signal aborts when the card closes or is edited. */
   preview?(args: Args, card: { signal: AbortSignal }): unknown;
   /** Other values that `run` would use, such as those that a form holds. The card shows them, and asks again if they change. */
   holds?(args: Args): Record<string, unknown>;

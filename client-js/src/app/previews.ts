@@ -1,6 +1,7 @@
 /** Runs a command's preview for as long as its card is open. */
 
 import type { Connection } from "../core/client";
+import { messageOf } from "../core/errors";
 import { argumentsFor } from "./command";
 import type { Registry } from "./registry";
 
@@ -17,20 +18,23 @@ export function servePreviews(connection: Connection, appNamed: (name: string) =
     for (const interrupt of cards.keys()) end(interrupt);
   });
   connection.on("preview", async (frame) => {
-    const { interrupt } = frame;
+    const { interrupt, ref } = frame;
     end(interrupt);
     const command = appNamed(frame.app).command(frame.command);
-    if (!command?.preview) return;
+    if (!command) return;
     const card = new AbortController();
     const { signal } = card;
     cards.set(interrupt, card);
+    const clipped = (text: unknown) => (typeof text === "string" ? text.slice(0, TEXT_CHARS) : undefined);
+    let text: string | undefined;
+    let problem: string | undefined;
     try {
       const args = await argumentsFor(command, frame.arguments);
-      const text = !signal.aborted && (await command.preview(args, { signal }));
-      if (typeof text !== "string" || signal.aborted) return;
-      connection.send({ type: "previewed", interrupt, text: text.slice(0, TEXT_CHARS) });
+      text = clipped(!signal.aborted && (await command.preview?.(args, { signal })));
     } catch (error) {
-      if (!signal.aborted) console.warn(`Tabwire (${frame.app}): the preview of ${frame.command} threw.`, error);
+      problem = clipped(messageOf(error));
     }
+    if (!signal.aborted && (text || problem || ref))
+      connection.send({ type: "previewed", interrupt, ref, text, problem });
   });
 }

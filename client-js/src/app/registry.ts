@@ -9,6 +9,7 @@ import { type Command, declarationOf, slipIn } from "./command";
 import type { AppRoute } from "./routes";
 import { State } from "./state";
 import { pageTitle } from "./title";
+import { ownerOf, Undos } from "./undos";
 
 /** The fraction of a frame that state may take. An app's first frame holds both its state and its commands. */
 const STATE_SHARE = 0.75;
@@ -27,6 +28,7 @@ interface Registration {
 
 export class Registry {
   readonly state = new State((problem) => this.warn(problem));
+  readonly undos = new Undos(this);
   /** Waited for after each handler, so that a framework can render first. */
   readonly settlers = new Set<{ wait: () => unknown }>();
   /** One for each `connect` with this name. The app is open while there is at least one. */
@@ -131,6 +133,11 @@ export class Registry {
     connection.send({ ...this.declared, rev: state.rev, state: declared ? undefined : state.values() });
   }
 
+  /** An undo is offered only while its command is. */
+  recheckUndos(): void {
+    this.undos.keepOnly(new Set(this.open ? [...this.registrations].map(({ command }) => ownerOf(command)) : []));
+  }
+
   setAside(command: string, reason: string): void {
     this.warn(`Command "${command}" is set aside. ${reason}`);
   }
@@ -160,6 +167,7 @@ export class Registry {
       shares: [...new Set([...this.shares].map((share) => share.key))].sort(),
       commands,
       routes: this.routeLists.size ? [...this.routeLists].flatMap(({ routes }) => routes) : undefined,
+      withdrawn_undos: this.undos.withdrawn,
     };
   }
 
@@ -172,7 +180,10 @@ export class Registry {
     items.add(item);
     this.changed();
     return () => {
-      if (items.delete(item)) this.changed();
+      if (!items.delete(item)) return;
+      // Not at once, since a command may be withdrawn only to be declared anew.
+      queueMicrotask(() => this.recheckUndos());
+      this.changed();
     };
   }
 

@@ -2,16 +2,17 @@
 
 import type { Connection } from "../core/client";
 import { messageOf } from "../core/errors";
+import { serialise } from "../core/json";
 import type { Ack, Cancel, Invoke, Result } from "../protocol";
 import { argumentsFor, type CallContext, type Untyped } from "./command";
 import { navigationApi, watchNavigation, watchRouter } from "./navigation";
 import { Preparations } from "./preparing";
 import type { Registry } from "./registry";
 import { resultOf } from "./result";
+import type { UndoStep } from "./undos";
 
 /** Far more than can be in flight, and a call that is older than these has long expired. */
 const CALLS_REMEMBERED = 20_000;
-const UNDOS_KEPT = 1_000;
 const MESSAGE_CHARS = 10_000;
 
 type Outcome = Omit<Result, "type" | "call" | "attempt">;
@@ -44,6 +45,8 @@ interface Job {
 
 const notRun = (message: string): Outcome => ({ status: "not_run", message });
 
+const settled = (app: Registry) => Promise.allSettled([...app.settlers].map(async ({ wait }) => wait()));
+
 function trim(map: Map<string, unknown>, size: number): void {
   if (map.size > size) map.delete(map.keys().next().value as string);
 }
@@ -53,7 +56,6 @@ export class Runner {
   private readonly unacknowledged = new Set<Entry>();
   /** The first job in a queue is the one that runs. */
   private readonly queues = new Map<Registry, Set<Job>>();
-  private readonly undos = new Map<string, (() => unknown)[]>();
   private readonly preparations: Preparations;
 
   constructor(
@@ -128,7 +130,8 @@ export class Runner {
   private forget(): void {
     for (const { job } of this.entries.values()) if (job) job.outcome = undefined;
     this.leave();
-    for (const kept of [this.entries, this.unacknowledged, this.undos]) kept.clear();
+    for (const kept of [this.entries, this.unacknowledged]) kept.clear();
+    for (const app of this.queues.keys()) app.undos.clear();
   }
 
   private advance(app: Registry): void {
@@ -145,12 +148,12 @@ export class Runner {
 
   private async run(job: Job): Promise<void> {
     const { entry, invoke, app, controller } = job;
-    const takeBacks: (() => unknown)[] = [];
+    const steps: UndoStep[] = [];
     const call: CallContext = {
       id: invoke.call,
       signal: controller.signal,
       shown: invoke.prepared,
-      undo: (step) => void takeBacks.push(step),
+      undo: (takeBack, basis) => void steps.push({ ...basis, takeBack }),
     };
     let start: () => unknown;
     let refusal: Outcome | undefined;
@@ -167,9 +170,11 @@ export class Runner {
     entry.started = true;
     const { userChanges } = this.connection;
     const watch = new AbortController();
+    const command = invoke.undo ? undefined : app.command(invoke.command);
+    const ended = command && app.undos.track(invoke.call, command, steps);
     const navigating = watchNavigation(watch.signal);
     const router = watchRouter();
-    const navigates = !invoke.undo && app.command(invoke.command)?.navigates;
+    const navigates = command?.navigates;
     let outcome: Outcome;
     try {
       outcome = { status: "ok", ...(await resultOf(await start(), this.connection.valueBytes)) };
@@ -183,24 +188,18 @@ export class Runner {
     if (outcome.status === "ok" && (navigates || navigationApi()?.transition)) {
       await router.changed(() => call.signal.aborted || navigating());
     }
-    await Promise.allSettled([...app.settlers].map(async ({ wait }) => wait()));
+    await settled(app);
     watch.abort();
     if (this.connection.userChanges !== userChanges) return;
-    if (takeBacks.length) this.undos.set(invoke.call, takeBacks);
-    trim(this.undos, UNDOS_KEPT);
-    this.end(entry, { ...outcome, undo: takeBacks.length > 0, navigating: navigating(), route: router.change() });
+    const undo = steps.length > 0;
+    ended?.();
+    this.end(entry, { ...outcome, undo, navigating: navigating(), route: router.change() });
   }
 
   private async prepare(job: Job, call: CallContext): Promise<() => unknown> {
     const { invoke, app } = job;
     const { undo } = invoke;
-    if (undo) {
-      return async () => {
-        const steps = this.undos.get(undo) ?? [];
-        this.undos.delete(undo);
-        for (const step of steps.reverse()) await step();
-      };
-    }
+    if (undo) return () => app.undos.undo(undo, () => settled(app));
     const command = app.command(invoke.command);
     // A prepared call is validated again too, since a refinement may have another answer by now.
     job.args = command
@@ -214,7 +213,10 @@ export class Runner {
     app.flush();
     const command = app.command(invoke.command);
     if (invoke.undo) {
-      if (!app.open || !this.undos.has(invoke.undo)) return notRun("The page can no longer undo this call.");
+      if (!app.open || !app.undos.offers(invoke.undo)) return notRun("The page can no longer undo this call.");
+      const touched = app.undos.obstacle(invoke.undo, invoke.call, invoke.arguments);
+      const { value } = serialise(touched, this.connection.valueBytes / 2);
+      if (touched) return { ...notRun("Something has changed since."), value };
     } else if (!command) {
       return notRun(`The app no longer offers ${invoke.command}.`);
     } else if (invoke.seen !== undefined && app.state.changedSince(command.dependsOn ?? [], invoke.seen, taken)) {

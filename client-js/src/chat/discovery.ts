@@ -55,9 +55,10 @@ export function discoveryOf(connection: HubLink): Discovery {
   return discovery;
 }
 
-/** Undo steps are kept in a page's memory, so undo is offered only while each page that ran a call is still loaded. */
-export function canUndo(calls: Call[], apps: AppInfo[] = []): boolean {
-  const offered = calls.filter(({ undo }) => undo === "offered");
-  const isThere = ({ app, load }: Call) => !app || apps.some((open) => open.id === app.id && open.load === load);
-  return offered.length > 0 && offered.every(isThere);
+/** Undo steps are kept in a page's memory, so a call's offer lasts until that page reloads or withdraws the command. */
+export function isOffered({ id, undo, app, load }: Call, apps: AppInfo[] = []): boolean {
+  const holds = (open: AppInfo) => open.id === app?.id && open.load === load && !open.withdrawn_undos?.includes(id);
+  return undo === "offered" && (!app || apps.some(holds));
 }
+
+export const canUndo = (calls: Call[], apps?: AppInfo[]): boolean => calls.some((call) => isOffered(call, apps));

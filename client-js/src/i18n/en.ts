@@ -219,10 +219,21 @@ export const LABELS = {
   "transcript.unsent": "Waiting for the connection",
   "transcript.working": "Working",
 
+  "undo.anyway": "Undo anyway",
+  "undo.conflict": "Something has changed since. Nothing was overwritten.",
+  "undo.keep": "Keep it as it is",
+  "undo.later": "Later steps may have changed the same thing: {titles}",
+  "undo.later_too": "Undo the later turns too",
+  "undo.only_this": "Undo only this",
+  "undo.others": "A later call that cannot be undone from here may have changed the same thing.",
+
+  "value.before": "Before",
+  "value.changed": "{name} has changed.",
   "value.empty": "Empty",
   "value.more": "Show more ({count} left)",
   "value.no": "No",
   "value.none": "None",
+  "value.now": "Now",
   "value.raw": "Raw JSON",
   "value.yes": "Yes",
 };

@@ -33,6 +33,8 @@ export type RequestBody =
   | Pair
   | Unpair
   | Undo
+  | UndoReceipt
+  | PreviewEdit
   | SetVariables
   | ListOffers
   | RunOffer
@@ -159,6 +161,10 @@ export interface Declare {
     [k: string]: unknown;
   };
   rev?: number;
+  /**
+   * The latest calls whose undo it no longer offers. Giving a list promises to check each undo for later changes.
+   */
+  withdrawn_undos?: string[];
 }
 /**
  * A command, as its app declares it.
@@ -425,10 +431,32 @@ export interface Prepared {
    */
   problem?: string;
 }
+/**
+ * Check an edit of a card's arguments, and have its app preview that. Nothing is stored or approved.
+ */
+export interface PreviewEdit {
+  conversation: string;
+  type: "preview_edit";
+  interrupt: string;
+  /**
+   * Whole. Without them, the preview goes back to the card's own.
+   */
+  arguments?: {
+    [k: string]: unknown;
+  };
+}
 export interface Previewed {
   type: "previewed";
   interrupt: string;
-  text: string;
+  text?: string;
+  /**
+   * Why the call would fail with these arguments.
+   */
+  problem?: string;
+  /**
+   * That of the `preview`.
+   */
+  ref?: string;
 }
 /**
  * Asks for a `ping`, to learn whether the socket is alive.
@@ -524,12 +552,37 @@ export interface Unpair {
   app: string;
 }
 /**
- * Take back a run's calls, last first. Each call's `undo` then changes.
+ * Take back a run's calls, last first. Each call's `undo` changes, and the reply comes when that is over.
+ *
+ * If that would overwrite a later change, it stops, and the reply says why.
  */
 export interface Undo {
   conversation: string;
   type: "undo";
   run: string;
+  /**
+   * Calls whose turns are undone first.
+   *
+   * @maxItems 10000
+   */
+  later?: string[];
+  /**
+   * The `id` of the conflict that the person has accepted.
+   */
+  overwrite?: string;
+}
+/**
+ * Like `undo`, for one direct call that ran in this page or its iframes. `later` names single calls.
+ */
+export interface UndoReceipt {
+  conversation: string;
+  type: "undo_receipt";
+  call: string;
+  /**
+   * @maxItems 100
+   */
+  later?: string[];
+  overwrite?: string;
 }
 export interface SetVariables {
   conversation: string;
@@ -623,6 +676,10 @@ export interface AppInfo {
    * In the listener's own page, or in one of its iframes.
    */
   here: boolean;
+  /**
+   * Calls of this page load that it can no longer undo.
+   */
+  withdrawn_undos?: string[];
 }
 /**
  * One app in one tab. The id survives reloads.
@@ -647,6 +704,10 @@ export interface Approval {
    */
   locked: string[];
   preview?: string;
+  /**
+   * Why the app expects the call to fail.
+   */
+  problem?: string;
   /**
    * Not empty when the card asks again because the call is no longer what was approved.
    */
@@ -779,9 +840,9 @@ export interface Call {
   message?: string;
   message_phrase?: Translatable;
   /**
-   * `offered` holds only while the app's `load` is the call's.
+   * `offered` holds only while the app's `load` is the call's, and the call is not in its `withdrawn_undos`.
    */
-  undo?: "offered" | "done" | "failed";
+  undo?: "offered" | "done" | "failed" | "withdrawn";
   started_at?: number;
   ended_at?: number;
 }
@@ -1010,7 +1071,7 @@ export interface Invoke {
    */
   prepared?: boolean;
   /**
-   * Run the undo that this earlier call registered, in place of the command.
+   * Run the undo that this earlier call registered, in place of the command. `arguments` are `UndoTerms`.
    */
   undo?: string;
 }
@@ -1055,6 +1116,10 @@ export interface Preview {
   arguments: {
     [k: string]: unknown;
   };
+  /**
+   * Set when the person has edited the arguments. It replaces the last preview. Answer it, if only with the `ref`.
+   */
+  ref?: string;
 }
 export interface PreviewEnd {
   type: "preview_end";
@@ -1222,6 +1287,10 @@ export interface AppDetail {
    * In the listener's own page, or in one of its iframes.
    */
   here: boolean;
+  /**
+   * Calls of this page load that it can no longer undo.
+   */
+  withdrawn_undos?: string[];
   declarations: Declaration[];
   problems: Problem[];
   state: {
@@ -1280,6 +1349,10 @@ export interface ConversationInfo {
   active_at: number;
   expires_at: number;
 }
+export interface LaterCall {
+  id: string;
+  title: string;
+}
 /**
  * A tool that a person can run from the chat with `/`.
  */
@@ -1329,6 +1402,38 @@ export interface OwnMemory {
   conversation?: string;
 }
 /**
+ * What an app says of a call's arguments. With neither field, it has nothing to say.
+ */
+export interface PreviewResult {
+  text?: string;
+  /**
+   * Why it expects the call to fail.
+   */
+  problem?: string;
+}
+/**
+ * Why an undo has stopped. Nothing was overwritten.
+ */
+export interface UndoConflict {
+  /**
+   * Pass it as `overwrite` to undo all the same. Left out if this person may not.
+   */
+  id?: string;
+  /**
+   * The calls of the later turns that touched the same thing. Pass their ids as `later` to undo those too.
+   */
+  later: LaterCall[];
+  /**
+   * How many more calls did that cannot be undone from here, such as another caller's.
+   */
+  others: number;
+  changes: Change[];
+  /**
+   * The app's own words for what has changed.
+   */
+  notes: string[];
+}
+/**
  * The result of each request, by its type.
  */
 export interface Replies {
@@ -1349,7 +1454,9 @@ export interface Replies {
   decide: null;
   pair: null;
   unpair: null;
-  undo: null;
+  undo: UndoConflict;
+  undo_receipt: UndoConflict;
+  preview_edit: PreviewResult;
   set_variables: null;
   list_offers: Offer[];
   run_offer: null;
@@ -1361,4 +1468,47 @@ export interface Replies {
   redeem_ticket: null;
   issue_link_code: string;
   redeem_link_code: string;
+}
+/**
+ * The `arguments` of an `invoke` that has `undo`.
+ */
+export interface UndoTerms {
+  /**
+   * The calls that are undone with this one, or that belong to the same turns. None of them stands in its way.
+   */
+  together: string[];
+  /**
+   * The `id` of a `Touched` that the person has accepted. It holds only while nothing more has changed.
+   */
+  overwrite?: string;
+}
+/**
+ * What has happened since a call. It is the `value` of an undo that ends as `not_run` for that reason.
+ */
+export interface Touched {
+  id: string;
+  /**
+   * The later calls that touched what the undo depends on, or may have.
+   *
+   * @maxItems 10000
+   */
+  later: string[];
+  /**
+   * For each value that is no longer as the call left it: what it was, and what it is.
+   */
+  state: {
+    /**
+     * @minItems 2
+     * @maxItems 2
+     */
+    [k: string]: [unknown, unknown];
+  };
+  /**
+   * What the undo's own checks say. An empty one only says that something has changed.
+   */
+  notes: string[];
+  /**
+   * This person may not overwrite it.
+   */
+  final?: boolean;
 }

@@ -8,6 +8,7 @@ import {
   type Untyped,
 } from "../app/command";
 import type { AppRoute } from "../app/routes";
+import { OWNER } from "../app/undos";
 import { toJson } from "../core/numbers";
 import { useLatest } from "./latest";
 import { useApp } from "./provider";
@@ -70,8 +71,10 @@ export function useCommand<Args = Untyped, Result = unknown>(
   const signature = useSignature(command as CommandOf);
   // biome-ignore lint/correctness/useExhaustiveDependencies: the signature says when to declare the latest command again.
   useEffect(() => {
-    const get = (_: object, field: string) =>
-      Object.hasOwn(views, field) ? views[field] : latest.current[field as keyof CommandOf];
+    const get = (_: object, field: string | symbol) => {
+      if (field === OWNER) return latest;
+      return Object.hasOwn(views, field) ? views[field as string] : latest.current[field as keyof CommandOf];
+    };
     return app.command(new Proxy({}, { get }) as CommandOf);
   }, [app, latest, signature, views]);
 }

@@ -14,6 +14,7 @@ const TIMEOUT_MS = 60_000;
 interface DeclaredApp {
   commands: Declaration[];
   state: Untyped;
+  withdrawn: string[];
 }
 
 /**
@@ -29,7 +30,7 @@ export interface TestHub {
   readonly connection: Connection;
   /** Runs a command as an approved call would. Resolves with what the model would get, or rejects with a `HubError`. */
   call<Value = unknown>(command: string, args?: Untyped): Promise<Value>;
-  /** Takes back the latest call that can still be undone. */
+  /** Takes back the latest call that can still be undone. Rejects as `not_run` if that would overwrite a change. */
   undo(): Promise<void>;
   /** The commands that are on offer, as the hub would be told of them. */
   commands(): Promise<Declaration[]>;
@@ -51,7 +52,7 @@ export interface TestHub {
 export function createTestHub(): TestHub {
   const apps = new Map<string, DeclaredApp>();
   const pending = new Map<string, (result: Result) => void>();
-  const undoable: Pick<Invoke, "app" | "command" | "undo">[] = [];
+  let undoable: Pick<Invoke, "app" | "command" | "undo">[] = [];
   let page: WireEvents;
   /** Frames go through the real codec, so that neither side can hold on to the other's objects. */
   const copy = <Frame>(frame: Frame) => decode(encode(frame)) as Frame;
@@ -72,7 +73,11 @@ export function createTestHub(): TestHub {
     } else if (frame.type === "probe") say({ type: "ping", now: Date.now() });
     else if (frame.type === "renew") say({ type: "renewed" });
     else if (frame.type === "declare") {
-      apps.set(frame.app, { commands: frame.commands, state: frame.state ?? apps.get(frame.app)?.state ?? {} });
+      apps.set(frame.app, {
+        withdrawn: frame.withdrawn_undos ?? [],
+        commands: frame.commands,
+        state: frame.state ?? apps.get(frame.app)?.state ?? {},
+      });
     } else if (frame.type === "publish") {
       const state: Untyped = Object.assign(apps.get(frame.app)?.state ?? {}, frame.values);
       for (const key of frame.removed ?? []) delete state[key];
@@ -145,9 +150,19 @@ export function createTestHub(): TestHub {
       return (await invoke({ app: found.app, command: found.name }, args, found.timeout)) as never;
     },
     async undo() {
-      const last = undoable.pop();
+      const isWithdrawn = ({ app, undo = "" }: (typeof undoable)[number]) =>
+        apps.get(app)?.withdrawn.includes(undo) ?? true;
+      await caughtUp();
+      undoable = undoable.filter((call) => !isWithdrawn(call));
+      const last = undoable.at(-1);
       if (!last) throw new HubError("not_found", "No call is left to undo. A handler offers that with call.undo().");
-      await invoke(last, {});
+      await invoke(last, {}).then(
+        () => undoable.pop(),
+        (error: HubError) => {
+          if (error.code !== "not_run") undoable.pop();
+          throw error;
+        },
+      );
     },
     async commands() {
       await caughtUp();

@@ -35,12 +35,14 @@ from tabwire.core.callers.direct_calls import DirectCalls
 from tabwire.core.callers.direct_runs import DIRECT, DirectRuns
 from tabwire.core.callers.logs import CallerLogs
 from tabwire.core.callers.receipts import Receipts
+from tabwire.core.callers.undo import ReceiptUndo
 from tabwire.core.chats.chat_calls import ChatCalls
 from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.decisions import Decisions
 from tabwire.core.chats.discovery import Discovery
 from tabwire.core.chats.inbox import Inbox
 from tabwire.core.chats.restoring import settle_if_restored
+from tabwire.core.chats.undo_requests import UndoRequests
 from tabwire.core.chats.views import Views
 from tabwire.core.definitions.durations import milliseconds
 from tabwire.core.definitions.library import Library
@@ -172,7 +174,8 @@ async def _build_core(
     catalog = Catalog(database, clock)
     relay = Relay(presence, groups, logs, limits)
     commands = Commands(presence, groups, catalog, relay, limits)
-    undo = Undo(presence, commands, relay, dispatcher)
+    undo = Undo(presence, commands, relay, dispatcher, parts.reversals)
+    services.add(undo_requests := UndoRequests(undo, conversations, engine, admission))
     embedders = Embedders(http)
     retrieval = Retrieval(embedders)
     stack.callback(retrieval.close)
@@ -232,7 +235,7 @@ async def _build_core(
         bursts,
         limits,
     )
-    services.add(direct, caller_logs)
+    services.add(direct, caller_logs, ReceiptUndo(undo_requests, conversations, caller_logs, presence))
     providers = Providers(secrets, models)
     services.add(origins, links, apps, views, sharing, discovery, previews, decisions, chats, calls, providers)
     services.add(BindableTools(catalog, toolsets, presence))

@@ -8,6 +8,7 @@ from sqlalchemy import Table
 from starlette.routing import BaseRoute
 
 from tabwire.core.agent.turn_context import TurnContext
+from tabwire.core.apps.undo import Reversal
 from tabwire.core.chats.activity_retention import BeforeAuditPurge
 from tabwire.core.chats.restoring import RestoreHook
 from tabwire.core.definitions.base import Definition
@@ -46,6 +47,8 @@ class Parts:
     observers: list[Observer] = field(default_factory=list)
     turn_contexts: list[TurnContext] = field(default_factory=list)
     call_hooks: list[CallHook] = field(default_factory=list)
+    reversals: list[Reversal] = field(default_factory=list)
+    """How Undo takes back the calls of its tools."""
     personal_tools: list[PersonalTools] = field(default_factory=list)
     before_audit_purge: list[BeforeAuditPurge] = field(default_factory=list)
 

@@ -81,6 +81,8 @@ class Declare(Shape):
     state: JsonObject | None = None
     """All of its state. The first declaration on each socket carries it."""
     rev: int = 0
+    withdrawn_undos: list[Id] | None = Field(None, max_length=200)
+    """The latest calls whose undo it no longer offers. Giving a list promises to check each undo for later changes."""
 
 
 class Retire(Shape):
@@ -141,7 +143,11 @@ class Prepared(Shape):
 class Previewed(Shape):
     type: Literal["previewed"] = "previewed"
     interrupt: Id
-    text: str
+    text: str | None = None
+    problem: str | None = None
+    """Why the call would fail with these arguments."""
+    ref: Id | None = None
+    """That of the `preview`."""
 
 
 class Pong(Shape):
@@ -258,7 +264,7 @@ class Invoke(Shape):
     prepared: bool | None = None
     """Run it with the values of the last `prepared` for these arguments. Answer `stale` if they no longer hold."""
     undo: str | None = None
-    """Run the undo that this earlier call registered, in place of the command."""
+    """Run the undo that this earlier call registered, in place of the command. `arguments` are `UndoTerms`."""
 
 
 class Cancel(Shape):
@@ -285,6 +291,8 @@ class Preview(Shape):
     app: str
     command: str
     arguments: JsonObject
+    ref: str | None = None
+    """Set when the person has edited the arguments. It replaces the last preview. Answer it, if only with the `ref`."""
 
 
 class PreviewEnd(Shape):

@@ -13,8 +13,10 @@ from tabwire.protocol.shapes import (
     Decision,
     Id,
     Offer,
+    PreviewResult,
     Shape,
 )
+from tabwire.protocol.undo import UndoConflict
 from tabwire.values import Json, JsonObject
 
 
@@ -149,10 +151,35 @@ class Unpair(About):
 
 
 class Undo(About):
-    """Take back a run's calls, last first. Each call's `undo` then changes."""
+    """Take back a run's calls, last first. Each call's `undo` changes, and the reply comes when that is over.
+
+    If that would overwrite a later change, it stops, and the reply says why.
+    """
 
     type: Literal["undo"] = "undo"
     run: Id
+    later: list[Id] = Field([], max_length=10_000)
+    """Calls whose turns are undone first."""
+    overwrite: Id | None = None
+    """The `id` of the conflict that the person has accepted."""
+
+
+class UndoReceipt(About):
+    """Like `undo`, for one direct call that ran in this page or its iframes. `later` names single calls."""
+
+    type: Literal["undo_receipt"] = "undo_receipt"
+    call: Id
+    later: list[Id] = Field([], max_length=100)
+    overwrite: Id | None = None
+
+
+class PreviewEdit(About):
+    """Check an edit of a card's arguments, and have its app preview that. Nothing is stored or approved."""
+
+    type: Literal["preview_edit"] = "preview_edit"
+    interrupt: Id
+    arguments: JsonObject | None = None
+    """Whole. Without them, the preview goes back to the card's own."""
 
 
 class SetVariables(About):
@@ -252,7 +279,9 @@ REPLIES: dict[type[Shape], object] = {
     Decide: None,
     Pair: None,
     Unpair: None,
-    Undo: None,
+    Undo: UndoConflict | None,
+    UndoReceipt: UndoConflict | None,
+    PreviewEdit: PreviewResult,
     SetVariables: None,
     ListOffers: list[Offer],
     RunOffer: None,
@@ -285,6 +314,8 @@ RequestBody = Annotated[
     | Pair
     | Unpair
     | Undo
+    | UndoReceipt
+    | PreviewEdit
     | SetVariables
     | ListOffers
     | RunOffer

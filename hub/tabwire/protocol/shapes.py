@@ -124,6 +124,8 @@ class AppInfo(AppRef):
     commands: int
     here: bool
     """In the listener's own page, or in one of its iframes."""
+    withdrawn_undos: list[str] | None = None
+    """Calls of this page load that it can no longer undo."""
 
 
 class AppDetail(AppInfo):
@@ -161,10 +163,20 @@ class Approval(Shape):
     locked: list[str] = []
     """Parameters that the bot sets, which cannot be edited."""
     preview: str | None = None
+    problem: str | None = None
+    """Why the app expects the call to fail."""
     changes: list[Change] = []
     """Not empty when the card asks again because the call is no longer what was approved."""
     role: str | None = None
     """When set, only a person with this role may decide."""
+
+
+class PreviewResult(Shape):
+    """What an app says of a call's arguments. With neither field, it has nothing to say."""
+
+    text: str | None = None
+    problem: str | None = None
+    """Why it expects the call to fail."""
 
 
 class Pairing(Shape):
@@ -241,8 +253,8 @@ class Call(Worded):
     message: str | None = None
     """The error, the person's reason, or why it did not run."""
     message_phrase: Translatable | None = None
-    undo: Literal["offered", "done", "failed"] | None = None
-    """`offered` holds only while the app's `load` is the call's."""
+    undo: Literal["offered", "done", "failed", "withdrawn"] | None = None
+    """`offered` holds only while the app's `load` is the call's, and the call is not in its `withdrawn_undos`."""
     started_at: int | None = None
     ended_at: int | None = None
 

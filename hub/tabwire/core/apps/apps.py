@@ -68,6 +68,7 @@ class Apps:
         app.ref, app.page_title, app.allow, app.shares = ref, frame.page_title, frame.allow, frame.shares
         app.routes, faults = read_routes(frame.routes or [])
         app.commands, app.problems = commands, problems + faults
+        app.withdrawn_undos = frame.withdrawn_undos
         try:
             if frame.state is not None:
                 app.rev = frame.rev

@@ -13,9 +13,11 @@ from tabwire.core.tools import handles
 from tabwire.errors import TabwireError
 from tabwire.protocol.events import CallChanged, Event
 from tabwire.protocol.frames import Preview, Previewed, PreviewEnd
-from tabwire.protocol.shapes import Approval, Call
+from tabwire.protocol.shapes import Approval, Call, PreviewResult
+from tabwire.values import JsonObject, new_id
 
 _MOST_CHARS = 500
+_ANSWER_SECONDS = 3
 
 
 @dataclass(slots=True)
@@ -26,6 +28,16 @@ class _Shown:
     interrupt: str
     tab: Tab | None = None
     sending: asyncio.Task[None] | None = None
+    edit: "_Edit | None" = None
+
+
+@dataclass(slots=True)
+class _Edit:
+    """Arguments that the person is trying out. What the app says of them goes to that person, and not on the card."""
+
+    arguments: JsonObject | None
+    ref: str
+    answer: asyncio.Future[PreviewResult]
 
 
 class Previews(Observer):
@@ -54,12 +66,27 @@ class Previews(Observer):
         for shown in filter(None, map(self._by_call.get, conversation.state.calls)):
             self._end(shown)
 
+    async def follow_edit(self, call: Call, arguments: JsonObject | None) -> PreviewResult:
+        """Preview a waiting call with other arguments or, with None, with its own again."""
+        if (shown := self._by_call.get(call.id)) is None:
+            return PreviewResult()
+        edit = shown.edit = _Edit(arguments, new_id(), asyncio.get_running_loop().create_future())
+        if self._show(shown, again=True):
+            await asyncio.wait([edit.answer], timeout=_ANSWER_SECONDS)
+        return edit.answer.result() if edit.answer.done() else PreviewResult()
+
     def receive(self, tab: Tab, frame: Previewed) -> None:
+        text, problem = (each and each[:_MOST_CHARS] for each in (frame.text, frame.problem))
         for app in tab.apps.values():
-            shown = self._by_app.get(app.ref.id, {}).get(frame.interrupt)
-            call = shown.conversation.state.waiting.get(shown.call.id) if shown else None
-            if shown and call and isinstance(call.interrupt, Approval) and call.interrupt.id == frame.interrupt:
-                card = call.interrupt.model_copy(update={"preview": frame.text[:_MOST_CHARS]})
+            if (shown := self._by_app.get(app.ref.id, {}).get(frame.interrupt)) is None:
+                continue
+            edit, call = shown.edit, shown.conversation.state.waiting.get(shown.call.id)
+            if edit and frame.ref in (None, edit.ref) and not edit.answer.done():
+                edit.answer.set_result(PreviewResult(text=text, problem=problem))
+            if edit and (edit.arguments is not None or frame.ref not in (None, edit.ref)):
+                continue
+            if call and isinstance(call.interrupt, Approval) and call.interrupt.id == frame.interrupt:
+                card = call.interrupt.model_copy(update={"preview": text, "problem": problem})
                 if card != call.interrupt:
                     calls.change(shown.conversation, call, interrupt=card)
 
@@ -68,18 +95,25 @@ class Previews(Observer):
             for shown in self._by_app.get(app.ref.id, {}).values():
                 self._show(shown)
 
-    def _show(self, shown: _Shown) -> None:
+    def _show(self, shown: _Shown, *, again: bool = False) -> bool:
+        """False if there is nothing to send. A command that prepares its calls can check an edit with no preview."""
         app = self._presence.apps.get(shown.app)
         command = app.commands.get(shown.call.name) if app else None
-        if app and command and command.declaration.preview and app.tab is not shown.tab:
-            shown.tab = app.tab
-            shown.sending = asyncio.create_task(self._send(shown, app.tab, app.ref.name))
+        if not app or not command or (app.tab is shown.tab and not again):
+            return False
+        if not command.declaration.preview and not (again and command.declaration.prepares):
+            return False
+        shown.tab = app.tab
+        shown.sending = asyncio.create_task(self._send(shown, app.tab, app.ref.name, shown.edit))
+        return True
 
-    async def _send(self, shown: _Shown, tab: Tab, app: str) -> None:
+    async def _send(self, shown: _Shown, tab: Tab, app: str, edit: _Edit | None) -> None:
         with suppress(TabwireError):
-            arguments = await handles.arguments_of(shown.conversation, shown.call)
-            if self._by_call.get(shown.call.id) is shown:
-                tab.send(Preview(interrupt=shown.interrupt, app=app, command=shown.call.name, arguments=arguments))
+            if (arguments := edit.arguments if edit else None) is None:
+                arguments = await handles.arguments_of(shown.conversation, shown.call)
+            if self._by_call.get(shown.call.id) is shown and shown.edit is edit:
+                name, ref = shown.call.name, edit.ref if edit else None
+                tab.send(Preview(interrupt=shown.interrupt, app=app, command=name, arguments=arguments, ref=ref))
 
     def _end(self, shown: _Shown) -> None:
         del self._by_call[shown.call.id], self._by_app[shown.app][shown.interrupt]

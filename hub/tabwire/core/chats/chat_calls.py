@@ -82,7 +82,8 @@ class ChatCalls:
         run, input = f"call:{id}", {"alias": alias, "arguments": arguments}
         if not conversation.state.has_run(run):
             self._admission.run(conversation, input)
-            give_title(conversation, f"/{alias}")
+            if ":" not in alias:  # A personal tool's alias is made up, so `program` gives its title instead.
+                give_title(conversation, f"/{alias}")
         use_idempotency_key(conversation, run, [alias, arguments])
         self._engine.start(conversation, run, "call", input, person)
         return run
@@ -107,6 +108,7 @@ class ChatCalls:
         bot = await self._bots.of(conversation)
         alias = run.input["alias"]
         bound = (await self._runnable(conversation, bot, run.person)).tools.get(alias)
+        give_title(conversation, bound.tool.title if bound else f"/{alias}")
         refusal = None if bound else withheld(bot, run.person, alias)
         request = CallRequest("call", bot, bound or alias, run.input["arguments"], "person", refusal=refusal)
         call = await self._dispatcher.call(run, request)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from tabwire.core.admission.admission import Admission
 from tabwire.core.agent.bots import Bots, retention_of
 from tabwire.core.agent.modes import Modes
-from tabwire.core.apps.undo import undoable
 from tabwire.core.chats.decisions import Decisions
 from tabwire.core.conversations.conversation import Conversation, gone
 from tabwire.core.definitions.bot import Bot
@@ -175,16 +174,6 @@ class Chats:
         self._admission.write(conversation)
         self._groups.add(conversation, app)
         self._decisions.paired(conversation, app, chosen=True)
-
-    def undo(self, person: Person, conversation: Conversation, run: str) -> None:
-        person.require("approve")
-        if any(other.input.get("undoes") == run for other in conversation.state.runs.values()):
-            return  # Pressed twice.
-        if run in conversation.state.runs:
-            raise Conflict(phrase("chat.turn_running"))
-        if not (calls := undoable(conversation, run)):
-            raise Conflict(phrase("undo.nothing_left"))
-        self._engine.start(conversation, new_id(), "undo", {"undoes": run, "calls": [c.id for c in calls]}, person)
 
     async def set_variables(self, conversation: Conversation, values: JsonObject) -> None:
         """As the page, or whoever else acts for the person in the conversation."""

@@ -79,6 +79,17 @@ class Decisions:
                 self._apply(person, conversation, call, decision, edits.get(decision.interrupt))
         await conversation.stored()
 
+    async def check_edit(
+        self, person: Person, id: str, interrupt: str, arguments: JsonObject | None
+    ) -> tuple[Call, JsonObject | None]:
+        """The card's call, and the arguments that approving this edit would run it with, or None for its own."""
+        conversation = await self._reach(person, id)
+        call = self._waiting(person, conversation, Decision(interrupt=interrupt, action="approve"))
+        if call is None:
+            raise NotFound(phrase("card.not_found"))
+        edit = None if arguments is None else await self._edited(person, conversation, call, arguments)
+        return call, edit.resolved if edit else None
+
     def paired(self, conversation: Conversation, app: App, *, chosen: bool) -> None:
         """Let the calls that waited for this app go on. Only a person's choice settles which of several is meant."""
         for call in list(conversation.state.waiting.values()):

@@ -1,6 +1,6 @@
 """Storing a call's changes of state, and its one outcome."""
 
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack, cast
 
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.records import CallStateChanged
@@ -56,8 +56,14 @@ def end(conversation: Conversation, call: Call, status: Ending, message: str | N
 
 def applied(conversation: Conversation, call: Call) -> None:
     """The edits of a call that ended as `not_applied` have now been applied."""
-    call, person = change(conversation, call, status="ok"), conversation.state.runs[call.run].person
-    _, row = audit_row(conversation.header, conversation.buffer.next_seq, person, call, "ok", conversation.clock())
+    amend(conversation, call, conversation.state.runs[call.run].person, status="ok")
+
+
+def amend(conversation: Conversation, call: Call, by: Person, **fields: Any) -> None:
+    """Change a call that has ended. Its audit row then leads to the new record, for a lookup by its id."""
+    call = change(conversation, call, **fields)
+    status = cast(Ending, call.status)
+    _, row = audit_row(conversation.header, conversation.buffer.next_seq, by, call, status, conversation.clock())
     conversation.attach((AUDIT_AMENDED, row))
 
 

@@ -78,6 +78,8 @@ class App:
     problems: list[Problem] = field(default_factory=list)
     state: JsonObject = field(default_factory=dict)
     rev: int = 0
+    withdrawn_undos: list[str] | None = None
+    """None for a client that does not check its undos for later changes."""
     changed_at: dict[str, float] = field(default_factory=dict)
     """When each state key last changed, which decides whose value a group shares."""
     busy_ms: int = 0
@@ -112,7 +114,7 @@ class App:
         about = {"app": self.ref.name, "title": self.ref.title, "page_title": self.page_title}
         commands = [command.declaration for command in self.commands.values()]
         lists = {"allow": self.allow, "shares": self.shares, "commands": commands, "routes": self.routes}
-        return Declare(**about, **lists, state=self.state, rev=self.rev)
+        return Declare(**about, **lists, state=self.state, rev=self.rev, withdrawn_undos=self.withdrawn_undos)
 
     def info(self, listener: Tab | None) -> AppInfo:
         return AppInfo(
@@ -122,6 +124,7 @@ class App:
             page_title=self.page_title,
             commands=len(self.commands),
             here=listener is not None and listener.holds(self.tab),
+            withdrawn_undos=self.withdrawn_undos or None,
         )
 
     def detail(self, listener: Tab | None) -> AppDetail:

@@ -31,6 +31,8 @@ class Macro(Spec):
 
     user: str
     bot: str = ""
+    turn: str | None = None
+    """A digest of the turn that it was saved from."""
 
 
 class Chain(Runnable):

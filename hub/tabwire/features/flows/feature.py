@@ -38,6 +38,7 @@ from tabwire.features.flows.tool_block import ToolBlockRunner
 from tabwire.features.flows.toolset import Flows
 from tabwire.features.objects.feature import OBJECTS
 from tabwire.features.objects.store import Objects
+from tabwire.features.objects.undo import ObjectUndo
 from tabwire.limits import Limits
 from tabwire.models.registry import Models
 from tabwire.person import Person
@@ -68,12 +69,13 @@ async def _build(
     workers: Workers,
     limits: Limits,
     objects: Objects,
+    undo: ObjectUndo,
 ) -> Parts:
     call_graph, python = CallGraph(library, toolsets), PythonFunctions()
     live, stack = LiveDefinitions(library), CallStack()
     tool_blocks = ToolBlockRunner(dispatcher, toolsets, library, bots, call_graph, live)
     llm_blocks = LlmBlockRunner(models, prompter, offering, contexts, loop, tool_blocks)
-    interpreter = Interpreter(objects, call_graph, live, stack, tool_blocks, llm_blocks)
+    interpreter = Interpreter(objects, undo, call_graph, live, stack, tool_blocks, llm_blocks)
     signatures, macros = Signatures(toolsets, python), Macros(library, toolsets, bots, offering, admission)
     launcher = Launcher(library, call_graph, bots, conversations, engine, admission, presence, groups, chats, limits)
 

@@ -39,6 +39,7 @@ from tabwire.features.objects.datatypes import Type, conform, conform_all
 from tabwire.features.objects.expressions import fill, is_true, without_braces
 from tabwire.features.objects.staging import ObjectTransaction
 from tabwire.features.objects.store import Objects
+from tabwire.features.objects.undo import ObjectUndo
 from tabwire.limits import MIB
 from tabwire.messages import packed, phrase, unpacked
 from tabwire.templates import evaluate
@@ -70,6 +71,7 @@ class Interpreter:
     def __init__(
         self,
         objects: Objects,
+        undo: ObjectUndo,
         call_graph: CallGraph,
         live: LiveDefinitions,
         stack: CallStack,
@@ -79,6 +81,7 @@ class Interpreter:
         self._live = live
         self._stack = stack
         self._objects = objects
+        self._undo = undo
         self._call_graph = call_graph
         self._tool_blocks = tool_blocks
         self._llm_blocks = llm_blocks
@@ -110,6 +113,7 @@ class Interpreter:
                 self._live.require(run.person, [context.flow], transaction.tools if owns_stage else ())
             if owns_stage:
                 await transaction.commit()
+                self._undo.offer_committed(run, context.bot, transaction)
         except (Exception, Stopped):
             if staged:
                 transaction.roll_back()

@@ -57,7 +57,7 @@ def _parts(name: str, result: Json, depth: int = 3) -> Iterator[tuple[str, Json]
 def _source(known: dict[str, Json], name: str, value: Json) -> str | None:
     """The expression for the latest part of an earlier result that this argument was probably copied from."""
     equal = (source for source, part in reversed(known.items()) if part == value)
-    return next((source for source in equal if _is_distinctive(value) or source.endswith(f".{name}")), None)
+    return next((source for source in equal if _is_distinctive(value) or source.rpartition(".")[2] == name), None)
 
 
 def _input(name: str, title: str, value: Json, schema: Json) -> Typed:
@@ -73,7 +73,8 @@ async def steps_from_turn(
 ) -> tuple[list[Typed], list[Step]]:
     """The inputs and steps of a chain that repeats a turn's calls.
 
-    An argument that the model copied from an earlier result refers to that result. Every other becomes an input.
+    An argument that the model copied from an earlier result refers to that result, and one that it gave to several
+    tools is one input, so that later steps follow an edit. Every other becomes an input of its own.
     `schemas` has, by alias, the parameters that the model fills in. The bot's bindings still fill in the rest.
     """
     if run not in conversation.state.endings:
@@ -81,6 +82,7 @@ async def steps_from_turn(
     inputs: list[Typed] = []
     steps: list[Step] = []
     known: dict[str, Json] = {}
+    echoes: dict[str, str] = {}  # For a known value that only repeats a step's argument: that step's tool.
     taken = set(RESERVED)
     for alias, asked, call in _successful_calls(conversation, run):
         if alias not in schemas:
@@ -97,17 +99,21 @@ async def steps_from_turn(
             left_out = asked.get(name) is None and value not in asked.values()  # The model may know it by an alias.
             if left_out and "default" in schema and not call.edited:
                 continue  # The tool fills it in each time, perhaps with a new id.
-            source = _source(known, name, value)
+            # Two calls of one tool with the same value are two choices. Another tool was given it to match.
+            source = _source({key: part for key, part in known.items() if echoes.get(key) != call.tool}, name, value)
             if source is None:
                 taken.add(source := unique_name(name, taken, "value"))
                 inputs.append(_input(source, f"{call.title}: {title_of(name, schema.get('title'))}", value, schema))
+                known, echoes[source] = {source: value} | known, call.tool
             arguments[name] = f"{{{{ {source} }}}}"
         own = (
             {"bot": bot.name, "alias": binding.alias} if binding else {"origins": [call.app.origin] if call.app else []}
         )
         steps.append(Step(name=step, tool=call.tool, arguments=arguments, **own))
         result = await handles.read(conversation, call.result_handle) if call.result_handle else call.result
-        known |= {source: part for source, part in _parts(step, result) if part not in given.values()}
+        parts = dict(_parts(step, result))
+        known |= parts
+        echoes |= {source: call.tool for source, part in parts.items() if part in given.values()}
     if not steps:
         raise Invalid(phrase("flows.macro_empty"))
     return inputs, steps
@@ -151,6 +157,8 @@ class Macros(PersonalTools):
 
     async def save(self, person: Person, conversation: Conversation, run: str, title: str) -> Chain:
         title = " ".join(title.split())[:200]
+        if not any(each.isprintable() and not each.isspace() for each in title):
+            raise Invalid(phrase("flows.macro_needs_name"))
         if person.user != OWNER:
             self._admission.attempt(person, "macros saved", _SAVED_PER_MINUTE)
         bot = await self._bots.of(conversation)
@@ -158,11 +166,14 @@ class Macros(PersonalTools):
         schemas = {alias: bound.schema.parameters for alias, bound in offers.tools.items()}
         inputs, steps = await steps_from_turn(conversation, run, bot, schemas)
         async with self._saving:
+            turn = digest([conversation.id, run])
+            if saved := next((each for each in self.of(person) if each.macro and each.macro.turn == turn), None):
+                raise Conflict(phrase("flows.macro_saved_before", title=saved.title))
             taken = {entry.draft.name for entry in self._library.entries("chain")}
             # Other people's macros get a suffix, so that they cannot take a name that the owner's bots or files refer
             # to.
             stem = title if person.user == OWNER else f"{title[:40]} {digest(person.user)[:8]}"
-            macro = Macro(user=person.user, bot=bot.name)
+            macro = Macro(user=person.user, bot=bot.name, turn=turn)
             chain = Chain(name=unique_name(stem, taken, "macro"), title=title, inputs=inputs, steps=steps, macro=macro)
             self._check_quota(person.user, len(chain.model_dump_json()))
             await self._library.put([chain], person.name)

@@ -21,6 +21,7 @@ from tabwire.features.objects.tools import cached_tool, record_public_reason
 from tabwire.features.objects.typecheck import Checker
 from tabwire.messages import phrase
 from tabwire.person import Person
+from tabwire.protocol.shapes import Call
 from tabwire.schema import compile_schema, title_of
 from tabwire.values import JsonObject
 
@@ -32,6 +33,12 @@ def compiled(definition: Runnable, call_graph: CallGraph) -> Function:
     for fault in checker.faults:
         raise Invalid(phrase("input.invalid", problem=fault.message))
     return function
+
+
+def _rejected_step(invocation: Invocation) -> Call | None:
+    """A macro is all that its run does, and ends at the first step that does not succeed."""
+    made = invocation.run.conversation.state.calls.values()
+    return next((call for call in made if call.run == invocation.run.id and call.status == "rejected"), None)
 
 
 class Flows(Toolset):
@@ -82,6 +89,8 @@ class Flows(Toolset):
             if isinstance(error, BlockFailed | OutcomeUnknown):  # Other errors may quote the caller's arguments.
                 record_public_reason(run, path, public_message(error))
             message = message_for(run, error) if flow.private and not call.private else str(error)
+            if flow.macro and invocation.request.caller == "person" and (rejected := _rejected_step(invocation)):
+                return Outcome("rejected", message=phrase("flows.macro_stopped_at", title=rejected.title))
             return Outcome("unknown" if isinstance(error, OutcomeUnknown) else "error", message=message)
         except Stopped:
             return Outcome("error", message=phrase("flows.stopped_midway", why=run.state.stop_reason))

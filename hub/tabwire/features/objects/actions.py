@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.library import Library
+from tabwire.core.runs.run import Run
 from tabwire.core.tools.defaults import with_schema_defaults
-from tabwire.core.tools.tool import Invocation, Outcome, Target, Tool, Toolset
+from tabwire.core.tools.tool import Bound, CallRequest, Invocation, Outcome, Target, Tool, Toolset
 from tabwire.errors import Conflict, Invalid, NotFound
 from tabwire.features.objects.access import may_use, require_use
 from tabwire.features.objects.datatypes import conform_all, schema_of_all
@@ -18,18 +19,29 @@ from tabwire.features.objects.spec import Action, Rule, Value
 from tabwire.features.objects.staging import ObjectTransaction
 from tabwire.features.objects.store import Edit, Objects, key_of, key_value, validated
 from tabwire.features.objects.tools import cached_tool, record_public_reason
+from tabwire.features.objects.undo import ObjectUndo
 from tabwire.locales import local_time
 from tabwire.messages import phrase
 from tabwire.person import Person
+from tabwire.protocol.shapes import Call
 from tabwire.schema import compile_schema, title_of
 from tabwire.values import JsonObject, new_id
 
 
-def _tool(action: Action, version: int) -> Tool:
+def _tool(action: Action, version: int, *, undoable: bool = False) -> Tool:
     schema, title = compile_schema(schema_of_all(action.parameters)), title_of(action.name, action.title)
     ref = f"action:{action.name}"
     return cached_tool(
-        ref, action.name, title, action.description, schema, "Actions", read_only=False, approval=True, version=version
+        ref,
+        action.name,
+        title,
+        action.description,
+        schema,
+        "Actions",
+        read_only=False,
+        approval=True,
+        undoable=undoable,
+        version=version,
     )
 
 
@@ -47,9 +59,10 @@ class Actions(Toolset):
     kind = "action"
     recovers = True
 
-    def __init__(self, library: Library, objects: Objects) -> None:
+    def __init__(self, library: Library, objects: Objects, undo: ObjectUndo) -> None:
         self._library = library
         self._objects = objects
+        self._undo = undo
         # A tenant's actions run one at a time, so two chats that increment one counter both succeed.
         self._tenant_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -64,6 +77,16 @@ class Actions(Toolset):
     def _tool(self, action: Action) -> Tool:
         return _tool(*self._library.published(Action, action.name))
 
+    async def locate(self, run: Run, request: CallRequest, bound: Bound, call: Call) -> Target:
+        """Whether an action is reversible depends on who runs it, and where. A card that did not say so stays valid."""
+        target = await super().locate(run, request, bound, call)
+        approver, carded = bound.binding.approver, run.conversation.state.call_state(call).card
+        if (carded and not call.undoable) or (approver and not run.person.has_role(approver)):
+            return target
+        if not self._undo.would_offer(run, request.bot, call, []):
+            return target
+        return Target(_tool(*self._library.published(Action, target.tool.name), undoable=True))
+
     def with_defaults(self, target: Target, arguments: JsonObject) -> JsonObject:
         return with_schema_defaults(target.tool.schema.raw, arguments)
 
@@ -71,7 +94,7 @@ class Actions(Toolset):
         run, path = invocation.run, invocation.request.path
         transaction, kept = ObjectTransaction(self._objects, run, path), f"{path}/result"
         if kept in run.journal and (transaction.root or await transaction.was_applied()):
-            return Outcome("ok", run.journal[kept], staged=bool(transaction.root))
+            return self._outcome(invocation, transaction, kept)
         if run.stopping:
             return Outcome("not_run", message=run.state.stop_reason)
         action, version = self._library.published(Action, invocation.call.tool.partition(":")[2])
@@ -83,15 +106,21 @@ class Actions(Toolset):
             async with self._tenant_locks[transaction.tenant]:
                 edits = await self._plan(action, invocation, transaction)
                 run.record(kept, self._result(run.person, edits))
+                if invocation.call.undoable:
+                    self._undo.remember(run, invocation.call, edits, transaction.loaded if action.requires else {})
                 await transaction.apply(edits)
 
         if transaction.root:
             edits = await self._plan(action, invocation, transaction)
-            transaction.stage(edits)
+            transaction.stage(edits, transaction.loaded if action.requires else {})
             run.record(kept, self._result(run.person, edits))
         else:
             await self._objects.when_free(apply)
-        return Outcome("ok", run.journal[kept], staged=bool(transaction.root))
+        return self._outcome(invocation, transaction, kept)
+
+    def _outcome(self, invocation: Invocation, transaction: ObjectTransaction, kept: str) -> Outcome:
+        undo = self._undo.covers(invocation.run.conversation, invocation.call)
+        return Outcome("ok", invocation.run.journal[kept], undo=undo, staged=bool(transaction.root))
 
     async def _plan(self, action: Action, invocation: Invocation, transaction: ObjectTransaction) -> list[Edit]:
         """The action's edits. Access to their types is not checked: a customer may place an order without being allowed

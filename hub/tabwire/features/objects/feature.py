@@ -3,7 +3,9 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
+from tabwire.core.agent.bots import Bots
 from tabwire.core.definitions.library import Library
+from tabwire.core.tools.authority import Authority
 from tabwire.features import Feature, Parts
 from tabwire.features.objects import tables
 from tabwire.features.objects.actions import Actions
@@ -12,6 +14,7 @@ from tabwire.features.objects.read_tools import ReadTools
 from tabwire.features.objects.semantic_search import SemanticSearch
 from tabwire.features.objects.spec import Action, ObjectType
 from tabwire.features.objects.store import Objects
+from tabwire.features.objects.undo import ObjectUndo
 from tabwire.limits import Limits
 from tabwire.search import Embedders
 from tabwire.store.database import Database
@@ -21,12 +24,22 @@ if TYPE_CHECKING:
     from fastapi import APIRouter
 
 
-async def _build(database: Database, library: Library, workers: Workers, embedders: Embedders, limits: Limits) -> Parts:
+async def _build(
+    database: Database,
+    library: Library,
+    workers: Workers,
+    embedders: Embedders,
+    limits: Limits,
+    bots: Bots,
+    authority: Authority,
+) -> Parts:
     objects = Objects(database, library, workers, limits.reach_seconds)
     await objects.load()
+    undo = ObjectUndo(library, objects, bots, authority)
     return Parts(
-        services=[objects],
-        toolsets=[Actions(library, objects), ReadTools(library, objects, SemanticSearch(database, embedders))],
+        services=[objects, undo],
+        reversals=[undo],
+        toolsets=[Actions(library, objects, undo), ReadTools(library, objects, SemanticSearch(database, embedders))],
         definition_checks=[partial(object_faults, objects)],
     )
 

@@ -81,6 +81,8 @@ class Action(Definition):
     parameters: list[Typed] = []
     requires: list[Requirement] = []
     edits: list[Rule] = []
+    undoable: bool = True
+    """Whether the person who ran it in a chat may undo it there, while they could run it again."""
     roles: Roles = []
 
     @model_validator(mode="after")

@@ -22,6 +22,7 @@ from tabwire.features.objects.holds import Holder, ObjectId
 from tabwire.features.objects.spec import ObjectType
 from tabwire.features.objects.store import ChangedMeanwhile, Edit, Objects, key_of
 from tabwire.messages import phrase
+from tabwire.protocol.shapes import Call
 from tabwire.values import Json, JsonObject, digest
 
 MOST_EDITS = 10_000
@@ -42,6 +43,9 @@ class _Staged:
         self.tools: list[str] = []
         """The tool of each of those calls, filled in lazily."""
         self.last_effect = ""
+        self.has_follow_ups = False
+        self.required: dict[str, str] = {}
+        """The digests of the objects that the actions' requirements were checked on."""
         self.held: set[ObjectId] = set()
         """What this process knows to be held. After a restart the holds are taken again."""
         entries = {key.removeprefix(prefix): entry for key, entry in journal.items() if key.startswith(prefix)}
@@ -55,6 +59,8 @@ class _Staged:
             self.callers.append(path)
         if "effect" in entry:
             self.last_effect = path
+        self.has_follow_ups |= "follows" in entry
+        self.required |= entry.get("required", {})
         self.seen |= entry.get("seen", {})
         for edit in entry.get("edits", ()):
             first = self.edits.get((edit["type"], edit["key"]), edit)
@@ -75,6 +81,8 @@ class ObjectTransaction:
         self.tenant = run.person.tenant
         self._run = run
         self._path = path
+        self.loaded: dict[str, str] = {}
+        """The digest of each object that `load` has given, by `<type>/<key>`."""
         steps = path.split("/")
         above = ("/".join(steps[:count]) for count in range(1, len(steps) + 1))
         self.root = next((each for each in above if f"stage:{each}" in run.journal), None)
@@ -98,6 +106,21 @@ class ObjectTransaction:
             staged.tools.append(known[self._run.id_at(path)].tool)
         return set(staged.tools)
 
+    @property
+    def calls(self) -> list[Call]:
+        """The calls whose edits are staged."""
+        return [self._run.conversation.state.calls[self._run.id_at(path)] for path in self._staged.callers]
+
+    @property
+    def only_edits(self) -> bool:
+        """Whether the function has neither acted outside the hub nor moved its bot to another state."""
+        return not self._staged.last_effect and not self._staged.has_follow_ups
+
+    @property
+    def rested_on(self) -> dict[str, str]:
+        """The digest of each object that the function or its actions' requirements read."""
+        return self._staged.required | self._staged.seen
+
     def overlay(self, type: ObjectType) -> dict[str, JsonObject | None]:
         return self._staged.overlays[type.name]
 
@@ -119,6 +142,7 @@ class ObjectTransaction:
         key = key_of(kind, value)
         if (found := await self.get(kind, key)) is None:
             raise NotFound(phrase("objects.not_found", type=kind.name, property=kind.key, key=key))
+        self.loaded[f"{kind.name}/{key}"] = digest(found)
         if not trusted:
             self.note_read(kind, [found])
         return found
@@ -136,7 +160,7 @@ class ObjectTransaction:
         if first := {key: mark for key, mark in seen.items() if key not in self._staged.seen}:
             self._record(f"{self._path}/read{len(self._staged.seen)}", {"seen": first})
 
-    def stage(self, edits: list[Edit]) -> None:
+    def stage(self, edits: list[Edit], required: dict[str, str]) -> None:
         staged = self._staged
         if len(staged.edits) + len(edits) > MOST_EDITS:
             raise TooLarge(phrase("objects.too_many_edits", most=MOST_EDITS))
@@ -144,7 +168,7 @@ class ObjectTransaction:
             seen = staged.seen.get(f"{edit['type']}/{edit['key']}")
             if seen and (edit["type"], edit["key"]) not in staged.edits and seen != digest(edit["before"]):
                 raise ChangedMeanwhile(edit["type"], edit["key"])
-        self._record(self._path, {"edits": edits})
+        self._record(self._path, {"edits": edits, "required": required})
 
     def stage_follow_up(self, edit: Edit) -> None:
         """Stage an edit that the call causes indirectly, such as a change of the bot's state."""

@@ -18,6 +18,7 @@ def cached_tool(
     *,
     read_only: bool,
     approval: bool,
+    undoable: bool = False,
     timeout: float | None = None,
     version: int | None = None,
 ) -> Tool:
@@ -31,6 +32,7 @@ def cached_tool(
         source,
         read_only=read_only,
         approval=approval,
+        undoable=undoable,
         timeout=timeout,
         version=version,
     )

@@ -5,13 +5,16 @@ from typing import Any, assert_never
 
 from tabwire.core.agent.bots import Bots
 from tabwire.core.apps.links import Links
+from tabwire.core.apps.previews import Previews
 from tabwire.core.callers.direct_calls import DirectCalls
 from tabwire.core.callers.tickets import Candidates, DirectCall, FindApps, Listener
+from tabwire.core.callers.undo import ReceiptUndo
 from tabwire.core.chats.chat_calls import ChatCalls
 from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.decisions import Decisions
 from tabwire.core.chats.discovery import Discovery
 from tabwire.core.chats.inbox import Inbox
+from tabwire.core.chats.undo_requests import UndoRequests
 from tabwire.core.chats.views import Views
 from tabwire.core.pairing.groups import Groups
 from tabwire.core.pairing.presence import Presence
@@ -44,6 +47,9 @@ class Requests:
         presence: Presence,
         groups: Groups,
         links: Links,
+        previews: Previews,
+        undo: UndoRequests,
+        receipt_undo: ReceiptUndo,
         handlers: dict[type, SocketHandler],
     ) -> None:
         self._chats = chats
@@ -58,6 +64,9 @@ class Requests:
         self._presence = presence
         self._groups = groups
         self._links = links
+        self._previews = previews
+        self._undo = undo
+        self._receipt_undo = receipt_undo
         self._handlers = handlers
 
     async def open(self, tab: Tab, following: Following, request: r.Open, reply: Callable[[Json], None]) -> None:
@@ -81,6 +90,11 @@ class Requests:
                 return (await self._views.conversation(person, conversation)).call(outcome)
             case r.Decide():
                 await self._decisions.decide(person, request.conversation, request.decisions)
+            case r.UndoReceipt():
+                return await self._receipt_undo.undo(tab, request)
+            case r.PreviewEdit():
+                edit = (request.conversation, request.interrupt, request.arguments)
+                return await self._previews.follow_edit(*await self._decisions.check_edit(person, *edit))
             case r.ReadHandle():
                 return await self._decisions.read_handle(person, request.conversation, request.handle)
             case r.Leave():
@@ -141,7 +155,7 @@ class Requests:
             case r.Unpair():
                 self._groups.remove(conversation, request.app)
             case r.Undo():
-                self._chats.undo(person, conversation, request.run)
+                return await self._undo.turn(person, conversation, request)
             case r.SetVariables():
                 await self._chats.set_variables(conversation, request.values)
             case r.SaveMacro() | r.DeleteMacro():
