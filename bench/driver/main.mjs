@@ -47,15 +47,16 @@ const JOBS = {
     return { run, pages };
   },
 
-  async calls({ client, urls, lanes, seconds, pause, warm = 0.5, ...options }) {
-    const pair = await (await clientOf(client)).relay({ url: urls[0], callerUrl: urls.at(-1), ...options });
-    async function call() {
+  async calls({ client, urls, lanes, seconds, pause, callers = 1, warm = 0.5, ...options }) {
+    const { relay } = await clientOf(client);
+    const pairs = await many(callers, () => relay({ url: urls[0], callerUrl: urls.at(-1), ...options }));
+    async function call(lane) {
       const values = argumentsFor(randomUUID());
-      assert.equal((await pair.call(values)).receipt, handle(values).receipt);
+      assert.equal((await pairs[lane % callers].call(values)).receipt, handle(values).receipt);
     }
     const during = (limit) => measure(lanes, (_, passed) => passed < limit, call, pause);
     await during(warm);
-    return { run: () => during(seconds), pages: [pair], pid: pair.pid };
+    return { run: () => during(seconds), pages: pairs, pid: pairs[0].pid };
   },
 
   async tabs({ client, urls, count }) {

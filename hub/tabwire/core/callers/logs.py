@@ -78,7 +78,10 @@ class CallerLogs(Observer):
         overdue = [call.run for call in conversation.state.waiting.values() if runs[call.run].input["at"] <= cutoff]
         for run in overdue:
             self._engine.stop(conversation, run, phrase("call.expired"))
-        await self._conversations.until(conversation, lambda: runs.keys().isdisjoint(overdue) or None)
+        bursts = [run.id for run in runs.values() if run.program == BURST]  # Each holds the log back to its start.
+        for run in bursts:
+            self._engine.wake(conversation, run)
+        await self._conversations.until(conversation, lambda: runs.keys().isdisjoint(overdue + bursts) or None)
         self._checkpoint(conversation)
         await conversation.stored()
         open_calls = conversation.state.open_calls()
