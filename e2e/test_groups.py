@@ -1,5 +1,6 @@
 """One conversation across the incident table and the map."""
 
+from e2e.sdk_pages import chat_tag
 import json
 import math
 import re
@@ -32,7 +33,7 @@ def sites(start_hub, site):
     for name in origins:
         site.files |= {f"/{name}/{file.name}": file.read_bytes() for file in (DEMO / name).iterdir()}
         site.files[f"/{name}/"] = site.files[f"/{name}/index.html"]
-    site.files["/config.js"] = hub.client().get(f"{hub.demo_url}/config.js").text
+    site.files |= {path: hub.client().get(hub.demo_url + path).text for path in ("/config.js", "/config.json")}
     return origins
 
 
@@ -132,6 +133,44 @@ def test_the_job_from_a_chat_in_the_page_after_linking_two_sites(context, sites,
     expect(button(table, "Remove Map")).to_be_visible()
     button(table, "Apps").click()
     do_the_job(provider, rows, table, table, map_page)
+
+
+def test_an_embedded_bot_finds_a_map_that_was_open_before_its_site_was_allowed(context, start_hub, site, provider):
+    shop = site.origin("shop.test")
+    hub = start_hub(**demo_options(shop) | {"allow_origin": []})
+    map_page = visit(context, f"{hub.demo_url}/map/")
+    expect(map_page.get_by_text("Connected to Map")).to_be_visible()
+    hub.api.post("/origins", json={"origin": shop}).raise_for_status()
+    site.files["/"] = chat_tag(hub).replace("<tabwire-chat>", '<tabwire-chat bot="cartographer">')
+    page = visit(context, shop)
+    provider.script(call("set_view", place="Lisbon"), "Moved.")
+    say(page, "Show Lisbon")
+
+    button(map_page, "Apps").click()
+    for each in (map_page, page):
+        button(each, "Link another site").click()
+    button(map_page, "Get a code").click()
+    expect(map_page.locator(".link-code")).not_to_be_empty()
+    page.get_by_label("Link code").fill(map_page.locator(".link-code").inner_text())
+    button(page, "Link").click()
+    button(page, "Pair").click()
+    expect(map_page).to_have_title(re.compile("Lisbon"))
+
+
+def test_on_a_phone_the_dashboard_shows_the_map_the_table_and_the_chat(browser, hub):
+    with browser.new_context(viewport={"width": 360, "height": 740}, is_mobile=True) as phone:
+        page = visit(phone, f"{hub.demo_url}/dashboard/")
+        expect(page.get_by_title("Map", exact=True).first).to_be_in_viewport(ratio=1)
+        table = page.locator("iframe[name=incidents]")
+        expect(table.content_frame.get_by_label("Select INC-0005")).to_be_attached()
+        page.screenshot(path="/tmp/w/routers_tmp/d1.png")
+        table.scroll_into_view_if_needed()
+        expect(table.content_frame.get_by_label("Select INC-0005")).to_be_in_viewport()
+        page.screenshot(path="/tmp/w/routers_tmp/d2.png")
+        page.get_by_role("link", name="Chat").click()
+        expect(page.get_by_role("textbox", name="Message")).to_be_in_viewport()
+        page.screenshot(path="/tmp/w/routers_tmp/d3.png")
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
 def open_dashboard(context, url):

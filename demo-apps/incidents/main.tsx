@@ -1,6 +1,7 @@
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { TabwireProvider } from "tabwire/react";
+import { followAllowedOrigins } from "../shared/origins";
 import { config, fetchJson, start } from "../shared/page";
 import { count } from "../shared/wording";
 import { Choice } from "./choice";
@@ -75,6 +76,7 @@ function Incidents({ generated }: { generated: Incident[] }) {
 
 start(async () => {
   const generated = await fetchJson<Incident[]>("rows.json");
+  followAllowedOrigins("incidents", "Incidents");
   createRoot(document.querySelector("main") ?? document.body).render(
     <StrictMode>
       <TabwireProvider name="incidents" title="Incidents" {...config}>

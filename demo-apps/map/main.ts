@@ -1,5 +1,6 @@
 import { connect } from "tabwire";
 import { formatPoint } from "../shared/geometry";
+import { followAllowedOrigins } from "../shared/origins";
 import { config, fetchJson, start } from "../shared/page";
 import { createBasemap, type World } from "./basemap";
 import { addCommands } from "./commands";
@@ -24,6 +25,7 @@ start(async () => {
   addLabels(scene.map, places);
 
   const app = connect({ name: "map", title: "Map", ...config });
+  followAllowedOrigins("map", "Map");
   addCommands(app, scene, places);
 
   scene.onChange = () => {

@@ -103,7 +103,10 @@ def hub_routes(
 
 def demo_routes(instance: Instance, origins: Origins) -> ASGIApp:
     async def config(request: Request) -> Response:
-        settings = {"hub": instance.url, "allow": sorted(origins.configured | origins.stored)}
-        return Response(f"export default {dumps(settings)};", media_type="text/javascript")
+        settings = dumps({"hub": instance.url, "allow": sorted(origins.configured | origins.stored)})
+        if request.url.path.endswith(".json"):
+            return Response(settings, media_type="application/json")
+        return Response(f"export default {settings};", media_type="text/javascript")
 
-    return Router([Route("/", RedirectResponse("map/")), Route("/config.js", config), Mount("/", Files("demo"))])
+    routes = [Route("/", RedirectResponse("map/")), Route("/config.js", config), Route("/config.json", config)]
+    return Router([*routes, Mount("/", Files("demo"))])
