@@ -62,6 +62,7 @@ lint: $(DEV_TOOLS)
 	$(JS_BIN)/biome check --error-on-warnings
 	$(NODE) client-js/generate-api.mjs
 	$(JS_BIN)/tsc -p client-js
+	$(NODE) client-js/pack.mjs
 	$(JS_BIN)/tsc -p demo-apps
 
 format: $(DEV_TOOLS)

@@ -1,6 +1,5 @@
 """One conversation across the incident table and the map."""
 
-from e2e.sdk_pages import chat_tag
 import json
 import math
 import re
@@ -10,6 +9,7 @@ from playwright.sync_api import expect
 
 from e2e.controls import button, say
 from e2e.demo_pages import DEMO, approve, await_group, card, demo_options, features, reply, shapes, visit
+from e2e.sdk_pages import chat_tag
 from tests.provider import call
 
 JOB = "Plot the selected rows, draw a zone around them and flag everything inside it"
@@ -163,13 +163,10 @@ def test_on_a_phone_the_dashboard_shows_the_map_the_table_and_the_chat(browser, 
         expect(page.get_by_title("Map", exact=True).first).to_be_in_viewport(ratio=1)
         table = page.locator("iframe[name=incidents]")
         expect(table.content_frame.get_by_label("Select INC-0005")).to_be_attached()
-        page.screenshot(path="/tmp/w/routers_tmp/d1.png")
         table.scroll_into_view_if_needed()
         expect(table.content_frame.get_by_label("Select INC-0005")).to_be_in_viewport()
-        page.screenshot(path="/tmp/w/routers_tmp/d2.png")
         page.get_by_role("link", name="Chat").click()
         expect(page.get_by_role("textbox", name="Message")).to_be_in_viewport()
-        page.screenshot(path="/tmp/w/routers_tmp/d3.png")
         assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
