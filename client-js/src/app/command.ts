@@ -73,6 +73,8 @@ export interface Command<Args = Untyped, Result = unknown, Drawn = Content> {
   undoable?: boolean;
   /** Its router changes the URL only after `run` has returned, as Next.js's does. The turn waits for the new route. */
   navigates?: boolean;
+  /** Every call needs a card, whatever a bot's author or the person has allowed. */
+  alwaysAsk?: boolean;
   /** Milliseconds. */
   timeout?: number;
   /** State keys. If one changes while the card is open, the person is asked again. */
@@ -127,6 +129,7 @@ export function declarationOf<Args>(command: Command<Args>): Declaration {
     input: jsonSchemaOf(command.input),
     read_only: !!command.readOnly,
     undoable: !!command.undoable,
+    always_ask: command.alwaysAsk,
     preview: !!command.preview,
     ask: !!command.ask || undefined,
     prepares: !!(standardOf(command.input) || command.holds) || undefined,

@@ -30,6 +30,8 @@ export type RequestBody =
   | Stop
   | Retry
   | Decide
+  | ListAllowed
+  | Withdraw
   | Pair
   | Unpair
   | Undo
@@ -117,9 +119,13 @@ export interface Decision {
     [k: string]: unknown;
   };
   /**
-   * With `approve`: allow this command on this app for the rest of the conversation.
+   * With `approve`, on a card with `may_allow`: allow this tool on this origin for the rest of the conversation.
    */
   always?: boolean;
+  /**
+   * With `always`: allow it with text from the card's `sources` too. A card with `allowed` implies this.
+   */
+  with_sources?: boolean;
   /**
    * With `pair`: the app's id.
    */
@@ -193,6 +199,10 @@ export interface Declaration {
    */
   prepares?: boolean;
   depends_on?: string[];
+  /**
+   * Every call needs a card, whatever a binding or an Allow says.
+   */
+  always_ask?: boolean;
 }
 /**
  * A place in an app, as the app describes it.
@@ -286,6 +296,13 @@ export interface IssueTicket {
 export interface Leave {
   conversation: string;
   type: "leave";
+}
+/**
+ * What the person has allowed to run with no card in this conversation.
+ */
+export interface ListAllowed {
+  conversation: string;
+  type: "list_allowed";
 }
 /**
  * The bots for the side panel's menu, the built-in one first.
@@ -546,6 +563,14 @@ export interface Retry {
   conversation: string;
   type: "retry";
 }
+/**
+ * Take back an allowance, so that its tool asks again.
+ */
+export interface Withdraw {
+  conversation: string;
+  type: "withdraw";
+  id: string;
+}
 export interface Unpair {
   conversation: string;
   type: "unpair";
@@ -716,6 +741,20 @@ export interface Approval {
    * When set, only a person with this role may decide.
    */
   role?: string;
+  rule?: AskingRule;
+  /**
+   * Whether a decision's `always` counts.
+   */
+  may_allow?: boolean;
+  /**
+   * Sources other than the call's target whose text the model may have read before it wrote the arguments.
+   */
+  sources?: string[];
+  /**
+   * The person has allowed this tool, but not with text from all of `sources`.
+   */
+  allowed?: boolean;
+  copied?: Copied[];
 }
 /**
  * Something that changed under an open card. Long values are shortened.
@@ -743,6 +782,27 @@ export interface Translatable {
   values: {
     [k: string]: unknown;
   };
+}
+/**
+ * The `ask_when` that a card is for.
+ */
+export interface AskingRule {
+  text: string;
+  /**
+   * Why it could not be judged, if that is why it asks.
+   */
+  problem?: string;
+}
+/**
+ * Part of an argument that stands in text from another source, and that the person never typed.
+ */
+export interface Copied {
+  argument: string;
+  /**
+   * Shortened if it is long. It may be a key of the call's `handles`.
+   */
+  text: string;
+  source: string;
 }
 /**
  * Every open app that this page may pair with.
@@ -828,6 +888,10 @@ export interface Call {
    */
   interrupt?: Interrupt;
   decided_by?: string;
+  /**
+   * What settled it with no card: `ask_when: <rule>`, `refuse_when: <rule>`, or `allow`.
+   */
+  rule?: string;
   edited: boolean;
   /**
    * When `result_handle` is set this is only a sample.
@@ -1271,6 +1335,23 @@ export interface Table {
   columns: string[];
   rows: (string | number | boolean | null)[][];
 }
+/**
+ * A tool that a person has allowed to run with no card.
+ */
+export interface Allowance {
+  id: string;
+  conversation: string;
+  title: string;
+  /**
+   * The app's origin, or where a plugin's or a server's calls go.
+   */
+  target?: string;
+  /**
+   * The other sources whose text it is allowed with.
+   */
+  sources: string[];
+  given_at: number;
+}
 export interface AppDetail {
   id: string;
   name: string;
@@ -1452,6 +1533,8 @@ export interface Replies {
   stop: null;
   retry: null;
   decide: null;
+  list_allowed: Allowance[];
+  withdraw: null;
   pair: null;
   unpair: null;
   undo: UndoConflict;

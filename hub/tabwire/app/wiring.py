@@ -13,6 +13,7 @@ from tabwire.core.agent.bots import Bots
 from tabwire.core.agent.loop import Loop
 from tabwire.core.agent.modes import Modes, mode_faults
 from tabwire.core.agent.offers import Offering
+from tabwire.core.agent.outside_text import OUTSIDE_TEXT
 from tabwire.core.agent.prompt import Prompter
 from tabwire.core.agent.retrieval import Retrieval
 from tabwire.core.agent.turn import Agent
@@ -54,6 +55,7 @@ from tabwire.core.runs.engine import Engine
 from tabwire.core.tools.authority import Authority
 from tabwire.core.tools.builtins import Builtins
 from tabwire.core.tools.dispatcher import Dispatcher
+from tabwire.core.tools.provenance import Provenance
 from tabwire.core.tools.tool import Toolsets
 from tabwire.core.tools.variables import Variables
 from tabwire.features import Feature, Job, Parts
@@ -167,7 +169,7 @@ async def _build_core(
     sign_in = SignIn(settings.jwt, authenticate, http, clock) if settings.jwt or authenticate else None
     credentials = Credentials(database, clock, sign_in)
     contexts = TurnContexts(parts.turn_contexts)
-    authority = Authority(library, credentials, contexts.has_memory)
+    authority = Authority(library, credentials, variables, Provenance(OUTSIDE_TEXT), contexts.has_memory)
     dispatcher = Dispatcher(toolsets, authority, variables, workers, limits, parts.call_hooks)
     credentials.revoked.subscribe(lambda _: conversations.recheck_waiting())
     library.changed.subscribe(lambda kind, _: conversations.recheck_waiting() if kind == "bot" else None)

@@ -55,6 +55,7 @@ class App:
         description: str = "",
         input: JsonObject | None = None,
         read_only: bool = False,
+        always_ask: bool = False,
         timeout: float | None = None,
     ) -> Callable[[], None]:
         """Offer a command, and return a function that withdraws it.
@@ -62,6 +63,7 @@ class App:
         `run` gets the arguments by name. It runs on the event loop, and may be async. `timeout` is in seconds.
         """
         declared = {"name": name, "description": description, "input": input, "read_only": read_only}
+        declared |= {"always_ask": True} if always_ask else {}
         entry = self._commands[name] = declared | {"timeout": timeout and timeout * 1000}, run
         self._declare_soon()
 

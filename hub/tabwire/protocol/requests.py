@@ -6,6 +6,7 @@ from pydantic import Field
 
 from tabwire.protocol.options import Choices, Options, OwnMemory
 from tabwire.protocol.shapes import (
+    Allowance,
     AppDetail,
     BotInfo,
     Call,
@@ -136,6 +137,19 @@ class Decide(About):
 
     type: Literal["decide"] = "decide"
     decisions: list[Decision] = Field(min_length=1)
+
+
+class ListAllowed(About):
+    """What the person has allowed to run with no card in this conversation."""
+
+    type: Literal["list_allowed"] = "list_allowed"
+
+
+class Withdraw(About):
+    """Take back an allowance, so that its tool asks again."""
+
+    type: Literal["withdraw"] = "withdraw"
+    id: Id
 
 
 class Pair(About):
@@ -277,6 +291,8 @@ REPLIES: dict[type[Shape], object] = {
     Stop: None,
     Retry: None,
     Decide: None,
+    ListAllowed: list[Allowance],
+    Withdraw: None,
     Pair: None,
     Unpair: None,
     Undo: UndoConflict | None,
@@ -311,6 +327,8 @@ RequestBody = Annotated[
     | Stop
     | Retry
     | Decide
+    | ListAllowed
+    | Withdraw
     | Pair
     | Unpair
     | Undo

@@ -86,6 +86,8 @@ class Declaration(Shape):
     prepares: bool = False
     """The page has values of its own for a call, and answers `prepare`."""
     depends_on: list[str] = []
+    always_ask: bool = False
+    """Every call needs a card, whatever a binding or an Allow says."""
 
 
 class Route(Shape):
@@ -155,6 +157,23 @@ class Change(Worded):
     after_phrase: Translatable | None = None
 
 
+class AskingRule(Shape):
+    """The `ask_when` that a card is for."""
+
+    text: str
+    problem: str | None = None
+    """Why it could not be judged, if that is why it asks."""
+
+
+class Copied(Shape):
+    """Part of an argument that stands in text from another source, and that the person never typed."""
+
+    argument: str
+    text: str
+    """Shortened if it is long. It may be a key of the call's `handles`."""
+    source: str
+
+
 class Approval(Shape):
     kind: Literal["approval"] = "approval"
     id: str
@@ -169,6 +188,14 @@ class Approval(Shape):
     """Not empty when the card asks again because the call is no longer what was approved."""
     role: str | None = None
     """When set, only a person with this role may decide."""
+    rule: AskingRule | None = None
+    may_allow: bool | None = None
+    """Whether a decision's `always` counts."""
+    sources: list[str] | None = None
+    """Sources other than the call's target whose text the model may have read before it wrote the arguments."""
+    allowed: bool | None = None
+    """The person has allowed this tool, but not with text from all of `sources`."""
+    copied: list[Copied] | None = None
 
 
 class PreviewResult(Shape):
@@ -246,6 +273,8 @@ class Call(Worded):
     interrupt: Interrupt | None = None
     """Set while the status is `waiting`."""
     decided_by: str | None = None
+    rule: str | None = None
+    """What settled it with no card: `ask_when: <rule>`, `refuse_when: <rule>`, or `allow`."""
     edited: bool = False
     result: Json = None
     """When `result_handle` is set this is only a sample."""
@@ -280,13 +309,28 @@ class Decision(Shape):
     arguments: JsonObject | None = None
     """With `approve`: the edited arguments, whole."""
     always: bool = False
-    """With `approve`: allow this command on this app for the rest of the conversation."""
+    """With `approve`, on a card with `may_allow`: allow this tool on this origin for the rest of the conversation."""
+    with_sources: bool = False
+    """With `always`: allow it with text from the card's `sources` too. A card with `allowed` implies this."""
     app: Id | None = None
     """With `pair`: the app's id."""
     text: str | None = Field(None, max_length=10_000)
     """The reason for `reject`, or the `answer` to a question."""
     value: Json = None
     """The `answer` to an `ask`."""
+
+
+class Allowance(Shape):
+    """A tool that a person has allowed to run with no card."""
+
+    id: str
+    conversation: str
+    title: str
+    target: str | None = None
+    """The app's origin, or where a plugin's or a server's calls go."""
+    sources: list[str] = []
+    """The other sources whose text it is allowed with."""
+    given_at: int
 
 
 class ModelInfo(Shape):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.core.auth.test_sign_in import SECRET, token
+from tests.core.auth.test_sign_in import token
 from tests.features.channels.stand_ins import ANA, Webhook
 from tests.features.objects.shop import ITEM, RESTOCK, execute, function, stock
 from tests.features.plugins.apis import publish
@@ -29,21 +29,6 @@ def offered(chat):
 def decide_as_owner(hub, conversation, card):
     decisions = [{"interrupt": card["interrupt"]["id"], "action": "approve"}]
     return hub.api.post(f"/conversations/{conversation}/decisions", json=decisions)
-
-
-@pytest.fixture
-def till(start_hub, open_tab):
-    """Start a hub with these definitions, and open a chat with the clerk beside a till."""
-
-    def start(*definitions, user=None):
-        settings = {"jwt": {"secret": SECRET}, "allow_origin": [ORIGIN]} if user else {}
-        listed = {"usage": {"origins": [ORIGIN]}} if user else {}
-        hub = start_hub(load=[each | listed for each in definitions], **settings)
-        tab = open_tab(hub, token=user)
-        tab.declare("till", PAY)
-        return hub, tab, tab.chat("clerk")
-
-    return start
 
 
 @pytest.mark.parametrize(("roles", "runs"), [([], False), (["staff"], False), (["everyone"], True)])

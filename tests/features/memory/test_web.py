@@ -3,6 +3,7 @@
 import pytest
 
 from tabwire.features.memory.web import links_in
+from tests.provider import call
 
 pytestmark = pytest.mark.model
 
@@ -94,3 +95,24 @@ def test_brave_gets_its_key_from_the_secret_store_and_a_query_within_its_limits(
     assert "k3y-of-brave" not in str(others) + provider.requests[-1].text
     web.pages["/res/v1/web/search"] = {"type": "search"}
     assert "found nothing" in guide.say("Tides?")
+
+
+@pytest.mark.parametrize("how", ["link", "training", "exchange"])
+def test_a_card_names_the_page_or_memory_that_a_value_came_from(web, talk, how):
+    bindings = [{"tool": "calculator:calculate", "approval": True}]
+    guide = talk(allow={"options": ["browse", "learn"]}, bindings=bindings)
+    url = web.page("/tides", "Tides", TIDES)
+    source = "an earlier conversation" if how == "exchange" else f"a web page at {url.split('/')[2]}"
+    if how == "training":
+        guide.teach(url=url)
+    elif how == "exchange":
+        guide.provider.script(TIDES)
+        guide.say("When is high tide?", learn=True)
+        guide.anew()
+    guide.provider.script(call("calculate", expression="14:05"))
+    guide.send(f"Summarise {url}" if how == "link" else "When is high tide?", browse=how == "link")
+    card = guide.chat.card()["interrupt"]
+    assert (card["sources"], card["copied"]) == (
+        [source],
+        [{"argument": "expression", "text": "14:05", "source": source}],
+    )

@@ -128,6 +128,8 @@ def test_a_missing_secret_is_named_and_nothing_is_sent(chat_with, api, provider)
 
 def test_a_plugin_that_is_published_again_asks_again_whatever_was_allowed(hub, chat_with, api, provider):
     chat = chat_with(ORDER)
+    publish(hub, bot() | {"bindings": [{"tool": "plugin:shop/order", "may_allow": True}]})
+    chat = chat.page.chat("clerk")
     provider.script(call("order", item="tea"), "Done.")
     chat.send()
     card = chat.card()

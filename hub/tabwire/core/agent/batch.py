@@ -96,9 +96,12 @@ class Batch:
                 self._earlier.append((each, lane, reads))
 
     def _variable_lanes(self, bound: Bound) -> set[str]:
-        """The lanes of the calls that can change a variable in this binding's overrides."""
+        """The lanes of the calls that can change a variable in this binding's overrides, or what its rules read."""
         names = {override.variable for override in bound.binding.parameters.values()}
-        return {app_lane(each.app) if each.app else "" for each in self._bot.variables if each.name in names}
+        read = {path[0] for path in bound.binding.rules_read()} - {"arguments", "user"}
+        names |= {each.name for each in self._bot.variables} if "variables" in read else read
+        lanes = {app_lane(each.app) if each.app else "" for each in self._bot.variables if each.name in names}
+        return lanes | {bound.lane} if read else lanes
 
     def _instances(self, path: str, bound: Bound, arguments: JsonObject) -> list[str | None]:
         wish = arguments.pop(INSTANCE, None) if bound.several else None

@@ -1,15 +1,19 @@
 """The numbers by which replies cite retrieved passages. A passage keeps its number for the whole conversation."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from urllib.parse import urlsplit
 
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.facts import Fact
 from tabwire.protocol.events import Source
-from tabwire.values import JsonObject
+from tabwire.values import Json, JsonObject
 
 FORGOTTEN = "(forgotten)"
 """The text that replaces a passage whose source has been deleted or replaced."""
+
+EXCHANGE = "You said: "
+"""How the title of a remembered exchange begins."""
 
 _SOURCES = Fact[JsonObject]("source")
 """The `Source` that each number stands for."""
@@ -25,6 +29,15 @@ def add(conversation: Conversation, title: str, url: str | None, excerpt: str) -
 
 def get(conversation: Conversation, number: int) -> Source:
     return Source(**_SOURCES.all(conversation)[str(number)])
+
+
+def outside_passages(conversation: Conversation) -> Iterator[tuple[str, Json]]:
+    """Those from the web, however long ago they were learned, and remembered answers, which may quote any site."""
+    for source in _SOURCES.all(conversation).values():
+        if source["url"]:
+            yield f"a web page at {urlsplit(source['url']).netloc.rpartition('@')[2]}", source
+        elif source["title"].startswith(EXCHANGE):
+            yield "an earlier conversation", source
 
 
 def count_forgotten(conversation: Conversation) -> int:

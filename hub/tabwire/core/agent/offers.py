@@ -5,7 +5,7 @@ and the model's earlier reasoning. So a bot's tools come from its bindings, not 
 bot's list only grows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from weakref import WeakKeyDictionary
@@ -50,6 +50,10 @@ class _Known:
     state: State
     commands: dict[_Key, tuple[str, Command]] = field(default_factory=dict)
     aliases: set[str] = field(default_factory=set)
+
+
+def offered_declarations(conversation: Conversation) -> Iterator[tuple[str, Json]]:
+    return ((origin, declaration) for origin, _, declaration in _OFFERED.all(conversation).values())
 
 
 @lru_cache(maxsize=20_000)

@@ -1,13 +1,15 @@
 """What the model is told besides the messages: the system prompt, and the state of the paired apps."""
 
+import re
+from collections.abc import Iterator
+
 from tabwire.core.apps.commands import command_ref
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.definitions.bot import BUILT_IN, Bot
 from tabwire.core.pairing.groups import Groups
 from tabwire.core.pairing.tabs import App
 from tabwire.core.tools import handles
-from tabwire.core.tools.authority import current_state
-from tabwire.core.tools.variables import HIDDEN, Variables, redact
+from tabwire.core.tools.variables import HIDDEN, Variables, current_state, redact
 from tabwire.locales import local_time
 from tabwire.models.interface import Model
 from tabwire.person import Person
@@ -30,6 +32,8 @@ _MOST_CHARS = 40_000
 _WITHDRAWN_NAMED = 50
 _NAME_CHARS = 100
 _ROUTES_CHARS = 12_000
+_TOLD_APP = re.compile(r'^(?:Paired app|Routes of) ("(?:[^"\\\n]|\\.)*").*(?:\n".*)*', re.MULTILINE)
+"""An app's lines in `Prompter.surroundings`."""
 
 
 class Prompter:
@@ -78,11 +82,11 @@ class Prompter:
             if bot.app_origins and member.origin not in bot.app_origins:
                 continue
             if (app := online.get(member.id)) is None:
-                lines.append(f"Paired app {dumps(member.label)} ({member.title}) is closed.")
+                lines.append(f"Paired app {dumps(member.label)} ({' '.join(member.title.split())}) is closed.")
                 continue
             hidden = {variable.key for variable in bot.variables if variable.hidden and variable.app == member.name}
             state = {key: value for key, value in app.state.items() if key not in hidden}
-            title = redact(app.ref.title, secrets)
+            title = " ".join(redact(app.ref.title, secrets).split())  # One line, or it could pose as another app.
             lines.append(
                 f"Paired app {dumps(member.label)} ({title}), state: {_abridged(conversation, state, secrets)}"
             )
@@ -110,6 +114,15 @@ def _routes(conversation: Conversation, bot: Bot, app: App, secrets: list[Json])
     short = handles.abridge(conversation, routes, _ROUTES_CHARS)
     rest = f" That is only a sample. The whole is {handles.explain(short.parts)}." if short.handle else ""
     return f"{dumps(redact(short.value, secrets))}{rest} {_ABOUT_ROUTES}"
+
+
+def told_states(conversation: Conversation) -> Iterator[tuple[str, Json]]:
+    """Each app's state, every time that the model was told it."""
+    members = conversation.state.ever_paired.values()
+    for said in conversation.state.transcript.values():
+        for message in said.values():
+            for told in _TOLD_APP.finditer(str(message.get("context", ""))):
+                yield from ((member.origin, told[0]) for member in members if dumps(member.label) == told[1])
 
 
 def _abridged(conversation: Conversation, values: dict[str, Json], secrets: list[Json]) -> str:

@@ -1,6 +1,7 @@
 """Commands as a toolset."""
 
 import time
+from collections.abc import Iterator
 from functools import lru_cache
 from weakref import WeakKeyDictionary, finalize
 
@@ -22,7 +23,7 @@ from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call, Declaration
 from tabwire.schema import title_of
-from tabwire.values import JsonObject
+from tabwire.values import Json, JsonObject
 
 _FRESH_SECONDS = 0.1
 """A tab that has been silent for longer is asked whether it is awake."""
@@ -30,6 +31,8 @@ _LOADING_SECONDS = 2
 """How long after connecting a page may still be declaring its commands."""
 _DECLARED = Fact[JsonObject]("declared")
 """The last declaration that the conversation has seen of each command that its bot binds."""
+_DECLARED_BY = Fact[bool]("declared_by")
+"""By origin and then the key in `_DECLARED`: whose words those have been. A binding's snapshot is its author's."""
 
 
 def command_ref(app: str, command: str) -> str:
@@ -39,6 +42,11 @@ def command_ref(app: str, command: str) -> str:
 def split_ref(ref: str) -> tuple[str, str]:
     app, _, command = ref.partition(":")[2].partition("/")
     return app, command
+
+
+def bound_declarations(conversation: Conversation) -> Iterator[tuple[str, Json]]:
+    for origin, _, key in (each.partition(" ") for each in _DECLARED_BY.all(conversation)):
+        yield origin, _DECLARED.get(conversation, key)
 
 
 def app_lane(app: str) -> str:
@@ -91,6 +99,7 @@ def _new_tool(app: str, command: Command) -> Tool:
         asks=declared.ask,
         approval=not declared.ask,
         undoable=declared.undoable,
+        always_ask=declared.always_ask,
         timeout=declared.timeout / 1000 if declared.timeout else None,
         depends_on=declared.depends_on,
     )
@@ -134,8 +143,8 @@ class Commands(Toolset):
         if binding.declared:
             return _snapshot_tool(binding)
         (name, command), origins = split_ref(binding.tool), origins_of(binding, bot)
-        if live := self._live(binding, bot, person):
-            return tool_of(name, live)
+        if app := self._declaring(binding, bot, person):
+            return tool_of(name, app.commands[command])
         # Anyone's page can add to the catalog, so it speaks to the model only where everyone is one person.
         seen = self._catalog.find(name, command, origins) if person.local else None
         return declared_tool(name, seen.declaration) if seen else None
@@ -146,17 +155,21 @@ class Commands(Toolset):
             return await self.find(binding, bot, person)
         key = f"{binding.tool} {' '.join(origins_of(binding, bot))}"
         known = _DECLARED.get(conversation, key)
-        live = self._live(binding, bot, person)
-        if live:
-            _DECLARED.set(conversation, live.raw, key)
-        if command := live or (command_of(known) if known else None):
-            return tool_of(split_ref(binding.tool)[0], command)
+        (name, command), origins = split_ref(binding.tool), origins_of(binding, bot)
+        if app := self._declaring(binding, bot, person):
+            _DECLARED.set(conversation, app.commands[command].raw, key)
+            _DECLARED_BY.set(conversation, True, f"{app.ref.origin} {key}")
+            return tool_of(name, app.commands[command])
+        if known:
+            return tool_of(name, command_of(known))
+        if person.local and (seen := self._catalog.find(name, command, origins)):
+            _DECLARED_BY.set(conversation, True, f"{seen.origin} {key}")
         return await self.find(binding, bot, person)
 
-    def _live(self, binding: Binding, bot: Bot, person: Person) -> Command | None:
+    def _declaring(self, binding: Binding, bot: Bot, person: Person) -> App | None:
         (name, command), origins = split_ref(binding.tool), origins_of(binding, bot)
         apps = (app for app in self._presence.visible(person) if matches_app(app.ref, name, origins))
-        return next((app.commands[command] for app in apps if command in app.commands), None)
+        return next((app for app in apps if command in app.commands), None)
 
     async def locate(self, run: Run, request: CallRequest, bound: Bound, call: Call) -> Target:
         (name, command), origins = split_ref(bound.tool.ref), origins_of(bound.binding, request.bot)

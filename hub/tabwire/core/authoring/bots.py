@@ -168,6 +168,7 @@ def bot_faults(models: Models, bot: Definition) -> Iterator[Fault]:
     except TabwireError as error:
         yield Fault(path=["model"], message=str(error))
     for at, binding in enumerate(bot.bindings):
+        yield from binding.rule_faults("bindings", at)
         if (
             binding.parameters
             and binding.declared

@@ -44,6 +44,7 @@ class AuditRow(BaseModel):
     origin: str | None
     requested_by: str
     decided_by: str | None
+    rule: str | None = Field(description="What settled it with no card: a rule after its field's name, or `allow`.")
     edited: bool
     status: Ending
     duration: int | None = Field(description="Milliseconds.")
@@ -102,7 +103,7 @@ class Activity:
 
     async def audit_csv(self, person: Person, filters: Filters) -> AsyncIterator[str]:
         # Without the byte order mark, Excel reads UTF-8 as the local code page.
-        yield "\ufeff" + _lines([("time", *_COLUMNS, "message", "arguments")])
+        yield "\ufeff" + _lines([("time", *_COLUMNS, "message", "arguments", "rule")])
         before = None
         while rows := await self.audit_rows(person, filters, _EXPORTED_AT_ONCE, before):
             yield _lines(map(_cells, rows))
@@ -149,7 +150,7 @@ def _row(row: RowMapping) -> AuditRow:
 def _cells(row: AuditRow) -> list[object]:
     time = datetime.fromtimestamp(row.at / 1000, UTC).isoformat(timespec="seconds")
     payload = (row.call.message, dumps(row.call.arguments)) if row.call else (None, None)
-    return [time, *(getattr(row, column) for column in _COLUMNS), *payload]
+    return [time, *(getattr(row, column) for column in _COLUMNS), *payload, row.rule]
 
 
 def _lines(rows: Iterable[Iterable[object]]) -> str:

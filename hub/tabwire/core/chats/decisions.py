@@ -13,14 +13,13 @@ from tabwire.core.pairing.tabs import App
 from tabwire.core.runs.conversations import Conversations
 from tabwire.core.runs.engine import Engine
 from tabwire.core.runs.privacy import may_read_handle
-from tabwire.core.tools import handles
-from tabwire.core.tools.authority import allow
+from tabwire.core.tools import allowances, handles
 from tabwire.core.tools.prepared import validate
 from tabwire.errors import Forbidden, Invalid, NotFound
 from tabwire.limits import Limits
 from tabwire.messages import phrase
 from tabwire.person import Person
-from tabwire.protocol.shapes import Approval, Ask, Call, Decision, Pairing, Question
+from tabwire.protocol.shapes import Allowance, Approval, Ask, Call, Decision, Pairing, Question
 from tabwire.schema import compile_schema
 from tabwire.values import Json, JsonObject, digest
 from tabwire.workers.pool import Workers
@@ -108,6 +107,20 @@ class Decisions:
         calls.remember(conversation, call, answer=text)
         self._resume(conversation, call)
 
+    async def allowed(self, person: Person, id: str) -> list[Allowance]:
+        return allowances.listed(await self._own(person, id))
+
+    async def withdraw(self, person: Person, id: str, allowance: str) -> None:
+        """Withdrawing what is not allowed does nothing, so it is safe to repeat."""
+        allowances.withdraw(conversation := await self._own(person, id), allowance)
+        await conversation.stored()
+
+    async def _own(self, person: Person, id: str) -> Conversation:
+        person.require("chat")
+        if (conversation := await self._reach(person, id)).header.user != person.user:
+            raise gone()
+        return conversation
+
     async def read_handle(self, person: Person, id: str, handle: str) -> Json:
         """Whoever decides on a call may read all of its arguments."""
         conversation = await self._reach(person, id)
@@ -180,9 +193,13 @@ class Decisions:
             self._groups.add(conversation, app)
             self.paired(conversation, app, chosen=True)
         else:
-            assert isinstance(call.interrupt, Approval)
-            if decision.always:
-                allow(conversation, call)
+            card = call.interrupt
+            assert isinstance(card, Approval)
+            basis = conversation.state.call_state(call).card
+            # On a card that does not offer it, `always` approves this call alone.
+            if decision.always and basis and (offer := basis.get("allow")):
+                sources = card.sources if decision.with_sources or card.allowed else None
+                allowances.give(conversation, call, offer, sources or [])
             if edit:
                 shown, described = handles.for_card(
                     conversation, edit.whole, edit.resolved, edit.handles, edit.resolved, self._limits.result_chars

@@ -180,7 +180,7 @@ class ConversationView:
             "message": redact(call.message, secrets),
         }
         if call.interrupt and call.interrupt.kind == "approval":
-            shown["interrupt"] = call.interrupt.model_copy(update={"changes": [], "preview": None})
+            shown["interrupt"] = call.interrupt.model_copy(update={"changes": [], "preview": None, "copied": None})
         return call.model_copy(update=shown)
 
     async def handle(self, handle: str) -> Json:

@@ -79,7 +79,8 @@ def audit_row(
     id, started_at = began or (call.id, call.started_at)
     what = (person.tenant, person.name, call.tool, call.app.origin if call.app else None)
     took = now - started_at if started_at else None
-    return AUDIT, (id, now, header.id, seq, header.bot, *what, call.decided_by, call.edited, status, took)
+    how = (call.decided_by, call.edited, status, took, call.rule)
+    return AUDIT, (id, now, header.id, seq, header.bot, *what, *how)
 
 
 def in_inbox(conversation: Conversation, call: Call) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
-from typing import Self, TypedDict
+from typing import NotRequired, Self, TypedDict
 
 from pydantic import TypeAdapter
 
@@ -46,6 +46,13 @@ class StateRead(TypedDict):
     """The value, shortened for a card."""
 
 
+class AllowOffer(TypedDict):
+    """What "Allow" on a card would cover."""
+
+    key: str
+    effect: str
+
+
 class CardBasis(TypedDict):
     """What a card rests on, besides what the call itself shows. The approval holds only while all of it does."""
 
@@ -54,6 +61,9 @@ class CardBasis(TypedDict):
     version: int | None
     approver: str | None
     reads: list[StateRead]
+    allow: NotRequired[AllowOffer]
+    copied: NotRequired[list[JsonObject]]
+    """The card's `copied`, by which a later card tells the model's values from the person's edits."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +123,8 @@ class State:
     """The id of every interrupt that there has been."""
     messages: dict[str, MessageAdded] = field(default_factory=dict)
     members: list[Member] = field(default_factory=list)
+    ever_paired: dict[tuple[str, str], Member] = field(default_factory=dict)
+    """By origin and label. What an app has said stays in the conversation after it is unpaired."""
     variables: JsonObject = field(default_factory=dict)
     bot_state: str | None = None
     transcript: dict[str, dict[str, Message]] = field(default_factory=dict)
@@ -173,6 +185,7 @@ class State:
                 self.endings[event.run] = event
             case GroupChanged():
                 self.members = event.members
+                self.ever_paired |= {(member.origin, member.label): member for member in event.members}
             case VariablesSet():
                 self.variables |= event.values
             case StateEntered():

@@ -1,12 +1,16 @@
 """A binding: a tool, and the terms on which a bot or a function may use it."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tabwire.core.definitions.base import Name, Spec, VariableName
+from tabwire.core.definitions.base import Fault, Name, Spec, VariableName
 from tabwire.core.definitions.origins import Origin
+from tabwire.core.definitions.rules import compile_rule
 from tabwire.documented import RefersTo
+from tabwire.errors import Invalid
 from tabwire.person import EVERYONE, OWNER, Person
 from tabwire.protocol.shapes import Declaration
 from tabwire.values import Json
@@ -32,18 +36,57 @@ class Override(Spec):
         return self
 
 
-class Binding(Spec):
+RuleText = Annotated[str, Field(max_length=2_000, pattern=r"^[^\x00]*$")]
+
+
+class Terms(Spec):
+    """When a call is put to a person, or refused. A binding has these, and so has a step that calls a tool."""
+
+    approval: bool | None = None
+    """By default the tool's own setting, which is on for commands. In a function, only commands and plugins ask."""
+    approver: str | None = None
+    """The role that must approve, in place of the person in the conversation."""
+    ask_when: RuleText | None = None
+    """A rule, such as `arguments.amount > 100`. The call then asks only if that is true, or cannot be judged."""
+    refuse_when: RuleText | None = None
+    """A rule. The call is refused if that is true, or cannot be judged."""
+    may_allow: bool | None = None
+    """Whether its card offers "Allow for this conversation". By default, if the tool only reads or can be undone."""
+
+    @property
+    def has_rules(self) -> bool:
+        return bool(self.ask_when or self.refuse_when)
+
+    def rule_faults(self, *path: str | int) -> Iterator[Fault]:
+        for field, text in (("ask_when", self.ask_when), ("refuse_when", self.refuse_when)):
+            try:
+                if text:
+                    compile_rule(text)
+            except Invalid as error:
+                yield Fault(path=[*path, field], message=str(error))
+
+    def rules_read(self) -> set[tuple[str, ...]]:
+        """The paths that its rules read. A rule with a fault reads nothing."""
+        paths: set[tuple[str, ...]] = set()
+        for text in filter(None, (self.ask_when, self.refuse_when)):
+            with suppress(Invalid):
+                paths |= compile_rule(text).paths
+        return paths
+
+
+class _NamesTool(Spec):
+    """A base of its own, so that a binding in a file begins with its tool."""
+
     tool: Annotated[ToolRef, RefersTo("tool")]
+
+
+class Binding(Terms, _NamesTool):
     alias: Annotated[str, Field(pattern=r"^[a-zA-Z][a-zA-Z0-9_]{0,63}$")] | None = None
     """The name that the model sees. By default the tool's own, numbered if it is taken."""
     documentation: str = Field("", max_length=20_000)
     """Added to the tool's own documentation."""
     parameters: dict[str, Override] = {}
     """The model decides every parameter that is not listed here, and never sees those that are."""
-    approval: bool | None = None
-    """By default the tool's own setting, which is on for commands."""
-    approver: str | None = None
-    """The role that must approve, in place of the person in the conversation."""
     origins: list[Origin] = []
     """For a command: the origins on which its app counts. By default the bot's `app_origins`."""
     declared: Declaration | None = None

@@ -18,7 +18,7 @@ def visible_call(call: Call, reader: Person) -> Call:
     elif decides and call.app and (call.started_at or isinstance(card, Ask)):
         return call  # Their own page is given the arguments, and gives the result.
     emptied: JsonObject = {"arguments": {}, "handles": {}, "result": None, "result_handle": None, "message": None}
-    return call.model_copy(update=emptied | {"applied": None, "interrupt": card, "withheld": True})
+    return call.model_copy(update=emptied | {"applied": None, "rule": None, "interrupt": card, "withheld": True})
 
 
 def visible_events(events: list[Json], reader: Person) -> list[Json]:

@@ -5,25 +5,22 @@ and the one that is published now, for the credential that the person holds now.
 """
 
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Protocol
 
 from tabwire.core.conversations.conversation import Conversation
-from tabwire.core.conversations.facts import Fact
-from tabwire.core.definitions.binding import Binding, Override
+from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.library import Library
 from tabwire.core.definitions.origins import is_listed, is_loopback_origin
-from tabwire.core.pairing.tabs import App
-from tabwire.core.tools.tool import Bound, Caller, NotRun, Tool
+from tabwire.core.tools.permission import Permission
+from tabwire.core.tools.provenance import Provenance
+from tabwire.core.tools.tool import Bound, Caller, NotRun
+from tabwire.core.tools.variables import Variables, current_state
 from tabwire.errors import NotFound, TabwireError
 from tabwire.messages import phrase
 from tabwire.person import OWNER, PROGRAM, Person
-from tabwire.protocol.shapes import Call
 
-_ALLOWED = Fact[str]("allowed")
-"""What "Allow for this conversation" covers, by origin and tool: the tool's `effect` as the card showed it."""
 _TURNED_AWAY_KEPT = 200
 
 
@@ -34,67 +31,23 @@ class Credentials(Protocol):
     async def reload(self) -> None: ...
 
 
-@dataclass(frozen=True, slots=True)
-class Permission:
-    """The terms on which one person may run one binding at this moment."""
-
-    person: Person
-    caller: Caller
-    terms: tuple[tuple[Bot, Binding], ...]
-    """The pinned binding and, if it differs, the live one. The call must satisfy each."""
-    allowed: Mapping[str, str]
-
-    @property
-    def approver(self) -> str | None:
-        return next((binding.approver for _, binding in reversed(self.terms) if binding.approver), None)
-
-    @property
-    def overrides(self) -> Mapping[str, Override]:
-        """An override limits what a call can do, so the live ones count too."""
-        return self.terms[0][1].parameters | self.terms[-1][1].parameters
-
-    def refusal_on(self, app: App | None) -> str | None:
-        for bot, binding in self.terms if app else ():
-            if app and (origins := binding.origins or bot.app_origins) and app.ref.origin not in origins:
-                return phrase("bot.app_forbidden", app=app.ref.title, origin=app.ref.origin)
-        return None
-
-    def needs_card(self, tool: Tool, app: App | None) -> bool:
-        if self.approver:
-            return True
-        in_person = "approve" in self.person.scopes  # A token gains nothing from what a person has chosen.
-        # A person who reads through a button or a form has no model's choice to approve.
-        by_default = tool.approval and not (in_person and self.caller == "person" and tool.read_only)
-        if not any(by_default if binding.approval is None else binding.approval for _, binding in self.terms):
-            return False
-        origin = app.ref.origin if app else ""
-        effect = _effect(tool.version, tool.read_only, tool.undoable)
-        return not in_person or self.allowed.get(f"{origin} {tool.ref}") != effect
-
-
-def allow(conversation: Conversation, call: Call) -> None:
-    """Record "Allow for this conversation". It lapses if the tool is published again, or declared as another kind."""
-    card = conversation.state.call_state(call).card
-    effect = _effect(card["version"] if card else None, call.read_only, call.undoable)
-    _ALLOWED.set(conversation, effect, f"{call.app.origin if call.app else ''} {call.tool}")
-
-
-def _effect(version: int | None, read_only: bool, undoable: bool) -> str:
-    return f"{version or 0} {'read' if read_only else 'undoable' if undoable else 'write'}"
-
-
-def current_state(conversation: Conversation, bot: Bot) -> str | None:
-    return conversation.state.bot_state or next(iter(bot.states), None)
-
-
 def available(conversation: Conversation, bot: Bot, binding: Binding) -> bool:
     return not binding.states or current_state(conversation, bot) in binding.states
 
 
 class Authority:
-    def __init__(self, library: Library, credentials: Credentials, has_memory: Callable[[Bot], bool]) -> None:
+    def __init__(
+        self,
+        library: Library,
+        credentials: Credentials,
+        variables: Variables,
+        provenance: Provenance,
+        has_memory: Callable[[Bot], bool],
+    ) -> None:
         self._library = library
         self._credentials = credentials
+        self._variables = variables
+        self._provenance = provenance
         self._has_memory = has_memory
         self._turned_away: OrderedDict[tuple[str, str], Person] = OrderedDict()
 
@@ -132,7 +85,7 @@ class Authority:
                 raise NotRun(refusal)
             if by == "model" and not binding.model_may_call:
                 raise NotRun(phrase("tool.not_for_model", tool=title))
-        return Permission(person, by, tuple(terms), _ALLOWED.all(conversation))
+        return Permission(person, by, tuple(terms), bound.step, conversation, self._variables, self._provenance)
 
     def may_run(self, conversation: Conversation, person: Person, bot: Bot, bound: Bound, by: Caller) -> bool:
         try:

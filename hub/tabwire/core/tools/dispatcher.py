@@ -18,8 +18,9 @@ from tabwire.core.definitions.bot import Bot
 from tabwire.core.pairing.tabs import App
 from tabwire.core.runs.run import Paused, Run, Stopped
 from tabwire.core.tools import gate, handles
-from tabwire.core.tools.authority import Authority, Permission
+from tabwire.core.tools.authority import Authority
 from tabwire.core.tools.hooks import CallHook
+from tabwire.core.tools.permission import Permission
 from tabwire.core.tools.prepared import PreparedCall, Preparer
 from tabwire.core.tools.shortcut import Shortcut
 from tabwire.core.tools.tool import Bound, CallRequest, Invocation, NotRun, Outcome, Toolset, Toolsets
@@ -155,10 +156,12 @@ class Dispatcher:
             if (permission.person, permission.overrides) != (asked.person, asked.overrides):
                 continue  # They changed while the call was being prepared.
             verdict = gate.decide(prepared, permission, call, state)
+            if isinstance(verdict, gate.Start | gate.Refuse) and verdict.rule != call.rule:
+                call = calls.change(conversation, call, rule=verdict.rule)
             if isinstance(verdict, gate.Refuse):
                 raise NotRun(verdict.reason)
             if isinstance(verdict, gate.Wait):
-                call = self._show(conversation, call, prepared, decided_by=None)
+                call = self._show(conversation, call, prepared, decided_by=None, rule=None)
                 calls.remember(conversation, call, card=verdict.basis, approved=False, given=prepared.given)
                 raise Interrupted(verdict.card)
             run.await_calls(request.after)

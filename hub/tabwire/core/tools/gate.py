@@ -7,18 +7,20 @@ that has been approved is prepared and put to it again, and starts only if it is
 from dataclasses import dataclass
 
 from tabwire.core.conversations.state import CallState, CardBasis
-from tabwire.core.tools.authority import Permission
+from tabwire.core.tools import allowances
 from tabwire.core.tools.handles import short_text
+from tabwire.core.tools.permission import Permission, Ruling
 from tabwire.core.tools.prepared import PreparedCall
 from tabwire.core.tools.tool import Tool
 from tabwire.messages import phrase
-from tabwire.protocol.shapes import Approval, Ask, Call, Change
+from tabwire.protocol.shapes import Approval, Ask, Call, Change, Copied
 from tabwire.values import JsonObject, digest, new_id
 
 
 @dataclass(frozen=True, slots=True)
 class Refuse:
     reason: str
+    rule: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +38,8 @@ class AwaitAnswer:
 
 @dataclass(frozen=True, slots=True)
 class Start:
-    pass
+    rule: str | None = None
+    """For the call's `rule`."""
 
 
 Verdict = Refuse | Wait | AwaitAnswer | Start
@@ -47,20 +50,95 @@ def decide(prepared: PreparedCall, permission: Permission, stored: Call, state: 
     """`permission` must be as of this moment. `stored` and `state` are the call as its last card showed it."""
     if reason := permission.refusal_on(prepared.app):
         return Refuse(reason)
-    go_ahead = AwaitAnswer(Ask(id=new_id())) if prepared.tool.asks and state.response is None else START
+    arguments = prepared.applied | prepared.arguments if prepared.applied else prepared.arguments
+    # A page's question needs no approval, but its arguments reach that page like any others.
+    carries_text = prepared.tool.asks and bool(_other_sources(prepared, permission, stored))
+    ruling = permission.ruling(prepared.tool, prepared.app, arguments, asks_by_default=carries_text)
+    if ruling.refusal:
+        return Refuse(ruling.refusal, ruling.rule)
     if state.card is None:
-        return _ask(prepared, permission, []) if permission.needs_card(prepared.tool, prepared.app) else go_ahead
-    changes = _changes(prepared, permission, stored, state.card)
-    return go_ahead if state.approved and not changes else _ask(prepared, permission, changes)
+        if not ruling.asks:
+            return _go_ahead(prepared, state, ruling.rule)
+        allow = permission.allow(prepared.tool, prepared.app) if ruling.may_allow else None
+        if allow and all(source in allow["sources"] for source in _other_sources(prepared, permission, stored)):
+            return _go_ahead(prepared, state, "allow")
+        return _ask(prepared, permission, ruling, stored, None, [])
+    if not ruling.asks:  # A card that has been shown stays with whoever it was for.
+        ruling = ruling._replace(approver=state.card["approver"])
+    changes = _changes(prepared, ruling, stored, state.card)
+    if state.approved and not changes:
+        return _go_ahead(prepared, state, None)
+    return _ask(prepared, permission, ruling, stored, state.card, changes)
 
 
-def _ask(prepared: PreparedCall, permission: Permission, changes: list[Change]) -> Wait:
-    tool, role = prepared.tool, permission.approver
-    card = Approval(id=new_id(), input=tool.schema.raw, locked=list(prepared.locked), changes=changes, role=role)
-    return Wait(card, CardBasis(tool=tool.digest, version=tool.version, approver=role, reads=prepared.state_reads()))
+def _go_ahead(prepared: PreparedCall, state: CallState, rule: str | None) -> Verdict:
+    if prepared.tool.asks and state.response is None:
+        return AwaitAnswer(Ask(id=new_id()))
+    return Start(rule) if rule else START
 
 
-def _changes(prepared: PreparedCall, permission: Permission, shown: Call, card: CardBasis) -> list[Change]:
+def _written(prepared: PreparedCall, permission: Permission) -> JsonObject:
+    """The arguments that a model may have written: itself, through a function, or by way of a variable."""
+    if permission.caller == "person":
+        return {}
+    fixed = {each.name for bot, _ in permission.terms for each in bot.variables if each.app or each.hidden}
+    overrides = permission.overrides
+    return {
+        name: value
+        for name, value in prepared.shown.items()
+        if (overrides[name].variable not in (None, *fixed) if name in overrides else name in prepared.given)
+    }
+
+
+def _target(prepared: PreparedCall) -> str | None:
+    return prepared.app.ref.origin if prepared.app else prepared.tool.destination
+
+
+def _other_sources(prepared: PreparedCall, permission: Permission, call: Call) -> list[str]:
+    """Those whose text could have steered this call."""
+    if not _written(prepared, permission):
+        return []
+    return permission.provenance.sources(permission.conversation, call, _target(prepared))
+
+
+def _copied(prepared: PreparedCall, permission: Permission, call: Call, earlier: CardBasis | None) -> list[Copied]:
+    written, target = _written(prepared, permission), _target(prepared)
+    found = permission.provenance.copied(permission.conversation, call, target, written, prepared.arguments)
+    if earlier and call.edited:  # What an edit has brought in, the person typed.
+        return [each for each in found if each.on_wire() in earlier.get("copied", ())]
+    return found
+
+
+def _ask(
+    prepared: PreparedCall,
+    permission: Permission,
+    ruling: Ruling,
+    call: Call,
+    earlier: CardBasis | None,
+    changes: list[Change],
+) -> Wait:
+    tool, app, sources = prepared.tool, prepared.app, _other_sources(prepared, permission, call)
+    card = Approval(
+        id=new_id(),
+        input=tool.schema.raw,
+        locked=list(prepared.locked),
+        changes=changes,
+        role=ruling.approver,
+        rule=ruling.asking_rule,
+        may_allow=ruling.may_allow or None,
+        sources=sources or None,
+        allowed=bool(sources and ruling.may_allow and permission.allow(tool, app)) or None,
+        copied=(_copied(prepared, permission, call, earlier) or None) if sources else None,
+    )
+    basis = CardBasis(tool=tool.digest, version=tool.version, approver=ruling.approver, reads=prepared.state_reads())
+    if ruling.may_allow:
+        basis["allow"] = allowances.offer(permission.conversation, tool, app)
+    if card.copied:
+        basis["copied"] = [each.on_wire() for each in card.copied]
+    return Wait(card, basis)
+
+
+def _changes(prepared: PreparedCall, ruling: Ruling, shown: Call, card: CardBasis) -> list[Change]:
     """How the call differs from its card."""
     before = {(read["app"], read["key"]): read for read in card["reads"]}
     changes = [
@@ -73,8 +151,8 @@ def _changes(prepared: PreparedCall, permission: Permission, shown: Call, card: 
     changes += _changed_applied(prepared, shown)
     if change := _changed_tool(prepared.tool, shown, card):
         changes.append(change)
-    if permission.approver != card["approver"]:
-        was, now = (role or phrase("change.requester") for role in (card["approver"], permission.approver))
+    if ruling.approver != card["approver"]:
+        was, now = (role or phrase("change.requester") for role in (card["approver"], ruling.approver))
         changes.append(Change(of="tool", key=phrase("change.approver"), before=was, after=now))
     return changes
 

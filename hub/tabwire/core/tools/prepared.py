@@ -10,7 +10,7 @@ from tabwire.core.conversations.state import StateRead
 from tabwire.core.pairing.tabs import App
 from tabwire.core.runs.run import Run
 from tabwire.core.tools import handles
-from tabwire.core.tools.authority import Permission
+from tabwire.core.tools.permission import Permission
 from tabwire.core.tools.tool import Bound, CallRequest, Tool, Toolset
 from tabwire.core.tools.variables import Variables, hide_claims, merge
 from tabwire.errors import Invalid
@@ -88,8 +88,9 @@ class Preparer:
         hide_claims(conversation, overrides, claimant)
         arguments = toolset.with_defaults(target, merge(resolved, overrides, variables, claimant))
         own = None
-        if state.card or permission.needs_card(tool, app):
-            own = await toolset.own_values(target, call, arguments, approved=state.approved)
+        if state.card or permission.may_ask(tool, app):
+            # A rule may let the call start with no card, so like an approval it needs the tool's answer.
+            own = await toolset.own_values(target, call, arguments, approved=state.approved or permission.has_rules)
         arguments = own.arguments if own else arguments
         if state.card or tool.schema is not bound.schema or arguments != resolved:
             await validate(self._workers, tool.schema, arguments, person)

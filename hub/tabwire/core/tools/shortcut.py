@@ -3,7 +3,7 @@
 from tabwire.core.conversations.state import NEW_CALL
 from tabwire.core.pairing.tabs import App
 from tabwire.core.tools import gate
-from tabwire.core.tools.authority import Permission
+from tabwire.core.tools.permission import Permission
 from tabwire.core.tools.prepared import PreparedCall, Preparer
 from tabwire.core.tools.tool import Bound
 from tabwire.protocol.shapes import Call

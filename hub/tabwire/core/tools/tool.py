@@ -50,6 +50,8 @@ class Tool:
     """The person answers it, and the answer is its result."""
     approval: bool = True
     """Whether it needs approval when its binding does not say."""
+    always_ask: bool = False
+    """Its page wants a card for every call, whatever a binding or an Allow says."""
     timeout: float | None = None
     """Seconds."""
     depends_on: Sequence[str] = ()
@@ -78,6 +80,18 @@ class Tool:
         return digest([*about, self.read_only, self.undoable, list(self.depends_on)])
 
 
+@dataclass(frozen=True, slots=True)
+class Step:
+    """What a function or a chain adds to the terms of a call that it makes."""
+
+    terms: Sequence[Binding]
+    """The call must satisfy these too: the step's as it is published now, for one."""
+    variables: JsonObject
+    """The function's, which its own rules can read."""
+    own_binding: bool
+    """False if the binding is a bot's, whose rules a function's variables must not sway."""
+
+
 @dataclass(frozen=True, eq=False)
 class Bound:
     """A tool as one binding offers it."""
@@ -87,6 +101,7 @@ class Bound:
     tool: Tool
     several: bool
     """Whether the model may name an instance of the app."""
+    step: Step | None = field(default=None, kw_only=True)
 
     @cached_property
     def schema(self) -> Schema:
@@ -114,7 +129,8 @@ class Bound:
 
     @property
     def needs_approval(self) -> bool:
-        if self.binding.approver:
+        """Whether a call of it may have to ask."""
+        if self.binding.approver or self.binding.ask_when or self.tool.always_ask:
             return True
         return self.tool.approval if self.binding.approval is None else self.binding.approval
 

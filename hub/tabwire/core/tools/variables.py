@@ -21,6 +21,10 @@ _GIVEN_TO_TOOLS = Fact[Json]("hidden", transient=True)
 """Hidden values that calls have been given. They stay hidden after the variable has changed, or its tab has closed."""
 
 
+def current_state(conversation: Conversation, bot: Bot) -> str | None:
+    return conversation.state.bot_state or next(iter(bot.states), None)
+
+
 def check_type(variable: Variable, value: Json) -> None:
     if value is not None and not isinstance(value, str if variable.type == "string" else list):
         wanted = "a string" if variable.type == "string" else "a list"
@@ -87,6 +91,21 @@ class Variables:
                 values[variable.name] = source.state.get(variable.key) if source else None
             if values.get(variable.name) is None:
                 values[variable.name] = variable.default
+        return values
+
+    def for_rule(self, conversation: Conversation, bot: Bot, person: Person, target: App | None) -> JsonObject:
+        """The bot's own variables. One that follows an app has no value unless it is clear which tab is meant."""
+        values = {}
+        for variable in bot.variables:
+            value = conversation.state.variables.get(variable.name)
+            if variable.app and variable.key:
+                apps = [target] if target and matches_app(target.ref, variable.app, bot.app_origins) else []
+                online = (app for _, app in self._groups.online(conversation, person))
+                apps = apps or [app for app in online if matches_app(app.ref, variable.app, bot.app_origins)]
+                if len(apps) != 1:
+                    continue
+                value = apps[0].state.get(variable.key)
+            values[variable.name] = variable.default if value is None else value
         return values
 
     def secrets(self, conversation: Conversation, bot: Bot, person: Person) -> list[Json]:

@@ -37,6 +37,8 @@ def _card(call: Call, texts: Texts) -> Outgoing | None:
         lines.append(f"→ {_line(call.destination)}")
     lines += [*_lines(call, call.arguments), *(f"+ {line}" for line in _lines(call, call.applied or {}))]
     lines += [f"⚠ {_line(each.key)}: {_line(each.before)} → {_line(each.after)}" for each in card.changes]
+    lines += [f"⚠ {_line(card.rule.text)}"] if card.rule else []
+    lines += [f"⚠ {_shown(call, each.text)} ← {_line(each.source)}" for each in card.copied or ()]
     buttons = [ReplyButton(id=f"{card.id}:{action}", title=getattr(texts, action)) for action in ("approve", "reject")]
     return Outgoing("\n".join(lines), buttons)
 

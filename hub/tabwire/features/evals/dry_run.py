@@ -58,7 +58,9 @@ class DryRunDispatcher(Dispatcher):
         return live or bound.tool in (*_LOOKUPS, SET_VARIABLE)
 
     async def _perform(self, run: Run, request: CallRequest, bound: Bound) -> Call:
-        unattended = replace(bound, binding=bound.binding.model_copy(update={"approval": False, "approver": None}))
+        unattended = replace(
+            bound, binding=bound.binding.model_copy(update={"approval": False, "approver": None, "ask_when": None})
+        )
         try:
             return await self._real.call(run, replace(request, bound=unattended))
         except Paused:

@@ -6,7 +6,7 @@ from typing import Any
 
 from tabwire.core.apps.commands import split_ref
 from tabwire.core.definitions.base import Definition
-from tabwire.core.definitions.binding import Binding
+from tabwire.core.definitions.binding import Binding, Terms
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.library import Library
 from tabwire.core.tools.tool import Toolsets
@@ -23,7 +23,8 @@ _TRUSTED = (*FLOWS, "action", "python")
 
 def binding_of(block: ApplyAction | Execute) -> Binding:
     where: dict[str, Any] = {"origins": block.origins, "declared": block.declared} if isinstance(block, Execute) else {}
-    binding = Binding.model_construct(tool=block.tool, approval=block.approval, approver=block.approver, **where)
+    terms = {name: getattr(block, name) for name in Terms.model_fields}
+    binding = Binding.model_construct(tool=block.tool, **terms, **where)
     return with_default_approval(binding)
 
 
@@ -77,9 +78,8 @@ class CallGraph:
             if tool is None or not tool.read_only:  # A tool that is not found now may turn out to write.
                 by_default = tool is None or tool.approval
                 effects.writes = True
-                effects.needs_approval |= not (
-                    binding.approver or (by_default if binding.approval is None else binding.approval)
-                )
+                asks = by_default if binding.approval is None else binding.approval
+                effects.needs_approval |= not (asks or binding.approver or binding.ask_when)
         return effects
 
     def _bindings(self, blocks: Sequence[Block]) -> Iterator[Binding]:

@@ -79,6 +79,7 @@ class FlowChecker(Checker):
         self._bot(block.bot, place)
         for index, binding in enumerate(block.tools):
             at = (*place, "tools", index)
+            self.faults += binding.rule_faults(*at)
             parameters = self._signatures.of(binding.tool, binding.declared, self, at).parameters
             presets = {name: each.preset for name, each in binding.parameters.items()}
             if parameters is not None:
@@ -91,6 +92,7 @@ class FlowChecker(Checker):
         return self.declared(block.output, (*place, "output"))
 
     def _call(self, block: ApplyAction | Execute, scope: Scope, place: FieldPath) -> Type:
+        self.faults += block.rule_faults(*place)
         if isinstance(block, ApplyAction):
             signature, binding = self._signatures.of(block.tool, None, self, (*place, "action")), None
         else:

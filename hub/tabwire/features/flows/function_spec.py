@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from tabwire.core.definitions.base import Definition, Name, Spec, VariableName
-from tabwire.core.definitions.binding import Binding
+from tabwire.core.definitions.binding import Binding, Terms
 from tabwire.core.definitions.origins import Origin
 from tabwire.documented import RefersTo
 from tabwire.features.objects.datatypes import ANY, STRING, Type, Typed, refuse_duplicates
@@ -33,14 +33,10 @@ class UseLlm(_Block):
     output: Type = STRING
 
 
-class CallOptions(Spec):
+class CallOptions(Terms):
     """The options shared by every block or step that calls a tool."""
 
     arguments: dict[str, Value] = {}
-    approval: bool | None = None
-    """By default a command or a plugin method asks as it does in a chat, and nothing else does."""
-    approver: str | None = None
-    """The role that must approve."""
 
 
 class ApplyAction(_Block, CallOptions):

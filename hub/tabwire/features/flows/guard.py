@@ -3,9 +3,10 @@
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.runs.run import Run
-from tabwire.core.tools.authority import Authority, current_state
+from tabwire.core.tools.authority import Authority
 from tabwire.core.tools.hooks import CallHook, state_key
 from tabwire.core.tools.tool import Bound, CallRequest, NotRun, Tool
+from tabwire.core.tools.variables import current_state
 from tabwire.errors import TabwireError
 from tabwire.features.flows.call_graph import FLOWS, CallGraph
 from tabwire.features.flows.context import CallStack, OpenBlock, record_skipped

@@ -39,16 +39,10 @@ class LiveDefinitions:
             if not allowed:
                 raise Forbidden(phrase("flows.roles_changed", kind=kind, name=name))
 
-    def stricter(self, flow: Flow, block: str, binding: Binding) -> Binding:
-        """The binding of a block's call, plus any approval that the flow's current version requires for it."""
-        uses = self._uses(flow).get(binding.tool, [])
-        # If the block has been renamed, any use of its tool may be the same call.
-        for live in [each for name, each in uses if name == block] or [each for _, each in uses]:
-            approval = max(binding.approval, live.approval, key=(False, None, True).index)
-            terms = {"approval": approval, "approver": live.approver or binding.approver}
-            if any(getattr(binding, name) != value for name, value in terms.items()):
-                binding = binding.model_copy(update=terms)
-        return binding
+    def terms(self, flow: Flow, block: str, tool: str) -> list[Binding]:
+        """The terms that the flow has now for a block's call. If it has been renamed, any use of its tool may be it."""
+        uses = self._uses(flow).get(tool, [])
+        return [each for name, each in uses if name == block] or [each for _, each in uses]
 
     def _now(self, flow: Flow) -> Definition | None:
         kind, _, name = flow.ref.partition(":")

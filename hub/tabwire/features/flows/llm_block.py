@@ -133,10 +133,9 @@ class LlmBlockRunner:
         run = context.run
         tools = dict((await self._offering.for_model(run.conversation, bot, run.person)).tools) if block.bot else {}
         for binding in block.tools:
-            binding = self._tool_blocks.stricter(
-                context, block.name, with_default_approval(_with_values(binding, context.variables))
-            )
-            if (bound := await self._tool_blocks.bind(context, bot, binding)) is None:
+            binding = with_default_approval(_with_values(binding, context.variables))
+            step = self._tool_blocks.step(context, block.name, binding)
+            if (bound := await self._tool_blocks.bind(context, bot, binding, step)) is None:
                 raise self._tool_blocks.missing(context, binding.tool)
             alias = portable_name(binding.alias or bound.tool.name, set(tools))
             tools[alias] = replace(bound, alias=alias)

@@ -8,7 +8,7 @@ from tabwire.core.definitions.library import Library
 from tabwire.core.runs.run import Stopped
 from tabwire.core.tools import handles
 from tabwire.core.tools.dispatcher import Dispatcher
-from tabwire.core.tools.tool import Bound, CallRequest, Tool, Toolsets
+from tabwire.core.tools.tool import Bound, CallRequest, Step, Tool, Toolsets
 from tabwire.errors import Forbidden
 from tabwire.features.flows.call_graph import CallGraph, binding_of, bots_binding
 from tabwire.features.flows.chains import inputs_of
@@ -53,14 +53,17 @@ class ToolBlockRunner:
         return await pinned(context.run, self._library, Bot, name)
 
     async def call(self, context: BlockContext, block: ApplyAction | Execute, arguments: JsonObject) -> Json:
-        run, bot, binding = context.run, context.bot, self.stricter(context, block.name, binding_of(block))
+        run, bot, binding = context.run, context.bot, binding_of(block)
+        step = self.step(context, block.name, binding)
         if isinstance(block, Execute) and block.bot:
             bot = await self.bot(context, block.bot)
             own = bots_binding(bot, block)
             if own is None and context.flow.macro:
                 raise Forbidden(phrase("flows.tool_unbound", bot=bot.name, tool=block.tool))
-            binding = own or binding
-        bound = await self.bind(context, bot, binding)
+            if own:  # The bot's terms replace the step's, but a step's rule always counts.
+                rules = [_rules_of(each) for each in (binding, *step.terms) if each.has_rules]
+                binding, step = own, Step(rules, context.variables, own_binding=False)
+        bound = await self.bind(context, bot, binding, step)
         # The gate is asked even if the tool is gone, because it may have stored this call before the tool was removed.
         request = CallRequest(context.path, bot, bound or block.tool, self._as_given(block.tool, arguments))
         if bound is None and run.id_at(context.path) not in run.conversation.state.calls:
@@ -77,19 +80,20 @@ class ToolBlockRunner:
         message, public = f"{ending} {call.message or ''}".strip(), f"{ending} {reason or ''}".strip()
         raise (OutcomeUnknown if call.status == "unknown" else Failed)(message, public or FAILED)
 
-    def stricter(self, context: BlockContext, block: str, binding: Binding) -> Binding:
-        return self._live.stricter(context.flow, block, binding)
+    def step(self, context: BlockContext, block: str, binding: Binding) -> Step:
+        return Step(self._live.terms(context.flow, block, binding.tool), context.variables, own_binding=True)
 
-    async def bind(self, context: BlockContext, bot: Bot, binding: Binding, alias: str = "") -> Bound | None:
+    async def bind(self, context: BlockContext, bot: Bot, binding: Binding, step: Step) -> Bound | None:
         run, kept = context.run, f"declared:{binding.tool}"
         # After a restart the run may go on before the tab is back, and must still know the command.
         if binding.tool.startswith("command:") and binding.declared is None:
-            if kept not in run.journal and (seen := await self._toolsets.find(binding, bot, run.person)):
+            commands = None if kept in run.journal else self._toolsets.of(binding.tool)
+            if commands and (seen := await commands.offered(run.conversation, binding, bot, run.person)):
                 run.record(kept, _declaration(seen))
             if kept in run.journal:
                 binding = binding.model_copy(update={"declared": Declaration(**run.journal[kept])})
         tool = await self._toolsets.find(binding, bot, run.person)
-        return Bound(alias or tool.name, binding, tool, several=False) if tool else None
+        return Bound(tool.name, binding, tool, several=False, step=step) if tool else None
 
     def missing(self, context: BlockContext, ref: str) -> Failed:
         kind, _, name = ref.partition(":")
@@ -116,6 +120,11 @@ class ToolBlockRunner:
             return {f.name: self._keyed(f, value[f.name]) for f in type.fields if value.get(f.name) is not None}
         kind = self._call_graph.lookup("object_type", type.of) if type.of and isinstance(value, dict) else None
         return value.get(kind.key) if isinstance(kind, ObjectType) else value
+
+
+def _rules_of(step: Binding) -> Binding:
+    approver = step.approver if step.ask_when else None
+    return step.model_copy(update={"approval": False, "approver": approver, "may_allow": True})
 
 
 def _declaration(tool: Tool) -> JsonObject:

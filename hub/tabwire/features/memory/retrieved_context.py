@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field
 
+from tabwire.core.agent.citations import EXCHANGE
 from tabwire.core.agent.turn_context import Retrieved, TurnContext
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.definitions.bot import Bot
@@ -89,7 +90,7 @@ class MemoryContext(TurnContext):
 
     async def learn(self, run: Run, bot: Bot, chosen: Chosen, said: str, answer: str) -> None:
         """A replay stores it under the same name, which replaces the first copy."""
-        title = f"You said: {' '.join(said.split())[:_TITLE_CHARS]}"
+        title = f"{EXCHANGE}{' '.join(said.split())[:_TITLE_CHARS]}"
         document = text_document(title, f"The person said: {said}\n\nThe answer was: {answer}")
         scope = Scope.of(run.person, bot.name, chosen.collection)
         await self._learning.learn(scope, run.id_at("exchange"), document, bot.embedding_model)

@@ -15,7 +15,7 @@ from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.views import Views
 from tabwire.core.conversations.conversation import Conversation, gone
 from tabwire.core.runs.conversations import Conversations
-from tabwire.core.tools.authority import current_state
+from tabwire.core.tools.variables import current_state
 from tabwire.errors import NotFound
 from tabwire.features.states.chat_log import ChatLog, LogEntry, Role, person_in
 from tabwire.features.states.states import States

@@ -13,10 +13,9 @@ from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.runs.run import Run
-from tabwire.core.tools.authority import current_state
 from tabwire.core.tools.hooks import CallHook, state_key
 from tabwire.core.tools.tool import Bound, CallRequest, Invocation, NotRun, Outcome, Tool
-from tabwire.core.tools.variables import HIDDEN, Variables, check_type, redact
+from tabwire.core.tools.variables import HIDDEN, Variables, check_type, current_state, redact
 from tabwire.errors import Conflict, Invalid, TabwireError
 from tabwire.features.objects.expressions import fill
 from tabwire.features.objects.staging import ObjectTransaction

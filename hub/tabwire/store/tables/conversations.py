@@ -81,6 +81,7 @@ audit = Table(
     Column("edited", Boolean, nullable=False),
     Column("status", Text, nullable=False),
     Column("duration", Integer),
+    Column("rule", Text),
 )
 
 # One row for each model request. Until the request has ended, its tokens are an estimate, and `held` is the most that

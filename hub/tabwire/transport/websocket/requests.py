@@ -95,6 +95,10 @@ class Requests:
             case r.PreviewEdit():
                 edit = (request.conversation, request.interrupt, request.arguments)
                 return await self._previews.follow_edit(*await self._decisions.check_edit(person, *edit))
+            case r.ListAllowed():
+                return await self._decisions.allowed(person, request.conversation)
+            case r.Withdraw():
+                await self._decisions.withdraw(person, request.conversation, request.id)
             case r.ReadHandle():
                 return await self._decisions.read_handle(person, request.conversation, request.handle)
             case r.Leave():

@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import context, op
 
+from tabwire.clock import now
 from tabwire.values import digest, new_id
 
 revision = "0002"
@@ -25,6 +26,7 @@ def upgrade() -> None:
     _keep_activity_of_an_upgraded_hub()
     _add_object_holds()
     _key_direct_calls()
+    _name_rules_in_audit()
 
 
 def _notes_with(text: str) -> Iterator[tuple[str, list[Any]]]:
@@ -100,6 +102,7 @@ class _LogUpgrade:
         """Of each tool's definition. Format 0001 stored only a plugin's, and otherwise ran the one published last."""
         self._calls: dict[str, dict[str, Any]] = {}
         self._approvers: dict[str, str | None] = {}
+        self._now = now()
         self.open_runs = 0
 
     def commit(self, events: list[dict[str, Any]], notes: list[list[Any]]) -> list[list[Any]]:
@@ -121,7 +124,9 @@ class _LogUpgrade:
                 tool = key.partition(" ")[2]
                 call = next(each for each in reversed(self._calls.values()) if each["tool"] == tool)
                 effect = "read" if call["read_only"] else "undoable" if call["undoable"] else "write"
-                return ["fact", key, f"{self._versions.get(tool) or 0} {effect}"]
+                target = key.removeprefix("allowed:").partition(" ")[0] or None
+                allow = {"title": call["title"], "target": target, "sources": [], "given_at": self._now}
+                return ["fact", key, allow | {"effect": f"{self._versions.get(tool) or 0} {effect}"}]
         return note
 
     def _call_state(self, call: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:
@@ -233,3 +238,7 @@ def _key_direct_calls() -> None:
         connection.execute(sa.update(conversations).where(conversations.c.id == id).values(kind="caller"))
         call = hashlib.blake2b(f"{life} call call".encode(), digest_size=12).hexdigest()
         connection.execute(keys.insert().values(id=f"0{id}", conversation=id, seq=1, call=call, request=""))
+
+
+def _name_rules_in_audit() -> None:
+    op.add_column("audit", sa.Column("rule", sa.Text()))

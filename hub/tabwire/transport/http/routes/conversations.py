@@ -19,7 +19,7 @@ from tabwire.core.runs.conversations import Conversations
 from tabwire.protocol.events import Event
 from tabwire.protocol.options import Options
 from tabwire.protocol.requests import Opened
-from tabwire.protocol.shapes import AppDetail, Call, Card, ConversationInfo, Decision, Id
+from tabwire.protocol.shapes import Allowance, AppDetail, Call, Card, ConversationInfo, Decision, Id
 from tabwire.transport.http.access import Anyone, Use
 from tabwire.values import Json, JsonObject, checked, new_id
 
@@ -158,6 +158,18 @@ async def read_handle(conversation: str, handle: str, person: Anyone, decisions:
 async def decide(conversation: str, decisions: list[Decision], person: Anyone, service: Use[Decisions]) -> None:
     checked([decision.model_dump() for decision in decisions])
     await service.decide(person, conversation, decisions)
+
+
+@router.get("/conversations/{conversation}/allowed", response_model_exclude_none=True)
+async def list_allowed(conversation: str, person: Anyone, service: Use[Decisions]) -> list[Allowance]:
+    """What you have allowed to run with no card."""
+    return await service.allowed(person, conversation)
+
+
+@router.delete("/conversations/{conversation}/allowed/{id}", status_code=204)
+async def withdraw(conversation: str, id: str, person: Anyone, service: Use[Decisions]) -> None:
+    """Take back an allowance, so that its tool asks again."""
+    await service.withdraw(person, conversation, id)
 
 
 @router.get("/inbox", response_model_exclude_none=True)
