@@ -66,8 +66,16 @@ export function bundlerInto(folder) {
    * Takes esbuild's options. Sources are relative to client-js. `plugins: []` gives CSS files in place of text.
    * `smallest` adds a pass of terser, which is slower than esbuild and saves a further 3 to 4% after gzip.
    * It also shortens the properties that `privateNames` matches, unless the platform has one of that name.
+   * With `inMemory` nothing is written.
    */
-  async function bundle({ outdir, smallest, privateNames, plugins = [cssAsText, markedLexerOnly], ...options }) {
+  async function bundle({
+    outdir,
+    smallest,
+    privateNames,
+    inMemory,
+    plugins = [cssAsText, markedLexerOnly],
+    ...options
+  }) {
     const result = await build({
       absWorkingDir: import.meta.dirname,
       bundle: true,
@@ -77,10 +85,14 @@ export function bundlerInto(folder) {
       legalComments: "eof",
       logLevel: "warning",
       ...options,
-      plugins: options.splitting || options.platform === "node" ? plugins : [...plugins, languagesApart(outdir)],
+      plugins:
+        (options.splitting && !inMemory) || options.platform === "node"
+          ? plugins
+          : [...plugins, languagesApart(outdir)],
       outdir: resolve(folder, outdir),
       write: false,
     });
+    if (inMemory) return result;
     const terser = () => ({
       module: true,
       ecma: 2020,

@@ -1,1 +1,3 @@
-export default ({ bundle }) => bundle({ entryPoints: { chat: "src/widget/index.ts" }, outdir: "sdk", smallest: true });
+import { bundleWithSharingPart } from "../shrinking.mjs";
+
+export default ({ bundle }) => bundleWithSharingPart(bundle, { name: "chat", entry: "src/widget/index.ts" });

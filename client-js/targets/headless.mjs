@@ -1,18 +1,36 @@
-/** Takes the connection from /sdk/tabwire.js, which a page with a chat of its own nearly always has too. */
-const connectionFromSdk = {
-  name: "connection-from-sdk",
-  setup({ onResolve, onLoad }) {
+import { readFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { bundleWithParts } from "../shrinking.mjs";
+
+/** Takes what src/entries/served.ts shares from /sdk/tabwire.js, which a page with its own chat nearly always has too. */
+const sharedWithSdk = {
+  name: "shared-with-sdk",
+  async setup({ onResolve, onLoad }) {
+    const served = await readFile(new URL("../src/entries/served.ts", import.meta.url), "utf8");
+    const lists = new Map(
+      [...served.matchAll(/\{([^}]*)\} from "\.\.\/core\/(.*?)"/g)].map(([, names, file]) => [file, names]),
+    );
     onResolve({ filter: /^\.\/tabwire\.js$/ }, () => ({ external: true }));
-    onLoad({ filter: /core[/\\]connection\.ts$/ }, () => ({
-      contents: 'export { _connectionTo as connectionTo, _hasPage as hasPage } from "./tabwire.js";',
+    onLoad({ filter: /core[/\\][\w-]+\.ts$/ }, ({ path }) => {
+      const names = lists.get(basename(path, ".ts"))?.replace(/(\w+) as (\w+)/g, "$2 as $1");
+      return names && { contents: `export {${names}} from "./tabwire.js";` };
+    });
+  },
+};
+
+const viewsOnDemand = {
+  name: "views-on-demand",
+  setup({ onResolve }) {
+    onResolve({ filter: /^\.\/views$/ }, ({ resolveDir }) => ({
+      path: join(resolveDir, "../entries/views-on-demand.ts"),
     }));
   },
 };
 
 export default ({ bundle }) =>
-  bundle({
-    entryPoints: { headless: "src/chat/index.ts" },
-    outdir: "sdk",
-    smallest: true,
-    plugins: [connectionFromSdk],
+  bundleWithParts(bundle, {
+    name: "headless",
+    entry: "src/chat/index.ts",
+    folders: ["app", "chat", "core", "i18n", "protocol"],
+    plugins: [sharedWithSdk, viewsOnDemand],
   });

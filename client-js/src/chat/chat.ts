@@ -25,7 +25,7 @@ import type { StreamingCall } from "./live";
 import { type ChatState, stateCache, type WaitingCall } from "./state";
 import { blankState, ChatStore, type StoreOptions, type StoreState } from "./store";
 import { translated } from "./translated";
-import { type Drawing, type Fallbacks, propsOf, viewOf } from "./views";
+import { type Drawing, type Fallbacks, watchView } from "./views";
 
 /**
  * The options of `createChat`.
@@ -222,30 +222,7 @@ export class Chat {
     call: Call | StreamingCall,
     listener: (drawing?: Drawing) => void,
     fallbacks: Fallbacks = {},
-  ): Unsubscribe => {
-    let shown: Drawing["view"] | undefined | null = null;
-    const look = () => {
-      const view = viewOf(this, call, fallbacks);
-      if (view === shown) return;
-      shown = view;
-      if (!view) return listener();
-      propsOf(this, call).then(
-        (props) => shown === view && listener({ view, props }),
-        () => {
-          // A large value could not be fetched. The next socket counts as a change of commands, and tries again.
-          if (shown !== view) return;
-          shown = null;
-          listener();
-        },
-      );
-    };
-    const stop = this.link().connection.commandChanges.add(look);
-    look();
-    return () => {
-      shown = null;
-      stop();
-    };
-  };
+  ): Unsubscribe => watchView(this, this.link().connection, call, listener, fallbacks);
 
   /** Adds one of `apps` to the conversation. */
   pair = async (app: string): Promise<void> => void (await this.store.ask({ type: "pair", app }));

@@ -3,6 +3,7 @@
 import type { Registry } from "../app/registry";
 import type { View } from "../app/views";
 import { APPS } from "../core/apps";
+import type { Connection, Unsubscribe } from "../core/connection";
 import type { Call } from "../protocol";
 import type { Chat } from "./chat";
 import type { StreamingCall } from "./live";
@@ -31,7 +32,7 @@ function commandOf(chat: Chat, call: Call | StreamingCall) {
   return (chat.connection as { [APPS]?: (name: string) => Registry } | undefined)?.[APPS]?.(name).command(call.name);
 }
 
-export function viewOf(chat: Chat, call: Call | StreamingCall, fallbacks: Fallbacks): View | undefined {
+function viewOf(chat: Chat, call: Call | StreamingCall, fallbacks: Fallbacks): View | undefined {
   const { ask, card, render }: { ask?: View } & Fallbacks = commandOf(chat, call) ?? {};
   if (call.status === "streaming") return ask ?? card ?? render;
   if (call.withheld) return undefined;
@@ -50,7 +51,7 @@ async function withoutHandles(chat: Chat, value: unknown, handles: Call["handles
 }
 
 /** A component gets whole values, so large ones are fetched from the hub first. */
-export async function propsOf(chat: Chat, call: Call | StreamingCall): Promise<Drawing["props"]> {
+async function propsOf(chat: Chat, call: Call | StreamingCall): Promise<Drawing["props"]> {
   if (call.status === "streaming") return { status: call.status, args: call.arguments };
   const { status, interrupt, handles, result_handle: handle } = call;
   const args = await withoutHandles(chat, { ...call.arguments, ...call.applied }, handles);
@@ -60,4 +61,35 @@ export async function propsOf(chat: Chat, call: Call | StreamingCall): Promise<D
   if (interrupt?.kind !== "ask") return { status: interrupt ? "waiting" : "pending", args, call };
   const respond = (answer: unknown) => chat.answer(interrupt.id, answer);
   return { status, args, call, respond, reject: (reason?: string) => chat.reject(interrupt.id, reason) };
+}
+
+export function watchView(
+  chat: Chat,
+  connection: Connection,
+  call: Call | StreamingCall,
+  listener: (drawing?: Drawing) => void,
+  fallbacks: Fallbacks,
+): Unsubscribe {
+  let shown: Drawing["view"] | undefined | null = null;
+  const look = () => {
+    const view = viewOf(chat, call, fallbacks);
+    if (view === shown) return;
+    shown = view;
+    if (!view) return listener();
+    propsOf(chat, call).then(
+      (props) => shown === view && listener({ view, props }),
+      () => {
+        // A large value could not be fetched. The next socket counts as a change of commands, and tries again.
+        if (shown !== view) return;
+        shown = null;
+        listener();
+      },
+    );
+  };
+  const stop = connection.commandChanges.add(look);
+  look();
+  return () => {
+    shown = null;
+    stop();
+  };
 }

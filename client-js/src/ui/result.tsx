@@ -1,7 +1,7 @@
 /** A tool's result: drawn if it is an image, a table or a chart, and labelled values otherwise. */
 
 import type { RichResult } from "../protocol";
-import { ChartView } from "./chart";
+import { Rare } from "./rare";
 import { isRecord } from "./schema";
 import { TableView } from "./table";
 import { Values } from "./values";
@@ -31,5 +31,9 @@ export function ResultView({ value, label = "Result" }: { value: unknown; label?
   if (!isRich(value)) return <Values value={value} />;
   if (value.type === "image")
     return <img class="picture" alt={label} src={`data:${value.media_type};base64,${value.data}`} />;
-  return value.type === "table" ? <TableView table={value} /> : <ChartView chart={value} />;
+  return value.type === "table" ? (
+    <TableView table={value} />
+  ) : (
+    <Rare>{({ ChartView }) => <ChartView chart={value} />}</Rare>
+  );
 }

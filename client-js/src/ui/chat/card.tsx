@@ -9,9 +9,9 @@ import { HostContext, useShownOrigin } from "../host";
 import { Icon } from "../icon";
 import { piecesOf, reveal } from "../invisible";
 import { Literal } from "../literal";
+import { Rare } from "../rare";
 import { ResultView } from "../result";
 import { type Fields, labelsOf, propertyOf, resolve, same } from "../schema";
-import { SchemaForm } from "../schema-form";
 import { parametersOf, Values } from "../values";
 import { AppChoices, LinkSites, nameIn } from "./apps";
 import { textBoxOf, useChat, useChatState } from "./context";
@@ -254,7 +254,7 @@ function Where({ call: { app } }: { call: Call }) {
 function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: ApprovalProps) {
   const { edited } = draft;
   const form = useRef<HTMLFormElement>(null);
-  useLayoutEffect(() => form.current?.querySelector<HTMLElement>("input, select, textarea")?.focus(), [!edited]);
+  const focusForm = () => form.current?.querySelector<HTMLElement>("input, select, textarea")?.focus();
   const proposed = useMemo(
     () => (edited ? { ...call, arguments: { ...call.applied, ...edited }, applied: undefined } : call),
     [call, edited],
@@ -312,13 +312,17 @@ function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: App
       {slot}
       {edited ? (
         <form ref={form} data-call={call.id} onSubmit={(event) => event.preventDefault()}>
-          <SchemaForm
-            schema={interrupt.input}
-            value={edited}
-            locked={interrupt.locked}
-            handles={call.handles}
-            onChange={(next) => onDraft({ edited: next })}
-          />
+          <Rare onDrawn={focusForm}>
+            {({ SchemaForm }) => (
+              <SchemaForm
+                schema={interrupt.input}
+                value={edited}
+                locked={interrupt.locked}
+                handles={call.handles}
+                onChange={(next) => onDraft({ edited: next })}
+              />
+            )}
+          </Rare>
         </form>
       ) : folded ? (
         <Disclosure class="hint" summary="Exact payload">

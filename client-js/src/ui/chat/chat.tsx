@@ -4,15 +4,14 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Chat, ChatState } from "../../chat";
 import { Button, Notice, SCROLLS } from "../controls";
 import { useStore } from "../hooks";
+import { Rare } from "../rare";
 import { adoptStyles } from "../styles";
 import { GroupControl, outsiders, Unpaired } from "./apps";
 import { InboxCards } from "./card";
 import css from "./chat.css" with { type: "text" };
 import { Composer } from "./composer";
 import { ChatProvider, type Renderers, useChat } from "./context";
-import { Conversations } from "./conversations";
 import { Avatar, Header, type Sheet } from "./header";
-import { Memories } from "./memories";
 import { Transcript } from "./transcript";
 
 export interface ChatLook {
@@ -162,10 +161,14 @@ export function ChatView({
             {sheet === "apps" ? (
               <GroupControl />
             ) : (
-              <div class="sections">
-                <Conversations onDone={backToTyping} />
-                <Memories />
-              </div>
+              <Rare>
+                {({ Conversations, Memories }) => (
+                  <div class="sections">
+                    <Conversations onDone={backToTyping} />
+                    <Memories />
+                  </div>
+                )}
+              </Rare>
             )}
           </div>
         )}

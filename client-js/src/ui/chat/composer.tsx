@@ -7,11 +7,10 @@ import type { Offer } from "../../protocol";
 import { Button, Failure, IconButton } from "../controls";
 import { useAction, useLoaded } from "../hooks";
 import { useHidden } from "../host";
+import { Rare } from "../rare";
 import { type Fields, isRecord, startingValue } from "../schema";
-import { SchemaForm } from "../schema-form";
 import { useChat, useChatState } from "./context";
 import { DeleteMacro, isMacro, MacroButtons } from "./macros";
-import { OptionsForm, summaryOf } from "./options";
 
 function OfferForm({ offer, onClose }: { offer: Offer; onClose: () => void }) {
   const chat = useChat();
@@ -23,7 +22,7 @@ function OfferForm({ offer, onClose }: { offer: Offer; onClose: () => void }) {
   const id = useRef(randomId());
   const form = useRef<HTMLFormElement>(null);
   const { run, busy, error } = useAction();
-  useLayoutEffect(() => form.current?.querySelector<HTMLElement>(".input, [type=submit]")?.focus(), []);
+  const focus = () => form.current?.querySelector<HTMLElement>(".input, [type=submit]")?.focus();
   const submit = async () => {
     await chat.runOffer(offer.alias, values, id.current);
     onClose();
@@ -48,14 +47,18 @@ function OfferForm({ offer, onClose }: { offer: Offer; onClose: () => void }) {
         <h3 class="card-title">{offer.title}</h3>
         <p class="hint">{offer.description}</p>
       </div>
-      <SchemaForm
-        schema={offer.input}
-        value={values}
-        onChange={(next) => {
-          id.current = randomId();
-          setValues(next);
-        }}
-      />
+      <Rare onDrawn={focus}>
+        {({ SchemaForm }) => (
+          <SchemaForm
+            schema={offer.input}
+            value={values}
+            onChange={(next) => {
+              id.current = randomId();
+              setValues(next);
+            }}
+          />
+        )}
+      </Rare>
       <Failure error={error} />
       <div class="row">
         <Button type="submit" look="primary" icon="bolt" disabled={busy}>
@@ -202,12 +205,18 @@ export function Composer({
             box.current?.focus();
           }}
         >
-          <OptionsForm choices={choices} value={options ?? {}} onChange={(next) => chat.setOptions(next)} />
+          <Rare>
+            {({ OptionsForm }) => (
+              <OptionsForm choices={choices} value={options ?? {}} onChange={(next) => chat.setOptions(next)} />
+            )}
+          </Rare>
         </fieldset>
       )}
       {options && !tuning && (
         <div class="row">
-          <span class="grow clip hint">{summaryOf(options) || "Template filled in"}</span>
+          <span class="grow clip hint">
+            <Rare>{({ summaryOf }) => summaryOf(options) || "Template filled in"}</Rare>
+          </span>
           <Button small look="quiet" onClick={() => chat.setOptions()}>
             Reset
           </Button>

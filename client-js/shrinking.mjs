@@ -1,0 +1,93 @@
+// What keeps the scripts in /sdk/ within their size budgets. Each stays one file, and fetches its rare parts on demand.
+import { readdir, readFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+
+const source = join(import.meta.dirname, "src");
+
+/**
+ * The private members of the classes in these folders, whose names can be shortened. A name is left alone if anything
+ * outside its class could mean it too: if it is read from another object than `this`, or is a key or a public member.
+ */
+async function privateNames(folders) {
+  const lists = await Promise.all(
+    folders.map(async (folder) => (await readdir(join(source, folder))).map((file) => join(source, folder, file))),
+  );
+  const files = lists.flat().filter((file) => file.endsWith(".ts"));
+  const texts = await Promise.all(files.map((file) => readFile(file, "utf8")));
+  const code = texts.join("\n").replace(/\/\*.*?\*\/|^ *\/\/ [^\n]*/gms, "");
+  const declared = /\bprivate (?:readonly |async |get )*(\w+)/g;
+  const names = new Set([...code.matchAll(declared)].map(([, name]) => name));
+  const rest = code.replace(declared, "").replace(/\bthis\.\w+/g, "");
+  const member = (name) => `^ *(readonly |async |get )*${name}(\\??[(<]| =)`;
+  const usedElsewhere = (name) =>
+    new RegExp(`(?<!\\.\\.)\\.${name}\\b|\\b${name}\\??:|${member(name)}`, "m").test(rest);
+  return new RegExp(`^(${[...names].filter((name) => !usedElsewhere(name)).join("|")})$`);
+}
+
+/**
+ * Builds /sdk/<name>.js, and /sdk/<name>-<part>.js for each module that it loads with `import()`. A part is bundled by
+ * itself, so it must share no state with the script. `folders` hold all the code whose property names the script uses.
+ */
+export async function bundleWithParts(bundle, { name, entry, folders, plugins = [] }) {
+  const parts = {};
+  const partsApart = {
+    name: "parts-apart",
+    setup({ onResolve }) {
+      onResolve({ filter: /^\.[\w./-]*\/[\w-]+$/ }, ({ kind, path, resolveDir }) => {
+        if (kind !== "dynamic-import") return undefined;
+        const part = `${name}-${basename(path)}`;
+        parts[part] = join(resolveDir, `${path}.ts`);
+        return { path: `./${part}.js`, external: true };
+      });
+    },
+  };
+  await bundle({
+    entryPoints: { [name]: entry },
+    outdir: "sdk",
+    smallest: true,
+    privateNames: await privateNames(folders),
+    plugins: [partsApart, ...plugins],
+    // A field with no first value then needs no declaration.
+    tsconfigRaw: { compilerOptions: { useDefineForClassFields: false } },
+  });
+  await bundle({ entryPoints: parts, outdir: "sdk" });
+}
+
+/**
+ * Builds /sdk/<name>.js with one part that shares its modules, as components must share their Preact. esbuild puts
+ * what they share in a third file. That is folded back into the script, which hands it to the part on loading it.
+ */
+export async function bundleWithSharingPart(bundle, { name, entry }) {
+  const first = { entryPoints: { [name]: entry }, outdir: "sdk", splitting: true, chunkNames: `${name}-[name]-[hash]` };
+  const { outputFiles } = await bundle({ ...first, inMemory: true });
+  const texts = new Map(outputFiles.map(({ path, text }) => [`./${basename(path)}`, text]));
+  const shared = [...texts.keys()].find((path) => path.includes("-chunk-"));
+  const part = [...texts.keys()].find((path) => path !== shared && path !== `./${name}.js`);
+  if (texts.size !== 3) throw new Error(`${name}.js may import() only src/ui/rare-parts.ts. Export yours from there.`);
+
+  const fromMemory = {
+    name: "from-memory",
+    setup({ onResolve, onLoad }) {
+      onResolve({ filter: /^\.\// }, ({ path }) =>
+        path === shared ? { path, namespace: "built" } : { external: true },
+      );
+      onLoad({ filter: /./, namespace: "built" }, ({ path }) => ({ contents: texts.get(path) }));
+    },
+  };
+  const load = `import(${JSON.stringify(part)})`;
+  const script = texts.get(`./${name}.js`);
+  const handOver = `${load}.then((part) => part.default(sharedModules))`;
+  if (!script.includes(load))
+    throw new Error(`Import src/ui/rare-parts.ts from a module that it does not import itself.`);
+  const contents = `import * as sharedModules from "${shared}";${script.replace(load, () => handOver)}`;
+  await bundle({ stdin: { contents }, entryNames: name, outdir: "sdk", smallest: true, plugins: [fromMemory] });
+  await bundle({
+    stdin: { contents: texts.get(part) },
+    entryNames: basename(part, ".js"),
+    outdir: "sdk",
+    bundle: false,
+    format: "cjs",
+    banner: { js: "export default (shared) => { const module = {}, require = () => shared;" },
+    footer: { js: "return module.exports; };" },
+  });
+}

@@ -1,0 +1,7 @@
+/** The components that no first reply needs. /sdk/chat.js fetches them together, when one is first drawn by `<Rare>`. */
+
+export { ChartView } from "./chart";
+export { Conversations } from "./chat/conversations";
+export { Memories } from "./chat/memories";
+export { OptionsForm, summaryOf } from "./chat/options";
+export { SchemaForm } from "./schema-form";
