@@ -12,7 +12,7 @@ import {
   useState,
 } from "react";
 import type { CardProps } from "../app/views";
-import type { Call } from "../chat";
+import type { Call, Labels } from "../chat";
 import { toJson } from "../core/numbers";
 import type { Hideable, Outlet } from "../ui/host";
 import type { ChatElement, MessageProps } from "../widget/chat-element";
@@ -35,6 +35,8 @@ export interface TabwireChatProps extends UseChatOptions, Listeners, Omit<HTMLAt
   theme?: "light" | "dark";
   hide?: readonly Hideable[];
   prompts?: string[];
+  /** Your own texts in place of the chat's, by key. */
+  labels?: Labels;
   variables?: Record<string, unknown>;
   /** Draw results by `command` or `app/command`, for tools that bring no `render`, such as a plugin's. */
   renderers?: Record<string, (result: unknown, call: Call) => ReactContent>;
@@ -94,7 +96,7 @@ function useUpgraded(ref: { current: ChatElement | null }): ChatElement | undefi
 export const TabwireChat = /* @__PURE__ */ forwardRef<ChatElement, TabwireChatProps>((props, forwarded) => {
   const { hub, token, bot, name, hide, className, hidden, header, empty, composer, footer, ...more } = props;
   const { onConversation, onMessage, onCall, onRun, onVariables, ...others } = more;
-  const { prompts: givenPrompts, variables: givenVariables, renderers: drawers, components: parts, ...rest } = others;
+  const { prompts: givenPrompts, variables: givenVariables, renderers: drawers, components: parts, labels: givenLabels, ...rest } = others;
   const shared = useSharedChat({ hub, token, bot, name });
   const { chat } = shared;
   const ref = useRef<ChatElement>(null);
@@ -103,6 +105,7 @@ export const TabwireChat = /* @__PURE__ */ forwardRef<ChatElement, TabwireChatPr
 
   const [outlets, setOutlets] = useState<Record<string, Outlet>>({});
   const prompts = useByContent(givenPrompts);
+  const labels = useByContent(givenLabels);
   const variables = useByContent(givenVariables);
   const components = useStableViews({ ...parts });
   const renderers = useStableViews(
@@ -120,8 +123,8 @@ export const TabwireChat = /* @__PURE__ */ forwardRef<ChatElement, TabwireChatPr
         const { [slot]: old, ...kept } = before;
         return outlet ? { ...before, [slot]: outlet } : old ? kept : before;
       });
-    Object.assign(element, { prompts, components, renderers });
-  }, [element, prompts, components, renderers]);
+    Object.assign(element, { prompts, labels, components, renderers });
+  }, [element, prompts, labels, components, renderers]);
   useEffect(() => {
     if (variables) chat.setVariables(variables);
   }, [chat, variables]);
