@@ -65,21 +65,19 @@ export async function bundleWithSharingPart(bundle, { name, entry }) {
   const part = [...texts.keys()].find((path) => path !== shared && path !== `./${name}.js`);
   if (texts.size !== 3) throw new Error(`${name}.js may import() only src/ui/rare-parts.ts. Export yours from there.`);
 
+  const load = `import("${part}")`;
+  const handOver = `${load}.then((part) => part.default(sharedModules))`;
+  const handingOver = (path) => `import * as sharedModules from "${shared}";${texts.get(path).replace(load, handOver)}`;
   const fromMemory = {
     name: "from-memory",
     setup({ onResolve, onLoad }) {
       onResolve({ filter: /^\.\// }, ({ path }) =>
         path === shared ? { path, namespace: "built" } : { external: true },
       );
-      onLoad({ filter: /./, namespace: "built" }, ({ path }) => ({ contents: texts.get(path) }));
+      onLoad({ filter: /./, namespace: "built" }, ({ path }) => ({ contents: handingOver(path) }));
     },
   };
-  const load = `import(${JSON.stringify(part)})`;
-  const script = texts.get(`./${name}.js`);
-  const handOver = `${load}.then((part) => part.default(sharedModules))`;
-  if (!script.includes(load))
-    throw new Error(`Import src/ui/rare-parts.ts from a module that it does not import itself.`);
-  const contents = `import * as sharedModules from "${shared}";${script.replace(load, () => handOver)}`;
+  const contents = handingOver(`./${name}.js`);
   await bundle({ stdin: { contents }, entryNames: name, outdir: "sdk", smallest: true, plugins: [fromMemory] });
   await bundle({
     stdin: { contents: texts.get(part) },

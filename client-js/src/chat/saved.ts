@@ -1,7 +1,6 @@
 /** What a tab keeps of a chat across reloads: which conversation is open, and what the hub has yet to acknowledge. */
 
 import type { Shelf } from "../core/identity";
-import { fromJson } from "../core/numbers";
 import type { Options, Translatable } from "../protocol";
 
 export interface Outgoing {
@@ -25,7 +24,7 @@ export interface Saved {
 
 export function load(shelf: Shelf, key: string): Saved {
   try {
-    const saved = fromJson(shelf.get(key) ?? "");
+    const saved = JSON.parse(shelf.get(key) ?? "");
     if (Array.isArray(saved.outbox)) return saved;
   } catch {
     // Nothing was saved, or the host page wrote over it.

@@ -3,7 +3,6 @@
 import { HubError, messageOf } from "../core/errors";
 import { chatKey, randomId, type Shelf } from "../core/identity";
 import { Listeners, type Unsubscribe } from "../core/listeners";
-import { toJson } from "../core/numbers";
 import { STATE_LABELS } from "../i18n/en-state";
 import { type Phrase, phraseOf } from "../i18n/translator";
 import type {
@@ -404,7 +403,7 @@ export class ChatStore extends Observable<StoreState> {
     const { conversation, outbox, options, botName } = { ...this.state, ...changes };
     // A request of the last user's that ends late must not write their messages back.
     if (this.restored && !this.outdated) {
-      this.shelf.set(this.key("chat", botName), toJson({ conversation, outbox, options }));
+      this.shelf.set(this.key("chat", botName), JSON.stringify({ conversation, outbox, options }));
     }
     this.update(changes);
   }

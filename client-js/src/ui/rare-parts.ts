@@ -1,5 +1,8 @@
 /** The components that no first reply needs. /sdk/chat.js fetches them together, when one is first drawn by `<Rare>`. */
 
+export { Buttons } from "../widget/buttons";
+export { Metric } from "../widget/metric";
+export { Pairing } from "../widget/pairing";
 export { ChartView } from "./chart";
 export { Conversations } from "./chat/conversations";
 export { Memories } from "./chat/memories";

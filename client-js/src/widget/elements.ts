@@ -1,9 +1,7 @@
 /** Defines the three small elements. */
 
-import { ButtonsElement } from "./buttons-element";
 import { define } from "./element";
-import { MetricElement } from "./metric-element";
-import { PairingElement } from "./pairing-element";
+import { ButtonsElement, MetricElement, PairingElement } from "./small-elements";
 
 export type { Call } from "../chat";
 export type { EventDetails } from "./events";

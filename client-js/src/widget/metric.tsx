@@ -12,7 +12,6 @@ import { wordFor } from "../ui/schema-inputs";
 import { useInbox } from "../ui/started-chat";
 import { Value } from "../ui/values";
 import { argumentsFrom, OwnCards, outcomeOf } from "./direct-call";
-import { TabwireElement } from "./element";
 
 type Settings = Partial<Record<"label" | "app" | "stateKey" | "command" | "json" | "bot" | "path" | "unit", string>>;
 
@@ -26,7 +25,7 @@ function Figure({ value }: { value: unknown }) {
   );
 }
 
-function Metric({
+export function Metric({
   connection,
   label,
   app,
@@ -89,39 +88,4 @@ function Metric({
       <OwnCards connection={connection} commands={[command]} />
     </div>
   );
-}
-
-/**
- * `<tabwire-metric>`: shows one figure from another app's state, or from one of its read-only commands.
- *
- * @example
- * <tabwire-metric app="counter" state="count" label="Count"></tabwire-metric>
- */
-export class MetricElement extends TabwireElement {
-  static readonly observedAttributes = [
-    "label",
-    "app",
-    "state",
-    "command",
-    "arguments",
-    "bot",
-    "path",
-    "unit",
-    "hub",
-    "theme",
-    "hide",
-  ];
-
-  protected view(connection: Connection) {
-    const [label, app, stateKey, command, json, bot, path, unit] = MetricElement.observedAttributes.map((name) =>
-      this.attribute(name),
-    );
-    if (!app || !(stateKey || command)) throw new TypeError("<tabwire-metric> needs an app, and a state or a command.");
-    return (
-      <Metric
-        key={`${app} ${stateKey} ${command}`}
-        {...{ connection, label, app, stateKey, command, json, bot, path, unit }}
-      />
-    );
-  }
 }

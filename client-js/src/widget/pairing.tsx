@@ -7,10 +7,9 @@ import { GroupControl } from "../ui/chat/apps";
 import { ChatProvider } from "../ui/chat/context";
 import { Failure } from "../ui/controls";
 import { useStore } from "../ui/hooks";
-import { TabwireElement } from "./element";
 import { usePageChat } from "./page-chat";
 
-function Pairing({ connection, chat, bot }: { connection: Connection; chat?: string; bot?: string }) {
+export function Pairing({ connection, chat, bot }: { connection: Connection; chat?: string; bot?: string }) {
   const shared = usePageChat(connection, chat);
   const own = useMemo(() => createChat({ connection, bot, name: "pairing", autoStart: false }), [connection, bot]);
   const shown = shared ?? own;
@@ -28,19 +27,4 @@ function Pairing({ connection, chat, bot }: { connection: Connection; chat?: str
       </ChatProvider>
     </div>
   );
-}
-
-/**
- * `<tabwire-pairing>`: lets the person choose which apps a chat is paired with.
- *
- * @example
- * <tabwire-chat id="help"></tabwire-chat>
- * <tabwire-pairing for="help"></tabwire-pairing>
- */
-export class PairingElement extends TabwireElement {
-  static readonly observedAttributes = ["for", "bot", "hub", "theme", "hide"];
-
-  protected view(connection: Connection) {
-    return <Pairing connection={connection} chat={this.attribute("for")} bot={this.attribute("bot")} />;
-  }
 }

@@ -9,7 +9,6 @@ import { STATUSES } from "../ui/chat/call";
 import { Button, Failure } from "../ui/controls";
 import { useAction, useStore } from "../ui/hooks";
 import { argumentsFrom, OwnCards, outcomeOf } from "./direct-call";
-import { TabwireElement } from "./element";
 import { callMacro, MacroCards } from "./macro-call";
 import { usePageChat } from "./page-chat";
 
@@ -22,7 +21,7 @@ interface Props {
   onEnded: (call: Call) => void;
 }
 
-function Buttons({ connection, buttons, app: groupApp, bot, onEnded }: Props) {
+export function Buttons({ connection, buttons, app: groupApp, bot, onEnded }: Props) {
   const [busy, setBusy] = useState<HTMLButtonElement[]>([]);
   const [ended, setEnded] = useState<Call>();
   const action = useAction();
@@ -85,35 +84,4 @@ function Buttons({ connection, buttons, app: groupApp, bot, onEnded }: Props) {
       <OwnCards connection={connection} commands={buttons.map(({ dataset }) => dataset.command)} />
     </div>
   );
-}
-
-/**
- * `<tabwire-buttons>`: each child button runs a command or a macro, with the same checks and approval as a bot's call.
- *
- * @example
- * <tabwire-buttons app="counter">
- *   <button data-command="add" data-arguments='{"n": 5}'>Add five</button>
- * </tabwire-buttons>
- */
-export class ButtonsElement extends TabwireElement {
-  static readonly observedAttributes = ["app", "bot", "hub", "theme", "hide"];
-
-  protected override link() {
-    const observer = new MutationObserver(() => this.refresh());
-    observer.observe(this, { subtree: true, childList: true, attributes: true, characterData: true });
-    return () => observer.disconnect();
-  }
-
-  protected view(connection: Connection) {
-    const buttons = [...this.querySelectorAll<HTMLButtonElement>("button[data-command], button[data-macro]")];
-    return (
-      <Buttons
-        connection={connection}
-        buttons={buttons}
-        app={this.attribute("app")}
-        bot={this.attribute("bot")}
-        onEnded={(call) => this.tell("call", call)}
-      />
-    );
-  }
 }
