@@ -150,7 +150,7 @@ export class Chat {
   /** Says something as the person. With the hub away it waits, and is sent once. `options` hold for it alone. */
   send = (text: string, options?: Options): void => {
     const { connection, store } = this.link();
-    const say = () => store.send(String(text), options && structuredClone(options));
+    const say = () => store.send(String(text), options && JSON.parse(JSON.stringify(options)));
     const sameUser = connection.watchUser();
     if (connection.certainty === "confirmed" || !connection.welcome) say();
     // The page has been given a new token, and the message is for whoever that turns out to be.
@@ -254,7 +254,7 @@ export class Chat {
   chooseBot = (name: string): void => this.store.chooseBot(name);
 
   /** Sets the options for the messages to come. With none, it goes back to the bot's. */
-  setOptions = (options?: Options): void => this.store.setOptions(options && structuredClone(options));
+  setOptions = (options?: Options): void => this.store.setOptions(options && JSON.parse(JSON.stringify(options)));
 
   /** Sets variables for this conversation and each later one of the same user. They are sent before the next message. */
   setVariables = (values: Arguments): void => this.store.setVariables(values);
