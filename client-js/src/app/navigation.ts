@@ -37,12 +37,6 @@ export function watchNavigation(signal: AbortSignal): () => boolean {
   return () => !navigation?.transition && signs.some((event) => !event.defaultPrevented);
 }
 
-/** The longest that a result waits for a router to change the URL. */
-const ROUTER_PATIENCE_MS = 5_000;
-/** A router that rewrites the present entry is either staying where it is, or saving its state before it leaves. */
-const REWRITTEN_PATIENCE_MS = 1_000;
-/** Without the Navigation API, nothing announces a `pushState`. */
-const POLL_MS = 50;
 /** The hub's limit. */
 const ADDRESS_CHARS = 2_000;
 
@@ -56,28 +50,8 @@ function address(): string {
 const withoutAnchor = (path: string) => path.replace(/#(.*)/, (hash, id) => (document.getElementById(id) ? "" : hash));
 
 /** Call it before a handler runs, to learn afterwards where the app's router has gone. */
-export function watchRouter() {
-  const url = globalThis.location?.href;
+export function watchRouter(): () => RouteChange | undefined {
   const before = address();
   const left = withoutAnchor(before);
-  return {
-    change: (): RouteChange | undefined =>
-      address() === before ? undefined : { left, entered: withoutAnchor(address()) },
-
-    /** For a router that changes the URL only later. Resolves once it has, or `stop` says so, or too long has passed. */
-    changed: (stop: () => boolean) =>
-      new Promise<void>((resolve) => {
-        let deadline = Date.now() + ROUTER_PATIENCE_MS;
-        const check = (event?: Event) => {
-          if (event) deadline = Math.min(deadline, Date.now() + REWRITTEN_PATIENCE_MS);
-          if (url && location.href === url && Date.now() < deadline && !stop()) return;
-          clearInterval(timer);
-          navigationApi()?.removeEventListener("currententrychange", check);
-          resolve();
-        };
-        const timer = setInterval(() => check(), POLL_MS);
-        navigationApi()?.addEventListener("currententrychange", check);
-        check();
-      }),
-  };
+  return () => (address() === before ? undefined : { left, entered: withoutAnchor(address()) });
 }

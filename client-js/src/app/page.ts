@@ -2,8 +2,8 @@
 
 import { APPS } from "../core/apps";
 import type { Connection } from "../core/client";
+import type { CardFrame, Cards } from "./cards";
 import { whenLoaded } from "./on-demand";
-import { servePreviews } from "./previews";
 import { Registry } from "./registry";
 import { Runner } from "./runner";
 
@@ -14,8 +14,19 @@ function serve(connection: Connection): (name: string) => Registry {
     apps.set(name, app);
     return app;
   };
-  const runner = new Runner(connection, appNamed);
-  servePreviews(connection, appNamed);
+  let cards: Cards | undefined;
+  let loading: Promise<typeof import("./cards")> | undefined;
+  const forCard = (frame: CardFrame) => {
+    const { load } = connection;
+    // One promise, so that frames are handled in the order that they came.
+    loading ??= import("./cards");
+    whenLoaded(loading, (part) => {
+      cards ??= part.serveCards(connection, appNamed);
+      return load === connection.load ? cards.hear(frame) : undefined;
+    });
+  };
+  for (const type of ["prepare", "preview", "preview_end"] as const) connection.on(type, forCard);
+  const runner = new Runner(connection, appNamed, (invoke) => cards?.preparedFor(invoke));
   connection.on("welcome", () => {
     // Send state first, so that the hub has it when it reads the results.
     for (const app of apps.values()) app.flush();

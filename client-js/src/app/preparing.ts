@@ -30,7 +30,6 @@ export class Preparations {
     private readonly connection: Connection,
     private readonly appNamed: (name: string) => Registry,
   ) {
-    connection.on("prepare", (frame) => void this.answer(frame));
     connection.onUserChange(() => {
       this.readings = [];
     });
@@ -59,7 +58,7 @@ export class Preparations {
     return this.asJson(command.holds?.(args), 0.1);
   }
 
-  private async answer(frame: Prepare): Promise<void> {
+  async answer(frame: Prepare): Promise<void> {
     const { call, ref, arguments: given } = frame;
     const command = this.appNamed(frame.app).command(frame.command);
     if (!command) return;

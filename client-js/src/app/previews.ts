@@ -2,24 +2,26 @@
 
 import type { Connection } from "../core/client";
 import { messageOf } from "../core/errors";
+import type { Preview, PreviewEnd } from "../protocol";
 import { argumentsFor } from "./command";
 import type { Registry } from "./registry";
 
 const TEXT_CHARS = 2_000;
 
-export function servePreviews(connection: Connection, appNamed: (name: string) => Registry): void {
+/** Returns the function that handles a preview's frames. */
+export function servePreviews(connection: Connection, appNamed: (name: string) => Registry) {
   const cards = new Map<string, AbortController>();
   const end = (interrupt: string) => {
     cards.get(interrupt)?.abort();
     cards.delete(interrupt);
   };
-  connection.on("preview_end", ({ interrupt }) => end(interrupt));
   connection.onStatus(() => {
     for (const interrupt of cards.keys()) end(interrupt);
   });
-  connection.on("preview", async (frame) => {
+  return async (frame: Preview | PreviewEnd): Promise<void> => {
+    end(frame.interrupt);
+    if (frame.type === "preview_end") return;
     const { interrupt, ref } = frame;
-    end(interrupt);
     const command = appNamed(frame.app).command(frame.command);
     if (!command) return;
     const card = new AbortController();
@@ -36,5 +38,5 @@ export function servePreviews(connection: Connection, appNamed: (name: string) =
     }
     if (!signal.aborted && (text || problem || ref))
       connection.send({ type: "previewed", interrupt, ref, text, problem });
-  });
+  };
 }

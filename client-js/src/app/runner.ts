@@ -6,7 +6,6 @@ import { serialise } from "../core/json";
 import type { Ack, Cancel, Invoke, Result } from "../protocol";
 import { argumentsFor, type CallContext, type Untyped } from "./command";
 import { navigationApi, watchNavigation, watchRouter } from "./navigation";
-import { Preparations } from "./preparing";
 import type { Registry } from "./registry";
 import { resultOf } from "./result";
 import type { UndoStep } from "./undos";
@@ -39,6 +38,8 @@ interface Job {
   timer?: ReturnType<typeof setTimeout>;
   /** What its handler gets. */
   args?: Untyped;
+  /** For an undo: what it would overwrite. */
+  obstacle?: () => unknown;
   /** What its handler came to, while the result waits for a router or a render. */
   outcome?: Outcome;
 }
@@ -56,13 +57,13 @@ export class Runner {
   private readonly unacknowledged = new Set<Entry>();
   /** The first job in a queue is the one that runs. */
   private readonly queues = new Map<Registry, Set<Job>>();
-  private readonly preparations: Preparations;
 
   constructor(
     private readonly connection: Connection,
     private readonly appNamed: (name: string) => Registry,
+    /** The arguments that were worked out for a call's card, if they still hold. */
+    private readonly preparedFor: (invoke: Invoke) => Untyped | undefined,
   ) {
-    this.preparations = new Preparations(connection, appNamed);
     connection.on("invoke", (invoke) => this.accept(invoke));
     connection.on("cancel", (cancel) => this.cancel(cancel));
     connection.on("ack", (ack) => this.acknowledge(ack));
@@ -173,7 +174,8 @@ export class Runner {
     const command = invoke.undo ? undefined : app.command(invoke.command);
     const ended = command && app.undos.track(invoke.call, command, steps);
     const navigating = watchNavigation(watch.signal);
-    const router = watchRouter();
+    const url = globalThis.location?.href;
+    const routeChange = watchRouter();
     const navigates = command?.navigates;
     let outcome: Outcome;
     try {
@@ -186,20 +188,26 @@ export class Runner {
     }
     job.outcome = outcome;
     if (outcome.status === "ok" && (navigates || navigationApi()?.transition)) {
-      await router.changed(() => call.signal.aborted || navigating());
+      const stop = () => call.signal.aborted || navigating();
+      // The handler has run, so its result goes out even if this cannot be fetched.
+      await import("./url-change").then((part) => part.urlChanged(url, stop), console.warn);
     }
     await settled(app);
     watch.abort();
     if (this.connection.userChanges !== userChanges) return;
     const undo = steps.length > 0;
     ended?.();
-    this.end(entry, { ...outcome, undo, navigating: navigating(), route: router.change() });
+    this.end(entry, { ...outcome, undo, navigating: navigating(), route: routeChange() });
   }
 
   private async prepare(job: Job, call: CallContext): Promise<() => unknown> {
     const { invoke, app } = job;
     const { undo } = invoke;
-    if (undo) return () => app.undos.undo(undo, () => settled(app));
+    if (undo) {
+      const undoing = await import("./undoing");
+      job.obstacle = () => undoing.obstacle(app.undos, undo, invoke.call, invoke.arguments);
+      return () => undoing.undo(app.undos, undo, () => settled(app));
+    }
     const command = app.command(invoke.command);
     // A prepared call is validated again too, since a refinement may have another answer by now.
     job.args = command
@@ -214,7 +222,7 @@ export class Runner {
     const command = app.command(invoke.command);
     if (invoke.undo) {
       if (!app.open || !app.undos.offers(invoke.undo)) return notRun("The page can no longer undo this call.");
-      const touched = app.undos.obstacle(invoke.undo, invoke.call, invoke.arguments);
+      const touched = job.obstacle?.();
       const { value } = serialise(touched, this.connection.valueBytes / 2);
       if (touched) return { ...notRun("Something has changed since."), value };
     } else if (!command) {
@@ -223,7 +231,7 @@ export class Runner {
       return { status: "stale" };
     }
     if (this.connection.clock.now() > invoke.expires) return notRun("The tab was asleep or busy until too late.");
-    if (invoke.prepared) job.args = this.preparations.take(invoke);
+    if (invoke.prepared) job.args = this.preparedFor(invoke);
     if (invoke.prepared && !job.args) return { status: "stale" };
   }
 

@@ -1,7 +1,7 @@
-/** What an app's calls have changed, how to take them back, and whether that would overwrite anything done since. */
+/** What an app's calls have changed, and how to take them back. ./undoing does that. */
 
 import { same } from "../core/json";
-import type { Touched, UndoTerms } from "../protocol";
+import type { Touched } from "../protocol";
 import type { Command, UndoBasis, Untyped } from "./command";
 import type { Registry } from "./registry";
 
@@ -20,7 +20,7 @@ export interface UndoStep extends UndoBasis {
 }
 
 /** A call that may have changed something, and has not been undone. */
-interface Write {
+export interface Write {
   call: string;
   owner: unknown;
   /** Empty if it cannot be undone. */
@@ -40,7 +40,7 @@ export class Undos {
   /** The calls that offered an undo and no longer do. */
   withdrawn: string[] = [];
   /** Oldest first. */
-  private writes: Write[] = [];
+  writes: Write[] = [];
 
   constructor(private readonly app: Registry) {}
 
@@ -68,50 +68,6 @@ export class Undos {
     };
   }
 
-  /** What stands in the way of undoing this call and those that go with it, unless the person has accepted just that. */
-  obstacle(call: string, id: string, { together = [], overwrite }: Partial<UndoTerms>): Touched | undefined {
-    const isOurs = (write: Write) => write.call === call || together.includes(write.call);
-    const first = this.find(call) as Write;
-    if (overwrite && first.accepted === overwrite) return undefined;
-    const ours = this.writes.filter((write) => isOurs(write) && write.steps.length);
-    const later = new Set<string>();
-    const notes = new Set<string>();
-    const state: Touched["state"] = {};
-    for (const write of ours) {
-      const touching = this.touching(write);
-      for (const other of touching) if (!isOurs(other)) later.add(other.call);
-      // Until those have been undone, what it depends on is not expected to be as it left it.
-      if (touching.some((other) => ours.includes(other))) continue;
-      const { values, said } = this.look(write);
-      for (const note of said) notes.add(note);
-      for (const key in values) if (!same(values[key], write.left[key])) state[key] = [write.left[key], values[key]];
-    }
-    const found = { id, later: [...later], notes: [...notes], state };
-    if (same({ ...found, id: overwrite }, first.told)) {
-      for (const write of ours) write.accepted = overwrite;
-    } else if (later.size || notes.size || Object.keys(state).length) {
-      first.told = found;
-      return found;
-    }
-  }
-
-  /** `settled` waits for the app to show a change. */
-  async undo(call: string, settled: () => Promise<unknown>): Promise<void> {
-    const write = this.find(call) as Write;
-    const touching = this.touching(write);
-    const later = this.writes.slice(this.writes.indexOf(write) + 1);
-    const touchedOf = this.watch(later);
-    try {
-      for (const { takeBack } of write.steps.splice(0).reverse()) await takeBack();
-      this.writes = this.writes.filter((other) => other !== write);
-    } finally {
-      await settled();
-      // Undoing one of these could bring back what has just been undone.
-      const touched = touchedOf();
-      this.withdraw(later.filter((other) => touching.includes(other) || touched.get(other)));
-    }
-  }
-
   /** Withdraws the offers of the commands that are no longer registered. */
   keepOnly(owners: Set<unknown>): void {
     this.withdraw(this.writes.filter(({ owner }) => !owners.has(owner)));
@@ -122,26 +78,19 @@ export class Undos {
     this.withdrawn = [];
   }
 
-  private find(call: string): Write | undefined {
+  find(call: string): Write | undefined {
     return this.writes.find((write) => write.call === call);
   }
 
-  private withdraw(writes: Write[]): void {
+  withdraw(writes: Write[]): void {
     const calls = writes.filter(({ steps }) => steps.splice(0).length).map(({ call }) => call);
     if (!calls.length) return;
     this.withdrawn = [...this.withdrawn, ...calls].slice(-WITHDRAWN_KEPT);
     this.app.changed();
   }
 
-  /** The later writes that touched what this one's undo depends on, or may have. */
-  private touching(write: Write): Write[] {
-    return this.writes
-      .slice(this.writes.indexOf(write) + 1)
-      .filter((other) => write.vague || other.vague || other.touched.get(write) !== false);
-  }
-
   /** The state that a write's undo depends on as it is now, and what its checks say. */
-  private look({ left, steps }: Write, state = this.app.state.values()): { values: Untyped; said: string[] } {
+  look({ left, steps }: Write, state = this.app.state.values()): { values: Untyped; said: string[] } {
     const said = steps.flatMap(({ changed }) => {
       try {
         const answer = changed?.();
@@ -154,7 +103,7 @@ export class Undos {
   }
 
   /** The returned function says for each of these writes whether it has been touched in between. */
-  private watch(writes: Write[]): () => WeakMap<Write, boolean> {
+  watch(writes: Write[]): () => WeakMap<Write, boolean> {
     const watched = writes.filter(({ steps, vague }) => steps.length && !vague);
     const looks = () => {
       this.app.flush();
