@@ -63,6 +63,21 @@ def test_the_manuals_headless_page_works_and_is_within_its_budget(page, site, hu
     assert gzipped(loaded) <= 22_000
 
 
+def test_a_headless_chat_fetches_its_translations_only_when_the_page_asks_for_them(page, site, hub):
+    site.files["/"] = f"""<html lang="en"><script type="module">
+      import {{ createChat }} from "{hub.url}/sdk/headless.js";
+      window.chat = createChat();</script>"""
+    loaded = []
+    page.on("request", lambda request: loaded.append(request.url.rpartition("/")[2]))
+    page.goto(site.origin())
+    page.wait_for_function("window.chat?.state.loaded")
+    assert sorted(name for name in loaded if name.endswith(".js")) == ["headless.js", "tabwire.js"]
+    page.evaluate("document.documentElement.lang = 'ar'")
+    page.wait_for_function("chat.state.lang === 'ar' && chat.state.dir === 'rtl'")
+    page.evaluate("document.documentElement.lang = 'en-GB'")
+    page.wait_for_function("chat.state.lang === 'en'")
+
+
 def test_the_chat_is_within_its_budget_up_to_a_first_reply(page, site, hub, provider):
     loaded = []
     page.on("request", lambda request: request.url.startswith(hub.url) and loaded.append(request.url))

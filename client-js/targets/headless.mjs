@@ -18,12 +18,20 @@ const sharedWithSdk = {
   },
 };
 
-const viewsOnDemand = {
-  name: "views-on-demand",
+/** The modules that are fetched on first use, each with what stands for it until then. */
+const STAND_INS = {
+  "./views": "views-on-demand.ts",
+  "./translated": "translation-on-demand.ts",
+  "../i18n/follower": "translation-on-demand.ts",
+};
+
+const standIns = {
+  name: "stand-ins",
   setup({ onResolve }) {
-    onResolve({ filter: /^\.\/views$/ }, ({ resolveDir }) => ({
-      path: join(resolveDir, "../entries/views-on-demand.ts"),
-    }));
+    onResolve(
+      { filter: /^\./ },
+      ({ path }) => STAND_INS[path] && { path: join(import.meta.dirname, "../src/entries", STAND_INS[path]) },
+    );
   },
 };
 
@@ -31,6 +39,6 @@ export default ({ bundle }) =>
   bundleWithParts(bundle, {
     name: "headless",
     entry: "src/chat/index.ts",
-    folders: ["app", "chat", "core", "i18n", "protocol"],
-    plugins: [sharedWithSdk, viewsOnDemand],
+    folders: ["app", "chat", "core", "entries", "i18n", "protocol"],
+    plugins: [sharedWithSdk, standIns],
   });

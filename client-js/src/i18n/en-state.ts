@@ -1,5 +1,7 @@
 /** The English that the headless chat needs. It is apart from ./en, which only our own interface loads. */
 
+import { isLoopback } from "../core/explain";
+
 export const STATE_LABELS = {
   "error.not_sent": "Not sent. {cause}",
   "error.signed_out": "Not sent. Sign in first.",
@@ -18,3 +20,6 @@ export const CUSTOMER_LABELS = {
   "problem.signed_out": "Nobody is signed in.",
   "problem.too_large": "That is too large to send.",
 };
+
+export const customerLabelsFor = (hub: string | undefined): Record<string, string> =>
+  hub && !isLoopback(new URL(hub).hostname) ? CUSTOMER_LABELS : {};

@@ -1,7 +1,7 @@
 /** Finds the language that a page asks for, follows it as it changes, and loads its texts on first use. */
 
-import { isLoopback } from "../core/explain";
-import { CUSTOMER_LABELS, STATE_LABELS } from "./en-state";
+import { customerLabelsFor, STATE_LABELS } from "./en-state";
+import { type LanguageSource, tagOf, watchTag } from "./tags";
 import { type Labels, Translator } from "./translator";
 
 // Each import is written out, so that any bundler makes it a file of its own.
@@ -20,20 +20,7 @@ const LANGUAGES = new Map<string, () => Promise<{ default: { labels: Labels; hub
 
 const loaded = new Map<string, Labels>([["en", {}]]);
 
-/** A language tag such as `pt-BR`, or an element whose nearest `lang` is followed. */
-export type LanguageSource = string | Element;
-
-/** The element and then the host of each shadow root around it. */
-function withHosts(element: Element): Element[] {
-  const { host } = element.getRootNode() as ShadowRoot;
-  return host instanceof Element ? [element, ...withHosts(host)] : [element];
-}
-
-function tagOf(source: LanguageSource): string {
-  if (typeof source === "string") return source;
-  const nearest = withHosts(source).map((each) => each.closest("[lang]")?.getAttribute("lang"));
-  return nearest.find((tag) => typeof tag === "string") ?? "";
-}
+export type { LanguageSource };
 
 /** A page that names no region leaves that to the browser, if the browser has the same language. */
 function localeFor(tag: string, lang: string): string | undefined {
@@ -59,7 +46,7 @@ export class LanguageFollower {
   loading = false;
   private settings: LanguageSettings = { source: "" };
   private applied: string | undefined;
-  private observer: MutationObserver | undefined;
+  private unwatch: (() => void) | undefined;
 
   constructor(private readonly onChange: () => void) {}
 
@@ -67,30 +54,24 @@ export class LanguageFollower {
   follow(settings: LanguageSettings): void {
     this.stop();
     this.settings = settings;
-    if (typeof settings.source !== "string") {
-      this.observer = new MutationObserver(() => this.update());
-      for (const each of withHosts(settings.source)) {
-        this.observer.observe(each.getRootNode(), { subtree: true, attributeFilter: ["lang"] });
-      }
-    }
+    this.unwatch = watchTag(settings.source, () => this.update());
     this.update();
   }
 
   stop(): void {
-    this.observer?.disconnect();
+    this.unwatch?.();
   }
 
   private update(): void {
     const { source, labels, hub } = this.settings;
-    const tag = tagOf(source).trim().replaceAll("_", "-");
+    const tag = tagOf(source);
     const wanted = JSON.stringify([tag, labels, hub]);
     if (wanted === this.applied) return;
     this.applied = wanted;
     this.tag = tag;
     const apply = (lang: string) => {
       if (wanted !== this.applied) return;
-      const deployed = hub && !isLoopback(new URL(hub).hostname);
-      const texts = { ...STATE_LABELS, ...(deployed && CUSTOMER_LABELS), ...loaded.get(lang), ...labels };
+      const texts = { ...STATE_LABELS, ...customerLabelsFor(hub), ...loaded.get(lang), ...labels };
       this.translator = new Translator(lang, localeFor(tag, lang), texts);
       this.loading = false;
       this.onChange();
