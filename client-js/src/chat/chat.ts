@@ -8,6 +8,7 @@ import { TokenSource } from "../core/token-source";
 import { LanguageFollower, type LanguageSource } from "../i18n/follower";
 import { type Labels, phraseOf } from "../i18n/translator";
 import type {
+  Allowance,
   BotInfo,
   Call,
   ConversationInfo,
@@ -168,9 +169,23 @@ export class Chat {
   /** Runs the last turn again after it has failed. */
   retry = async (): Promise<void> => void (await this.store.ask({ type: "retry" }));
 
-  /** Approves a call in `waiting`, with other arguments if they are given. `always` spares that command its card. */
-  approve = (id: string, args?: Arguments, { always }: { always?: boolean } = {}): Promise<void> =>
-    this.decide([{ interrupt: id, action: "approve", arguments: args, always }]);
+  /** Approves a call in `waiting`, with other arguments if they are given.
+   * Where its interrupt has `may_allow`, `always` spares that tool its card, and `withSources` even with text from the
+   * interrupt's `sources`. */
+  approve = (
+    id: string,
+    args?: Arguments,
+    { always, withSources }: { always?: boolean; withSources?: boolean } = {},
+  ): Promise<void> =>
+    this.decide([{ interrupt: id, action: "approve", arguments: args, always, with_sources: withSources }]);
+
+  /** What may run with no card: in this conversation, and in the person's tabs for callers outside any chat. */
+  listAllowed = (): Promise<Allowance[]> =>
+    this.request({ type: "list_allowed", conversation: this.state.conversation });
+
+  /** Takes back one of those, so that its tool asks again. */
+  withdraw = async ({ conversation, id }: Allowance): Promise<void> =>
+    void (await this.request({ type: "withdraw", conversation, id }));
 
   /** Refuses a call in `waiting`, whatever it asks for. The model is told the reason. */
   reject = (id: string, reason?: string): Promise<void> =>

@@ -298,11 +298,11 @@ export interface Leave {
   type: "leave";
 }
 /**
- * What the person has allowed to run with no card in this conversation.
+ * What may run with no card: in this conversation, and in the person's tabs for tokens, MCP clients and buttons.
  */
 export interface ListAllowed {
-  conversation: string;
   type: "list_allowed";
+  conversation?: string;
 }
 /**
  * The bots for the side panel's menu, the built-in one first.
@@ -1350,7 +1350,15 @@ export interface Allowance {
    * The other sources whose text it is allowed with.
    */
   sources: string[];
+  /**
+   * The name of the token, MCP client or person that it was given to, if it is not a chat's.
+   */
+  caller?: string;
   given_at: number;
+  /**
+   * For a caller. A chat's lasts as long as the chat.
+   */
+  expires_at?: number;
 }
 export interface AppDetail {
   id: string;

@@ -11,6 +11,7 @@ export * from "./address";
 export { ApiError, api, download, HUB, type Reply } from "./api";
 export { BindingDialog } from "./bindings/binding-dialog";
 export { Bindings } from "./bindings/bindings";
+export { RuleFields } from "./bindings/rules";
 export { ToolPicker } from "./bindings/tool-picker";
 export * from "./contributions";
 export type { Editor } from "./definitions/draft";

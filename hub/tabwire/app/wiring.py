@@ -37,6 +37,7 @@ from tabwire.core.callers.direct_runs import DIRECT, DirectRuns
 from tabwire.core.callers.logs import CallerLogs
 from tabwire.core.callers.receipts import Receipts
 from tabwire.core.callers.undo import ReceiptUndo
+from tabwire.core.chats.allowed_tools import AllowedTools
 from tabwire.core.chats.chat_calls import ChatCalls
 from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.decisions import Decisions
@@ -237,6 +238,7 @@ async def _build_core(
         bursts,
         limits,
     )
+    services.add(AllowedTools(conversations, database))
     services.add(direct, caller_logs, ReceiptUndo(undo_requests, conversations, caller_logs, presence))
     providers = Providers(secrets, models)
     services.add(origins, links, apps, views, sharing, discovery, previews, decisions, chats, calls, providers)

@@ -139,10 +139,11 @@ class Decide(About):
     decisions: list[Decision] = Field(min_length=1)
 
 
-class ListAllowed(About):
-    """What the person has allowed to run with no card in this conversation."""
+class ListAllowed(Shape):
+    """What may run with no card: in this conversation, and in the person's tabs for tokens, MCP clients and buttons."""
 
     type: Literal["list_allowed"] = "list_allowed"
+    conversation: Id | None = None
 
 
 class Withdraw(About):

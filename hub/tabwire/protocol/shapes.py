@@ -330,7 +330,11 @@ class Allowance(Shape):
     """The app's origin, or where a plugin's or a server's calls go."""
     sources: list[str] = []
     """The other sources whose text it is allowed with."""
+    caller: str | None = None
+    """The name of the token, MCP client or person that it was given to, if it is not a chat's."""
     given_at: int
+    expires_at: int | None = None
+    """For a caller. A chat's lasts as long as the chat."""
 
 
 class ModelInfo(Shape):

@@ -124,8 +124,10 @@ def test_rules_hold_for_a_button_a_form_and_a_token(till):
 
     script = hub.client(hub.token("call"))
     assert [by_token(n) for n in (1, 5000)] == [by_button(n)()["status"] for n in (1, 5000)] == ["ok", "not_run"]
+    assert {row["rule"][:8] for row in hub.api.get("/activity").json()["rows"]} == {"ask_when", "refuse_w"}
     by_token(500), by_button(500)
-    eventually(lambda: [card["call"]["interrupt"]["rule"] for card in hub.api.get("/inbox").json()] or None)
+    tab.request("discover")
+    eventually(lambda: len(tab.frames["inbox"][-1]["cards"]) == 2)
     for n in (1, 5000, 500):
         chat.request("run_offer", id=f"f{n}", alias="pay", arguments={"n": n})
     eventually(lambda: chat.statuses == ["ok", "not_run", "waiting"])
@@ -183,3 +185,14 @@ def test_a_faulty_rule_is_not_published(hub, body, path):
     assert [fault["path"] for fault in entry["faults"]] == [path]
     url = f"/definitions/{body['kind']}/{body['name']}/publish"
     assert "rule" in hub.api.post(url, json={"revision": entry["revision"]}).json()["message"]
+
+
+def test_an_author_is_told_what_a_page_can_set_and_what_has_no_value(hub):
+    variables = [{"name": "tier"}, {"name": "cap", "locked": True}, {"name": "mode", "app": "till", "key": "mode"}]
+    rule = "[tier, cap, variables.mode, app.state.open, app.origin, arguments.to, arguments.n, arguments.m, cup]"
+    asked = {"rule": rule, "overrides": {"to": {"variable": "tier"}}, "parameters": ["to", "n"]}
+    assert hub.api.post("/tools/review-rule", json=asked | {"bot": clerk(variables=variables)}).json() == {
+        "problem": None,
+        "page_can_set": ["app.state.open", "arguments.to", "tier", "variables.mode"],
+        "undefined": ["arguments.m", "cup"],
+    }

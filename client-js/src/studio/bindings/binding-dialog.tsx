@@ -3,13 +3,14 @@
 import { useState } from "preact/hooks";
 import { Button, Checkbox, Disclosure, Failure, Notice } from "../../ui/controls";
 import { api } from "../api";
-import type { Binding } from "../api-types";
+import type { Binding, Bot } from "../api-types";
 import { Dialog } from "../parts/dialog";
 import { ListField, SelectField, Switch, TextField } from "../parts/fields";
 import { Loaded } from "../parts/layout";
 import { Diff } from "../parts/text";
 import { useQuery } from "../query";
 import { OverrideFields } from "./overrides";
+import { RuleFields, reviewRule } from "./rules";
 import { bindingOf } from "./tool-picker";
 
 export interface Surroundings {
@@ -17,6 +18,8 @@ export interface Surroundings {
   variables?: (string | { name: string })[] | null;
   states?: string[] | null;
   appOrigins?: string[];
+  /** The draft that the bindings are in, unless they are a function's. */
+  bot?: Bot;
 }
 
 interface Terms {
@@ -86,7 +89,7 @@ type Props = Surroundings & {
   aliases?: string[];
 };
 
-export function BindingDialog({ value, onChange, onClose, variables, states, appOrigins, aliases = [] }: Props) {
+export function BindingDialog({ value, onChange, onClose, variables, states, appOrigins, bot, aliases = [] }: Props) {
   const [binding, setBinding] = useState(value);
   const set = (patch: Partial<Binding>) => setBinding((last) => ({ ...last, ...patch }));
   const review = async (one: Binding) =>
@@ -95,7 +98,14 @@ export function BindingDialog({ value, onChange, onClose, variables, states, app
   const { tool, latest, withdrawn, difference = [], broken = {} } = found.value ?? {};
   const untouched = Object.entries(broken).filter(([name]) => binding.parameters?.[name] === value.parameters?.[name]);
 
+  const names = (variables ?? []).map((each) => (typeof each === "string" ? each : each.name));
+  const scope = { tool: binding.tool, input: tool?.input, variables: names, bot };
+
   async function save() {
+    for (const rule of [binding.ask_when, binding.refuse_when]) {
+      const problem = rule && (await reviewRule(rule, scope, binding)).problem;
+      if (problem) throw new Error(problem);
+    }
     if (binding.alias && aliases.includes(binding.alias)) throw new Error(`Another tool is called "${binding.alias}".`);
     for (const [name, override] of Object.entries(binding.parameters ?? {})) {
       if (Object.values(override).every((part) => (part ?? null) === null)) throw new Error(`Give ${name} a value.`);
@@ -155,16 +165,17 @@ export function BindingDialog({ value, onChange, onClose, variables, states, app
             <Switch
               label="Ask for approval before running"
               hint="The person sees the exact arguments, and approves or rejects them."
-              disabled={!!binding.approver}
-              checked={!!binding.approver || (binding.approval ?? tool?.approval)}
+              disabled={!!(binding.approver || binding.ask_when)}
+              checked={!!(binding.approver || binding.ask_when) || (binding.approval ?? tool?.approval)}
               onChange={(approval) => set({ approval })}
             />
+            <RuleFields terms={binding} set={set} scope={scope} />
             <div class="field">
               <h3 class="field-label">Parameter overrides</h3>
               <OverrideFields
                 input={tool?.input}
                 value={binding.parameters ?? {}}
-                variables={(variables ?? []).map((each) => (typeof each === "string" ? each : each.name))}
+                variables={names}
                 broken={Object.fromEntries(untouched)}
                 onChange={(parameters) => set({ parameters })}
               />

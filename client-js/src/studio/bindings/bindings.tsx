@@ -27,8 +27,11 @@ function Signs({ binding, review }: { binding: Binding; review?: BindingReview }
       {binding.approver ? (
         <Badge icon="lock">{binding.approver} approves</Badge>
       ) : (
-        review.tool && !(binding.approval ?? review.tool.approval) && <Badge icon="bolt">No approval</Badge>
+        review.tool &&
+        !(binding.ask_when || (binding.approval ?? review.tool.approval)) && <Badge icon="bolt">No approval</Badge>
       )}
+      {binding.ask_when && <Badge>Asks by rule</Badge>}
+      {binding.refuse_when && <Badge>Refuses by rule</Badge>}
     </>
   );
 }

@@ -13,6 +13,7 @@ import { Rare } from "../rare";
 import { ResultView } from "../result";
 import { type Fields, labelsOf, propertyOf, resolve, same } from "../schema";
 import { parametersOf, Values } from "../values";
+import { type Allow, AllowButtons, Reasons } from "./allowing";
 import { AppChoices, LinkSites, nameIn } from "./apps";
 import { textBoxOf, useChat, useChatState } from "./context";
 import { useCallView } from "./outlet";
@@ -137,7 +138,7 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
   }
 
   /** Made from the calls as they are drawn now, so that one which arrives later is not covered. */
-  function verdict(chosen: Call[], action: "approve" | "reject", always?: boolean) {
+  function verdict(chosen: Call[], action: "approve" | "reject", allow?: Allow) {
     const forms = [...(card.current?.querySelectorAll("form") ?? [])].filter(({ dataset }) =>
       chosen.some(({ id }) => id === dataset.call),
     );
@@ -147,7 +148,7 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
         const interrupt = call.interrupt?.id as string;
         const { edited, reason } = drafts[interrupt] ?? {};
         if (action === "reject") return { interrupt, action, text: reason?.trim() || undefined };
-        return { interrupt, action, always, arguments: same(edited, call.arguments) ? undefined : edited };
+        return { interrupt, action, ...allow, arguments: same(edited, call.arguments) ? undefined : edited };
       }),
     );
   }
@@ -190,7 +191,7 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
                 onDraft={(changes) =>
                   setDrafts((old) => ({ ...old, [interrupt.id]: { ...old[interrupt.id], ...changes } }))
                 }
-                onVerdict={(action, always) => verdict([call], action, always)}
+                onVerdict={(action, allow) => verdict([call], action, allow)}
               />
             )}
             {interrupt.kind === "pairing" && (
@@ -231,7 +232,7 @@ interface ApprovalProps extends PartProps<Approval> {
   alone: boolean;
   draft: Draft;
   onDraft: (changes: Draft) => void;
-  onVerdict: (action: "approve" | "reject", always?: boolean) => void;
+  onVerdict: (action: "approve" | "reject", allow?: Allow) => void;
 }
 
 /** Whether a value holds a character that cannot be seen, other than spaces and line breaks. */
@@ -308,6 +309,7 @@ function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: App
           {interrupt.role && <Badge icon="lock">Only for the role {interrupt.role}</Badge>}
         </div>
       </div>
+      <Reasons call={call} interrupt={interrupt} />
       <Changes call={call} interrupt={interrupt} />
       {slot}
       {edited ? (
@@ -372,11 +374,7 @@ function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: App
             {edited ? "Discard changes" : "Edit"}
           </Button>
         )}
-        {!interrupt.role && (
-          <Button small look="quiet" icon="done" onClick={() => onVerdict("approve", true)}>
-            Allow for this conversation
-          </Button>
-        )}
+        <AllowButtons interrupt={interrupt} onAllow={(allow) => onVerdict("approve", allow)} />
       </div>
     </>
   );

@@ -6,6 +6,7 @@ import { Button, Notice, SCROLLS } from "../controls";
 import { useStore } from "../hooks";
 import { Rare } from "../rare";
 import { adoptStyles } from "../styles";
+import { Allowed } from "./allowing";
 import { GroupControl, outsiders, Unpaired } from "./apps";
 import { InboxCards } from "./card";
 import css from "./chat.css" with { type: "text" };
@@ -159,7 +160,10 @@ export function ChatView({
         {sheet && (
           <div class="scroller sheet" tabIndex={-1}>
             {sheet === "apps" ? (
-              <GroupControl />
+              <div class="sections">
+                <GroupControl />
+                <Allowed />
+              </div>
             ) : (
               <Rare>
                 {({ Conversations, Memories }) => (

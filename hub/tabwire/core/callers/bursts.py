@@ -19,6 +19,7 @@ from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.runs.engine import Engine
 from tabwire.core.runs.run import Run
+from tabwire.core.tools.gate import Start
 from tabwire.core.tools.prepared import PreparedCall
 from tabwire.limits import Limits
 from tabwire.person import Person
@@ -68,10 +69,12 @@ class Burst:
         self.open: dict[str, JsonObject] = {}
         self._sent: set[str] = set()
 
-    def start(self, ticket: Ticket, prepared: PreparedCall) -> None:
+    def start(self, ticket: Ticket, prepared: PreparedCall, verdict: Start) -> None:
         conversation = self.conversation
         id, now = ticket.enter(conversation), conversation.clock()
         call = {**self._like_on_wire, "id": id, "batch": id, "arguments": prepared.arguments, "started_at": now}
+        if verdict.rule:
+            call["rule"] = verdict.rule
         self.open[id] = call
         # This is what makes a write run at most once: after any crash, a call that may have begun says so.
         conversation.append_call(call, now, partial(self._send, ticket, call))
@@ -108,7 +111,7 @@ class Burst:
         if result.undo:
             ended["undo"] = "offered"
         conversation.append_call(ended, now, partial(self._ended, ticket, ended))
-        seq, began = conversation.buffer.next_seq, (id, call["started_at"])
+        seq, began = conversation.buffer.next_seq, (id, call["started_at"], call.get("rule"))
         conversation.attach(calls.audit_row(conversation.header, seq, self.person, self._like, status, now, began))
 
     def _ended(self, ticket: Ticket, call: JsonObject) -> None:

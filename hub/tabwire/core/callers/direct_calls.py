@@ -258,9 +258,9 @@ class DirectCalls(Observer):
 
     def _begin(self, ticket: Ticket, plan: _Plan) -> None:
         conversation, person, arguments = plan.conversation, ticket.person, ticket.call.arguments
-        if plan.shortcut and not ticket.cancellable and (prepared := plan.shortcut.pass_gate(arguments)):
+        if plan.shortcut and not ticket.cancellable and (passed := plan.shortcut.pass_gate(arguments)):
             plan.burst = plan.burst or self._bursts.taking(conversation, plan.route, person, self._ended_in_burst)
-            plan.burst.start(ticket, prepared)
+            plan.burst.start(ticket, *passed)
         else:
             self._admission.direct_run(person, conversation, arguments)
             self._runs.start(conversation, ticket.enter(conversation), plan.route.stored(), arguments, person)

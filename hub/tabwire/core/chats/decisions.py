@@ -19,7 +19,7 @@ from tabwire.errors import Forbidden, Invalid, NotFound
 from tabwire.limits import Limits
 from tabwire.messages import phrase
 from tabwire.person import Person
-from tabwire.protocol.shapes import Allowance, Approval, Ask, Call, Decision, Pairing, Question
+from tabwire.protocol.shapes import Approval, Ask, Call, Decision, Pairing, Question
 from tabwire.schema import compile_schema
 from tabwire.values import Json, JsonObject, digest
 from tabwire.workers.pool import Workers
@@ -106,20 +106,6 @@ class Decisions:
     def answer(self, conversation: Conversation, call: Call, text: str) -> None:
         calls.remember(conversation, call, answer=text)
         self._resume(conversation, call)
-
-    async def allowed(self, person: Person, id: str) -> list[Allowance]:
-        return allowances.listed(await self._own(person, id))
-
-    async def withdraw(self, person: Person, id: str, allowance: str) -> None:
-        """Withdrawing what is not allowed does nothing, so it is safe to repeat."""
-        allowances.withdraw(conversation := await self._own(person, id), allowance)
-        await conversation.stored()
-
-    async def _own(self, person: Person, id: str) -> Conversation:
-        person.require("chat")
-        if (conversation := await self._reach(person, id)).header.user != person.user:
-            raise gone()
-        return conversation
 
     async def read_handle(self, person: Person, id: str, handle: str) -> Json:
         """Whoever decides on a call may read all of its arguments."""

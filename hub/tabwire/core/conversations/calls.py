@@ -73,13 +73,19 @@ def cut_off_status(call: Call) -> Ending:
 
 
 def audit_row(
-    header: Header, seq: int, person: Person, call: Call, status: Ending, now: int, began: tuple[str, int] | None = None
+    header: Header,
+    seq: int,
+    person: Person,
+    call: Call,
+    status: Ending,
+    now: int,
+    began: tuple[str, int, str | None] | None = None,
 ) -> Write:
-    """`began` is the id and start of a call that is otherwise like `call`."""
-    id, started_at = began or (call.id, call.started_at)
+    """`began` is the id, start and rule of a call that is otherwise like `call`."""
+    id, started_at, rule = began or (call.id, call.started_at, call.rule)
     what = (person.tenant, person.name, call.tool, call.app.origin if call.app else None)
     took = now - started_at if started_at else None
-    how = (call.decided_by, call.edited, status, took, call.rule)
+    how = (call.decided_by, call.edited, status, took, rule)
     return AUDIT, (id, now, header.id, seq, header.bot, *what, *how)
 
 

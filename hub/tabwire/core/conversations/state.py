@@ -51,6 +51,8 @@ class AllowOffer(TypedDict):
 
     key: str
     effect: str
+    host: str | None
+    """In a caller's conversation: the user in whose tabs it would hold."""
 
 
 class CardBasis(TypedDict):

@@ -32,6 +32,9 @@ class _Nowhere:
     def reserve(self, header: Header, size: int) -> None:
         pass
 
+    def retention(self, header: Header) -> int:
+        return sys.maxsize
+
     def expires_at(self, header: Header) -> int:
         return sys.maxsize
 

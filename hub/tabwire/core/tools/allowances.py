@@ -1,6 +1,10 @@
-"""What a person has allowed to run with no card: one tool on one origin, as the card showed it."""
+"""What a person has allowed to run with no card: one tool on one origin, as the card showed it.
 
-from typing import TypedDict
+In a chat it lasts as long as the chat. A caller's conversation may never end, and may reach several people's tabs, so
+there it holds for one person's tabs, and lapses one retention period after it was given.
+"""
+
+from typing import NotRequired, TypedDict
 
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.facts import Fact
@@ -9,7 +13,9 @@ from tabwire.core.pairing.tabs import App
 from tabwire.core.tools.provenance import source_of
 from tabwire.core.tools.tool import Tool
 from tabwire.protocol.shapes import Allowance, Call
-from tabwire.values import digest
+from tabwire.store.rows import Insert
+from tabwire.store.tables.conversations import caller_allowances
+from tabwire.values import digest, dumps
 
 
 class Allow(TypedDict):
@@ -20,14 +26,22 @@ class Allow(TypedDict):
     title: str
     target: str | None
     given_at: int
+    expires_at: NotRequired[int]
 
 
 _ALLOWED = Fact[Allow | None]("allowed")
 """By `_key`. None once it has been withdrawn."""
+_LISTED = Insert(caller_allowances, update=("expires_at", "shown"))
 
 
-def _key(tool: Tool, app: App | None) -> str:
-    return f"{app.ref.origin if app else ''} {tool.ref}"
+def _host(conversation: Conversation, app: App | None) -> str | None:
+    """For a caller: the user in whose browser the call runs."""
+    return app.tab.person.host or app.tab.person.user if app and conversation.header.kind == "caller" else None
+
+
+def _key(conversation: Conversation, tool: Tool, app: App | None) -> str:
+    key, host = f"{app.ref.origin if app else ''} {tool.ref}", _host(conversation, app)
+    return f"{key}\n{host}" if host else key
 
 
 def _effect(tool: Tool) -> str:
@@ -35,42 +49,39 @@ def _effect(tool: Tool) -> str:
 
 
 def offer(conversation: Conversation, tool: Tool, app: App | None) -> AllowOffer:
-    return AllowOffer(key=_key(tool, app), effect=_effect(tool))
+    return AllowOffer(key=_key(conversation, tool, app), effect=_effect(tool), host=_host(conversation, app))
 
 
 def find(conversation: Conversation, tool: Tool, app: App | None) -> Allow | None:
-    allow = _ALLOWED.get(conversation, _key(tool, app))
-    return allow if allow and allow["effect"] == _effect(tool) else None
+    allow = _ALLOWED.get(conversation, _key(conversation, tool, app))
+    if allow is None or ("expires_at" in allow and allow["expires_at"] <= conversation.clock()):
+        return None
+    return allow if allow["effect"] == _effect(tool) else None
 
 
 def give(conversation: Conversation, call: Call, offer: AllowOffer, sources: list[str]) -> None:
-    earlier = _ALLOWED.get(conversation, offer["key"])
+    key, now = offer["key"], conversation.clock()
+    earlier = _ALLOWED.get(conversation, key)
     kept = earlier["sources"] if earlier and earlier["effect"] == offer["effect"] else []
-    allow = Allow(
-        effect=offer["effect"],
-        sources=sorted({*kept, *sources}),
-        title=call.title,
-        target=source_of(call),
-        given_at=conversation.clock(),
-    )
-    _ALLOWED.set(conversation, allow, offer["key"])
+    sources = sorted({*kept, *sources})
+    allow = Allow(effect=offer["effect"], sources=sources, title=call.title, target=source_of(call), given_at=now)
+    if host := offer["host"]:
+        allow["expires_at"] = now + conversation.logs.retention(conversation.header)
+        shown = _shown(conversation, key, allow, caller=conversation.state.runs[call.run].person.name)
+        conversation.attach((_LISTED, (conversation.id, shown.id, host, shown.expires_at, dumps(shown.on_wire()))))
+    _ALLOWED.set(conversation, allow, key)
 
 
 def withdraw(conversation: Conversation, id: str) -> None:
     for key in [key for key in _ALLOWED.all(conversation) if digest(key) == id]:
         _ALLOWED.set(conversation, None, key)
+        if conversation.header.kind == "caller":
+            conversation.attach((_LISTED, (conversation.id, id, "", 0, "{}")))  # The row is there, and now expired.
 
 
 def listed(conversation: Conversation) -> list[Allowance]:
-    return [
-        Allowance(
-            id=digest(key),
-            conversation=conversation.id,
-            title=allow["title"],
-            target=allow["target"],
-            sources=allow["sources"],
-            given_at=allow["given_at"],
-        )
-        for key, allow in _ALLOWED.all(conversation).items()
-        if allow
-    ]
+    return [_shown(conversation, key, allow) for key, allow in _ALLOWED.all(conversation).items() if allow]
+
+
+def _shown(conversation: Conversation, key: str, allow: Allow, caller: str | None = None) -> Allowance:
+    return Allowance.model_validate({**allow, "id": digest(key), "conversation": conversation.id, "caller": caller})

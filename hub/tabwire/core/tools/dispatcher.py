@@ -93,6 +93,9 @@ class Dispatcher:
             return None
         if any(override.variable for override in permission.overrides.values()):
             return None
+        command = app.commands.get(bound.tool.name)
+        if permission.has_rules and (command is None or command.declaration.prepares):
+            return None  # A rule must see the values that the page fills in.
         return Shortcut(self._preparer, permission, bound, app)
 
     def _open(self, run: Run, request: CallRequest, id: str) -> None:

@@ -61,8 +61,8 @@ class Permission:
 
     @property
     def heeds_allow(self) -> bool:
-        """A token that chats gains nothing from what a person has chosen."""
-        return "approve" in self.person.scopes
+        """A token that chats gains nothing from what a person has chosen. A caller's Allow was given to it."""
+        return "approve" in self.person.scopes or self.conversation.header.kind == "caller"
 
     def refusal_on(self, app: App | None) -> str | None:
         for bot, binding in self.terms if app else ():

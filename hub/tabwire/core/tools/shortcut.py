@@ -21,9 +21,8 @@ class Shortcut:
         self._bound = bound
         self._app = app
 
-    def pass_gate(self, given: JsonObject) -> PreparedCall | None:
-        """The call, if the gate lets it start now."""
+    def pass_gate(self, given: JsonObject) -> tuple[PreparedCall, gate.Start] | None:
+        """The call and its verdict, if the gate lets it start now."""
         prepared = self._preparer.prepare_at_once(self._bound, self._app, given, self._permission)
-        if prepared and gate.decide(prepared, self._permission, _NOT_STORED, NEW_CALL) is gate.START:
-            return prepared
-        return None
+        verdict = prepared and gate.decide(prepared, self._permission, _NOT_STORED, NEW_CALL)
+        return (prepared, verdict) if prepared and isinstance(verdict, gate.Start) else None

@@ -64,6 +64,17 @@ call_keys = Table(
     Index("call_keys_by_commit", "conversation", "seq"),
 )
 
+# What people have allowed callers, for listing it. The gate goes by the caller's log.
+caller_allowances = Table(
+    "caller_allowances",
+    metadata,
+    expires_with_conversation(primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("user", Text, nullable=False),  # In whose tabs the calls run.
+    Column("expires_at", BigInteger, nullable=False),
+    Column("shown", JSON, nullable=False),
+)
+
 # One row for each call that has ended. It holds no payload: (conversation, seq) points into the log while that lasts.
 audit = Table(
     "audit",

@@ -9,6 +9,7 @@ from tabwire.core.apps.previews import Previews
 from tabwire.core.callers.direct_calls import DirectCalls
 from tabwire.core.callers.tickets import Candidates, DirectCall, FindApps, Listener
 from tabwire.core.callers.undo import ReceiptUndo
+from tabwire.core.chats.allowed_tools import AllowedTools
 from tabwire.core.chats.chat_calls import ChatCalls
 from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.decisions import Decisions
@@ -39,6 +40,7 @@ class Requests:
         calls: ChatCalls,
         direct: DirectCalls,
         decisions: Decisions,
+        allowed: AllowedTools,
         conversations: Conversations,
         bots: Bots,
         views: Views,
@@ -56,6 +58,7 @@ class Requests:
         self._calls = calls
         self._direct = direct
         self._decisions = decisions
+        self._allowed = allowed
         self._conversations = conversations
         self._bots = bots
         self._views = views
@@ -96,9 +99,9 @@ class Requests:
                 edit = (request.conversation, request.interrupt, request.arguments)
                 return await self._previews.follow_edit(*await self._decisions.check_edit(person, *edit))
             case r.ListAllowed():
-                return await self._decisions.allowed(person, request.conversation)
+                return await self._allowed.listed(person, request.conversation)
             case r.Withdraw():
-                await self._decisions.withdraw(person, request.conversation, request.id)
+                await self._allowed.withdraw(person, request.conversation, request.id)
             case r.ReadHandle():
                 return await self._decisions.read_handle(person, request.conversation, request.handle)
             case r.Leave():

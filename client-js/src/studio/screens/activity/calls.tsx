@@ -30,7 +30,15 @@ const BUILT_IN = "*";
 
 export const botOf = ({ bot }: { bot: string }) => bot || "Built-in";
 const titleOf = (row: AuditRow) => row.call?.title ?? row.tool.replace(/^\w+:/, "");
-const decisionOf = (row: AuditRow) => (row.decided_by ? `${row.decided_by}${row.edited ? " (edited)" : ""}` : "Nobody");
+
+function decisionOf({ decided_by, edited, rule, status }: AuditRow): string {
+  if (decided_by) return `${decided_by}${edited ? " (edited)" : ""}`;
+  if (rule === "allow") return "An earlier Allow";
+  const [, field, text] = /^(\w+): (.*)/s.exec(rule ?? "") ?? [];
+  if (!text) return "Nobody";
+  const refused = field === "refuse_when" && status === "not_run";
+  return `${refused ? "Refused" : "Let through"} by the rule: ${field === "ask_when" ? "ask" : "refuse"} when ${text}`;
+}
 
 function argumentsOf({ call }: AuditRow): string {
   if (!call) return "Expired";

@@ -41,6 +41,7 @@ function About({ draft, set, fault }: Editor<Bot>) {
 function Tools({ draft, set }: Editor<Bot>) {
   return (
     <Bindings
+      bot={draft}
       value={draft.bindings}
       variables={draft.variables}
       states={draft.states}

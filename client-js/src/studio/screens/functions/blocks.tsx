@@ -1,11 +1,10 @@
 /** The six kinds of block, and their fields. */
 
 import { PencilRuler, Repeat, Sparkles, Split, SquareFunction, Variable } from "lucide-preact";
-import { useContext } from "preact/hooks";
 import type { Conditional, Loop, Path, UseLlm } from "../../api-types";
 import { Bindings, Button, DefinitionPicker, Disclosure, IconButton, ModelPicker, removed, replaced } from "../../kit";
 import { below, type Faults, NameField, schemaOf, TypeField } from "../objects/datatypes";
-import { References, TemplateField, ValueField } from "../objects/values";
+import { TemplateField, useVariables, ValueField } from "../objects/values";
 import { CallFields, ToolFields } from "./calls";
 import { type Kind, type Slot, Stack } from "./stack";
 
@@ -36,8 +35,6 @@ function summaryOf(block: Block): string {
       return block.output?.type ?? "string";
   }
 }
-
-const useVariables = (place: string) => (useContext(References)[place] ?? []).filter(({ name }) => !name.includes("."));
 
 function LlmFields({ item, set, fault, place }: Slot<UseLlm>) {
   const hint = "In each, say when to use it. Object edits are staged; commands and plugin calls are not.";

@@ -3,12 +3,26 @@
 import { useState } from "preact/hooks";
 import { toJson } from "../../../core/numbers";
 import type { Execute } from "../../api-types";
-import { api, Button, Diff, Disclosure, Notice, SelectField, TextField, ToolPicker, useQuery } from "../../kit";
+import {
+  api,
+  Button,
+  Diff,
+  Disclosure,
+  Notice,
+  RuleFields,
+  SelectField,
+  TextField,
+  ToolPicker,
+  useQuery,
+} from "../../kit";
 import { below } from "../objects/datatypes";
-import { Arguments } from "../objects/values";
+import { Arguments, useVariables } from "../objects/values";
 import type { Slot } from "./stack";
 
-type Call = Pick<Execute, "tool" | "declared" | "origins" | "arguments" | "approval" | "approver">;
+type Call = Pick<
+  Execute,
+  "tool" | "declared" | "origins" | "arguments" | "approval" | "approver" | "ask_when" | "refuse_when" | "may_allow"
+>;
 
 const APPROVALS = [
   ["", "Only commands and plugin calls ask"],
@@ -20,19 +34,23 @@ const STAGED = /^(action|function|chain):/;
 export function CallFields({ item, set, fault, place, tool }: Slot<Call> & { tool: string }) {
   const tools = useQuery(() => api("GET /tools"), [tool]);
   const found = tools.value?.find(({ ref }) => ref === tool);
+  const variables = useVariables(place).map(({ name }) => name);
   const terms = () => (
-    <div class="columns">
-      <SelectField
-        label="Approval"
-        options={APPROVALS}
-        value={String(item.approval ?? "")}
-        onChange={(chosen) => set({ approval: chosen ? chosen === "true" : undefined })}
-      />
-      <TextField
-        label="Role that must approve"
-        value={item.approver}
-        onChange={(approver) => set({ approver: approver || undefined })}
-      />
+    <div class="stack roomy">
+      <div class="columns">
+        <SelectField
+          label="Approval"
+          options={APPROVALS}
+          value={String(item.approval ?? "")}
+          onChange={(chosen) => set({ approval: chosen ? chosen === "true" : undefined })}
+        />
+        <TextField
+          label="Role that must approve"
+          value={item.approver}
+          onChange={(approver) => set({ approver: approver || undefined })}
+        />
+      </div>
+      <RuleFields terms={item} set={set} scope={{ tool, input: found?.input ?? item.declared?.input, variables }} />
     </div>
   );
   return (

@@ -216,3 +216,7 @@ export function useDrafts<Definition>(kind: string): Definition[] {
   const found = useQuery(() => api("GET /definitions/{kind}", { kind }), [kind]);
   return found.value?.map(({ draft }) => draft as Definition) ?? [];
 }
+
+/** The variables that can be read at this place, without their properties. */
+export const useVariables = (place: string) =>
+  (useContext(References)[place] ?? []).filter(({ name }) => !name.includes("."));

@@ -27,6 +27,7 @@ def upgrade() -> None:
     _add_object_holds()
     _key_direct_calls()
     _name_rules_in_audit()
+    _list_caller_allowances()
 
 
 def _notes_with(text: str) -> Iterator[tuple[str, list[Any]]]:
@@ -242,3 +243,14 @@ def _key_direct_calls() -> None:
 
 def _name_rules_in_audit() -> None:
     op.add_column("audit", sa.Column("rule", sa.Text()))
+
+
+def _list_caller_allowances() -> None:
+    op.create_table(
+        "caller_allowances",
+        sa.Column("conversation", sa.Text(), sa.ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=False),
+        sa.Column("shown", sa.JSON(), nullable=False),
+    )

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from tabwire.core.callers.direct_calls import DirectCalls
 from tabwire.core.callers.tickets import Candidates, DirectCall
+from tabwire.core.chats.allowed_tools import AllowedTools
 from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.decisions import Decisions
 from tabwire.core.chats.inbox import Inbox
@@ -160,14 +161,14 @@ async def decide(conversation: str, decisions: list[Decision], person: Anyone, s
     await service.decide(person, conversation, decisions)
 
 
-@router.get("/conversations/{conversation}/allowed", response_model_exclude_none=True)
-async def list_allowed(conversation: str, person: Anyone, service: Use[Decisions]) -> list[Allowance]:
-    """What you have allowed to run with no card."""
-    return await service.allowed(person, conversation)
+@router.get("/allowed", response_model_exclude_none=True)
+async def list_allowed(person: Anyone, service: Use[AllowedTools], conversation: str | None = None) -> list[Allowance]:
+    """What may run with no card: in this conversation, and in your tabs for tokens, MCP clients and buttons."""
+    return await service.listed(person, conversation)
 
 
 @router.delete("/conversations/{conversation}/allowed/{id}", status_code=204)
-async def withdraw(conversation: str, id: str, person: Anyone, service: Use[Decisions]) -> None:
+async def withdraw(conversation: str, id: str, person: Anyone, service: Use[AllowedTools]) -> None:
     """Take back an allowance, so that its tool asks again."""
     await service.withdraw(person, conversation, id)
 
