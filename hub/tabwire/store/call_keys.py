@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import delete, select
 
 from tabwire.store.database import Database
 from tabwire.store.rows import Insert
 from tabwire.store.tables.conversations import call_keys
 
 CALL_KEY = Insert(call_keys)
-
-_AT_ONCE = 500
 
 
 class UsedKey(NamedTuple):
@@ -26,19 +24,9 @@ class CallKeys:
         self._database = database
 
     async def find(self, keys: Sequence[str]) -> dict[str, UsedKey]:
-        """Those of the keys that have been used, in one read."""
-
-        def read(connection: Connection) -> dict[str, UsedKey]:
-            found: dict[str, UsedKey] = {}
-            for start in range(0, len(keys), _AT_ONCE):
-                some = tuple(keys[start : start + _AT_ONCE])
-                # As text, because this is on every call's path and SQLAlchemy expands an IN slowly.
-                marks = ",".join(["?" if self._database.is_file else "%s"] * len(some))
-                query = f"SELECT id, conversation, call, request FROM call_keys WHERE id IN ({marks})"
-                found |= {id: UsedKey(*used) for id, *used in connection.exec_driver_sql(query, some)}
-            return found
-
-        return await self._database.read(read)
+        """Those of the keys that have been used."""
+        rows = await self._database.look_up("SELECT id, conversation, call, request FROM call_keys WHERE id IN", keys)
+        return {id: UsedKey(*used) for id, *used in rows}
 
     async def any_from_format_0001(self) -> bool:
         return (

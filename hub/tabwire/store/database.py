@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import shutil
+import sqlite3
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -34,11 +35,12 @@ _SCRUB_PAUSE_SECONDS = 0.1
 class Database:
     def __init__(self, location: Path | str) -> None:
         """`location` is a SQLite file or a PostgreSQL URL."""
-        self._engine = open_engine(location, connections=_READERS + WORKERS + 1)
+        self._engine = open_engine(location, connections=_READERS + WORKERS + 2)
         self._location = location
         self.is_file = isinstance(location, Path)
         self._writer = Writer(self._engine)
         self._readers = ThreadPoolExecutor(_READERS, "tabwire-reader")
+        self._on_loop = self._engine.raw_connection() if self.is_file else None
 
     def insert(self, writes: list[Write]) -> asyncio.Future[None]:
         """Store the rows atomically, in a group commit. The future resolves once they are durable."""
@@ -55,6 +57,20 @@ class Database:
     async def read(self, work: Callable[[Connection], T]) -> T:
         """For quick reads, on a small pool of threads that everyone shares. Use `read_blocking` for a slow one."""
         return await asyncio.get_running_loop().run_in_executor(self._readers, self.read_blocking, work)
+
+    async def look_up(self, query: str, keys: Sequence[str]) -> Sequence[Sequence[Any]]:
+        """The rows of a query that ends in `IN`, for some values of a primary key.
+
+        This is on every direct call's path. SQLite answers on the event loop, in less time than a thread takes to wake.
+        """
+        if self._on_loop is None:
+            query += f" ({','.join(['%s'] * len(keys))})"
+            return await self.read(lambda connection: connection.exec_driver_sql(query, tuple(keys)).all())
+        try:
+            (cursor := self._on_loop.cursor()).execute(f"{query} ({','.join('?' * len(keys))})", keys)
+            return cursor.fetchall()
+        except sqlite3.Error as error:
+            raise explain(DBAPIError(None, None, error)) from None
 
     def read_blocking(self, work: Callable[[Connection], T], seconds: float | None = None) -> T:
         """Read on the calling thread, which must be a worker thread. Raises TooLarge after `seconds`."""
@@ -99,4 +115,6 @@ class Database:
     async def close(self) -> None:
         await self._writer.close()
         await asyncio.to_thread(self._readers.shutdown)
+        if self._on_loop:
+            self._on_loop.close()
         self._engine.dispose()

@@ -45,6 +45,8 @@ class _Plan:
 
 _Plans = dict[tuple[object, ...], _Plan | None]
 
+
+_AT_ONCE = 500
 _WAKE_SECONDS = 0.25
 """A tab that takes longer to answer a ping is waited for in each call's own run."""
 
@@ -171,8 +173,8 @@ class DirectCalls(Observer):
 
     async def _drain(self) -> None:
         """The calls that arrive together share one read of the used keys, and one look at each route."""
-        while batch := self._queue:
-            self._queue = []
+        while batch := self._queue[:_AT_ONCE]:
+            del self._queue[:_AT_ONCE]
             plans: _Plans = {}
             try:
                 used = await self._used(batch)

@@ -15,8 +15,9 @@ from tabwire.values import JsonObject
 
 _ROWS_PER_TAB = 20
 _TABS = 10_000
-_GATHER_SECONDS = 0.05
-"""A page is sent its list at most this often, however many calls it gets."""
+_SOONEST_SECONDS = 0.05
+_LATEST_SECONDS = 1
+"""While a tab's list keeps changing, the pause before it is sent again doubles, up to this."""
 
 
 class _Receipt(NamedTuple):
@@ -32,7 +33,10 @@ class Receipts(Observer):
         self._clock = clock
         self._by_tab: OrderedDict[str, dict[str, _Receipt]] = OrderedDict()
         """The latest calls, by their id. A tab keeps its id when it reloads."""
-        self._due: set[str] = set()
+        self._due: dict[str, bool] = {}
+        """The tabs with a timer running, and whether their list has changed since it was last sent."""
+        self._conversations: set[str] = set()
+        """Those that may have a row here."""
         presence.tab_changed.subscribe(self._tab_changed)
 
     def changed(self, conversation: Conversation, events: list[Event]) -> None:
@@ -51,12 +55,15 @@ class Receipts(Observer):
                 self._by_tab.popitem(last=False)
         expires_at = conversation.logs.expires_at(conversation.header)
         rows[call["id"]] = _Receipt(conversation.id, CALLER.all(conversation)[""], call, expires_at)
+        self._conversations.add(conversation.id)
         if len(rows) > _ROWS_PER_TAB:
             del rows[next(iter(rows))]
         self._send_soon(tab)
 
     def deleted(self, ids: list[str]) -> None:
-        self._drop(set(ids))
+        if deleted := self._conversations.intersection(ids):
+            self._conversations -= deleted
+            self._drop(deleted)
 
     async def sweep(self) -> None:
         self._drop(set())
@@ -78,19 +85,25 @@ class Receipts(Observer):
 
     def _send_soon(self, tab: str) -> None:
         if tab not in self._due:
-            self._due.add(tab)
-            asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._send, tab)
+            asyncio.get_running_loop().call_later(_SOONEST_SECONDS, self._tick, tab, _SOONEST_SECONDS)
+        self._due[tab] = True
+
+    def _tick(self, tab: str, pause: float) -> None:
+        if self._due.pop(tab):
+            self._send(tab)
+            self._due[tab], pause = False, min(pause * 2, _LATEST_SECONDS)
+            asyncio.get_running_loop().call_later(pause, self._tick, tab, pause)
 
     def _send(self, id: str) -> None:
-        self._due.discard(id)
         tab = self._presence.tabs.get(id)
         for page in (tab, tab.parent) if tab else ():
             if page and page.wants_receipts:
+                listener = caller_of(page.person)
                 cards = [
                     {
                         "conversation": row.conversation,
                         "requested_by": row.caller["name"],
-                        "own": row.caller["id"] == caller_of(page.person),
+                        "own": row.caller["id"] == listener,
                         "call": row.call,
                     }
                     for row in self._by_tab.get(id, {}).values()
