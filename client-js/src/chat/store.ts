@@ -378,7 +378,8 @@ export class ChatStore extends Observable<StoreState> {
     } catch (error) {
       if (codeOf(error) === "offline" && attempt !== this.attempt) return;
       const cause = phraseOf(error);
-      this.amend(id, { error: cause.text, error_phrase: { key: "error.not_sent", values: { cause } } });
+      const why = STATE_LABELS["error.not_sent"].replace("{cause}", () => cause.text);
+      this.amend(id, { error: why, error_phrase: { key: "error.not_sent", values: { cause } } });
       if (codeOf(error) === "not_found") await this.recover(id, conversation);
     }
   }

@@ -8,6 +8,13 @@ export const STATE_LABELS = {
   "error.unknown": "Something went wrong.",
 };
 
+/** The hub's messages that only join others. Since they are known here, their parts get translated. */
+export const JOINERS = {
+  "text.labelled": "{label}: {text}",
+  "text.lines": "{first}\n{rest}",
+  "text.sentences": "{first} {second}",
+};
+
 /**
  * What a customer reads when there is no connection. The cause is for developers, so it goes to the console. Only
  * with a hub on the same computer, and in English, is the cause shown in place of these.

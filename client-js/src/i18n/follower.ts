@@ -1,6 +1,6 @@
 /** Finds the language that a page asks for, follows it as it changes, and loads its texts on first use. */
 
-import { customerLabelsFor, STATE_LABELS } from "./en-state";
+import { customerLabelsFor, JOINERS, STATE_LABELS } from "./en-state";
 import { type LanguageSource, tagOf, watchTag } from "./tags";
 import { type Labels, Translator } from "./translator";
 
@@ -71,7 +71,7 @@ export class LanguageFollower {
     this.tag = tag;
     const apply = (lang: string) => {
       if (wanted !== this.applied) return;
-      const texts = { ...STATE_LABELS, ...customerLabelsFor(hub), ...loaded.get(lang), ...labels };
+      const texts = { ...JOINERS, ...STATE_LABELS, ...customerLabelsFor(hub), ...loaded.get(lang), ...labels };
       this.translator = new Translator(lang, localeFor(tag, lang), texts);
       this.loading = false;
       this.onChange();

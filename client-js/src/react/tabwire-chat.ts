@@ -96,7 +96,14 @@ function useUpgraded(ref: { current: ChatElement | null }): ChatElement | undefi
 export const TabwireChat = /* @__PURE__ */ forwardRef<ChatElement, TabwireChatProps>((props, forwarded) => {
   const { hub, token, bot, name, hide, className, hidden, header, empty, composer, footer, ...more } = props;
   const { onConversation, onMessage, onCall, onRun, onVariables, ...others } = more;
-  const { prompts: givenPrompts, variables: givenVariables, renderers: drawers, components: parts, labels: givenLabels, ...rest } = others;
+  const {
+    prompts: givenPrompts,
+    variables: givenVariables,
+    renderers: drawers,
+    components: parts,
+    labels: givenLabels,
+    ...rest
+  } = others;
   const shared = useSharedChat({ hub, token, bot, name });
   const { chat } = shared;
   const ref = useRef<ChatElement>(null);

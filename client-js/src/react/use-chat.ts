@@ -12,7 +12,7 @@ import { AppContext, useToken } from "./provider";
  * @example
  * const options: UseChatOptions = { bot: "support", name: "sidebar" };
  */
-export type UseChatOptions = Pick<ChatOptions, "hub" | "token" | "bot" | "name">;
+export type UseChatOptions = Pick<ChatOptions, "hub" | "token" | "bot" | "name" | "labels"> & { lang?: string };
 
 interface Shared {
   chat: Chat;
@@ -75,6 +75,10 @@ export function useSharedChat(options: UseChatOptions): Shared {
  */
 export function useChat(options: UseChatOptions = {}): ChatState & Actions & { state: ChatState; chat: Chat } {
   const { chat, initial } = useSharedChat(options);
+  const { lang, labels } = options;
+  useEffect(() => {
+    if (lang || labels) chat.setLanguage(lang, labels);
+  }, [chat, lang, labels]);
   const state = useSyncExternalStore(
     chat.subscribe,
     () => chat.state,

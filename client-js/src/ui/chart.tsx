@@ -4,6 +4,7 @@ import { isNumber } from "../core/numbers";
 import type { Chart } from "../protocol";
 import { Disclosure } from "./controls";
 import { TableView } from "./table";
+import { useT } from "./words";
 
 const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [360, 180, 42, 8, 158];
 
@@ -22,6 +23,7 @@ export function ticksFor(values: number[]): number[] {
 const colour = (index: number) => ({ color: `var(--ui-series-${index % 6})` });
 
 export function ChartView({ chart }: { chart: Pick<Chart, "title" | "labels" | "series"> & { mark?: Chart["mark"] } }) {
+  const t = useT();
   const { labels, series, title } = chart;
   const ticks = ticksFor(
     series.flatMap(({ values }) => values.filter((value): value is number => Number.isFinite(value))),
@@ -33,7 +35,7 @@ export function ChartView({ chart }: { chart: Pick<Chart, "title" | "labels" | "
   const y = (value: number) => BOTTOM - ((value - low) / (high - low)) * (BOTTOM - TOP);
   const every = Math.ceil(labels.length / 5);
   const room = Math.floor((band * every) / 6);
-  const short = new Intl.NumberFormat(undefined, { notation: "compact", maximumSignificantDigits: 3 });
+  const short = new Intl.NumberFormat(t.locale, { notation: "compact", maximumSignificantDigits: 3 });
 
   const marks = series.map(({ name, values }, which) => {
     const points = labels.flatMap((label, index) => {
@@ -74,7 +76,7 @@ export function ChartView({ chart }: { chart: Pick<Chart, "title" | "labels" | "
   return (
     <figure class="field">
       {title && <figcaption class="field-label">{title}</figcaption>}
-      <svg class="chart" viewBox={`0 0 ${WIDTH} ${HEIGHT}`} role="img" aria-label={title ?? "Chart"}>
+      <svg class="chart" viewBox={`0 0 ${WIDTH} ${HEIGHT}`} role="img" aria-label={title ?? t("chart.title")}>
         {ticks.map((tick) => (
           <g key={tick}>
             <line x1={LEFT} x2={WIDTH} y1={y(tick)} y2={y(tick)} />
@@ -101,11 +103,11 @@ export function ChartView({ chart }: { chart: Pick<Chart, "title" | "labels" | "
           </span>
         ))}
       </div>
-      <Disclosure class="hint" summary="Data">
+      <Disclosure class="hint" summary={t("chart.data")}>
         {() => (
           <TableView
             table={{
-              columns: ["Label", ...series.map(({ name }) => name)],
+              columns: [t("chart.label"), ...series.map(({ name }) => name)],
               rows: labels.map((label, index) => [label, ...series.map(({ values }) => values[index] ?? null)]),
             }}
           />

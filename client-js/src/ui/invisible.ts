@@ -5,6 +5,7 @@
  */
 
 import { toJson } from "../core/numbers";
+import { ENGLISH, type Words } from "./words";
 
 const MOST_LINE_BREAKS = 2;
 const MOST_SPACES = 8;
@@ -38,19 +39,26 @@ const PATTERN = new RegExp(`(${BLANK}+)|${ORDINARY}|((?:(?!${BLANK})${INVISIBLE}
 const hex = (code: number) => code.toString(16).padStart(4, "0");
 const nameOf = (character: string) => `U+${hex(character.codePointAt(0) as number).toUpperCase()}`;
 
-function characters(text: string): string {
+function characters(t: Words, text: string): string {
   const run = [...text];
-  if (run.length > 1 && new Set(run).size === 1) return `${run.length} times ${nameOf(text)}`;
+  if (run.length > 1 && new Set(run).size === 1)
+    return t("invisible.repeated", { count: run.length, name: nameOf(text) });
   const names = run.slice(0, MOST_NAMED).map(nameOf).join(" ");
-  return run.length <= MOST_NAMED ? names : `${names} and ${run.length - MOST_NAMED} more`;
+  return run.length <= MOST_NAMED ? names : t("invisible.more", { names, count: run.length - MOST_NAMED });
 }
 
-function blanks(run: string, atEdge: boolean): string | undefined {
+function blanks(t: Words, run: string, atEdge: boolean): string | undefined {
   const count = (kind: RegExp) => run.match(kind)?.length ?? 0;
   const [breaks, tabs, spaces] = [count(/\n/g), count(/\t/g), count(/[^\r\n\t]/g)];
   if (!atEdge && breaks <= MOST_LINE_BREAKS && spaces + 2 * tabs <= MOST_SPACES) return undefined;
-  return Object.entries({ "line break": breaks, tab: tabs, space: spaces })
-    .flatMap(([name, times]) => (times ? [`${times} ${name}${times === 1 ? "" : "s"}`] : []))
+  return (
+    [
+      ["invisible.line_breaks", breaks],
+      ["invisible.tabs", tabs],
+      ["invisible.spaces", spaces],
+    ] as const
+  )
+    .flatMap(([label, count]) => (count ? [t(label, { count })] : []))
     .join(", ");
 }
 
@@ -61,12 +69,12 @@ export interface Piece {
   blank?: boolean;
 }
 
-export function piecesOf(text: string): Piece[] {
+export function piecesOf(text: string, t = ENGLISH): Piece[] {
   const pieces: Piece[] = [];
   let done = 0;
   for (const { 0: run, 1: blank, 2: hidden, index } of text.matchAll(PATTERN)) {
     const end = index + run.length;
-    const note = hidden ? characters(run) : blank && blanks(run, index === 0 || end === text.length);
+    const note = hidden ? characters(t, run) : blank && blanks(t, run, index === 0 || end === text.length);
     if (!note) continue;
     pieces.push({ text: text.slice(done, index) }, { text: run, note: `⟨${note}⟩`, blank: !!blank });
     done = end;

@@ -5,6 +5,7 @@ import { Rare } from "./rare";
 import { isRecord } from "./schema";
 import { TableView } from "./table";
 import { Values } from "./values";
+import { useT } from "./words";
 
 const isText = (value: unknown) => typeof value === "string";
 const listOf = (value: unknown, test: (item: unknown) => boolean) => Array.isArray(value) && value.every(test);
@@ -27,10 +28,13 @@ export function isRich(value: unknown): value is RichResult {
   }
 }
 
-export function ResultView({ value, label = "Result" }: { value: unknown; label?: string }) {
+export function ResultView({ value, label }: { value: unknown; label?: string }) {
+  const t = useT();
   if (!isRich(value)) return <Values value={value} />;
   if (value.type === "image")
-    return <img class="picture" alt={label} src={`data:${value.media_type};base64,${value.data}`} />;
+    return (
+      <img class="picture" alt={label ?? t("step.result")} src={`data:${value.media_type};base64,${value.data}`} />
+    );
   return value.type === "table" ? (
     <TableView table={value} />
   ) : (

@@ -3,6 +3,7 @@
 import type { ComponentChildren } from "preact";
 import { useId, useState } from "preact/hooks";
 import { Badge, Button, Checkbox, Field, IconButton } from "./controls";
+import { exactly } from "./formats";
 import { reveal } from "./invisible";
 import {
   choicesOf,
@@ -21,8 +22,9 @@ import {
   variantFor,
   variantsOf,
 } from "./schema";
-import { ChoiceInput, NumberInput, TextInput, wordFor } from "./schema-inputs";
+import { ChoiceInput, NumberInput, TextInput, wordIn } from "./schema-inputs";
 import { type Handles, useFirst, Value } from "./values";
+import { type LabelKey, useT, type Words } from "./words";
 
 interface NodeProps {
   schema: Schema;
@@ -51,13 +53,14 @@ export interface SchemaFormProps<Value> {
 
 /** The fields of an object. Put it in a `<form>`, whose own check stops a half-typed number. Start from `startingValue`. */
 export function SchemaForm({ schema, onChange, ...rest }: SchemaFormProps<Fields>) {
+  const t = useT();
   const top = { type: "object", ...resolve(schema, schema) };
   return (
     <Node
       {...rest}
       top
       required
-      label="Arguments"
+      label={t("step.arguments")}
       schema={top}
       root={schema}
       onChange={(next) => onChange(isRecord(next) ? next : {})}
@@ -75,24 +78,25 @@ export function SchemaField({
   return <Node {...rest} required={required} schema={resolve(schema, root)} root={root} />;
 }
 
-const KINDS: Record<string, string> = {
-  string: "Text",
-  number: "Number",
-  integer: "Whole number",
-  boolean: "Yes or no",
-  array: "List",
-  object: "Fields",
-  null: "None",
+const KINDS: Record<string, LabelKey> = {
+  string: "kind.string",
+  number: "kind.number",
+  integer: "kind.integer",
+  boolean: "kind.boolean",
+  array: "kind.array",
+  object: "kind.object",
+  null: "value.none",
 };
 
-function nameOf(variant: Schema, root: unknown): string {
+function nameOf(t: Words, variant: Schema, root: unknown): string {
   const keys = Object.keys(variant.properties ?? {});
   const tag = keys.map((key) => choicesOf(propertyOf(variant, key, root))).find((choices) => choices?.length === 1);
-  const words = (tag ?? choicesOf(variant))?.map(wordFor) ?? variant.required ?? keys;
-  return variant.title ?? (words.slice(0, 4).join(", ") || (KINDS[variant.type as string] ?? "Other"));
+  const words = (tag ?? choicesOf(variant))?.map((choice) => wordIn(t, choice)) ?? variant.required ?? keys;
+  return variant.title ?? (words.slice(0, 4).join(", ") || t(KINDS[variant.type as string] ?? "kind.other"));
 }
 
 function Node(props: NodeProps) {
+  const t = useT();
   const { schema, root, value, onChange, handles } = props;
   // Once chosen, a variant holds while its value is half typed and would suit another better.
   const [picked, pick] = useState<number>();
@@ -103,7 +107,7 @@ function Node(props: NodeProps) {
         {...props}
         aside={
           <Button small look="quiet" onClick={() => onChange(startingValue(schema, root))}>
-            Replace
+            {t("form.replace")}
           </Button>
         }
       >
@@ -119,7 +123,7 @@ function Node(props: NodeProps) {
     const choices = all.flatMap((variant) =>
       (choicesOf(variant) ?? [null]).map((choice, _, { length }) => ({
         value: choice,
-        word: (all.length > 1 && length === 1 && reveal(variant.title ?? "")) || wordFor(choice),
+        word: (all.length > 1 && length === 1 && reveal(variant.title ?? "")) || wordIn(t, choice),
       })),
     );
     return <Scalar {...props} choices={choices} />;
@@ -163,11 +167,11 @@ function Node(props: NodeProps) {
     <div class="field">
       <Variant {...props} key={index} schema={all[index] as Schema} onChange={(next) => choose(index, next)} />
       <label class="row hint">
-        Given as
+        {t("form.given_as")}
         <select class="input grow" value={index} onChange={(event) => switchTo(Number(event.currentTarget.value))}>
           {all.map((variant, at) => (
             <option key={at} value={at}>
-              {reveal(nameOf(variant, root))}
+              {reveal(nameOf(t, variant, root))}
             </option>
           ))}
         </select>
@@ -176,35 +180,33 @@ function Node(props: NodeProps) {
   );
 }
 
-const YES_OR_NO = [true, false].map((value) => ({ value, word: wordFor(value) }));
-
 function Variant(props: NodeProps) {
+  const t = useT();
   const { schema, root, value, required, onChange } = props;
-  const choices = choicesOf(schema)?.map((choice) => ({ value: choice, word: wordFor(choice) }));
+  const fixed =
+    choicesOf(schema) ?? (schema.type === "boolean" ? [true, false] : schema.type === "null" ? [null] : undefined);
+  const choices = fixed?.map((choice) => ({ value: choice, word: wordIn(t, choice) }));
   if (choices || (schema.type !== "object" && schema.type !== "array")) {
-    return (
-      <Scalar
-        {...props}
-        choices={
-          choices ??
-          (schema.type === "boolean" ? YES_OR_NO : schema.type === "null" ? [{ value: null, word: "None" }] : undefined)
-        }
-      />
-    );
+    return <Scalar {...props} choices={choices} />;
   }
   if (props.top) return <Properties {...props} />;
   if (typeOf(value) !== schema.type) {
     return (
       <Group {...props}>
         <Button small class="start" icon="plus" onClick={() => onChange(startingValue(schema, root))}>
-          Set {props.label}
+          {t("form.set", { name: props.label })}
         </Button>
       </Group>
     );
   }
   const clear = !required && (
-    <Button small look="quiet" onClick={() => onChange(undefined)}>
-      Clear<span class="unseen"> {props.label}</span>
+    <Button
+      small
+      look="quiet"
+      aria-label={t("action.clear_named", { name: props.label })}
+      onClick={() => onChange(undefined)}
+    >
+      {t("action.clear")}
     </Button>
   );
   return (
@@ -223,13 +225,20 @@ function Scalar({
   onChange,
   choices,
 }: NodeProps & { choices?: { value: unknown; word: string }[] }) {
+  const t = useT();
   const { minimum, maximum, description } = schema;
   const range =
-    [minimum, maximum].every((bound) => Math.abs(Number(bound ?? Infinity)) < 1e15) && `From ${minimum} to ${maximum}.`;
+    [minimum, maximum].every((bound) => Math.abs(Number(bound ?? Infinity)) < 1e15) &&
+    t("form.range", { minimum: exactly(minimum as number, t.locale), maximum: exactly(maximum as number, t.locale) });
   const hint = [description && reveal(description.trim()), range].filter(Boolean).join(" ");
   const Input = schema.type === "string" ? TextInput : NumberInput;
   return (
-    <Field label={label} hideLabel={hideLabel} hint={hint} aside={!required && <span class="hint">optional</span>}>
+    <Field
+      label={label}
+      hideLabel={hideLabel}
+      hint={hint}
+      aside={!required && <span class="hint">{t("form.optional")}</span>}
+    >
       {(links) => {
         const shared = { links, schema, required, value, onChange };
         return choices ? <ChoiceInput {...shared} choices={choices} /> : <Input {...shared} />;
@@ -261,6 +270,7 @@ function Group({
 }
 
 function Properties({ schema, root, value, onChange, locked = [], handles }: NodeProps) {
+  const t = useT();
   const fields = isRecord(value) ? value : {};
   // An emptied field that the schema does not list must keep its place.
   const [emptied, setEmptied] = useState<string[]>([]);
@@ -295,7 +305,7 @@ function Properties({ schema, root, value, onChange, locked = [], handles }: Nod
           );
         }
         return (
-          <Group {...shared} key={key} aside={<Badge icon="lock">Set by the bot</Badge>}>
+          <Group {...shared} key={key} aside={<Badge icon="lock">{t("form.locked")}</Badge>}>
             {shared.value !== undefined && (
               <div>
                 <Value {...shared} root={root} />
@@ -310,11 +320,12 @@ function Properties({ schema, root, value, onChange, locked = [], handles }: Nod
 }
 
 function NewKey({ taken, onAdd }: { taken: string[]; onAdd: (key: string) => void }) {
+  const t = useT();
   const [key, setKey] = useState<string>();
   if (key === undefined)
     return (
       <Button small look="quiet" class="start" icon="plus" onClick={() => setKey("")}>
-        Add a field
+        {t("form.add_field")}
       </Button>
     );
   const add = () => {
@@ -325,8 +336,8 @@ function NewKey({ taken, onAdd }: { taken: string[]; onAdd: (key: string) => voi
     <div class="row">
       <input
         class="input"
-        aria-label="New key"
-        placeholder="New key"
+        aria-label={t("form.new_key")}
+        placeholder={t("form.new_key")}
         value={key}
         ref={(input) => {
           if (!key) input?.focus();
@@ -338,12 +349,13 @@ function NewKey({ taken, onAdd }: { taken: string[]; onAdd: (key: string) => voi
           add();
         }}
       />
-      <Button onClick={add}>Add</Button>
+      <Button onClick={add}>{t("action.add")}</Button>
     </div>
   );
 }
 
 function Items({ schema, root, label, value, onChange, handles }: NodeProps) {
+  const t = useT();
   const items = value as unknown[];
   const [shown, more, showAll] = useFirst(items);
   // Inputs hold half-typed text, so they start afresh when a removal moves the items under them.
@@ -359,8 +371,8 @@ function Items({ schema, root, label, value, onChange, handles }: NodeProps) {
       <div>
         {choices.map((choice) => (
           <Checkbox
-            key={wordFor(choice)}
-            label={wordFor(choice)}
+            key={wordIn(t, choice)}
+            label={wordIn(t, choice)}
             checked={items.some((item) => same(item, choice))}
             onChange={(on) => onChange(on ? [...items, choice] : items.filter((item) => !same(item, choice)))}
           />
@@ -392,7 +404,7 @@ function Items({ schema, root, label, value, onChange, handles }: NodeProps) {
             {index >= fixed && (
               <IconButton
                 icon="close"
-                label={`Remove ${name}`}
+                label={t("action.remove_named", { name })}
                 onClick={() => {
                   setRemovals(removals + 1);
                   onChange(items.filter((_, at) => at !== index));
@@ -413,8 +425,9 @@ function Items({ schema, root, label, value, onChange, handles }: NodeProps) {
             showAll();
             onChange([...items, startingValue(itemOf(schema, items.length, root), root)]);
           }}
+          aria-label={t("form.add_to", { name: label })}
         >
-          Add<span class="unseen"> to {label}</span>
+          {t("action.add")}
         </Button>
       )}
     </>

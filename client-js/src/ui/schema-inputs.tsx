@@ -1,11 +1,13 @@
 /** The schema form's inputs for text, numbers and fixed choices. An empty input is an unset value. */
 
 import { useRef, useState } from "preact/hooks";
-import { exactNumber, inexact, isNumber, toJson } from "../core/numbers";
+import { exactNumber, isNumber, toJson } from "../core/numbers";
 import type { InputLinks } from "./controls";
+import { exactly } from "./formats";
 import { piecesOf, reveal, revealedJson, spelled, unspelled } from "./invisible";
 import { Literal } from "./literal";
 import { type Schema, same } from "./schema";
+import { ENGLISH, useT, type Words } from "./words";
 
 interface InputProps {
   links: InputLinks;
@@ -15,20 +17,27 @@ interface InputProps {
   onChange: (value: unknown) => void;
 }
 
-export function wordFor(value: unknown): string {
-  if (typeof value === "boolean") return value ? "Yes" : "No";
-  if (value === null) return "None";
+export const wordFor = (value: unknown): string => wordIn(ENGLISH, value);
+
+/** For a value that is only read, whose number can be written as the reader's language does. */
+export const cellText = (t: Words, value: unknown): string =>
+  isNumber(value) ? exactly(value, t.locale) : wordIn(t, value);
+
+export function wordIn(t: Words, value: unknown): string {
+  if (typeof value === "boolean") return t(value ? "value.yes" : "value.no");
+  if (value === null) return t("value.none");
   return typeof value === "string" ? reveal(value) : revealedJson(value);
 }
 
-function attributes({ links, schema, required }: InputProps) {
-  const placeholder = schema.default === undefined || schema.default === null ? undefined : wordFor(schema.default);
+function attributes(t: Words, { links, schema, required }: InputProps) {
+  const placeholder = schema.default === undefined || schema.default === null ? undefined : wordIn(t, schema.default);
   return { ...links, class: "input", "aria-required": required, placeholder, autocomplete: "off" };
 }
 
 export function TextInput(props: InputProps) {
+  const t = useT();
   const { schema, required, value, onChange } = props;
-  const text = value === undefined || value === null ? "" : typeof value === "string" ? value : wordFor(value);
+  const text = value === undefined || value === null ? "" : typeof value === "string" ? value : wordIn(t, value);
   // An <input> would drop line breaks. The choice is made once, since changing the element would lose the caret.
   const long = useRef(text.length > 60 || schema.format === "textarea");
   long.current ||= /[\r\n]/.test(text);
@@ -40,23 +49,20 @@ export function TextInput(props: InputProps) {
     setTyped(currentTarget.value);
     onChange(unspelled(currentTarget.value) || (required ? "" : undefined));
   };
-  const shared = { ...attributes(props), value: shown, onInput };
+  const shared = { ...attributes(t, props), value: shown, onInput };
   if (schema.format === "password" && !long.current) return <input type="password" {...shared} />;
   // A box cannot show a run of blank lines, or what was just pasted into it.
   const hides = piecesOf(typing ? shown.trimEnd() : shown).length > 1;
   return (
     <>
       {long.current ? <textarea {...shared} /> : <input type="text" {...shared} />}
-      {hides && (
-        <p class="hint">
-          In full: <Literal text={text} />
-        </p>
-      )}
+      {hides && <p class="hint">{t.rich("form.in_full", { text: <Literal text={text} /> })}</p>}
     </>
   );
 }
 
 export function NumberInput(props: InputProps) {
+  const t = useT();
   const { value, onChange } = props;
   const number = isNumber(value) ? value : undefined;
   const [problem, setProblem] = useState("");
@@ -68,14 +74,14 @@ export function NumberInput(props: InputProps) {
     check(input);
   };
   const check = (input: HTMLInputElement) => {
-    const found = input.value && read(input) === undefined ? inexact(input.value) : "";
+    const found = input.value && read(input) === undefined ? t("form.inexact", { number: input.value }) : "";
     input.setCustomValidity(found);
     setProblem(found);
   };
   return (
     <>
       <input
-        {...attributes(props)}
+        {...attributes(t, props)}
         ref={sync}
         type="number"
         step="any"
@@ -96,6 +102,7 @@ export function ChoiceInput({
   onChange,
   choices,
 }: InputProps & { choices: { value: unknown; word: string }[] }) {
+  const t = useT();
   const index = choices.findIndex((choice) => same(choice.value, value));
   return (
     <select
@@ -105,7 +112,7 @@ export function ChoiceInput({
       onChange={(event) => onChange(choices[event.currentTarget.selectedIndex - 1]?.value)}
     >
       <option value="" disabled={required} selected={index < 0}>
-        {required ? "Choose…" : "Not set"}
+        {required ? t("form.choose") : t("form.not_set")}
       </option>
       {choices.map((choice, at) => (
         <option key={at} selected={at === index}>

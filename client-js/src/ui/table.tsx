@@ -5,8 +5,9 @@ import { isNumber } from "../core/numbers";
 import type { Table } from "../protocol";
 import { SCROLLS } from "./controls";
 import { reveal } from "./invisible";
-import { wordFor } from "./schema-inputs";
+import { cellText } from "./schema-inputs";
 import { useFirst } from "./values";
+import { useT } from "./words";
 
 interface GridProps {
   columns: ComponentChildren[];
@@ -44,6 +45,7 @@ export function Grid({ columns, rows, align = [] }: GridProps) {
 }
 
 export function TableView({ table }: { table: Pick<Table, "title" | "columns" | "rows"> }) {
+  const t = useT();
   const [rows, more] = useFirst(table.rows, 50);
   const align = table.columns.map((_, at) => (rows.some((row) => isNumber(row[at])) ? "right" : null));
   return (
@@ -51,7 +53,7 @@ export function TableView({ table }: { table: Pick<Table, "title" | "columns" | 
       {table.title && <figcaption class="field-label">{reveal(table.title)}</figcaption>}
       <Grid
         columns={table.columns.map(reveal)}
-        rows={rows.map((row) => row.map((cell) => wordFor(cell ?? "")))}
+        rows={rows.map((row) => row.map((cell) => cellText(t, cell ?? "")))}
         align={align}
       />
       {more}

@@ -3,22 +3,25 @@
 import { type ComponentChildren, Fragment } from "preact";
 import { useState } from "preact/hooks";
 import { Badge, Button, Disclosure, SCROLLS } from "./controls";
+import { decimalMark, readableTime } from "./formats";
 import { useHidden } from "./host";
 import { reveal, revealedJson } from "./invisible";
 import { Literal } from "./literal";
 import { isRecord, itemOf, labelsOf, own, propertyOf, resolve, type Schema, variantFor, variantsOf } from "./schema";
-import { wordFor } from "./schema-inputs";
+import { cellText } from "./schema-inputs";
+import { useT } from "./words";
 
 /** A summary of each string that stands for a large value, such as "5,000 items". */
 export type Handles = Record<string, string>;
 
 /** The start of a long list, a button that shows more of it, and a function that shows it all. */
 export function useFirst<Item>(items: Item[], first = 10): [Item[], ComponentChildren, () => void] {
+  const t = useT();
   const [count, setCount] = useState(first);
   const left = items.length - count;
   const more = left > 0 && (
     <Button small look="quiet" class="start" onClick={() => setCount(count + 200)}>
-      Show more ({left.toLocaleString()} left)
+      {t("value.more", { count: left })}
     </Button>
   );
   return [items.slice(0, count), more, () => setCount(Math.max(count, items.length + 1))];
@@ -35,21 +38,32 @@ interface ValueProps {
 }
 
 const isScalar = (value: unknown) => typeof value !== "object" || value === null;
-/** Short enough for one line. Text with a comma is not, or "a, b" could pass for two items. */
+/** Short enough for one line. Text with a separator is not, or "a, b" could pass for two items. */
 const isInline = (value: unknown) =>
   Array.isArray(value) &&
   value.length <= 12 &&
-  value.every((item) => isScalar(item) && /^[^,\n]{1,24}$/.test(String(item)));
+  value.every((item) => isScalar(item) && /^[^,;\n]{1,24}$/.test(String(item)));
 
 export function Value(props: ValueProps) {
+  const t = useT();
   const { value, schema = {}, root, handles, showHandle } = props;
   const summary = typeof value === "string" && own(handles, value);
   if (summary) return <>{showHandle?.(value as string, summary) ?? <Badge>{reveal(summary)}</Badge>}</>;
   if (value === "" || (!isScalar(value) && !Object.keys(value as object).length))
-    return <span class="muted">Empty</span>;
-  if (isScalar(value)) return <Literal text={typeof value === "string" ? value : wordFor(value)} />;
+    return <span class="muted">{t("value.empty")}</span>;
+  // Text that only looks like a day may be an id, so a day with no time needs its schema to say that it is one.
+  const time =
+    typeof value === "string" && (value.includes("T") || schema.format === "date") && readableTime(value, t.locale);
+  if (time)
+    return (
+      <time dateTime={value} title={value}>
+        {time}
+      </time>
+    );
+  if (isScalar(value)) return <Literal text={typeof value === "string" ? value : cellText(t, value)} />;
   if (Array.isArray(value) && isInline(value) && !value.some((item) => own(handles, String(item)))) {
-    return <span>{value.map((item, index) => [index > 0 && ", ", <Value key={index} value={item} />])}</span>;
+    const separator = decimalMark(t.locale) === "," ? "; " : ", ";
+    return <span>{value.map((item, index) => [index > 0 && separator, <Value key={index} value={item} />])}</span>;
   }
   const variants = variantsOf(schema, root);
   const shape = variants[variantFor(variants, value, root)] ?? {};
@@ -112,6 +126,7 @@ export function Code({ text }: { text: string }) {
 }
 
 export function Values({ schema, ...rest }: Omit<ValueProps, "schema" | "root"> & { schema?: unknown }) {
+  const t = useT();
   const raw = !useHidden("raw-json");
   return (
     <div class="field">
@@ -119,7 +134,7 @@ export function Values({ schema, ...rest }: Omit<ValueProps, "schema" | "root"> 
         <Value {...rest} schema={resolve(schema, schema)} root={schema} />
       </div>
       {raw && (
-        <Disclosure class="hint" summary="Raw JSON">
+        <Disclosure class="hint" summary={t("value.raw")}>
           {() => <Code text={revealedJson(rest.value, 2)} />}
         </Disclosure>
       )}

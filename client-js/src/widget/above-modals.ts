@@ -28,6 +28,7 @@ export class AboveModals {
   constructor(
     private readonly root: ShadowRoot,
     private readonly content: HTMLElement,
+    private readonly label: () => string,
   ) {}
 
   /** Called when a card appears. The returned function is called when it goes. */
@@ -79,7 +80,7 @@ export class AboveModals {
   private lift(): void {
     // A modal dialog that cannot be seen would block the whole page.
     if (!this.content.querySelector(".card")?.getClientRects().length) return;
-    const dialog = Object.assign(document.createElement("dialog"), { className: "lifted", ariaLabel: "Chat" });
+    const dialog = Object.assign(document.createElement("dialog"), { className: "lifted", ariaLabel: this.label() });
     dialog.onclose = () => this.dialog === dialog && this.lower();
     this.dialog = dialog;
     this.content.replaceWith(dialog);

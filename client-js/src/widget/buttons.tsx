@@ -8,6 +8,7 @@ import type { Call } from "../protocol";
 import { STATUSES } from "../ui/chat/call";
 import { Button, Failure } from "../ui/controls";
 import { useAction, useStore } from "../ui/hooks";
+import { useChatLanguage, useT } from "../ui/words";
 import { argumentsFrom, OwnCards, outcomeOf } from "./direct-call";
 import { callMacro, MacroCards } from "./macro-call";
 import { usePageChat } from "./page-chat";
@@ -22,11 +23,13 @@ interface Props {
 }
 
 export function Buttons({ connection, buttons, app: groupApp, bot, onEnded }: Props) {
+  const t = useT();
   const [busy, setBusy] = useState<HTMLButtonElement[]>([]);
   const [ended, setEnded] = useState<Call>();
   const action = useAction();
 
   const own = useMemo(() => createChat({ connection, bot, name: "buttons", autoStart: false }), [connection, bot]);
+  useChatLanguage(own);
   const shared = usePageChat(connection) ?? own;
   const { botName } = useStore(shared);
   const chat = !bot || bot === botName ? shared : own;
@@ -40,7 +43,7 @@ export function Buttons({ connection, buttons, app: groupApp, bot, onEnded }: Pr
 
   function start({ dataset }: HTMLButtonElement) {
     const { app = groupApp, command = "", macro, arguments: json } = dataset;
-    if (macro) return callMacro(chat, macro, argumentsFrom(json));
+    if (macro) return callMacro(t, chat, macro, argumentsFrom(json));
     if (!app) throw new TypeError('Name the app that has the command: <tabwire-buttons app="...">.');
     return callCommand(connection, { app, command, bot, arguments: argumentsFrom(json) });
   }
@@ -76,7 +79,7 @@ export function Buttons({ connection, buttons, app: groupApp, bot, onEnded }: Pr
           );
         })}
         <span role="status" class={`outcome tone-${ended ? STATUSES[ended.status][2] : "neutral"}`}>
-          {ended && outcomeOf(ended)}
+          {ended && outcomeOf(t, ended)}
         </span>
       </div>
       <Failure error={action.error ?? (alone ? error : undefined)} />

@@ -9,6 +9,7 @@ import { ChatView } from "../ui/chat/chat";
 import type { Renderers } from "../ui/chat/context";
 import { IconButton } from "../ui/controls";
 import { useStore } from "../ui/hooks";
+import { useT } from "../ui/words";
 import { TabwireElement } from "./element";
 import { type Fill, outletsOf } from "./outlets";
 import { setPageChat } from "./page-chat";
@@ -27,12 +28,13 @@ export interface MessageProps extends Pick<MessageAdded, "role" | "text" | "sour
 
 /** A card must not wait unseen behind a closed panel. */
 function Launcher({ chat, hidden, onOpen }: { chat: Chat; hidden: boolean; onOpen: (focus: boolean) => void }) {
+  const t = useT();
   const { waiting } = useStore(chat);
   const newest = waiting.at(-1)?.id;
   useLayoutEffect(() => {
     if (newest) onOpen(false);
   }, [newest]);
-  const label = newest ? `Open chat (${waiting.length} waiting)` : "Open chat";
+  const label = newest ? t("chat.open_waiting", { count: waiting.length }) : t("chat.open");
   return (
     <IconButton
       icon="chat"
@@ -156,7 +158,8 @@ export class ChatElement extends TabwireElement {
     const name = this.id || String([...document.querySelectorAll(this.localName)].indexOf(this));
     const given = this.givenChat;
     const chat =
-      given ?? createChat({ connection, autoStart: false, bot: this.attribute("bot"), botMenu: this.isPanel, name });
+      given ??
+      createChat({ connection, autoStart: false, bot: this.attribute("bot"), botMenu: this.isPanel, name, lang: this });
     this.chat = chat;
     this.propertyChanged("variables");
     let announced: string | undefined;
@@ -209,7 +212,7 @@ export class ChatElement extends TabwireElement {
     return (
       <>
         <Launcher chat={chat} hidden={this.shown} onOpen={onOpen} />
-        <aside class="frame panel" part="frame" aria-label="Chat" hidden={!this.shown}>
+        <aside class="frame panel" part="frame" aria-label={this.words("chat.title")} hidden={!this.shown}>
           {view}
         </aside>
       </>

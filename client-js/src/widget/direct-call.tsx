@@ -6,6 +6,7 @@ import type { Call } from "../protocol";
 import { STATUSES } from "../ui/chat/call";
 import { type Fields, isRecord } from "../ui/schema";
 import { StandaloneCards, useInbox } from "../ui/started-chat";
+import type { Words } from "../ui/words";
 import { usePageChat } from "./page-chat";
 
 export function argumentsFrom(json: string | undefined): Fields {
@@ -18,8 +19,10 @@ export function argumentsFrom(json: string | undefined): Fields {
   throw new TypeError(`The arguments must be a JSON object, like {"n": 5}, but they are: ${json}`);
 }
 
-export function outcomeOf({ status, message }: Call): string {
-  return [STATUSES[status][0], message].filter(Boolean).join(": ");
+export function outcomeOf(t: Words, { status, message, message_phrase }: Call): string {
+  return [t(STATUSES[status][0]), message && t.message({ ...message_phrase, text: message })]
+    .filter(Boolean)
+    .join(": ");
 }
 
 /** Cards are matched by command and not by request, so that they come back after a reload. */

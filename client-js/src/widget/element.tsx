@@ -22,7 +22,7 @@ export abstract class TabwireElement extends Base {
   private readonly content = this.root.appendChild(
     Object.assign(document.createElement("div"), { className: "content" }),
   );
-  protected readonly aboveModals = new AboveModals(this.root, this.content);
+  protected readonly aboveModals = new AboveModals(this.root, this.content, () => this.words("chat.title"));
   private host: Host = { hide: [] };
   private readonly properties: Record<string, unknown> = {};
   private scheduled = false;
@@ -38,7 +38,7 @@ export abstract class TabwireElement extends Base {
   /** Your own texts in place of ours, by key. */
   declare labels: Labels | undefined;
   private readonly language = new LanguageFollower(() => this.languageChanged());
-  private words = ENGLISH;
+  protected words = ENGLISH;
 
   /** Properties that draw the element again when they are set. */
   static readonly reactive: string[] = ["token", "labels"];

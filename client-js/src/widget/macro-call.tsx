@@ -6,6 +6,7 @@ import { ChatProvider } from "../ui/chat/context";
 import { isMacro } from "../ui/chat/macros";
 import { useStore } from "../ui/hooks";
 import type { Fields } from "../ui/schema";
+import type { Words } from "../ui/words";
 
 function until<Found>(chat: Chat, find: (state: ChatState) => Found | undefined): Promise<Found> {
   return new Promise((resolve) => {
@@ -21,7 +22,7 @@ function until<Found>(chat: Chat, find: (state: ChatState) => Found | undefined)
 }
 
 /** `wanted` is the name or title of one of the person's macros, or the alias of a chain that the bot binds. */
-export async function callMacro(chat: Chat, wanted: string, given: Fields): Promise<Call> {
+export async function callMacro(t: Words, chat: Chat, wanted: string, given: Fields): Promise<Call> {
   const offers = await chat.listOffers();
   const offer =
     offers.find(({ alias }) => alias === wanted || alias === `macro:${wanted}`) ??
@@ -33,9 +34,9 @@ export async function callMacro(chat: Chat, wanted: string, given: Fields): Prom
   const section = await until(chat, ({ conversation, pages }) =>
     conversation === asked ? pages.flat().findLast(({ run, ended }) => run === started && ended) : null,
   );
-  if (!section) throw new Error(`The chat was left while ${offer.title} was running.`);
+  if (!section) throw new Error(t("macro.left", { title: offer.title }));
   const [call] = callsOf(section);
-  if (!call) throw new Error(section.ended?.error ?? "It was stopped.");
+  if (!call) throw new Error(section.ended?.error ?? t("transcript.stopped"));
   return call;
 }
 

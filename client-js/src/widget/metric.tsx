@@ -8,19 +8,21 @@ import { observe } from "../core/observe";
 import { IconButton } from "../ui/controls";
 import { useLoaded } from "../ui/hooks";
 import { type Fields, isRecord } from "../ui/schema";
-import { wordFor } from "../ui/schema-inputs";
+import { wordIn } from "../ui/schema-inputs";
 import { useInbox } from "../ui/started-chat";
 import { Value } from "../ui/values";
+import { useT } from "../ui/words";
 import { argumentsFrom, OwnCards, outcomeOf } from "./direct-call";
 
 type Settings = Partial<Record<"label" | "app" | "stateKey" | "command" | "json" | "bot" | "path" | "unit", string>>;
 
 function Figure({ value }: { value: unknown }) {
+  const t = useT();
   if (isRecord(value)) return <Value value={value} />;
   const shown = Array.isArray(value) ? value.length : (value ?? "–");
   return (
     <span class="figure">
-      {typeof shown === "number" ? shown.toLocaleString(undefined, { maximumSignificantDigits: 12 }) : wordFor(shown)}
+      {typeof shown === "number" ? shown.toLocaleString(t.locale, { maximumSignificantDigits: 12 }) : wordIn(t, shown)}
     </span>
   );
 }
@@ -36,6 +38,7 @@ export function Metric({
   path,
   unit,
 }: Settings & { connection: Connection; app: string }) {
+  const t = useT();
   const { status, apps } = useInbox(connection);
   const [observed, setObserved] = useState<{ value?: unknown; online?: boolean }>({});
   const [refreshes, setRefreshes] = useState(0);
@@ -53,7 +56,7 @@ export function Metric({
       throw new TypeError(`${app} has no command ${name} that is declared readOnly.`);
     }
     const ended = await callCommand(connection, { app: id, command: name, bot, arguments: argumentsFrom(json) });
-    if (ended.status !== "ok") throw new Error(outcomeOf(ended));
+    if (ended.status !== "ok") throw new Error(outcomeOf(t, ended));
     return ended.result;
   }
   const ready = online && open && command && (!stateKey || observed.online);
@@ -68,9 +71,9 @@ export function Metric({
     status === "connecting" || (online && !apps)
       ? undefined
       : !online
-        ? "Not connected"
+        ? t("header.refused")
         : !open
-          ? `Open ${app} to see this`
+          ? t("metric.open_app", { app })
           : undefined;
   const note = away ?? result.error;
   return (
@@ -78,7 +81,9 @@ export function Metric({
       <div class="metric">
         <div class="row">
           <span class="caption grow">{label ?? stateKey ?? command}</span>
-          {command && <IconButton small icon="retry" label="Refresh" onClick={() => setRefreshes(refreshes + 1)} />}
+          {command && (
+            <IconButton small icon="retry" label={t("action.refresh")} onClick={() => setRefreshes(refreshes + 1)} />
+          )}
         </div>
         <div role="status">
           <Figure value={note ? undefined : value} /> {unit && <span class="muted">{unit}</span>}

@@ -7,11 +7,13 @@ import { GroupControl } from "../ui/chat/apps";
 import { ChatProvider } from "../ui/chat/context";
 import { Failure } from "../ui/controls";
 import { useStore } from "../ui/hooks";
+import { useChatLanguage } from "../ui/words";
 import { usePageChat } from "./page-chat";
 
 export function Pairing({ connection, chat, bot }: { connection: Connection; chat?: string; bot?: string }) {
   const shared = usePageChat(connection, chat);
   const own = useMemo(() => createChat({ connection, bot, name: "pairing", autoStart: false }), [connection, bot]);
+  useChatLanguage(own);
   const shown = shared ?? own;
   // This effect runs late, which gives a chat further down the page time to appear first.
   useEffect(() => {

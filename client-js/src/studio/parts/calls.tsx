@@ -5,13 +5,14 @@ import { Badge, Notice } from "../../ui/controls";
 import { reveal } from "../../ui/invisible";
 import { ResultView } from "../../ui/result";
 import { parametersOf, Values } from "../../ui/values";
+import { ENGLISH } from "../../ui/words";
 import type { Call } from "../api-types";
 
 export function Outcome({ status }: { status: Call["status"] }) {
-  const [words, icon, tone] = STATUSES[status];
+  const [label, icon, tone] = STATUSES[status];
   return (
     <Badge tone={tone} icon={icon}>
-      {words}
+      {ENGLISH(label)}
     </Badge>
   );
 }

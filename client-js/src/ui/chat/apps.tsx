@@ -7,6 +7,7 @@ import { Button, Failure, IconButton } from "../controls";
 import { useAction } from "../hooks";
 import { useShownOrigin } from "../host";
 import { Icon } from "../icon";
+import { useT } from "../words";
 import { useChat, useChatState } from "./context";
 
 /** A member's title, with its label where the title alone would not tell it from another. */
@@ -26,10 +27,15 @@ interface RowProps {
 }
 
 function AppRow({ app, open, name = app.title, children }: RowProps) {
+  const t = useT();
   const chat = useChat();
   const { run, error } = useAction();
   const origin = useShownOrigin(app.origin);
-  const where = !open ? "Closed" : open.here ? "In this page" : open.page_title !== app.title && open.page_title;
+  const where = !open
+    ? t("apps.closed")
+    : open.here
+      ? t("apps.here")
+      : open.page_title !== app.title && open.page_title;
   return (
     <li class="field">
       <div class="row">
@@ -48,7 +54,7 @@ function AppRow({ app, open, name = app.title, children }: RowProps) {
           )}
           {origin && <div class="hint">{origin}</div>}
         </div>
-        {open && <IconButton icon="eye" label="Show me" onClick={() => run(() => chat.showApp(app.id))} />}
+        {open && <IconButton icon="eye" label={t("apps.show")} onClick={() => run(() => chat.showApp(app.id))} />}
         {children(run)}
       </div>
       <Failure error={error} />
@@ -57,12 +63,13 @@ function AppRow({ app, open, name = app.title, children }: RowProps) {
 }
 
 export function AppChoices({ apps, onPair }: { apps: AppInfo[]; onPair: (app: string) => Promise<unknown> }) {
+  const t = useT();
   const { members } = useChat().state;
   return (
     <ul class="plain stack">
       {apps.map((app) => (
         <AppRow key={app.id} app={app} open={app} name={nameIn(members, app)}>
-          {(run) => <Button onClick={() => run(() => onPair(app.id))}>Pair</Button>}
+          {(run) => <Button onClick={() => run(() => onPair(app.id))}>{t("apps.pair")}</Button>}
         </AppRow>
       ))}
     </ul>
@@ -74,31 +81,31 @@ export function outsiders(apps: AppInfo[] | undefined, members: Member[]): AppIn
 }
 
 export function Unpaired() {
+  const t = useT();
   const chat = useChat();
   const { members, apps } = useChatState();
   const others = outsiders(apps, members);
   return (
     <div class="stack">
-      <h3 class="caption">Choose an app to pair with</h3>
+      <h3 class="caption">{t("apps.choose")}</h3>
       {others.length ? (
         <AppChoices apps={others} onPair={chat.pair} />
       ) : (
-        <p class="hint">
-          Open {members.length ? "another" : "an"} app in a tab of this browser, and it will appear here.
-        </p>
+        <p class="hint">{t(members.length ? "apps.open_another" : "apps.open_one")}</p>
       )}
     </div>
   );
 }
 
 export function GroupControl() {
+  const t = useT();
   const chat = useChat();
   const { members, apps } = useChatState();
   return (
     <div class="sections">
       {members.length > 0 && (
         <div class="stack">
-          <h3 class="caption">In this conversation</h3>
+          <h3 class="caption">{t("apps.members")}</h3>
           <ul class="plain stack">
             {members.map((member) => (
               <AppRow
@@ -110,7 +117,7 @@ export function GroupControl() {
                 {(run) => (
                   <IconButton
                     icon="close"
-                    label={`Remove ${nameIn(members, member)}`}
+                    label={t("action.remove_named", { name: nameIn(members, member) })}
                     onClick={() => run(() => chat.unpair(member.id))}
                   />
                 )}
@@ -127,6 +134,7 @@ export function GroupControl() {
 
 /** Browsers keep sites apart, so the person carries a code from one to the other. */
 export function LinkSites() {
+  const t = useT();
   const chat = useChat();
   const [open, setOpen] = useState(false);
   const [issued, setIssued] = useState<string>();
@@ -137,7 +145,7 @@ export function LinkSites() {
   if (!open)
     return (
       <Button look="quiet" class="start" icon="link" onClick={() => setOpen(true)}>
-        Link another site
+        {t("link.title")}
       </Button>
     );
   const redeem = async () => {
@@ -146,13 +154,10 @@ export function LinkSites() {
   };
   return (
     <div class="stack">
-      <h3 class="caption">Link another site</h3>
-      <p class="hint">
-        To reach apps on another site, get a code in one chat and type it into the other. Enter only a code that you got
-        yourself.
-      </p>
+      <h3 class="caption">{t("link.title")}</h3>
+      <p class="hint">{t("link.hint")}</p>
       <div class="row">
-        <Button onClick={() => run(async () => setIssued(await chat.getLinkCode()))}>Get a code</Button>
+        <Button onClick={() => run(async () => setIssued(await chat.getLinkCode()))}>{t("link.get_code")}</Button>
         <output class="link-code">{issued}</output>
       </div>
       <form
@@ -164,19 +169,19 @@ export function LinkSites() {
       >
         <input
           class="input"
-          aria-label="Link code"
-          placeholder="Code from the other site"
+          aria-label={t("link.code")}
+          placeholder={t("link.placeholder")}
           autocomplete="off"
           value={typed}
           onInput={(event) => setTyped(event.currentTarget.value)}
         />
         <Button type="submit" disabled={!typed.trim()}>
-          Link
+          {t("link.submit")}
         </Button>
       </form>
       {linked && (
         <p class="hint" role="status">
-          Linked with {linked}. Its apps are listed if they allow this site.
+          {t("link.done", { origin: linked })}
         </p>
       )}
       <Failure error={error} />

@@ -9,26 +9,27 @@ import { reveal } from "../invisible";
 import { Literal } from "../literal";
 import { isRich, ResultView } from "../result";
 import { own } from "../schema";
+import { type LabelKey, useT } from "../words";
 import { nameIn } from "./apps";
 import { Applied, Arguments, HandleValue } from "./card";
 import { ChatContext, type Renderers } from "./context";
 import { useCallView } from "./outlet";
 
-export const STATUSES: Record<Call["status"], [words: string, icon: IconName, tone: Tone]> = {
-  queued: ["Queued", "clock", "neutral"],
-  waiting: ["Waiting", "clock", "accent"],
-  running: ["Running", "spinner", "accent"],
-  ok: ["Done", "done", "success"],
-  error: ["Failed", "failed", "danger"],
-  rejected: ["Rejected", "blocked", "neutral"],
-  not_run: ["Not run", "skipped", "neutral"],
-  not_applied: ["Not applied", "skipped", "neutral"],
-  unknown: ["Outcome unknown", "question", "warning"],
+export const STATUSES: Record<Call["status"], [label: LabelKey, icon: IconName, tone: Tone]> = {
+  queued: ["status.queued", "clock", "neutral"],
+  waiting: ["status.waiting", "clock", "accent"],
+  running: ["status.running", "spinner", "accent"],
+  ok: ["status.ok", "done", "success"],
+  error: ["status.error", "failed", "danger"],
+  rejected: ["status.rejected", "blocked", "neutral"],
+  not_run: ["status.not_run", "skipped", "neutral"],
+  not_applied: ["status.not_applied", "skipped", "neutral"],
+  unknown: ["status.unknown", "question", "warning"],
 };
 
 const UNDOS: Partial<Record<NonNullable<Call["undo"]>, (typeof STATUSES)["ok"]>> = {
-  done: ["Undone", "undo", "neutral"],
-  failed: ["Could not be undone", "alert", "warning"],
+  done: ["status.undone", "undo", "neutral"],
+  failed: ["status.not_undone", "alert", "warning"],
 };
 
 function drawnByHost(renderer: Renderers[string] | undefined, call: Call): Node | string | null | undefined {
@@ -47,13 +48,14 @@ function Foreign({ node }: { node: Node | string }) {
 }
 
 export function StreamingRow({ call }: { call: StreamingCall }) {
+  const t = useT();
   const [slot] = useCallView(call);
   return (
     <div class="call tone-accent" data-status={call.status} part="call" aria-busy="true">
       <div class="row">
         <Icon name="spinner" />
         <span class="grow clip app-name">{reveal(call.title)}</span>
-        <span class="call-status">Preparing</span>
+        <span class="call-status">{t("status.streaming")}</span>
       </div>
       {slot}
     </div>
@@ -61,8 +63,9 @@ export function StreamingRow({ call }: { call: StreamingCall }) {
 }
 
 export function CallRow({ call }: { call: Call }) {
+  const t = useT();
   const { chat, renderers } = useContext(ChatContext);
-  const [words, icon, tone] = (call.undo && UNDOS[call.undo]) || STATUSES[call.status];
+  const [label, icon, tone] = (call.undo && UNDOS[call.undo]) || STATUSES[call.status];
   const renderer = own(renderers, `${call.app?.name}/${call.name}`) ?? own(renderers, call.name);
   // <TabwireChat> turns its renderers into components.
   const component = renderer && "react" in renderer ? (renderer as unknown as Drawing["view"]) : undefined;
@@ -78,7 +81,7 @@ export function CallRow({ call }: { call: Call }) {
         <span class="app-name">{reveal(call.title)}</span>
         {call.app && <span class="muted"> · {reveal(nameIn(chat.state.members, call.app))}</span>}
       </span>
-      <span class="call-status">{words}</span>
+      <span class="call-status">{t(label)}</span>
     </>
   );
   return (
@@ -88,27 +91,27 @@ export function CallRow({ call }: { call: Call }) {
           <div class="call-body stack">
             <p class="hint">
               <code>{reveal(call.name)}</code>
-              {origin && ` at ${origin}`}
+              {origin && ` ${t("step.at", { origin })}`}
               {call.destination && ` · ${reveal(call.destination)}`}
-              {call.decided_by && ` · decided by ${call.decided_by}`}
+              {call.decided_by && ` · ${t("step.decided_by", { name: call.decided_by })}`}
             </p>
             {call.withheld ? (
-              <p class="hint">This is a step of a function. Only its authors see its arguments and its result.</p>
+              <p class="hint">{t("step.withheld")}</p>
             ) : (
               <>
-                <h3 class="caption">{call.edited ? "Arguments, as edited" : "Arguments"}</h3>
+                <h3 class="caption">{call.edited ? t("step.arguments_edited") : t("step.arguments")}</h3>
                 <Arguments call={call} />
                 <Applied call={call} />
               </>
             )}
             {result !== undefined && (drawn || !rich) && (
               <>
-                <h3 class="caption">{handle ? "A sample of the result" : "Result"}</h3>
+                <h3 class="caption">{handle ? t("step.sample") : t("step.result")}</h3>
                 <ResultView value={result} />
               </>
             )}
             {handle && (
-              <Disclosure class="hint" summary="The whole result">
+              <Disclosure class="hint" summary={t("step.whole_result")}>
                 {() => <HandleValue handle={handle} />}
               </Disclosure>
             )}
@@ -118,13 +121,17 @@ export function CallRow({ call }: { call: Call }) {
       {(call.message || call.status === "unknown") && (
         <p class="call-note hint literal">
           {call.message && <Literal text={call.message.trim()} />}
-          {call.status === "unknown" && " Check the app before you try again."}
+          {call.status === "unknown" && ` ${t("step.check_app")}`}
         </p>
       )}
       {slot}
       {!drawn && (custom || rich) && (
         <div class="call-body stack">
-          {custom ? <Foreign node={custom} /> : <ResultView value={result} label={`Result of ${call.title}`} />}
+          {custom ? (
+            <Foreign node={custom} />
+          ) : (
+            <ResultView value={result} label={t("step.result_of", { title: call.title })} />
+          )}
         </div>
       )}
     </div>

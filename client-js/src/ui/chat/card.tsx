@@ -13,6 +13,7 @@ import { Rare } from "../rare";
 import { ResultView } from "../result";
 import { type Fields, labelsOf, propertyOf, resolve, same } from "../schema";
 import { parametersOf, Values } from "../values";
+import { useT } from "../words";
 import { type Allow, AllowButtons, Reasons } from "./allowing";
 import { AppChoices, LinkSites, nameIn } from "./apps";
 import { textBoxOf, useChat, useChatState } from "./context";
@@ -32,13 +33,14 @@ interface Draft {
 
 /** An argument is shown `plain`: drawn as an image or a chart, some of its fields would be left out. */
 export function HandleValue({ handle, plain }: { handle: string; plain?: boolean }) {
+  const t = useT();
   const chat = useChat();
   const { value, error } = useLoaded(() => chat.readHandle(handle), [handle]);
   return value === undefined ? (
     error ? (
       <Failure error={error} />
     ) : (
-      <p class="hint">Loading…</p>
+      <p class="hint">{t("chat.loading")}</p>
     )
   ) : plain ? (
     <Values value={value} />
@@ -55,7 +57,8 @@ interface ArgumentsProps {
 }
 
 export function Arguments({ call, schema, values = call.arguments }: ArgumentsProps) {
-  if (!Object.keys(values).length) return <p class="hint">No arguments.</p>;
+  const t = useT();
+  if (!Object.keys(values).length) return <p class="hint">{t("card.no_arguments")}</p>;
   const showHandle = (handle: string, summary: string) => (
     <Disclosure summary={<Badge>{reveal(summary)}</Badge>}>{() => <HandleValue handle={handle} plain />}</Disclosure>
   );
@@ -66,11 +69,12 @@ export function Arguments({ call, schema, values = call.arguments }: ArgumentsPr
 
 /** What the tool uses beside or in place of the arguments, such as a form's hidden inputs. */
 export function Applied({ children, ...props }: ArgumentsProps & { children?: ComponentChildren }) {
+  const t = useT();
   const { applied = {} } = props.call;
   if (!Object.keys(applied).length) return null;
   return (
     <div class="payload">
-      <p class="caption">Added or changed when it runs</p>
+      <p class="caption">{t("card.applied")}</p>
       <Arguments {...props} values={applied} />
       {children}
     </div>
@@ -84,23 +88,27 @@ function clearable({ applied = {} }: Call, { input, locked }: Approval, edited: 
 }
 
 function Changes({ call, interrupt: { changes, input } }: { call: Call; interrupt: Approval }) {
+  const t = useT();
   if (!changes.length) return null;
   const labels = labelsOf(
     resolve(input, input),
     changes.map(({ key }) => key),
     input,
   );
-  const subject = call.app && changes.every(({ of }) => !of) ? "The app" : "This step";
+  const heading = call.app && changes.every(({ of }) => !of) ? "card.app_changed" : "card.step_changed";
   return (
     <Notice tone="warning">
-      <p class="strong">{subject} changed since you were asked</p>
+      <p class="strong">{t(heading)}</p>
       {changes.map(({ of, key, before, after }) =>
         of === "tool" ? (
-          <p key={`tool ${key}`}>{reveal(`${key}. Before: ${before}. Now: ${after}.`)}</p>
+          <p key={`tool ${key}`}>{reveal(t("card.tool_change", { name: key, before, after }))}</p>
         ) : (
           <p key={`${of} ${key}`}>
-            {of ? <bdi>{labels.get(key)}</bdi> : <code>{reveal(key)}</code>} was <Literal text={before} />, and is now{" "}
-            <Literal text={after} />.
+            {t.rich("card.value_change", {
+              name: of ? <bdi>{labels.get(key)}</bdi> : <code>{reveal(key)}</code>,
+              before: <Literal text={before} />,
+              after: <Literal text={after} />,
+            })}
           </p>
         ),
       )}
@@ -115,6 +123,7 @@ function ignoreSecondClick(event: MouseEvent) {
 }
 
 export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedBy?: string }) {
+  const t = useT();
   const chat = useChat();
   const [drafts, setDrafts] = useState<Record<string, Draft>>({});
   const [refused, setRefused] = useState<string>();
@@ -155,10 +164,10 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
 
   const heading =
     approvals.length > 1
-      ? `${approvals.length} steps need your approval`
+      ? t("card.needs_approvals", { count: approvals.length })
       : approvals.length
-        ? "Needs your approval"
-        : "Needs your answer";
+        ? t("card.needs_approval")
+        : t("card.needs_answer");
   return (
     <fieldset class="card" part="card" onClickCapture={ignoreSecondClick} ref={card} tabIndex={-1} aria-label={heading}>
       <div class="card-head row" part="card-header">
@@ -166,10 +175,7 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
         <span class="grow">
           {heading}
           {requestedBy && (
-            <span class="muted">
-              {" "}
-              · asked by <Literal text={requestedBy} />
-            </span>
+            <span class="muted"> · {t.rich("card.asked_by", { name: <Literal text={requestedBy} /> })}</span>
           )}
         </span>
       </div>
@@ -215,10 +221,10 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
         <div class="card-part stack">
           <div class="row wrap">
             <Button look="primary" icon="check" part="approve" onClick={() => verdict(approvals, "approve")}>
-              Approve all
+              {t("card.approve_all")}
             </Button>
             <Button part="reject" onClick={() => verdict(approvals, "reject")}>
-              Reject all
+              {t("card.reject_all")}
             </Button>
           </div>
           {!refused && <Failure error={error} />}
@@ -253,6 +259,7 @@ function Where({ call: { app } }: { call: Call }) {
 }
 
 function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: ApprovalProps) {
+  const t = useT();
   const { edited } = draft;
   const form = useRef<HTMLFormElement>(null);
   const focusForm = () => form.current?.querySelector<HTMLElement>("input, select, textarea")?.focus();
@@ -273,7 +280,7 @@ function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: App
       {edited &&
         clearable(call, interrupt, edited).map((key) => (
           <Button key={key} small look="quiet" onClick={() => onDraft({ edited: { ...edited, [key]: "" } })}>
-            Clear {reveal(key)}
+            {t("action.clear_named", { name: reveal(key) })}
           </Button>
         ))}
     </Applied>
@@ -296,17 +303,17 @@ function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: App
             </p>
           )}
           {call.read_only ? (
-            <Badge icon="eye">Only reads</Badge>
+            <Badge icon="eye">{t("card.read_only")}</Badge>
           ) : call.undoable ? (
             <Badge tone="success" icon="undo">
-              Reversible
+              {t("card.reversible")}
             </Badge>
           ) : (
             <Badge tone="warning" icon="alert">
-              Cannot be undone
+              {t("card.irreversible")}
             </Badge>
           )}
-          {interrupt.role && <Badge icon="lock">Only for the role {interrupt.role}</Badge>}
+          {interrupt.role && <Badge icon="lock">{t("card.only_role", { role: interrupt.role })}</Badge>}
         </div>
       </div>
       <Reasons call={call} interrupt={interrupt} />
@@ -327,7 +334,7 @@ function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: App
           </Rare>
         </form>
       ) : folded ? (
-        <Disclosure class="hint" summary="Exact payload">
+        <Disclosure class="hint" summary={t("card.exact_payload")}>
           {() => (
             <div class="stack">
               {payload()}
@@ -341,22 +348,22 @@ function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: App
       {(edited || !folded) && applied}
       {interrupt.preview && (
         <Notice tone="accent" icon="eye">
-          {edited && !same(edited, call.arguments) && <span class="muted">Before your changes: </span>}
+          {edited && !same(edited, call.arguments) && <span class="muted">{t("card.before_edits")} </span>}
           <Literal text={interrupt.preview.trim()} />
         </Notice>
       )}
       <div class="row wrap">
         <Button look={alone ? "primary" : undefined} icon="check" part="approve" onClick={() => onVerdict("approve")}>
-          Approve
+          {t("card.approve")}
         </Button>
         <div class="joined">
           <Button part="reject" onClick={() => onVerdict("reject")}>
-            Reject
+            {t("card.reject")}
           </Button>
           <input
             class="input"
-            aria-label="Reason (optional)"
-            placeholder="Reason"
+            aria-label={t("card.reason_optional")}
+            placeholder={t("card.reason")}
             maxLength={10_000}
             value={draft.reason ?? ""}
             onInput={(event) => onDraft({ reason: event.currentTarget.value })}
@@ -371,7 +378,7 @@ function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: App
             icon={edited ? "close" : "pencil"}
             onClick={() => onDraft({ edited: edited ? undefined : call.arguments })}
           >
-            {edited ? "Discard changes" : "Edit"}
+            {edited ? t("card.discard_edits") : t("card.edit")}
           </Button>
         )}
         <AllowButtons interrupt={interrupt} onAllow={(allow) => onVerdict("approve", allow)} />
@@ -381,47 +388,38 @@ function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: App
 }
 
 function PairingPart({ call, interrupt, decide, repeated }: PartProps<Pairing> & { repeated: boolean }) {
+  const t = useT();
   const { app, origins, reason } = interrupt;
   const { apps = [] } = useChatState();
   const choices = apps.filter(({ name, origin }) => name === app && (!origins.length || origins.includes(origin)));
-  if (repeated)
-    return (
-      <p class="hint">
-        <Literal text={call.title} /> also waits for {reveal(app)}.
-      </p>
-    );
-  const why = {
-    unpaired: `needs the app ${app}.`,
-    ambiguous: `could run in more than one ${app}.`,
-    closed: `needs the app ${app}, whose tab was closed.`,
-  };
+  const names = { title: <Literal text={call.title} />, app: reveal(app) };
+  if (repeated) return <p class="hint">{t.rich("pairing.also_waits", names)}</p>;
+
   return (
     <>
       <div>
-        <h3 class="card-title">Choose an app to pair with</h3>
-        <p class="hint">
-          <Literal text={call.title} /> {reveal(why[reason])}
-        </p>
+        <h3 class="card-title">{t("apps.choose")}</h3>
+        <p class="hint">{t.rich(`pairing.${reason}`, names)}</p>
       </div>
       {choices.length ? (
         <AppChoices apps={choices} onPair={async (id) => decide({ action: "pair", app: id })} />
       ) : (
         <>
           <Notice icon="app">
-            Open {reveal(app)}
-            {origins.length > 0 && ` at ${origins.join(" or ")}`} in another tab, and it will appear here.
+            {t(origins.length ? "pairing.open_at" : "pairing.open", { app: names.app, origins: t.list(origins, "or") })}
           </Notice>
           <LinkSites />
         </>
       )}
       <Button small class="start" onClick={() => decide({ action: "reject" })}>
-        Skip this step
+        {t("card.skip")}
       </Button>
     </>
   );
 }
 
 function AnswerForm({ onAnswer }: { onAnswer: (text: string) => void }) {
+  const t = useT();
   const [text, setText] = useState("");
   return (
     <form
@@ -433,14 +431,14 @@ function AnswerForm({ onAnswer }: { onAnswer: (text: string) => void }) {
     >
       <input
         class="input"
-        aria-label="Your answer"
-        placeholder="Your answer"
+        aria-label={t("card.your_answer")}
+        placeholder={t("card.your_answer")}
         maxLength={10_000}
         value={text}
         onInput={(event) => setText(event.currentTarget.value)}
       />
       <Button type="submit" disabled={!text.trim()}>
-        Answer
+        {t("card.answer")}
       </Button>
     </form>
   );
@@ -471,6 +469,7 @@ function QuestionPart({ interrupt, decide }: PartProps<Question>) {
 
 /** A command's own picker or form. A chat that lacks it, such as one in another app, takes the answer in words. */
 function AskPart({ call, decide }: PartProps<Ask>) {
+  const t = useT();
   const [slot, drawn] = useCallView(call);
   return (
     <>
@@ -482,7 +481,7 @@ function AskPart({ call, decide }: PartProps<Ask>) {
       </div>
       {slot}
       {drawn ? (
-        <Disclosure class="hint" summary="Exact payload">
+        <Disclosure class="hint" summary={t("card.exact_payload")}>
           {() => <Arguments call={call} />}
         </Disclosure>
       ) : (
@@ -492,7 +491,7 @@ function AskPart({ call, decide }: PartProps<Ask>) {
         </>
       )}
       <Button small class="start" part="reject" onClick={() => decide({ action: "reject" })}>
-        Skip this step
+        {t("card.skip")}
       </Button>
     </>
   );

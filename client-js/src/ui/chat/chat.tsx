@@ -6,6 +6,7 @@ import { Button, Notice, SCROLLS } from "../controls";
 import { useStore } from "../hooks";
 import { Rare } from "../rare";
 import { adoptStyles } from "../styles";
+import { useChatLanguage, useT } from "../words";
 import { Allowed } from "./allowing";
 import { GroupControl, outsiders, Unpaired } from "./apps";
 import { InboxCards } from "./card";
@@ -26,15 +27,15 @@ export interface ChatLook {
 }
 
 function Welcome({ state: { bot }, prompts = [] }: { state: ChatState; prompts?: string[] }) {
+  const t = useT();
   const chat = useChat();
   return (
     <>
       <div class="welcome" part="empty">
         <Avatar emoji={bot?.avatar} />
-        <h3>What would you like to do?</h3>
+        <h3>{t("chat.welcome")}</h3>
         <p class="muted">
-          {bot?.description ||
-            `Ask in your own words${bot?.uses_apps === false ? "" : ", and the apps you have open do the work"}.`}
+          {bot?.description || t(bot?.uses_apps === false ? "chat.welcome_hint" : "chat.welcome_hint_apps")}
         </p>
       </div>
       <div class="prompts">
@@ -90,6 +91,8 @@ export function ChatView({
   onClose,
   botMenu = chat.options.botMenu,
 }: ChatLook & { chat: Chat }) {
+  const t = useT();
+  useChatLanguage(chat);
   const state = useStore(chat);
   const { conversation, pages, members, loaded, bot, problem, apps, waiting, inbox, unsent } = state;
   const [sheet, setSheet] = useState<Sheet>();
@@ -170,6 +173,7 @@ export function ChatView({
                   <div class="sections">
                     <Conversations onDone={backToTyping} />
                     <Memories />
+                    {t("language.note") && <p class="hint">{t("language.note")}</p>}
                   </div>
                 )}
               </Rare>
@@ -181,29 +185,34 @@ export function ChatView({
             <Unpaired />
           </div>
         )}
-        <div class="scroller" ref={scroller} hidden={!!sheet} role="log" aria-label="Conversation" {...SCROLLS}>
+        <div
+          class="scroller"
+          ref={scroller}
+          hidden={!!sheet}
+          role="log"
+          aria-label={t("transcript.label")}
+          {...SCROLLS}
+        >
           <div class="transcript" part="transcript">
             {state.error && (
               <Notice
                 tone="danger"
                 action={
                   <Button small onClick={chat.reload}>
-                    Try again
+                    {t("action.try_again")}
                   </Button>
                 }
               >
                 {state.error}
               </Notice>
             )}
-            {state.expired && (
-              <Notice icon="clock">The last conversation expired or was deleted. This is a new one.</Notice>
-            )}
+            {state.expired && <Notice icon="clock">{t("chat.expired")}</Notice>}
             {empty && (loaded || !conversation) && !state.error && (
               <slot name="empty">
                 <Welcome state={state} prompts={prompts} />
               </slot>
             )}
-            {!loaded && conversation && !state.error && !problem && <p class="hint aside">Loading…</p>}
+            {!loaded && conversation && !state.error && !problem && <p class="hint aside">{t("chat.loading")}</p>}
             <Transcript key={conversation} state={state} />
             <InboxCards cards={inbox} />
           </div>
@@ -214,7 +223,7 @@ export function ChatView({
         <slot name="footer" />
         {bot?.model.small && (
           <p class="footnote hint" title={bot.model.name}>
-            This is a small model. Check what it proposes.
+            {t("chat.small_model")}
           </p>
         )}
       </div>

@@ -9,10 +9,12 @@ import { useAction, useLoaded } from "../hooks";
 import { useHidden } from "../host";
 import { Rare } from "../rare";
 import { type Fields, isRecord, startingValue } from "../schema";
+import { useT } from "../words";
 import { useChat, useChatState } from "./context";
 import { DeleteMacro, isMacro, MacroButtons } from "./macros";
 
 function OfferForm({ offer, onClose }: { offer: Offer; onClose: () => void }) {
+  const t = useT();
   const chat = useChat();
   const [values, setValues] = useState<Fields>(() => {
     const start = startingValue(offer.input);
@@ -31,7 +33,7 @@ function OfferForm({ offer, onClose }: { offer: Offer; onClose: () => void }) {
     <form
       ref={form}
       class="popover stack offer"
-      aria-label="Run a command"
+      aria-label={t("composer.run_command")}
       onSubmit={(event) => {
         event.preventDefault();
         run(submit);
@@ -62,9 +64,9 @@ function OfferForm({ offer, onClose }: { offer: Offer; onClose: () => void }) {
       <Failure error={error} />
       <div class="row">
         <Button type="submit" look="primary" icon="bolt" disabled={busy}>
-          Run
+          {t("action.run")}
         </Button>
-        <Button onClick={onClose}>Cancel</Button>
+        <Button onClick={onClose}>{t("action.cancel")}</Button>
         <DeleteMacro offer={offer} onDeleted={onClose} />
       </div>
     </form>
@@ -80,6 +82,7 @@ export function Composer({
   running: boolean;
   onSend: () => void;
 }) {
+  const t = useT();
   const chat = useChat();
   const { apps, info, members, choices, options } = useChatState();
   const [text, setText] = useState("");
@@ -158,10 +161,10 @@ export function Composer({
         <p class="popover offer hint" role="status">
           {offers.error ??
             (!offers.value
-              ? "Loading commands…"
+              ? t("composer.loading")
               : offered.length
-                ? "No command matches."
-                : "No commands yet. They come from the apps in this conversation.")}
+                ? t("composer.no_match")
+                : t("composer.no_commands"))}
         </p>
       )}
       {matches.length > 0 && (
@@ -170,7 +173,7 @@ export function Composer({
           id={list}
           class="popover"
           role="listbox"
-          aria-label="Commands"
+          aria-label={t("composer.commands")}
           tabIndex={0}
           onKeyDown={onKeyDown}
         >
@@ -197,7 +200,7 @@ export function Composer({
       {choices && tuning && !listing && (
         <fieldset
           class="popover stack offer"
-          aria-label="Options"
+          aria-label={t("options.title")}
           onKeyDown={(event) => {
             if (event.key !== "Escape" || event.isComposing) return;
             event.preventDefault();
@@ -215,10 +218,10 @@ export function Composer({
       {options && !tuning && (
         <div class="row">
           <span class="grow clip hint">
-            <Rare>{({ summaryOf }) => summaryOf(options) || "Template filled in"}</Rare>
+            <Rare>{({ summaryOf }) => summaryOf(t, options) || t("options.filled")}</Rare>
           </span>
           <Button small look="quiet" onClick={() => chat.setOptions()}>
-            Reset
+            {t("action.reset")}
           </Button>
         </div>
       )}
@@ -229,8 +232,8 @@ export function Composer({
           part="input"
           rows={1}
           dir="auto"
-          aria-label="Message"
-          placeholder="Ask, or type / for commands"
+          aria-label={t("composer.message")}
+          placeholder={t("composer.placeholder")}
           enterkeyhint="send"
           aria-controls={matches.length ? list : undefined}
           aria-activedescendant={matches.length ? `${list}-${current}` : undefined}
@@ -239,12 +242,17 @@ export function Composer({
           onKeyDown={onKeyDown}
         />
         {choices && (
-          <IconButton icon="sliders" label="Options" aria-expanded={tuning} onClick={() => setTuning(!tuning)} />
+          <IconButton
+            icon="sliders"
+            label={t("options.title")}
+            aria-expanded={tuning}
+            onClick={() => setTuning(!tuning)}
+          />
         )}
         {running && (
           <IconButton
             icon="stop"
-            label="Stop"
+            label={t("composer.stop")}
             part="stop"
             look={undefined}
             onClick={() => {
@@ -253,7 +261,14 @@ export function Composer({
             }}
           />
         )}
-        <IconButton icon="send" label="Send" part="send" look="primary" disabled={!text.trim()} onClick={submit} />
+        <IconButton
+          icon="send"
+          label={t("composer.send")}
+          part="send"
+          look="primary"
+          disabled={!text.trim()}
+          onClick={submit}
+        />
       </div>
     </div>
   );

@@ -3,12 +3,14 @@
 import { useRef, useState } from "preact/hooks";
 import { Button, Failure, IconButton } from "../controls";
 import { useAction, useLoaded } from "../hooks";
+import { useT } from "../words";
 import { useChat, useChatState } from "./context";
 
-const when = (time: number) =>
-  new Date(time).toLocaleString(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+const when = (time: number, locale: string | undefined) =>
+  new Date(time).toLocaleString(locale, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
 
 export function Conversations({ onDone }: { onDone: () => void }) {
+  const t = useT();
   const chat = useChat();
   const { botName, conversation, status } = useChatState();
   const heading = useRef<HTMLHeadingElement>(null);
@@ -18,14 +20,10 @@ export function Conversations({ onDone }: { onDone: () => void }) {
   return (
     <div class="stack">
       <h3 class="caption" ref={heading} tabIndex={-1}>
-        Conversations
+        {t("history.title")}
       </h3>
       <Failure error={error ?? removal.error} />
-      {!error && !value?.length && (
-        <p class="hint">
-          {value ? "Nothing here yet. A conversation is listed once you have said something." : "Loading…"}
-        </p>
-      )}
+      {!error && !value?.length && <p class="hint">{value ? t("history.empty") : t("chat.loading")}</p>}
       <ul class="plain history">
         {value?.map(({ id, title, active_at, expires_at }) => (
           <li key={id} class="row">
@@ -38,9 +36,9 @@ export function Conversations({ onDone }: { onDone: () => void }) {
                 onDone();
               }}
             >
-              <span class="clip app-name">{title || "Untitled"}</span>
+              <span class="clip app-name">{title || t("history.untitled")}</span>
               <span class="clip hint">
-                {when(active_at)} · expires {when(expires_at)}
+                {t("history.times", { active: when(active_at, t.locale), expires: when(expires_at, t.locale) })}
               </span>
             </button>
             {doomed === id ? (
@@ -55,10 +53,10 @@ export function Conversations({ onDone }: { onDone: () => void }) {
                   removal.run(() => chat.deleteConversation(id));
                 }}
               >
-                Delete for good
+                {t("history.delete_for_good")}
               </Button>
             ) : (
-              <IconButton icon="trash" label="Delete" onClick={() => setDoomed(id)} />
+              <IconButton icon="trash" label={t("action.delete")} onClick={() => setDoomed(id)} />
             )}
           </li>
         ))}

@@ -5,17 +5,11 @@ import { IconButton } from "../controls";
 import { useLoaded } from "../hooks";
 import { useHidden } from "../host";
 import { Icon } from "../icon";
+import { useT } from "../words";
 import { nameIn } from "./apps";
 import { useChat } from "./context";
 
 export type Sheet = "apps" | "conversations";
-
-const STATUS_WORDS = {
-  connecting: "Connecting…",
-  online: "Connected",
-  offline: "Offline, reconnecting…",
-  refused: "Not connected",
-};
 
 export function Avatar({ emoji }: { emoji: string | undefined }) {
   return (
@@ -42,15 +36,17 @@ export function Header({
   onClose,
   botMenu,
 }: HeaderProps) {
+  const t = useT();
   const chat = useChat();
   const appsHidden = useHidden("apps");
   const online = status === "online";
   const bots = useLoaded(() => (botMenu && online ? chat.listBots() : undefined), [chat, online, botMenu]).value;
-  const title = bot?.title ?? "Chat";
-  const group = members.map(
-    (member) => nameIn(members, member) + (apps?.some(({ id }) => id === member.id) === false ? " (closed)" : ""),
-  );
-  const words = online && group.length ? `Connected to ${group.join(", ")}` : STATUS_WORDS[status];
+  const title = bot?.title ?? t("chat.title");
+  const group = members.map((member) => {
+    const app = nameIn(members, member);
+    return apps?.some(({ id }) => id === member.id) === false ? t("header.closed_app", { app }) : app;
+  });
+  const words = online && group.length ? t("header.connected_to", { apps: t.list(group) }) : t(`header.${status}`);
   const toggle = (name: Sheet) => ({
     "aria-expanded": sheet === name,
     onClick: () => onSheet(sheet === name ? undefined : name),
@@ -62,7 +58,7 @@ export function Header({
         {bots && bots.length > 1 ? (
           <select
             class="bot-menu clip"
-            aria-label="Bot"
+            aria-label={t("header.bot")}
             value={botName}
             onChange={(event) => chat.chooseBot(event.currentTarget.value)}
           >
@@ -82,10 +78,10 @@ export function Header({
         </p>
       </div>
       <div class="tools">
-        {!appsHidden && <IconButton icon="apps" label="Apps" {...toggle("apps")} />}
-        <IconButton icon="clock" label="Conversations" {...toggle("conversations")} />
-        <IconButton icon="plus" label="New chat" onClick={onNew} />
-        {onClose && <IconButton icon="close" label="Close chat" onClick={onClose} />}
+        {!appsHidden && <IconButton icon="apps" label={t("header.apps")} {...toggle("apps")} />}
+        <IconButton icon="clock" label={t("history.title")} {...toggle("conversations")} />
+        <IconButton icon="plus" label={t("chat.new")} onClick={onNew} />
+        {onClose && <IconButton icon="close" label={t("chat.close")} onClick={onClose} />}
       </div>
     </div>
   );

@@ -5,18 +5,20 @@ import type { Call, Offer } from "../../protocol";
 import { Button, Failure } from "../controls";
 import { useAction } from "../hooks";
 import { useHidden } from "../host";
+import { useT } from "../words";
 import { textBoxOf, useChat, useChatState } from "./context";
 
 export const isMacro = ({ alias }: Offer) => alias.startsWith("macro:");
 
 export function SaveMacro({ run, calls }: { run: string; calls: Call[] }) {
+  const t = useT();
   const chat = useChat();
   const [title, setTitle] = useState<string>();
   const [saved, setSaved] = useState(false);
   const action = useAction();
   if (useHidden("macros")) return null;
   if (!calls.some(({ status, tool }) => status === "ok" && !/^(builtin|retrieval):/.test(tool))) return null;
-  if (saved) return <p class="hint">Saved. Run it with its button, or type /.</p>;
+  if (saved) return <p class="hint">{t("macro.saved")}</p>;
   async function save(form: HTMLElement) {
     await chat.saveMacro(run, title ?? "");
     // The form is about to go, and would take the keyboard's place with it.
@@ -35,7 +37,7 @@ export function SaveMacro({ run, calls }: { run: string; calls: Call[] }) {
       {title === undefined ? (
         <div class="row">
           <Button small look="quiet" icon="bolt" onClick={() => setTitle("")}>
-            Save as macro
+            {t("macro.save")}
           </Button>
         </div>
       ) : (
@@ -43,14 +45,14 @@ export function SaveMacro({ run, calls }: { run: string; calls: Call[] }) {
           <input
             required
             class="input"
-            aria-label="Macro name"
-            placeholder="Macro name"
+            aria-label={t("macro.name")}
+            placeholder={t("macro.name")}
             ref={(input) => void (title || input?.focus())}
             value={title}
             onInput={(event) => setTitle(event.currentTarget.value)}
           />
           <Button type="submit" disabled={action.busy}>
-            Save
+            {t("action.save")}
           </Button>
         </div>
       )}
@@ -74,6 +76,7 @@ export function MacroButtons({ onChoose }: { onChoose: (offer: Offer) => void })
 }
 
 export function DeleteMacro({ offer, onDeleted }: { offer: Offer; onDeleted: () => void }) {
+  const t = useT();
   const chat = useChat();
   const action = useAction();
   async function remove() {
@@ -83,7 +86,7 @@ export function DeleteMacro({ offer, onDeleted }: { offer: Offer; onDeleted: () 
   return isMacro(offer) ? (
     <>
       <Button look="quiet" icon="trash" onClick={() => action.run(remove)}>
-        Delete macro
+        {t("macro.delete")}
       </Button>
       <Failure error={action.error} />
     </>

@@ -2,9 +2,11 @@
 
 import { Button, Failure, IconButton } from "../controls";
 import { useAction, useLoaded } from "../hooks";
+import { useT } from "../words";
 import { useChat, useChatState } from "./context";
 
 export function Memories() {
+  const t = useT();
   const chat = useChat();
   const { botName, status } = useChatState();
   const removal = useAction();
@@ -16,11 +18,11 @@ export function Memories() {
   }
   if (!value?.length) return null;
   return (
-    <section class="stack" aria-label="Remembered">
+    <section class="stack" aria-label={t("memories.label")}>
       <div class="row">
-        <h3 class="caption grow">Remembered for you alone</h3>
+        <h3 class="caption grow">{t("memories.title")}</h3>
         <Button small onClick={(event) => forget(event)}>
-          Forget everything
+          {t("memories.forget_all")}
         </Button>
       </div>
       <Failure error={removal.error} />
@@ -29,9 +31,9 @@ export function Memories() {
           <li key={id} class="row">
             <div class="grow" title={excerpt}>
               <p class="clip app-name">{title}</p>
-              <p class="clip hint">{url ? `${url} · goes with its conversation` : excerpt.split("\n\n").at(-1)}</p>
+              <p class="clip hint">{url ? t("memories.temporary", { url }) : excerpt.split("\n\n").at(-1)}</p>
             </div>
-            <IconButton icon="trash" label="Forget this" onClick={(event) => forget(event, id)} />
+            <IconButton icon="trash" label={t("memories.forget")} onClick={(event) => forget(event, id)} />
           </li>
         ))}
       </ul>

@@ -3,23 +3,19 @@
 import type { Choices, Options } from "../../protocol";
 import { Checkbox, Field } from "../controls";
 import { humanised } from "../schema";
+import { type LabelKey, useT, type Words } from "../words";
 
-const MODES = { chat: "Chat", instruct: "Instruct", prompt: "Prompt" };
-const MODE_HINTS = {
-  chat: "Talk freely.",
-  instruct: "Give one task, to be carried out with the bot's tools.",
-  prompt: "What you type fills in a template.",
-};
-export const OPTION_LABELS = {
-  mode: "Mode",
-  shots: "Answers",
-  memories: "Memories to recall",
-  exchanges: "Limit earlier exchanges",
-  browse: "Read links",
-  web_search: "Search the web",
-  depth: "Search depth",
-  learn: "Remember what is said",
-};
+const MODES = ["chat", "instruct", "prompt"] as const;
+export const OPTION_NAMES = [
+  "mode",
+  "shots",
+  "memories",
+  "exchanges",
+  "browse",
+  "web_search",
+  "depth",
+  "learn",
+] as const;
 
 function Select(props: {
   label: string;
@@ -51,8 +47,9 @@ interface FormProps {
 }
 
 export function OptionsForm({ choices: { options, defaults, prompts, collections }, value, onChange }: FormProps) {
+  const t = useT();
   const now = { ...defaults, ...value };
-  const may = (name: keyof typeof OPTION_LABELS) => options.includes(name);
+  const may = (name: (typeof OPTION_NAMES)[number]) => options.includes(name);
   const set = (patch: Options) =>
     onChange(
       Object.fromEntries(
@@ -85,17 +82,17 @@ export function OptionsForm({ choices: { options, defaults, prompts, collections
     </Field>
   );
   const flag = (name: "browse" | "web_search" | "learn") =>
-    may(name) && <Checkbox label={OPTION_LABELS[name]} checked={!!now[name]} onChange={(on) => set({ [name]: on })} />;
+    may(name) && <Checkbox label={t(`options.${name}`)} checked={!!now[name]} onChange={(on) => set({ [name]: on })} />;
   const prompt = prompts.find(({ name }) => name === now.prompt);
   const inputs = { ...defaults.inputs, ...value.inputs };
   return (
     <>
       {may("mode") && (
         <Select
-          label="Mode"
-          hint={MODE_HINTS[now.mode ?? "chat"]}
+          label={t("options.mode")}
+          hint={t(`mode.${now.mode ?? "chat"}_hint`)}
           value={now.mode ?? ""}
-          choices={Object.entries(MODES).filter(([mode]) => mode !== "prompt" || prompts.length)}
+          choices={MODES.filter((mode) => mode !== "prompt" || prompts.length).map((mode) => [mode, t(`mode.${mode}`)])}
           onChange={(mode) =>
             set({
               mode: mode as Options["mode"],
@@ -108,7 +105,7 @@ export function OptionsForm({ choices: { options, defaults, prompts, collections
       {now.mode === "prompt" && (
         <>
           <Select
-            label="Template"
+            label={t("options.template")}
             hint={prompt?.description}
             value={now.prompt ?? ""}
             choices={prompts.map(({ name, title }) => [name, title])}
@@ -120,7 +117,7 @@ export function OptionsForm({ choices: { options, defaults, prompts, collections
                 <input
                   {...links}
                   class="input"
-                  placeholder={usual ?? "Required"}
+                  placeholder={usual ?? t("form.required")}
                   value={inputs[name] ?? ""}
                   onInput={({ currentTarget: { value: text } }) => {
                     const { [name]: _, ...others } = value.inputs ?? {};
@@ -133,14 +130,17 @@ export function OptionsForm({ choices: { options, defaults, prompts, collections
         </>
       )}
       <div class="option-grid">
-        {may("shots") && count("shots", OPTION_LABELS.shots, 1, 5)}
-        {may("memories") && count("memories", OPTION_LABELS.memories, 0, 20)}
-        {!collections && count("collection", "Second collection", 0, 9999)}
+        {may("shots") && count("shots", t("options.shots"), 1, 5)}
+        {may("memories") && count("memories", t("options.memories"), 0, 20)}
+        {!collections && count("collection", t("options.collection"), 0, 9999)}
         {!!collections?.length && (
           <Select
-            label="Second collection"
+            label={t("options.collection")}
             value={String(now.collection)}
-            choices={[...new Set([0, defaults.collection, ...collections])].map((n) => [`${n}`, `${n || "None"}`])}
+            choices={[...new Set([0, defaults.collection, ...collections])].map((n) => [
+              `${n}`,
+              `${n || t("value.none")}`,
+            ])}
             onChange={(number) => set({ collection: +number })}
           />
         )}
@@ -151,27 +151,28 @@ export function OptionsForm({ choices: { options, defaults, prompts, collections
         {flag("learn")}
         {may("exchanges") && (
           <Checkbox
-            label={OPTION_LABELS.exchanges}
+            label={t("options.exchanges")}
             checked={now.exchanges !== "all"}
             onChange={(on) => set({ exchanges: on ? 5 : "all" })}
           />
         )}
       </div>
       <div class="option-grid">
-        {may("depth") && now.web_search && count("depth", OPTION_LABELS.depth, 1, 3)}
-        {may("exchanges") && now.exchanges !== "all" && count("exchanges", "Exchanges to keep", 0, 1000)}
+        {may("depth") && now.web_search && count("depth", t("options.depth"), 1, 3)}
+        {may("exchanges") && now.exchanges !== "all" && count("exchanges", t("options.exchanges_kept"), 0, 1000)}
       </div>
     </>
   );
 }
 
 /** What has been changed, in a few words. */
-export function summaryOf({ inputs: _, ...changed }: Options): string {
-  const labels: Record<string, string> = { ...OPTION_LABELS, exchanges: "Exchanges", collection: "Collection" };
+export function summaryOf(t: Words, { inputs: _, ...changed }: Options): string {
   return Object.entries(changed)
     .map(([name, value]) => {
-      if (name === "mode" || name === "prompt") return name === "mode" ? MODES[value as keyof typeof MODES] : value;
-      return value === true ? labels[name] : `${labels[name]}: ${value === false ? "off" : value}`;
+      if (name === "mode" || name === "prompt") return name === "mode" ? t(`mode.${changed.mode ?? "chat"}`) : value;
+      const label = t(`options.${name}${name === "exchanges" || name === "collection" ? "_short" : ""}` as LabelKey);
+      if (value === true) return label;
+      return `${label}: ${value === false ? t("options.off") : value === "all" ? t("options.all") : value}`;
     })
     .join(" · ");
 }

@@ -8,6 +8,7 @@ import { Button, Disclosure, Failure, Notice } from "../controls";
 import { useAction } from "../hooks";
 import { HostContext } from "../host";
 import { Link, Markdown } from "../markdown";
+import { useT } from "../words";
 import { CallRow, StreamingRow } from "./call";
 import { DecisionCard } from "./card";
 import { useChat, useChatState } from "./context";
@@ -93,11 +94,12 @@ function EntryView({ entry }: { entry: Section["entries"][number] }) {
 }
 
 function Shots({ answers }: { answers: MessageAdded[] }) {
+  const t = useT();
   return (
     <div class="shots">
       {answers.map((answer) => (
         <div key={answer.id}>
-          <p class="caption">Answer {answer.shot ?? 1}</p>
+          <p class="caption">{t("transcript.answer", { number: answer.shot ?? 1 })}</p>
           <Message message={answer} />
         </div>
       ))}
@@ -106,6 +108,7 @@ function Shots({ answers }: { answers: MessageAdded[] }) {
 }
 
 function UndoOffer({ run, calls }: { run: string; calls: Call[] }) {
+  const t = useT();
   const chat = useChat();
   useChatState();
   const action = useAction();
@@ -115,10 +118,12 @@ function UndoOffer({ run, calls }: { run: string; calls: Call[] }) {
     <>
       <div class="row">
         <Button small icon="undo" disabled={action.busy} onClick={() => action.run(() => chat.undo(run))}>
-          Undo
+          {t("transcript.undo")}
         </Button>
         {kept.length > 0 && (
-          <span class="hint">Leaves in place: {[...new Set(kept.map(({ title }) => title))].join(", ")}</span>
+          <span class="hint">
+            {t("transcript.undo_keeps", { titles: t.list([...new Set(kept.map(({ title }) => title))]) })}
+          </span>
         )}
       </div>
       <Failure error={action.error} />
@@ -127,6 +132,7 @@ function UndoOffer({ run, calls }: { run: string; calls: Call[] }) {
 }
 
 function SectionView({ section, last }: { section: Section; last: boolean }) {
+  const t = useT();
   const chat = useChat();
   const { run, kind, ended, entries } = section;
   const calls = callsOf(section);
@@ -137,17 +143,17 @@ function SectionView({ section, last }: { section: Section; last: boolean }) {
   const action = useAction();
   const retry = last && kind === "turn" && (
     <Button small icon="retry" disabled={action.busy} onClick={() => action.run(chat.retry)}>
-      Retry
+      {t("action.retry")}
     </Button>
   );
   return (
     <>
       {entries.map((entry) => !answers.includes(entry as MessageAdded) && <EntryView key={entry.id} entry={entry} />)}
       {first && <Shots answers={answers} />}
-      {ended?.status === "stopped" && <p class="hint">Stopped.</p>}
+      {ended?.status === "stopped" && <p class="hint">{t("transcript.stopped")}</p>}
       {ended?.status === "failed" && (
         <Notice tone="danger" action={retry}>
-          {ended.error ?? "Something went wrong."}
+          {ended.error ?? t("error.unknown")}
         </Notice>
       )}
       <Failure error={action.error} />
@@ -158,22 +164,23 @@ function SectionView({ section, last }: { section: Section; last: boolean }) {
 }
 
 function Unsent({ item: { id, text, error } }: { item: ChatState["unsent"][number] }) {
+  const t = useT();
   const chat = useChat();
   const { status } = useChatState();
   return (
     <>
       <Message message={{ role: "user", text }} status="sending" />
-      {!error && status !== "online" && <p class="hint end">Waiting for the connection</p>}
+      {!error && status !== "online" && <p class="hint end">{t("transcript.unsent")}</p>}
       {error && (
         <Notice tone="danger">
           <div class="stack">
             {error}
             <div class="row">
               <Button small onClick={() => chat.resend(id)}>
-                Try again
+                {t("action.try_again")}
               </Button>
               <Button small onClick={() => chat.discard(id)}>
-                Discard
+                {t("action.discard")}
               </Button>
             </div>
           </div>
@@ -183,16 +190,17 @@ function Unsent({ item: { id, text, error } }: { item: ChatState["unsent"][numbe
   );
 }
 
-const megabytes = (bytes: number) => Math.round(bytes / 1e6).toLocaleString();
+const megabytes = (bytes: number) => Math.round(bytes / 1e6);
 
 function Waiting({ progress: { text, done, total } }: { progress: Progress }) {
+  const t = useT();
   return (
     <div class="field">
       <p class="row hint">
         <span class="grow">{text}</span>
         {!!total && (
           <span aria-hidden="true">
-            {megabytes(done ?? 0)} of {megabytes(total)} MB
+            {t("transcript.megabytes", { done: megabytes(done ?? 0), total: megabytes(total) })}
           </span>
         )}
       </p>
@@ -202,7 +210,7 @@ function Waiting({ progress: { text, done, total } }: { progress: Progress }) {
 }
 
 const Working = () => (
-  <div class="working" role="img" aria-label="Working">
+  <div class="working" role="img" aria-label={useT()("transcript.working")}>
     <span />
     <span />
     <span />

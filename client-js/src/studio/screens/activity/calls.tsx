@@ -4,6 +4,7 @@ import { Download, ScrollText } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { STATUSES } from "../../../ui/chat/call";
 import { wordFor } from "../../../ui/schema-inputs";
+import { ENGLISH } from "../../../ui/words";
 import type { AuditRow } from "../../api-types";
 import {
   api,
@@ -118,7 +119,7 @@ export function Calls() {
         />
         <SelectField
           label="Outcome"
-          options={[["", "Any"], ...ENDINGS.map((each) => [each, STATUSES[each][0]] as const)]}
+          options={[["", "Any"], ...ENDINGS.map((each) => [each, ENGLISH(STATUSES[each][0])] as const)]}
           {...field("status")}
         />
         <TextField type="date" label="From" {...field("from")} />

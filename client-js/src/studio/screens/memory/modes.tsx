@@ -1,7 +1,8 @@
 /** A bot's default mode and options, what people may change of them, and its search provider. */
 
 import type { Options as Changed } from "../../../protocol";
-import { OPTION_LABELS, OptionsForm } from "../../../ui/chat/options";
+import { OPTION_NAMES, OptionsForm } from "../../../ui/chat/options";
+import { ENGLISH } from "../../../ui/words";
 import type { Bot, Prompt, WebSearch } from "../../api-types";
 import {
   api,
@@ -17,7 +18,7 @@ import {
   useQuery,
 } from "../../kit";
 
-const NAMES = Object.keys(OPTION_LABELS) as (keyof typeof OPTION_LABELS)[];
+const NAMES = [...OPTION_NAMES];
 const DEFAULTS: Changed = {
   mode: "chat",
   exchanges: "all",
@@ -134,7 +135,7 @@ export function Modes(editor: Editor<Bot>) {
             >
               <Picks
                 label="Options"
-                items={NAMES.map((name) => [name, OPTION_LABELS[name]])}
+                items={NAMES.map((name) => [name, ENGLISH(`options.${name}`)])}
                 picked={allow.options}
                 onChange={(options) => set({ allow: { ...allow, options } })}
               />
