@@ -4,7 +4,6 @@ import os
 import resource
 import signal
 
-import httpx2
 import pytest
 
 from tests.hubs import eventually
@@ -38,7 +37,7 @@ def test_tokens_a_second_hub_and_sigterm(spawn_hub, open_tab):
 
     hub.cli("token", "revoke", hub.cli("token", "list").stdout.split()[0])
     assert eventually(lambda: script.closed)[0] == 4401
-    assert httpx2.get(f"{hub.url}/api/apps", params={"token": token}).status_code == 401
+    assert hub.client().get("/apps", params={"token": token}).status_code == 401
 
     assert hub.stop(signal.SIGTERM) == 0
     assert eventually(lambda: page.closed)[0] == 1012
