@@ -97,6 +97,7 @@ test("two tabs that open at once end up with one secret, whichever way they cros
   hub.storage.browser.set("visitor", "first");
   await hub.say({
     type: "welcome",
+    batch: false,
     instance: "i",
     tab: "t",
     role: "visitor",

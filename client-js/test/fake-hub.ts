@@ -54,6 +54,7 @@ export function fakeHub(t: TestContext, options: Partial<ClientOptions> = {}) {
         user: "someone",
         now: Date.now(),
         frame_bytes: 2 ** 24,
+        batch: false,
       } as const;
       await hub.say({ type: "welcome", ...usual, ...welcome });
     },

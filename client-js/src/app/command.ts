@@ -105,7 +105,7 @@ export interface AskCommand<Args = Untyped, Answer = unknown, Drawn = Content>
 
 type Standard = StandardSchemaV1.Props & Partial<Pick<StandardJSONSchemaV1.Props, "jsonSchema">>;
 
-const standardOf = (input: unknown) => (input as { "~standard"?: Standard } | undefined)?.["~standard"];
+export const standardOf = (input: unknown) => (input as { "~standard"?: Standard } | undefined)?.["~standard"];
 
 export function jsonSchemaOf(input: unknown): unknown {
   const standard = standardOf(input);
@@ -135,21 +135,6 @@ export function declarationOf<Args>(command: Command<Args>): Declaration {
     prepares: !!(standardOf(command.input) || command.holds) || undefined,
     depends_on: command.dependsOn && [...command.dependsOn],
   };
-}
-
-const OTHER_NAMES_FOR_INPUT = ["inputSchema", "input_schema", "parameters", "schema"];
-const SHAPING_KEYWORD = /^(\$.*|type|enum|const|.*[pP]roperties|(all|any|one)Of)$/;
-
-/** A slip that leaves a command valid, but shows the model none of its arguments. */
-export function slipIn(command: Command): string | undefined {
-  const { input } = command;
-  if (input == null) {
-    const other = OTHER_NAMES_FOR_INPUT.find((key) => Reflect.get(command, key));
-    return other && `Its schema goes in "input", not "${other}".`;
-  }
-  const keys = standardOf(input) ? [] : Object.keys(input);
-  if (!keys.length || keys.some((key) => SHAPING_KEYWORD.test(key))) return undefined;
-  return 'Write its input like { type: "object", properties: { ... } }, or z.object({ ... }).';
 }
 
 /** The hub has checked the JSON Schema. Defaults, transforms and refinements exist only in the page. */

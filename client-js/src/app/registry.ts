@@ -5,7 +5,8 @@ import { messageOf } from "../core/errors";
 import { same, serialise } from "../core/json";
 import type { Unsubscribe } from "../core/listeners";
 import type { Declaration, Declare, Route, Shared } from "../protocol";
-import { type Command, declarationOf, slipIn } from "./command";
+import { type Command, declarationOf, standardOf } from "./command";
+import { whenLoaded } from "./on-demand";
 import type { AppRoute } from "./routes";
 import { State } from "./state";
 import { pageTitle } from "./title";
@@ -71,8 +72,10 @@ export class Registry {
   register(command: Command): Unsubscribe {
     try {
       const { value, bytes } = serialise(declarationOf(command), this.connection.valueBytes);
-      const slip = slipIn(command);
-      if (slip) this.warn(`Command "${command.name}" shows the model no arguments. ${slip}`);
+      const input = command.input as { type?: unknown } | undefined;
+      if (input ? !input.type && !standardOf(input) : /schema|parameters/i.test(Object.keys(command).join())) {
+        whenLoaded(import("./slips"), ({ warnOfSlip }) => warnOfSlip(command, this));
+      }
       return this.keep(this.registrations, { command, declaration: value as Declaration, bytes });
     } catch (error) {
       this.setAside(command?.name, messageOf(error));

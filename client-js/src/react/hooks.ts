@@ -75,7 +75,7 @@ export function useCommand<Args = Untyped, Result = unknown>(
       if (field === OWNER) return latest;
       return Object.hasOwn(views, field) ? views[field as string] : latest.current[field as keyof CommandOf];
     };
-    return app.command(new Proxy({}, { get }) as CommandOf);
+    return app.command(new Proxy({ ...latest.current }, { get }) as CommandOf);
   }, [app, latest, signature, views]);
 }
 

@@ -69,6 +69,7 @@ export function createTestHub(): TestHub {
         user: "test",
         now: Date.now(),
         frame_bytes: 2 ** 24,
+        batch: false,
       });
     } else if (frame.type === "probe") say({ type: "ping", now: Date.now() });
     else if (frame.type === "renew") say({ type: "renewed" });

@@ -82,6 +82,8 @@ export class AboveModals {
     if (!this.content.querySelector(".card")?.getClientRects().length) return;
     const dialog = Object.assign(document.createElement("dialog"), { className: "lifted", ariaLabel: this.label() });
     dialog.onclose = () => this.dialog === dialog && this.lower();
+    // A click beside it goes back to the page's dialog, as Escape does.
+    dialog.onclick = ({ target }) => void (target === dialog && this.lower());
     this.dialog = dialog;
     this.content.replaceWith(dialog);
     dialog.append(this.content);
