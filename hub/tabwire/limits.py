@@ -10,6 +10,8 @@ NESTING = 64
 CONTAINERS = 1_000_000
 """Lists and objects in one frame, or in the JSON of a request from someone who is no author."""
 FRAMES_PER_MESSAGE = 1_000
+BATCH_BYTES = 64 * KIB
+"""Frames are batched up to this size. A larger one is a message by itself."""
 UNAUTHENTICATED_BYTES = 32 * KIB
 """The most bytes that are read before authentication: a socket's hello, or a sign-in request."""
 

@@ -2,7 +2,9 @@
 
 import asyncio
 
+import msgpack
 import pytest
+from websockets.asyncio.server import serve
 
 from tabwire.client import connect
 from tabwire.errors import Invalid, NotFound, Unauthenticated
@@ -63,3 +65,30 @@ async def test_a_handler_whose_result_cannot_be_sent_has_still_run(start_hub, va
         client.app("script").command("read", lambda: value, read_only=True)
         call = await client.call("script", "read")
         assert (call.status, call.result[:7]) == ("ok", "It ran,")
+
+
+async def test_calls_made_together_get_their_own_results_through_a_small_frame_limit(start_hub):
+    async with connect(start_hub(limits={"frame_bytes": 5_000}).url, origin=ORIGIN) as client:
+        client.app("script").command("read", lambda n: n, input=NUMBER, read_only=True)
+        calls = await asyncio.gather(*(client.call("script", "read", {"n": n}) for n in range(200)))
+        assert [call.result for call in calls] == list(range(200))
+
+
+@pytest.mark.parametrize("batch", [True, False])
+async def test_frames_share_a_message_only_if_the_hub_reads_batches(batch):
+    messages, heard = [], asyncio.Event()
+
+    async def play_hub(socket):
+        assert msgpack.unpackb(await socket.recv())["batch"]
+        welcome = {"type": "welcome", "instance": "i", "now": 0, "frame_bytes": 100_000, "batch": batch}
+        await socket.send(msgpack.packb([welcome, *[{"type": "ping"}] * 1_002]))
+        async for message in socket:
+            read = msgpack.unpackb(message)
+            messages.append(len(read) if isinstance(read, list) else 1)
+            if sum(messages) == 1_002:
+                heard.set()
+
+    port = free_port()
+    async with serve(play_hub, "127.0.0.1", port), connect(f"http://127.0.0.1:{port}"), asyncio.timeout(30):
+        await heard.wait()
+    assert messages == ([1_000, 2] if batch else [1] * 1_002)

@@ -8,6 +8,10 @@ import { randomId } from "./identity";
 /** How long a call waits for the hub. A click must not take effect long after it was made. */
 const REACH_MS = 10_000;
 
+/** Call ids ascend, so that the hub adds them at one place in its index. */
+const idPrefix = /* @__PURE__ */ randomId();
+let calls = 0;
+
 /** Resolves once the hub is connected and it is known who the user is. */
 function reach(connection: Connection): Promise<void> {
   return new Promise((resolve, reject) => {
@@ -35,7 +39,7 @@ function reach(connection: Connection): Promise<void> {
 
 /** Resolves with the call once it has ended. After a dropped socket it asks again by the same id, so it runs once. */
 export async function callCommand(connection: Connection, call: Omit<CallCommand, "type" | "id">): Promise<Call> {
-  const id = randomId();
+  const id = idPrefix + (++calls).toString(36).padStart(8, "0");
   const sameUser = connection.watchUser();
   await reach(connection);
   if (!sameUser()) throw new HubError("not_run", `The user changed before ${call.command} was sent.`);

@@ -85,6 +85,18 @@ export function encode(root: unknown): Uint8Array<ArrayBuffer> {
   return bytes.subarray(0, at);
 }
 
+/** Up to 65,535 encoded values as the list of them. One alone stays as it is. */
+export function join(values: Uint8Array<ArrayBuffer>[]): Uint8Array<ArrayBuffer> {
+  if (values.length === 1) return values[0] as Uint8Array<ArrayBuffer>;
+  const bytes = new Uint8Array(values.reduce((size, { length }) => size + length, 3));
+  let at = 0;
+  for (const part of [[0xdc, values.length >> 8, values.length], ...values]) {
+    bytes.set(part, at);
+    at += part.length;
+  }
+  return bytes;
+}
+
 export function decode(bytes: Uint8Array): unknown {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   let at = 0;

@@ -1,6 +1,7 @@
 """What a script can do at a hub."""
 
 import asyncio
+import itertools
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
@@ -19,6 +20,9 @@ class Client:
         self._chats: dict[str, Chat] = {}
         self._visible: list[JsonObject] = []
         self._early: list[JsonObject] = []
+        prefix = new_id()
+        self._call_ids = (f"{prefix}{number:010x}" for number in itertools.count())
+        """They ascend, so that the hub adds them at one place in its index."""
         link.listeners["apps"].append(lambda frame: setattr(self, "_visible", frame["apps"]))
         for type in ("events", "gone", "reopen", "welcome", "failed"):
             link.listeners[type].append(self._to_chats)
@@ -38,8 +42,8 @@ class Client:
     async def call(self, app: str, command: str, arguments: JsonObject | None = None, *, bot: str = "") -> Call:
         """Run a command of the app with this name or id, and wait for its outcome, through its approval if need be."""
         self._flush()
-        request = {"id": new_id(), "app": app, "command": command, "arguments": arguments or {}, "bot": bot}
-        return Call.model_validate(await self._link.request("call", **request))
+        request = {"app": app, "command": command, "arguments": arguments or {}, "bot": bot}
+        return Call.model_validate(await self._link.request("call", id=next(self._call_ids), **request))
 
     async def chat(self, bot: str = "", *, conversation: str | None = None) -> Chat:
         """Start a conversation, or go on with one. This script's own apps are paired with it."""

@@ -1,6 +1,7 @@
 """Encoding and decoding frames as MessagePack."""
 
 import itertools
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -14,6 +15,8 @@ from tabwire.messages import phrase
 from tabwire.protocol.frames import ClientFrame, Events
 from tabwire.protocol.shapes import Shape
 from tabwire.values import Json, JsonObject, checked
+
+_LIST_HEADER_BYTES = 3
 
 _packer = msgpack.Packer()
 _pack: Callable[[Json], bytes] = _packer.pack
@@ -44,10 +47,18 @@ def encode(frame: Shape | JsonObject) -> bytes:
     return _pack(vars(frame) if isinstance(frame, Events) else frame.on_wire())
 
 
+def take_batch(queue: deque[bytes], most_bytes: int) -> list[bytes]:
+    """Remove the next encoded frame, and those after it that fit in the same message."""
+    frames = [queue.popleft()]
+    room = most_bytes - _LIST_HEADER_BYTES - len(frames[0])
+    while queue and len(frames) < FRAMES_PER_MESSAGE and (room := room - len(queue[0])) >= 0:
+        frames.append(queue.popleft())
+    return frames
+
+
 def join(frames: Sequence[bytes]) -> bytes:
-    """Encoded frames as one message, which holds the list of them."""
-    header: bytes = _packer.pack_array_header(len(frames))
-    return header + b"".join(frames)
+    """Encoded frames as one message, which holds the list of them. One alone stays as it is."""
+    return frames[0] if len(frames) == 1 else b"".join([_packer.pack_array_header(len(frames)), *frames])
 
 
 def decode(data: bytes) -> ClientFrame:

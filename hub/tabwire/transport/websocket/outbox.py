@@ -6,15 +6,13 @@ from contextlib import suppress
 
 from starlette.types import Send
 
-from tabwire.limits import KIB
-from tabwire.protocol.codec import encode, join
+from tabwire.limits import BATCH_BYTES
+from tabwire.protocol.codec import encode, join, take_batch
 from tabwire.protocol.frames import CloseCode, HubFrame
 from tabwire.values import JsonObject
 
 _REASON_BYTES = 123
 _CLOSING_SECONDS = 1
-_MESSAGE_BYTES = 64 * KIB
-"""Frames are batched up to this size. A larger one is a message by itself."""
 
 
 async def send_close(send: Send, code: int, reason: str) -> None:
@@ -75,13 +73,9 @@ class Outbox:
     async def _write(self) -> None:
         try:
             while self._queue:
-                frames = [self._queue.popleft()]
-                size = len(frames[0])
-                while self.batches and self._queue and size + len(self._queue[0]) <= _MESSAGE_BYTES:
-                    frames.append(self._queue.popleft())
-                    size += len(frames[-1])
-                await self._send({"type": "websocket.send", "bytes": join(frames) if len(frames) > 1 else frames[0]})
-                self._bytes -= size
+                frames = take_batch(self._queue, BATCH_BYTES if self.batches else 0)
+                await self._send({"type": "websocket.send", "bytes": join(frames)})
+                self._bytes -= sum(map(len, frames))
         except (OSError, RuntimeError):  # It has closed, as the reader is about to learn.
             self._queue.clear()
         finally:
