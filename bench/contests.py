@@ -12,9 +12,10 @@ MIB = 1024 * 1024
 
 _SMALL, _LARGE = {"tools": 10, "messages": 2}, {"tools": 100, "messages": 40}
 _TURNS = {  # The job, and each contender's turns in a lane: enough for a second or more.
-    "turns_small": ({"lanes": 32, **_SMALL}, {"Tabwire": 16, "CopilotKit": 6, "pydantic-ai": 2}),
-    "turns_large": ({"lanes": 32, **_LARGE}, {"Tabwire": 5, "CopilotKit": 3, "pydantic-ai": 1}),
-    "turn_alone": ({"lanes": 1, **_SMALL}, {"Tabwire": 50, "CopilotKit": 50, "pydantic-ai": 15}),
+    "turns_small": ({"lanes": 32, **_SMALL}, {"Tabwire": 16, "AI SDK": 8, "CopilotKit": 4, "pydantic-ai": 1}),
+    "turns_large": ({"lanes": 32, **_LARGE}, {"Tabwire": 5, "AI SDK": 4, "CopilotKit": 2, "pydantic-ai": 1}),
+    "turn_alone": ({"lanes": 1, **_SMALL}, {"Tabwire": 100, "AI SDK": 100, "CopilotKit": 40, "pydantic-ai": 10}),
+    "turns_paced": ({"lanes": 32, "order": "paced", **_SMALL}, {"Tabwire": 1, "AI SDK": 1, "CopilotKit": 1}),
 }
 
 
@@ -37,16 +38,15 @@ def _started(stack, stage, *names):
 
 def turns(stage, size):
     with ExitStack() as stack:
-        servers = _started(stack, stage, "Tabwire", "CopilotKit", "pydantic-ai")
+        servers = _started(stack, stage, "Tabwire", "AI SDK", "CopilotKit", "pydantic-ai")
 
         def contest(rounds, job, counts):
             def measure(name):
                 turns = max(1, round(counts[name] * size.scale))
-                return stage.measure(servers[name], "turns", turns=turns, **job) | {
-                    "mib": servers[name].resident() / MIB
-                }
+                figures = stage.measure(servers[name], "turns", turns=turns, **job)
+                return figures | {"cpu_rate": 1000 / figures["cpu"], "mib": servers[name].resident() / MIB}
 
-            return _interleaved(rounds, servers, measure)
+            return _interleaved(rounds, counts, measure)
 
         contest(1, *_TURNS["turns_small"])  # For imports, connection pools and Node's compiler.
         return {key: contest(size.rounds, *plan) for key, plan in _TURNS.items()}
@@ -70,11 +70,16 @@ def relay(stage, size):
     with ExitStack() as stack:
         servers = _started(stack, stage, "Tabwire", "python-socketio", "Node socket.io", "webmcp-local-relay")
 
-        def contest(lanes, seconds):
-            job = {"lanes": lanes, "seconds": seconds * size.scale}
-            return _interleaved(size.rounds, servers, lambda name: stage.measure(servers[name], "calls", **job))
+        def contest(names, seconds, **job):
+            job["seconds"] = seconds * size.scale
+            return _interleaved(size.rounds, names, lambda name: stage.measure(servers[name], "calls", **job))
 
-        return {"relay": contest(64, 2), "relay_alone": contest(1, 0.5)}
+        return {
+            "relay": contest(servers, 2, lanes=64),
+            # webmcp-local-relay has one caller, on its standard input.
+            "relay_many": contest(list(servers)[:-1], 2, lanes=64, callers=64),
+            "relay_alone": contest(servers, 0.5, lanes=1),
+        }
 
 
 def start(stage, size):
@@ -84,9 +89,9 @@ def start(stage, size):
         with stage.hub(data=data) if name == "Tabwire" else stage.contender(name) as server:
             return {"seconds": server.start_seconds, "mib": server.resident() / MIB, "cpu": server.cpu_ms()}
 
-    names = ["Tabwire", "CopilotKit", "pydantic-ai"]
+    names = ["Tabwire", "AI SDK", "CopilotKit", "pydantic-ai"]
     _interleaved(1, names, measure)  # This makes the database, and fills the file cache.
-    return {"start": _interleaved(3 * size.rounds, names, measure)}
+    return {"start": _interleaved(2 * size.rounds + 1, names, measure)}
 
 
 def idle(stage, size):
@@ -119,7 +124,7 @@ def nodes(stage, size):
 
         def cluster(count):
             env = cluster_env(postgres, stack.enter_context(Redis()))
-            hubs = [stack.enter_context(stage.hub("--load", stage.bots, env=env)) for _ in range(count)]
+            hubs = [stack.enter_context(stage.public_hub(env)) for _ in range(count)]
             return Server("tabwire", [hub.urls[0] for hub in hubs], [hub.processes[0] for hub in hubs])
 
         servers = {"One node": cluster(1), "Two nodes": cluster(2)}

@@ -4,9 +4,14 @@ RATIOS = {  # The measure and its figure, the peer, and the target: a floor for 
     "turns_small": ("turns_small", "rate", "CopilotKit", 3, "Small turns a second"),
     "turns_large": ("turns_large", "rate", "CopilotKit", 5, "Large turns a second"),
     "turn_p50": ("turn_alone", "p50", "CopilotKit", 0.4, "One turn alone, ms"),
+    "turns_small_ai_sdk": ("turns_small", "rate", "AI SDK", 4, "Small turns a second"),
+    "turns_large_ai_sdk": ("turns_large", "rate", "AI SDK", 4, "Large turns a second"),
+    "turns_paced_ai_sdk": ("turns_paced", "cpu_rate", "AI SDK", 2, "Paced turns for each second of CPU"),
+    "turn_p50_ai_sdk": ("turn_alone", "p50", "AI SDK", 0.35, "One turn alone, ms"),
     "first_effect": ("first_effect", "effect", "CopilotKit", 0.25, "Until the first handler starts, ms"),
     "upload": ("turns_large", "upload", "CopilotKit", 0.02, "Bytes sent in a large turn"),
     "relay": ("relay", "rate", "python-socketio", 2, "Calls a second"),
+    "relay_many": ("relay_many", "rate", "python-socketio", 0.7, "Calls a second, from 64 callers"),
     "start": ("start", "seconds", "CopilotKit", 0.7, "Until the port answers, s"),
     "idle_memory": ("start", "mib", "CopilotKit", 0.7, "Memory then, MiB"),
 }
@@ -19,12 +24,15 @@ _TABLES = {  # Each column is a heading, a measure and its figure.
         ("CPU ms", "turns_large", "cpu"),
         ("Bytes sent", "turns_large", "upload"),
         ("Alone, ms", "turn_alone", "p50"),
+        ("Paced, CPU ms", "turns_paced", "cpu"),
         ("MiB afterwards", "turn_alone", "mib"),
     ],
     "Calls": [
         ("A second", "relay", "rate"),
         ("CPU ms", "relay", "cpu"),
         ("Driver's CPU ms", "relay", "driver_cpu"),
+        ("From 64 callers", "relay_many", "rate"),
+        ("CPU ms", "relay_many", "cpu"),
         ("Alone, ms", "relay_alone", "p50"),
     ],
     "Start": [("Seconds", "start", "seconds"), ("CPU ms", "start", "cpu"), ("MiB", "start", "mib")],
@@ -65,7 +73,7 @@ def ratios(figures):
 def _against_targets(figures):
     for key, ratio in ratios(figures).items():
         measure, figure, peer, target, title = RATIOS[key]
-        bound, met = ("at least", ratio >= target) if figure == "rate" else ("at most", ratio <= target)
+        bound, met = ("at least", ratio >= target) if figure.endswith("rate") else ("at most", ratio <= target)
         ours, theirs = (figures[measure][name][figure] for name in ("Tabwire", peer))
         yield [f"`{key}`", title, ours, f"{_cell(theirs)} ({peer})", ratio, f"{bound} {target}", "yes" if met else "no"]
 
@@ -75,5 +83,8 @@ def tables(figures):
         yield table(["Key", "Measure", "Tabwire", "Peer", "Ratio", "Target", "Met"], rows)
     for title, columns in _TABLES.items():
         if (first := columns[0][1]) in figures:
-            rows = [[name, *(figures[measure][name][key] for _, measure, key in columns)] for name in figures[first]]
+            rows = [
+                [name, *(figures[measure].get(name, {}).get(key, "-") for _, measure, key in columns)]
+                for name in figures[first]
+            ]
             yield table([title, *(heading for heading, *_ in columns)], rows)

@@ -22,10 +22,24 @@ BENCH = Path(__file__).parent
 TABWIRE = Path(sys.executable).with_name("tabwire")
 PEERS_PYTHON = BENCH.parent / ".tools/peers/bin/python"
 INSTRUCTIONS = "You arrange items on a board for the person. Use the tools, and answer briefly."
+SITE = "https://board.example"
+"""The origin of the driver's pages, as in driver/workload.mjs."""
 PATIENCE = 300
 
 _NO_TELEMETRY = {"COPILOTKIT_TELEMETRY_DISABLED": "true", "DO_NOT_TRACK": "1", "SCARF_ANALYTICS": "false"}
+_PUBLIC = {
+    "TABWIRE_PUBLIC_URL": "https://hub.example",
+    "TABWIRE_LIMITS__FRAMES_PER_SECOND": "1000000",
+    "TABWIRE_LIMITS__NEW_CONVERSATIONS_PER_MINUTE": "10000000",
+    "TABWIRE_LIMITS__STORED_BYTES": str(4 * 2**30),
+    "TABWIRE_VISITORS__MESSAGES_PER_MINUTE": "100000",
+    "TABWIRE_VISITORS__BOT_MESSAGES_PER_MINUTE": "1000000",
+    "TABWIRE_VISITORS__TOKENS_PER_DAY": "1000000000",
+    "TABWIRE_VISITORS__BOT_TOKENS_PER_DAY": "100000000000",
+}
+"""A hub on the internet. It counts its visitors against every rate and budget, each too high to refuse the driver."""
 _PEERS = {  # Its program, its client in driver/, and the path that it serves.
+    "AI SDK": ("ai_sdk.mjs", "ai-sdk", "/chat"),
     "CopilotKit": ("copilotkit.mjs", "ag-ui", "/copilotkit/agent/default/run"),
     "pydantic-ai": ("pydantic_ag_ui.py", "ag-ui", "/run"),
     "python-socketio": ("python_socketio.py", "socketio", ""),
@@ -101,24 +115,25 @@ class Stage(ExitStack):
 
     @contextmanager
     def hub(self, *arguments, data=None, env=None, port=None, command="serve"):
-        data = data or self.scratch()
-        with self._serving(
-            [TABWIRE, command, *arguments, "--data", data, "--port"], "tabwire", env or {}, "", port
-        ) as hub:
+        data, env = data or self.scratch(), {"TABWIRE_ALLOW_ORIGIN": SITE} | (env or {})
+        with self._serving([TABWIRE, command, *arguments, "--data", data, "--port"], "tabwire", env, "", port) as hub:
             hub.data = data
             yield hub
+
+    def public_hub(self, env=None):
+        return self.hub("--load", self.bots, env=_PUBLIC | (env or {}))
 
     @contextmanager
     def contender(self, name):
         if name == "Tabwire":
-            with self.hub("--load", self.bots) as hub:
+            with self.public_hub() as hub:
                 yield hub
         elif name == "webmcp-local-relay":  # The driver starts it.
             yield Server("webmcp", [f"http://127.0.0.1:{free_port()}"], [])
         else:
             program, client, path = _PEERS[name]
             command = ["node" if program.endswith(".mjs") else PEERS_PYTHON, BENCH / "peers" / program]
-            env = {"ANTHROPIC_BASE_URL": f"{self.model}/v1"} if name == "CopilotKit" else {}
+            env = {"ANTHROPIC_BASE_URL": f"{self.model}/v1"} if name in ("CopilotKit", "AI SDK") else {}
             with self._serving(command, client, env, path) as server:
                 yield server
 
@@ -134,7 +149,12 @@ class Stage(ExitStack):
                 {"tool": f"command:board/{tool['name']}", "declared": tool | {"undoable": True}, "approval": False}
                 for tool in self.tools(count)
             ]
-            bot = {"name": f"board{count}", "instructions": INSTRUCTIONS, "bindings": bindings}
+            bot = {
+                "name": f"board{count}",
+                "instructions": INSTRUCTIONS,
+                "bindings": bindings,
+                "usage": {"origins": [SITE]},
+            }
             (folder / f"board{count}.yaml").write_text(json.dumps(bot))
         return folder
 

@@ -2,9 +2,7 @@
 
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { Agent, request } from "node:http";
-import { text } from "node:stream/consumers";
+import { poster } from "./event-stream.mjs";
 import { argumentsFor, handle, historyOf, toolsOf } from "./workload.mjs";
 
 const message = (role, more) => ({ id: randomUUID(), role, ...more });
@@ -20,25 +18,19 @@ const told = ({ order, text, ticket, answer }) => [
 const joined = (events, type) => events.map((event) => (event.type.startsWith(type) && event.delta) || "").join("");
 
 export function chat({ url, tools: count, messages: length }) {
-  const agent = new Agent({ keepAlive: true });
+  const { post, sent, close } = poster(url);
   const tools = toolsOf(count).map(({ input, ...tool }) => ({ ...tool, parameters: input }));
   const history = historyOf(length, count).flatMap(told);
-  const headers = { "content-type": "application/json", accept: "text/event-stream" };
-  let sent = 0;
 
   async function run(threadId, messages) {
     const input = { threadId, runId: randomUUID(), messages, tools, context: [], state: {}, forwardedProps: {} };
-    const body = Buffer.from(JSON.stringify(input));
-    sent += body.length;
-    const [response] = await once(request(url, { method: "POST", agent, headers }).end(body), "response");
-    const stream = await text(response);
-    const events = [...stream.matchAll(/^data: (.*)$/gm)].map((line) => JSON.parse(line[1]));
-    assert.equal(events.at(-1)?.type, "RUN_FINISHED", stream.slice(-500));
+    const events = await post(input);
+    assert.equal(events.at(-1)?.type, "RUN_FINISHED", JSON.stringify(events.at(-1)));
     return events;
   }
 
   return {
-    sent: () => sent,
+    sent,
     async turn({ text, check }, onHandler) {
       const [thread, asked] = [randomUUID(), [...history, message("user", { content: text })]];
       const events = await run(thread, asked);
@@ -47,6 +39,6 @@ export function chat({ url, tools: count, messages: length }) {
       const answered = [...asked, ...called(toolCallId, toolCallName, joined(events, "TOOL_CALL"))];
       check(joined(await run(thread, answered), "TEXT_MESSAGE"));
     },
-    close: () => agent.destroy(),
+    close,
   };
 }

@@ -32,6 +32,17 @@ async function fiveCalls(response, ticket) {
   return end("tool_use");
 }
 
+/** One delta every 10 ms, each in a write of its own. */
+async function paced(response, words) {
+  const began = performance.now();
+  response.write(TEXT);
+  for (const [at, text] of words.entries()) {
+    await sleep(Math.max(began + 10 * (at + 1) - performance.now(), 1));
+    response.write(word(text));
+  }
+  return stop(0) + end("end_turn");
+}
+
 /** Markdown, 20 deltas every 10 ms: far faster than any model writes. */
 async function essay(response, words) {
   response.write(TEXT);
@@ -57,8 +68,9 @@ function reply({ messages, tools = [] }, response) {
   if (order === "rows") return rows(step, last);
   if (order === "essay") return essay(response, Number(ticket));
   if (order === "talk") return say(wordsFor("Hello", offered, earlier));
-  if (step > 0) return say(wordsFor(last.match(/receipt-[\w-]+/)?.[0], offered, earlier));
-  return order === "stream" ? fiveCalls(response, ticket) : call("tool_3", argumentsFor(ticket));
+  if (step === 0) return order === "stream" ? fiveCalls(response, ticket) : call("tool_3", argumentsFor(ticket));
+  const words = wordsFor(last.match(/receipt-[\w-]+/)?.[0], offered, earlier, order);
+  return order === "paced" ? paced(response, words) : say(words);
 }
 
 const server = createServer(async (request, response) => {

@@ -1,7 +1,7 @@
-/** The least client that speaks docs/protocol.md. It is a visitor, as a page on the hub's own machine is. */
+/** The least client that speaks docs/protocol.md. It is an anonymous visitor of a public site. */
 
 import assert from "node:assert/strict";
-import { randomUUID } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Decoder, Encoder } from "@msgpack/msgpack";
@@ -15,6 +15,7 @@ class Page {
   unsent = [];
   sent = 0;
   refs = 0;
+  receipts = 0;
   awaited = new Map();
   onInvoke = () => {};
 
@@ -73,7 +74,8 @@ class Page {
       this.send({ type: "result", call, attempt, status: "ok", value: handle(frame.arguments), undo: true });
     } else if (frame.type === "events") {
       for (const event of frame.events) if (event.type === "run_ended") this.settle(event.run, event);
-    } else if (frame.type === "refused") assert.fail(frame.error.message);
+    } else if (frame.type === "receipts") this.receipts++;
+    else if (frame.type === "refused") assert.fail(frame.error.message);
     else if (frame.type === "ping" && !this.awaited.has("ping")) this.send({ type: "pong" });
     else this.settle(frame.ref ?? frame.type, frame);
   }
@@ -113,14 +115,20 @@ export async function relay({ url, callerUrl = url }) {
   const tab = await (await new Page().open(url)).declare(10);
   const caller = await new Page().open(callerUrl, tab.token);
   if (callerUrl !== url) await sleep(500); // The other node has to hear of the tab.
+  const prefix = randomBytes(12).toString("hex");
+  let calls = 0;
   return {
     async call(values) {
+      const id = prefix + (++calls).toString(36).padStart(8, "0"); // As in the SDK.
       const what = { app: "board", command: "tool_3", arguments: values, bot: "board10" };
-      const call = await caller.ask({ type: "call", id: values.ticket, ...what });
+      const call = await caller.ask({ type: "call", id, ...what });
       assert.equal(call.status, "ok", call.message);
       return call.result;
     },
-    close: () => [tab, caller].map((page) => page.close()),
+    close() {
+      assert(tab.receipts > 0, "The tab was sent no receipts.");
+      for (const page of [tab, caller]) page.close();
+    },
   };
 }
 

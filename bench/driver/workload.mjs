@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 
-export const ORIGIN = "http://localhost";
+export const ORIGIN = "https://board.example";
 export const DELTAS = 50;
+export const PACED_DELTAS = 200;
 
 export const toolsOf = (count) =>
   Array.from({ length: count }, (_, number) => ({
@@ -29,15 +30,15 @@ export const argumentsFor = (ticket) => ({ ticket, label: "A label. ".repeat(13)
 export const handle = ({ ticket }) => ({ receipt: `receipt-${ticket}` });
 
 /** The model's last words name what it was sent, so that a client can tell that the whole job was done. */
-export const wordsFor = (receipt, tools, earlier) => [
+export const wordsFor = (receipt, tools, earlier, order) => [
   `${receipt} with ${tools} tools after ${earlier} messages.`,
-  ...Array(DELTAS - 1).fill(" word"),
+  ...Array((order === "paced" ? PACED_DELTAS : DELTAS) - 1).fill(" word"),
 ];
 
-/** One exchange. `order` is "talk", "call", or "stream" for five calls over 2 s. */
+/** One exchange. `order` is "talk", "call", "paced" for a call and a slow reply, or "stream" for five calls over 2 s. */
 export function exchange(order, tools, earlier) {
   const ticket = randomUUID();
-  const answer = wordsFor(order === "talk" ? "Hello" : handle({ ticket }).receipt, tools, earlier).join("");
+  const answer = wordsFor(order === "talk" ? "Hello" : handle({ ticket }).receipt, tools, earlier, order).join("");
   return {
     ticket,
     text: `order:${order} ticket:${ticket} Please put this on the board, and tell me what came of it.`,
