@@ -13,15 +13,24 @@ const PAGES = {
 const here = (path) => join(import.meta.dirname, path);
 
 export default async function buildDemo({ bundle, emit, copy, alias }) {
-  await bundle({
+  const shared = {
     absWorkingDir: import.meta.dirname,
-    entryPoints: Object.entries(PAGES).flatMap(([name, { script }]) => [`${name}/${script}`, `${name}/style.css`]),
-    outdir: "demo",
-    plugins: [],
-    jsxImportSource: "react",
-    // The SDK's hooks must use the same React as the table.
+    // The SDK's hooks must use the same React as the apps.
     alias: { ...alias, react: here("node_modules/react"), "react-dom": here("node_modules/react-dom") },
     external: ["/config.js"],
+  };
+  // The desk is split, so that each of its routes loads on first use.
+  await bundle({ ...shared, entryPoints: ["desk/main.tsx"], outdir: "demo/desk", splitting: true });
+  await copy(here("desk/index.html"), "demo/desk/index.html");
+
+  await bundle({
+    ...shared,
+    entryPoints: [
+      ...Object.entries(PAGES).flatMap(([name, { script }]) => [`${name}/${script}`, `${name}/style.css`]),
+      "desk/style.css",
+    ],
+    outdir: "demo",
+    plugins: [],
     loader: { ".png": "empty" }, // Leaflet's icons, which the map does not use.
   });
 

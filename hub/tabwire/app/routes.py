@@ -60,6 +60,14 @@ class Files(StaticFiles):
         await ExceptionMiddleware(GZipMiddleware(super().__call__, compresslevel=4))(scope, receive, send)
 
 
+class SinglePageApp(Files):
+    """A path that names no file is one of the app's own routes, and gets its page."""
+
+    def get_path(self, scope: Scope) -> str:
+        path = super().get_path(scope)
+        return path if Path(path).suffix else "index.html"
+
+
 def _rest_api(services: Services, features: Sequence[Feature]) -> "FastAPI":
     from tabwire.transport.http.application import create_api
 
@@ -108,5 +116,6 @@ def demo_routes(instance: Instance, origins: Origins) -> ASGIApp:
             return Response(settings, media_type="application/json")
         return Response(f"export default {settings};", media_type="text/javascript")
 
-    routes = [Route("/", RedirectResponse("map/")), Route("/config.js", config), Route("/config.json", config)]
-    return Router([*routes, Mount("/", Files("demo"))])
+    routes = [Route("/", RedirectResponse("map/")), Route("/desk", RedirectResponse("desk/"))]
+    routes += [Route("/config.js", config), Route("/config.json", config)]
+    return Router([*routes, Mount("/desk", SinglePageApp("demo/desk")), Mount("/", Files("demo"))])
