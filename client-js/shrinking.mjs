@@ -18,7 +18,7 @@ async function privateNames(folders) {
   const declared = /\bprivate (?:readonly |async |get )*(\w+)/g;
   const names = new Set([...code.matchAll(declared)].map(([, name]) => name));
   const rest = code.replace(declared, "").replace(/\bthis\.\w+/g, "");
-  const member = (name) => `^ *(readonly |async |get )*${name}(\\??[(<]| =)`;
+  const member = (name) => `^(  (readonly |async |get )*${name}(\\??[(<]| =)| *(async |get )?${name}\\(.*\\) \\{$)`;
   const usedElsewhere = (name) =>
     new RegExp(`(?<!\\.\\.)\\.${name}\\b|\\b${name}\\??:|${member(name)}`, "m").test(rest);
   return new RegExp(`^(${[...names].filter((name) => !usedElsewhere(name)).join("|")})$`);

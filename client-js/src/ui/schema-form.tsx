@@ -22,7 +22,8 @@ import {
   variantFor,
   variantsOf,
 } from "./schema";
-import { ChoiceInput, NumberInput, TextInput, wordIn } from "./schema-inputs";
+import { ChoiceInput, NumberInput, TextInput } from "./schema-inputs";
+import { wordIn } from "./value-text";
 import { type Handles, useFirst, Value } from "./values";
 import { type LabelKey, useT, type Words } from "./words";
 

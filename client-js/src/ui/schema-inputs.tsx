@@ -3,11 +3,11 @@
 import { useRef, useState } from "preact/hooks";
 import { exactNumber, isNumber, toJson } from "../core/numbers";
 import type { InputLinks } from "./controls";
-import { exactly } from "./formats";
-import { piecesOf, reveal, revealedJson, spelled, unspelled } from "./invisible";
+import { piecesOf, spelled, unspelled } from "./invisible";
 import { Literal } from "./literal";
 import { type Schema, same } from "./schema";
-import { ENGLISH, useT, type Words } from "./words";
+import { wordIn } from "./value-text";
+import { useT, type Words } from "./words";
 
 interface InputProps {
   links: InputLinks;
@@ -15,18 +15,6 @@ interface InputProps {
   required: boolean;
   value: unknown;
   onChange: (value: unknown) => void;
-}
-
-export const wordFor = (value: unknown): string => wordIn(ENGLISH, value);
-
-/** For a value that is only read, whose number can be written as the reader's language does. */
-export const cellText = (t: Words, value: unknown): string =>
-  isNumber(value) ? exactly(value, t.locale) : wordIn(t, value);
-
-export function wordIn(t: Words, value: unknown): string {
-  if (typeof value === "boolean") return t(value ? "value.yes" : "value.no");
-  if (value === null) return t("value.none");
-  return typeof value === "string" ? reveal(value) : revealedJson(value);
 }
 
 function attributes(t: Words, { links, schema, required }: InputProps) {

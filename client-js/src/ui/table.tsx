@@ -5,7 +5,7 @@ import { isNumber } from "../core/numbers";
 import type { Table } from "../protocol";
 import { SCROLLS } from "./controls";
 import { reveal } from "./invisible";
-import { cellText } from "./schema-inputs";
+import { cellText } from "./value-text";
 import { useFirst } from "./values";
 import { useT } from "./words";
 

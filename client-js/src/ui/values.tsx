@@ -8,7 +8,7 @@ import { useHidden } from "./host";
 import { reveal, revealedJson } from "./invisible";
 import { Literal } from "./literal";
 import { isRecord, itemOf, labelsOf, own, propertyOf, resolve, type Schema, variantFor, variantsOf } from "./schema";
-import { cellText } from "./schema-inputs";
+import { cellText } from "./value-text";
 import { useT } from "./words";
 
 /** A summary of each string that stands for a large value, such as "5,000 items". */

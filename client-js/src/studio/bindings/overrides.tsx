@@ -3,7 +3,7 @@
 import { Badge, Button } from "../../ui/controls";
 import { choicesOf, own, resolve, type Schema, startingValue } from "../../ui/schema";
 import { SchemaField } from "../../ui/schema-form";
-import { wordFor } from "../../ui/schema-inputs";
+import { wordFor } from "../../ui/value-text";
 import type { Override } from "../api-types";
 import { SelectField, TextField } from "../parts/fields";
 

@@ -3,7 +3,7 @@
 import { Download, ScrollText } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { STATUSES } from "../../../ui/chat/call";
-import { wordFor } from "../../../ui/schema-inputs";
+import { wordFor } from "../../../ui/value-text";
 import { ENGLISH } from "../../../ui/words";
 import type { AuditRow } from "../../api-types";
 import {
