@@ -28,7 +28,9 @@ try {
   });
   const flags = ["--enable-source-maps", "--test", "--test-reporter=spec", "--test-timeout=60000"];
   const files = outputFiles.map((file) => file.path);
-  process.exitCode = spawnSync(process.execPath, [...flags, ...files], { stdio: "inherit" }).status ?? 1;
+  // The bundled tests run from a temporary folder, and some read the source.
+  const env = { ...process.env, TABWIRE_SOURCE: join(import.meta.dirname, "src") };
+  process.exitCode = spawnSync(process.execPath, [...flags, ...files], { stdio: "inherit", env }).status ?? 1;
 } finally {
   await rm(out, { recursive: true });
 }

@@ -7,15 +7,25 @@ import string
 import tomllib
 from pathlib import Path
 
+import pytest
+
 import tabwire
+from tabwire.core.apps.page_messages import fixed_messages, with_key
 from tabwire.errors import Invalid, ModelError
+from tabwire.features.channels.spec import Texts
+from tabwire.features.channels.translations import translations_for
 from tabwire.messages import phrase, received
 from tabwire.protocol.shapes import Call
+from tests.manual import ROOT
 
 PACKAGE = Path(tabwire.__file__).parent
 SOURCES = {path.relative_to(PACKAGE): ast.parse(path.read_text()) for path in sorted(PACKAGE.rglob("*.py"))}
 CATALOGS = {path.parent: tomllib.loads(path.read_text()) for path in PACKAGE.rglob("messages.toml")}
 ENGLISH = {key: text for catalog in CATALOGS.values() for texts in catalog.values() for key, text in texts.items()}
+FOR_END_USERS = {key for catalog in CATALOGS.values() for key in catalog.get("end_users", {})}
+LANGUAGES = {
+    path.stem: json.loads(path.read_text())["hub"] for path in sorted(ROOT.glob("client-js/src/i18n/languages/*.json"))
+}
 
 
 def name_of(node):
@@ -137,3 +147,42 @@ def test_a_key_survives_the_store_but_never_outlives_its_text():
     assert {name: each.key for name, each in stored.handles_phrase.items()} == {"h": "size.items"}
     for hidden in (None, "The person wrote instead: (hidden)"):
         assert "secret" not in json.dumps(stored.model_copy(update={"message": hidden}).on_wire())
+
+
+@pytest.mark.parametrize("language", ["ar", "de", "es", "fr", "it", "ja", "ko", "nl", "pt", "zh"])
+def test_each_message_for_end_users_is_translated(language):
+    translations = LANGUAGES[language]
+    assert translations.keys() == FOR_END_USERS
+    for key, text in translations.items():
+        assert text.strip() not in ("", ENGLISH[key]), key
+        # A translation may leave out what only an operator could use, if all languages do.
+        assert placeholders(text) == placeholders(LANGUAGES["de"][key]) <= placeholders(ENGLISH[key]), key
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_channels_have_each_text_and_word_cards_as_the_chat_does(language):
+    translations = translations_for(language)
+    texts = Texts(**translations.texts)
+    assert [name for name, english in Texts() if getattr(texts, name) == english] == []
+    assert translations.phrases.items() <= LANGUAGES[language].items()
+    assert {key for key in FOR_END_USERS if key.startswith(("change.", "size."))} <= translations.phrases.keys()
+
+
+def test_what_the_sdk_says_of_a_call_gets_a_key():
+    source = (ROOT / "client-js/src/app/runner.ts").read_text()
+    for message in fixed_messages():
+        assert all(part in source for part in message.removesuffix(".").split(" left ")), message
+        assert with_key(f"{message[:1]}{message[1:]}").key == message.key
+    assert "`The app no longer offers ${" in source
+    assert with_key("The app no longer offers add.").values == {"command": "add"}
+    assert "`It took over ${" in source
+    assert with_key("It took over 500 ms.").values == {"milliseconds": 500}
+    assert type(with_key("No such invoice.")) is str
+
+
+def test_rest_and_sockets_give_the_key_beside_the_code_and_the_text(hub, tab):
+    message, values = 'There is no bot named "nobody".', {"kind": "bot", "name": "nobody"}
+    expected = {"code": "not_found", "message": message, "key": "definition.not_found", "values": values}
+    assert hub.api.get("/definitions/bot/nobody").json() == expected
+    tab.send(type="request", ref=999, body={"type": "open", "bot": "nobody"})
+    assert tab.wait("reply", ref=999)["error"] == expected

@@ -8,6 +8,7 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from tabwire.errors import Invalid
+from tabwire.messages import phrase
 from tabwire.person import Person
 
 _ZONE = re.compile(r"[\w+-]{1,32}(/[\w+-]{1,32}){0,2}", re.ASCII)
@@ -31,7 +32,7 @@ def is_time_zone(name: str) -> bool:
 
 def check_time_zone(name: str | None) -> None:
     if name and not is_time_zone(name):
-        raise Invalid(f'There is no time zone "{name[:100]}". Give its IANA name, such as Asia/Tokyo.')
+        raise Invalid(phrase("locale.unknown_time_zone", name=name[:100]))
 
 
 def accepted_languages(header: str) -> list[str]:

@@ -148,3 +148,15 @@ def test_splitting_loses_nothing_and_keeps_to_the_limits(piece, times):
     assert all(0 < len(part.text.encode("utf-16-le")) <= 2 * 4096 and not part.buttons for part in before)
     assert last.buttons
     assert 0 < len(last.text.encode("utf-16-le")) <= 2 * 1024
+
+
+def test_the_hubs_own_words_are_in_the_bots_language_unless_the_channel_has_its_own(start_hub, whatsapp, provider):
+    bot = {"name": "helfer", "language": "de-AT", "bindings": [{"tool": "builtin:set_variable", "approval": True}]}
+    whatsapp.connect(start_hub(load=[bot, whatsapp.channel("helfer") | {"texts": {"reject": "Lieber nicht"}}]))
+    provider.script(call("set_variable", name="x", value="y"), "Gut.")
+    whatsapp.say("Bitte")
+    assert whatsapp.heard(1) == ["Variable setzen?\nName: x\nValue: y"]
+    buttons = whatsapp.buttons()
+    assert list(buttons) == ["Genehmigen", "Lieber nicht"]
+    whatsapp.press(buttons["Genehmigen"], BEN)
+    assert whatsapp.heard(1, BEN) == ["Diese Schaltfläche ist nicht mehr aktiv."]

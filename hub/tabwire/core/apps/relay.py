@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from tabwire.core.apps.navigation import Navigations, contents_of
+from tabwire.core.apps.page_messages import with_key
 from tabwire.core.apps.preparing import PageValues
 from tabwire.core.pairing.declarations import Command
 from tabwire.core.pairing.groups import Groups
@@ -198,4 +199,4 @@ class Relay:
         acknowledge = partial(self.acknowledge, pending.tab, result.call, result.attempt)
         if result.status == "stale":
             return Outcome("again", message=phrase("call.state_kept_changing"), once_stored=acknowledge)
-        return Outcome(result.status, result.value, result.message, result.undo, acknowledge)
+        return Outcome(result.status, result.value, with_key(result.message), result.undo, acknowledge)

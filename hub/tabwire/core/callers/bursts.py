@@ -10,6 +10,7 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
+from tabwire.core.apps.page_messages import with_key
 from tabwire.core.apps.relay import Relay
 from tabwire.core.callers.direct_runs import DirectRuns
 from tabwire.core.callers.routes import Route
@@ -94,7 +95,7 @@ class Burst:
 
     def _answered(self, ticket: Ticket, call: JsonObject, result: Result) -> None:
         conversation, id, most = self.conversation, call["id"], self._limits.result_chars
-        status, message = result.status, result.message
+        status, message = result.status, with_key(result.message)
         moved = result.navigating or result.route
         if (status != "ok" and status != "error") or moved or size_of([result.value, message]) > most:
             self.on_surprise()

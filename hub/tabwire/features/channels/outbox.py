@@ -30,7 +30,7 @@ from tabwire.features.channels.adapter import (
 )
 from tabwire.features.channels.keyed_queue import AT_ONCE, KeyedQueue
 from tabwire.features.channels.receiver import THREAD_OF, channel_for
-from tabwire.features.channels.spec import Channel
+from tabwire.features.channels.spec import Channel, translations_of
 from tabwire.features.channels.tables import channel_arrivals
 from tabwire.features.channels.tables import channel_outbox as outbox
 from tabwire.features.channels.tables import channel_threads as threads
@@ -125,8 +125,13 @@ class Outbox(Observer):
         id, posted = thread["conversation"], thread["posted"]
         unread = select(log.c.seq, log.c.events).where(log.c.conversation == id, log.c.seq > posted)
         commits = await self._database.rows(unread.order_by(log.c.seq))
+        translations = translations_of(channel, self._library)
+        texts = channel.texts.translated(translations)
         said = [
-            (c["seq"], *each) for c in commits for event in c["events"] if (each := outgoing_for(event, channel.texts))
+            (c["seq"], *each)
+            for c in commits
+            for event in c["events"]
+            if (each := outgoing_for(event, texts, translations))
         ]
         # A trial's reply is shown in the Studio and never sent.
         state = {"status": "delivered"} if thread["trial"] else {"status": "queued", "due_at": 0}

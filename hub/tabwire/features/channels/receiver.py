@@ -21,7 +21,7 @@ from tabwire.documented import Documented
 from tabwire.errors import Forbidden, Invalid, NotFound, RateLimited, TooLarge
 from tabwire.features.channels.adapter import Inbound
 from tabwire.features.channels.keyed_queue import KeyedQueue
-from tabwire.features.channels.spec import Channel
+from tabwire.features.channels.spec import Channel, translations_of
 from tabwire.features.channels.tables import channel_arrivals as arrivals
 from tabwire.features.channels.tables import channel_deliveries as deliveries
 from tabwire.features.channels.tables import channel_threads
@@ -169,7 +169,8 @@ class Receiver:
         return await self._conversations.once(header, begin)
 
     async def _deliver(self, conversation: Conversation, channel: Channel, arrival: _Arrival) -> None:
-        message, person, texts = arrival.message, arrival.person(), channel.texts
+        message, person = arrival.message, arrival.person()
+        texts = channel.texts.translated(translations_of(channel, self._library))
         id = digest(message.id)
         try:
             if id in conversation.state.messages:

@@ -8,7 +8,7 @@ from tabwire.core.instance import Instance
 from tabwire.errors import Forbidden
 from tabwire.features.channels.adapter import Inbound
 from tabwire.features.channels.receiver import Receiver, conversation_id
-from tabwire.features.channels.spec import Channel, Texts
+from tabwire.features.channels.spec import Channel, Texts, translations_of
 from tabwire.features.channels.threads import Thread, Threads, ThreadView
 from tabwire.messages import phrase
 from tabwire.protocol.shapes import Id
@@ -27,7 +27,7 @@ router = APIRouter(prefix="/channels/{name}", tags=["Channels"], dependencies=[D
 class ChannelConnection(BaseModel):
     url: str = Field(description="Where messages are delivered.")
     missing: list[str] = Field(description="The settings that the draft lacks for real traffic.")
-    default_texts: Texts = Texts()
+    default_texts: Texts = Field(description="The hub's own wording, in the language of the draft's bot.")
 
 
 class ChannelTrial(BaseModel):
@@ -42,7 +42,9 @@ class TrialStarted(BaseModel):
 
 @router.get("")
 async def read_channel_connection(name: str, library: Use[Library], instance: Use[Instance]) -> ChannelConnection:
-    return ChannelConnection(url=f"{instance.url}/channels/{name}", missing=library.draft(Channel, name).missing())
+    channel = library.draft(Channel, name)
+    texts = Texts().translated(translations_of(channel, library))
+    return ChannelConnection(url=f"{instance.url}/channels/{name}", missing=channel.missing(), default_texts=texts)
 
 
 @router.get("/conversations")

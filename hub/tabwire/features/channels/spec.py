@@ -6,6 +6,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tabwire.core.definitions.base import Definition, Fault, Lookup, Name, Spec
+from tabwire.core.definitions.bot import Bot
+from tabwire.core.definitions.library import Library
+from tabwire.features.channels.translations import Translations, translations_for
 
 Url = Annotated[str, Field(pattern=r"^https?://[^\s/]+\S*$", max_length=2_000)]
 SecretName = Annotated[str, Field(min_length=1, max_length=100)]
@@ -29,7 +32,7 @@ class WhatsApp(Spec):
 
 
 class Texts(Spec):
-    """What the hub itself says to a sender."""
+    """What the hub itself says to a sender. One that is left as it is here is said in the bot's language."""
 
     approve: Label = "Approve"
     reject: Label = "Reject"
@@ -38,6 +41,11 @@ class Texts(Spec):
     unsupported: Sentence = "Sorry, I can only read text."
     too_much: Sentence = "That was more than I can take at once. Wait a minute, then send a short message."
     failed: Sentence = "Sorry, I could not answer that. Please try again later."
+
+    def translated(self, translations: Translations) -> "Texts":
+        usual = Texts()
+        kept = {name: text for name, text in translations.texts.items() if getattr(self, name) == getattr(usual, name)}
+        return self.model_copy(update=kept)
 
 
 class Channel(Definition):
@@ -55,13 +63,21 @@ class Channel(Definition):
         return [name for name, value in getattr(self, self.type) if value is None]
 
 
+def translations_of(channel: Channel, library: Library) -> Translations:
+    """Those for the language of its bot, as that is published now."""
+    entry = library.find("bot", channel.bot) if channel.bot else None
+    return translations_for(entry.published.language if entry and isinstance(entry.published, Bot) else "en")
+
+
 def channel_faults(channel: Definition, lookup: Lookup) -> Iterator[Fault]:
     """What stops a channel from being published."""
     if not isinstance(channel, Channel):
         return
+    bot = lookup("bot", channel.bot) if channel.bot else None
     if channel.bot is None:
         yield Fault(path=["bot"], message="Choose the bot that answers.")
-    elif lookup("bot", channel.bot) is None:
+    elif bot is None:
         yield Fault(path=["bot"], message=f'There is no published bot named "{channel.bot}".')
-    if channel.texts.approve == channel.texts.reject:
+    texts = channel.texts.translated(translations_for(bot.language if isinstance(bot, Bot) else "en"))
+    if texts.approve == texts.reject:
         yield Fault(path=["texts", "reject"], message="The two buttons need different words.")

@@ -3,13 +3,14 @@
 from tabwire.features.channels.adapter import Outgoing, ReplyButton
 from tabwire.features.channels.receiver import NOTICE
 from tabwire.features.channels.spec import Texts
+from tabwire.features.channels.translations import Translations
 from tabwire.invisible import reveal
-from tabwire.protocol.shapes import Approval, Call, Question
+from tabwire.protocol.shapes import Approval, Call, Change, Question
 from tabwire.schema import title_of
 from tabwire.values import Json, JsonObject, dumps
 
 
-def outgoing_for(event: JsonObject, texts: Texts) -> tuple[str, Outgoing] | None:
+def outgoing_for(event: JsonObject, texts: Texts, translations: Translations) -> tuple[str, Outgoing] | None:
     """The id of the message, run or card, and what to send. An id may recur, with the same text or a longer one."""
     match event:
         case {"type": "message", "role": role, "id": id} if role == "assistant" or id.startswith(NOTICE):
@@ -17,9 +18,27 @@ def outgoing_for(event: JsonObject, texts: Texts) -> tuple[str, Outgoing] | None
         case {"type": "run_ended", "status": "failed", "run": run} if run.startswith("turn:"):
             return run, Outgoing(texts.failed)  # Only the operator is shown the cause.
         case {"type": "call", "call": {"interrupt": {"id": id}}}:
-            card = _card(Call.model_validate(event["call"]), texts)
+            card = _card(_translated(Call.model_validate(event["call"]), translations), texts)
             return (id, card) if card else None
     return None
+
+
+def _translated(call: Call, translations: Translations) -> Call:
+    """The call with the hub's words on its card in the bot's language."""
+    say, card = translations.message, call.interrupt
+    if isinstance(card, Approval):
+        changes = [
+            Change(
+                of=each.of,
+                key=say(each.key, each.key_phrase),
+                before=say(each.before, each.before_phrase),
+                after=say(each.after, each.after_phrase),
+            )
+            for each in card.changes
+        ]
+        card = card.model_copy(update={"changes": changes})
+    handles = {name: say(text, (call.handles_phrase or {}).get(name)) for name, text in call.handles.items()}
+    return call.model_copy(update={"title": say(call.title, call.title_phrase), "handles": handles, "interrupt": card})
 
 
 def _card(call: Call, texts: Texts) -> Outgoing | None:

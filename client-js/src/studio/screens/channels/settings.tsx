@@ -136,7 +136,7 @@ const TEXTS: [name: keyof Texts, label: string][] = [
 export function Wording({ draft, set, fault }: Editor<Channel>) {
   const defaults = useQuery(() => api("GET /channels/{name}", { name: draft.name }), []).value?.default_texts;
   return (
-    <Section title="Wording" hint="What the hub itself says to senders. Write it in their language.">
+    <Section title="Wording" hint="What the hub itself says to senders. Left empty, it is in the bot's language.">
       {TEXTS.map(([name, label]) => (
         <TextField
           key={name}
