@@ -8,6 +8,7 @@ instructions: You plan zones on a map. Give places by name. Answer in one short 
 prompts:
   - Close the airspace between Berlin, Prague and Munich
   - Add a delivery area through Lyon, Geneva and Turin
+  - Draw a 10 km and a 200 km circle around Madrid
   - Show me Portugal
 usage:
   menu: true
@@ -27,7 +28,10 @@ bindings:
       color: { preset: green }
       fill_pattern: { preset: dots }
       stroke_width: { omit: true }
+  # A small circle is drawn at once. A larger one asks, and a huge one is refused.
   - tool: command:map/draw_circle
+    ask_when: arguments.radius_km > 25
+    refuse_when: arguments.radius_km > 5000
   - tool: command:map/add_marker
   - tool: command:map/remove_feature
   - tool: command:map/remove_all

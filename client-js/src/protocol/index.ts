@@ -1341,6 +1341,7 @@ export interface Table {
 export interface Allowance {
   id: string;
   conversation: string;
+  tool: string;
   title: string;
   /**
    * The app's origin, or where a plugin's or a server's calls go.

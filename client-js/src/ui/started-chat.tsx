@@ -4,6 +4,7 @@ import { useLayoutEffect, useMemo } from "preact/hooks";
 import { type Chat, type ChatOptions, type ChatState, createChat } from "../chat";
 import type { Connection } from "../core/connection";
 import type { Card } from "../protocol";
+import { Allowed } from "./chat/allowing";
 import { InboxCards } from "./chat/card";
 import { ChatProvider } from "./chat/context";
 import { useStore } from "./hooks";
@@ -30,6 +31,21 @@ export function StandaloneCards({ connection, cards }: { connection: Connection;
   return (
     <ChatProvider chat={useInboxChat(connection)}>
       <InboxCards cards={cards} />
+    </ChatProvider>
+  );
+}
+
+/** What has been allowed to callers, for a screen that has no chat. */
+export function StandaloneAllowed({
+  connection,
+  commands,
+}: {
+  connection: Connection;
+  commands?: (string | undefined)[];
+}) {
+  return (
+    <ChatProvider chat={useInboxChat(connection)}>
+      <Allowed commands={commands} />
     </ChatProvider>
   );
 }

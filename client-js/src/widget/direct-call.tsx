@@ -5,7 +5,7 @@ import { fromJson } from "../core/numbers";
 import type { Call } from "../protocol";
 import { STATUSES } from "../ui/chat/call";
 import { type Fields, isRecord } from "../ui/schema";
-import { StandaloneCards, useInbox } from "../ui/started-chat";
+import { StandaloneAllowed, StandaloneCards, useInbox } from "../ui/started-chat";
 import type { Words } from "../ui/words";
 import { usePageChat } from "./page-chat";
 
@@ -29,5 +29,10 @@ export function outcomeOf(t: Words, { status, message, message_phrase }: Call): 
 export function OwnCards({ connection, commands }: { connection: Connection; commands: (string | undefined)[] }) {
   const { inbox } = useInbox(connection);
   if (usePageChat(connection)) return null;
-  return <StandaloneCards connection={connection} cards={inbox.filter(({ call }) => commands.includes(call.name))} />;
+  return (
+    <>
+      <StandaloneCards connection={connection} cards={inbox.filter(({ call }) => commands.includes(call.name))} />
+      <StandaloneAllowed connection={connection} commands={commands} />
+    </>
+  );
 }

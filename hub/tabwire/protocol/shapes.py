@@ -325,6 +325,7 @@ class Allowance(Shape):
 
     id: str
     conversation: str
+    tool: str
     title: str
     target: str | None = None
     """The app's origin, or where a plugin's or a server's calls go."""

@@ -2,10 +2,12 @@
 
 import pytest
 
+from tabwire.core.definitions.yaml_text import read_yaml
 from tests.core.auth.test_sign_in import token
 from tests.core.tools.test_authority import SHOP, clerk, decide_as_owner
 from tests.features.plugins.apis import publish
 from tests.hubs import eventually
+from tests.manual import example
 from tests.pages import command
 from tests.provider import call
 
@@ -185,6 +187,17 @@ def test_a_faulty_rule_is_not_published(hub, body, path):
     assert [fault["path"] for fault in entry["faults"]] == [path]
     url = f"/definitions/{body['kind']}/{body['name']}/publish"
     assert "rule" in hub.api.post(url, json={"revision": entry["revision"]}).json()["message"]
+
+
+def test_the_manuals_example_does_what_it_says(till, provider):
+    [document] = read_yaml("docs", example("docs/approvals.md", "yaml").encode())
+    _, tab, chat = till(document.value | {"name": "clerk"})
+    tab.declare("till", command("refund"))
+    assert [ask(chat, provider, "refund", amount=n)["status"] for n in (100, 1000.01, 1000)] == [
+        "ok",
+        "not_run",
+        "waiting",
+    ]
 
 
 def test_an_author_is_told_what_a_page_can_set_and_what_has_no_value(hub):

@@ -68,12 +68,14 @@ export function AllowButtons({ interrupt, onAllow }: { interrupt: Approval; onAl
   );
 }
 
-export function Allowed() {
+/** With `commands`, only what has been allowed of those. */
+export function Allowed({ commands }: { commands?: (string | undefined)[] }) {
   const t = useT();
   const chat = useChat();
   const { conversation, status, waiting } = useChatState();
   const removal = useAction();
-  const { value } = useLoaded(chat.listAllowed, [conversation, status, waiting.length, removal.busy]);
+  const all = useLoaded(chat.listAllowed, [conversation, status, waiting.length, removal.busy]).value;
+  const value = all?.filter(({ tool }) => !commands || commands.some((name) => tool.endsWith(`/${name}`)));
   if (!value?.length) return null;
   return (
     <section class="stack" aria-label={t("allowed.title")}>

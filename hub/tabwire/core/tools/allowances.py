@@ -84,4 +84,6 @@ def listed(conversation: Conversation) -> list[Allowance]:
 
 
 def _shown(conversation: Conversation, key: str, allow: Allow, caller: str | None = None) -> Allowance:
-    return Allowance.model_validate({**allow, "id": digest(key), "conversation": conversation.id, "caller": caller})
+    tool = key.partition("\n")[0].partition(" ")[2]
+    about = {"id": digest(key), "conversation": conversation.id, "tool": tool, "caller": caller}
+    return Allowance.model_validate({**allow, **about})

@@ -1,7 +1,7 @@
 /** Calls from outside the person's own chats that wait for their decision. */
 
 import { Inbox } from "lucide-preact";
-import { StandaloneCards, useInbox } from "../../../ui/started-chat";
+import { StandaloneAllowed, StandaloneCards, useInbox } from "../../../ui/started-chat";
 import { type Contribution, Empty, Loading, Notice, Page, useStudio } from "../../kit";
 
 function Waiting() {
@@ -23,6 +23,7 @@ function InboxScreen() {
       )}
       <div class="stack roomy narrow">
         <StandaloneCards connection={connection} cards={cards} />
+        <StandaloneAllowed connection={connection} />
       </div>
     </Page>
   );
