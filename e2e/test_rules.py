@@ -101,9 +101,7 @@ def test_a_model_that_obeys_another_site_gets_a_card_that_says_so(start_hub, con
 
 
 def test_an_author_builds_rules_from_menus_and_activity_names_them(start_hub, open_tab, page):
-    hub = start_hub(
-        load=[{"name": "desk", "variables": [{"name": "tier"}], "bindings": [{"tool": "command:till/pay"}]}]
-    )
+    hub = start_hub(load=[{"name": "desk", "bindings": [{"tool": "command:till/pay"}]}])
     tab = open_tab(hub)
     tab.declare("till", command("pay"), state={"mode": "test"})
     studio.sign_in(page, hub, "bots/desk")

@@ -45,7 +45,7 @@ export function StandaloneAllowed({
 }) {
   return (
     <ChatProvider chat={useInboxChat(connection)}>
-      <Allowed commands={commands} />
+      <Allowed boxed commands={commands} />
     </ChatProvider>
   );
 }

@@ -83,6 +83,7 @@ function ConditionRow({ name, subjects, condition, onChange, onRemove }: RowProp
         />
       ) : (
         <TextField
+          key={subject.kind} // Preact would leave an empty pattern, which nothing matches, on the same input.
           hideLabel
           label={`${name}: value`}
           required={subject.kind === "number"}

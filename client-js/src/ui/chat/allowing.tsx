@@ -20,7 +20,9 @@ export function Reasons({ call, interrupt }: { call: Call; interrupt: Approval }
       {rule && (
         <Notice icon="lock">
           <p title={rule.problem}>
-            {t.rich(rule.problem ? "card.rule_unjudged" : "card.rule", { rule: <code>{reveal(rule.text)}</code> })}
+            {t.rich(rule.problem ? "card.rule_unjudged" : "card.rule", {
+              rule: <code class="rule-text">{reveal(rule.text)}</code>,
+            })}
           </p>
         </Notice>
       )}
@@ -69,7 +71,7 @@ export function AllowButtons({ interrupt, onAllow }: { interrupt: Approval; onAl
 }
 
 /** With `commands`, only what has been allowed of those. */
-export function Allowed({ commands }: { commands?: (string | undefined)[] }) {
+export function Allowed({ commands, boxed }: { commands?: (string | undefined)[]; boxed?: boolean }) {
   const t = useT();
   const chat = useChat();
   const { conversation, status, waiting } = useChatState();
@@ -78,7 +80,7 @@ export function Allowed({ commands }: { commands?: (string | undefined)[] }) {
   const value = all?.filter(({ tool }) => !commands || commands.some((name) => tool.endsWith(`/${name}`)));
   if (!value?.length) return null;
   return (
-    <section class="stack" aria-label={t("allowed.title")}>
+    <section class={boxed ? "card card-part stack" : "stack"} aria-label={t("allowed.title")}>
       <h3 class="caption">{t("allowed.title")}</h3>
       <Failure error={removal.error} />
       <ul class="plain stack">

@@ -62,7 +62,7 @@ def compile_rule(text: str) -> Rule:
         paths = frozenset(_paths(node := body[0].nodes[0]))
         return Rule(text, paths, frozenset(path[0] for path in paths), _compile(node))
     except TemplateSyntaxError as error:
-        problem = str(error.message).replace("end of print statement", "end of the rule").rstrip(".")
+        problem = str(error.message).replace("'end of print statement'", "end").rstrip(".")
         raise Invalid(phrase("rule.unreadable", problem=problem)) from None
     except RecursionError:
         raise Invalid(phrase("rule.too_deep")) from None
