@@ -17,10 +17,12 @@ import type {
   Offer,
   Options,
   OwnMemory,
+  PreviewResult,
   Replies,
   RequestBody,
+  UndoConflict,
 } from "../protocol";
-import { canUndo, type Discovered, discoveryOf } from "./discovery";
+import { canUndo, type Discovered, discoveryOf, NOTHING_DISCOVERED } from "./discovery";
 import type { StreamingCall } from "./live";
 import { type ChatState, stateCache, type WaitingCall } from "./state";
 import { blankState, ChatStore, type StoreOptions, type StoreState } from "./store";
@@ -48,7 +50,19 @@ export interface ChatOptions extends ConnectionOptions, StoreOptions {
 
 type Arguments = Record<string, unknown>;
 
-const NOTHING_DISCOVERED: Discovered = { status: "connecting", cards: [] };
+/**
+ * What the person chose when an undo came back with a conflict.
+ *
+ * @example
+ * const conflict = await chat.undo(run);
+ * const options: UndoOptions = { later: conflict?.later.map(({ id }) => id) };
+ */
+export interface UndoOptions {
+  /** The ids of the conflict's `later` calls, to undo those first. */
+  later?: string[];
+  /** The conflict's `id`, to undo in spite of it. */
+  overwrite?: string;
+}
 
 /**
  * What `createChat` returns. Its methods need no `this`, so you can pass them around. Those that return a promise reject
@@ -218,13 +232,30 @@ export class Chat {
   /** Whether `undo` is on offer for these calls of one turn. */
   canUndo = (calls: Call[]): boolean => canUndo(calls, this.state.apps);
 
-  /** Takes back the undoable calls of a turn. `run` is that of any of its messages or calls. */
-  undo = async (run: string): Promise<void> => void (await this.store.ask({ type: "undo", run }));
+  /**
+   * Takes back the undoable calls of a turn. `run` is that of any of its messages or calls. If that would overwrite a
+   * later change, it stops, and resolves with what stands in the way.
+   */
+  undo = async (run: string, options?: UndoOptions): Promise<UndoConflict | undefined> =>
+    (await this.store.ask({ ...options, type: "undo", run })) ?? undefined;
+
+  /** Like `undo`, for the call of one of `receipts`. */
+  undoReceipt = async (call: string, options?: UndoOptions): Promise<UndoConflict | undefined> => {
+    const { conversation = "" } = this.state.receipts.find((receipt) => receipt.call.id === call) ?? this.state;
+    return (await this.request({ ...options, type: "undo_receipt", conversation, call })) ?? undefined;
+  };
+
+  /** Has the app preview a call in `waiting` with other arguments, or with its own again. Rejects if they are invalid. */
+  preview = async (id: string, args?: Arguments): Promise<PreviewResult> => {
+    const { conversation = "" } = this.state.waiting.find((call) => call.id === id) ?? this.state;
+    return this.request({ type: "preview_edit", conversation, interrupt: id, arguments: args });
+  };
 
   /** The large value that a key of a call's `handles`, or its `result_handle`, stands for. */
   readHandle = async (handle: string): Promise<unknown> => {
-    const { waiting, conversation: open = "" } = this.state;
-    const conversation = waiting.find(({ handles }) => Object.hasOwn(handles, handle))?.conversation ?? open;
+    const { waiting, receipts, conversation: open = "" } = this.state;
+    const has = (call: Call) => Object.hasOwn(call.handles, handle) || call.result_handle === handle;
+    const { conversation = open } = waiting.find(has) ?? receipts.find(({ call }) => has(call)) ?? {};
     return this.request({ type: "read_handle", conversation, handle });
   };
 

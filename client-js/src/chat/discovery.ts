@@ -1,7 +1,7 @@
-/** What a page knows beyond any one conversation: its connection's state, the open apps, and cards from elsewhere. */
+/** What a page knows beyond any one conversation: its connection's state, the open apps, and calls from elsewhere. */
 
 import type { Connection, Status } from "../core/connection";
-import type { AppInfo, Call, Card } from "../protocol";
+import type { AppInfo, Call, Card, Receipt } from "../protocol";
 import { Observable } from "./observable";
 
 /** The part of a connection that the chat uses. */
@@ -12,6 +12,7 @@ export type HubLink = Pick<
   | "status"
   | "problem"
   | "welcome"
+  | "receipts"
   | "on"
   | "onStatus"
   | "request"
@@ -28,11 +29,17 @@ export interface Discovered {
   /** Undefined until the hub has sent the list. */
   apps?: AppInfo[];
   cards: Card[];
+  receipts: Receipt[];
 }
+
+export const NOTHING_DISCOVERED: Discovered = { status: "connecting", cards: [], receipts: [] };
+
+/** A call that waits has its card instead. */
+const receiptsOf = ({ receipts }: HubLink) => [...receipts.values()].flat().filter(({ call }) => !call.interrupt);
 
 export class Discovery extends Observable<Discovered> {
   constructor(connection: HubLink) {
-    super({ status: connection.status, cards: [] });
+    super({ status: connection.status, cards: [], receipts: receiptsOf(connection) });
     const follow = () => {
       const { status, problem } = connection;
       this.update({ status, problem });
@@ -41,8 +48,9 @@ export class Discovery extends Observable<Discovered> {
     };
     connection.on("apps", ({ apps }) => this.update({ apps }));
     connection.on("inbox", ({ cards }) => this.update({ cards }));
+    connection.on("receipts", () => this.update({ receipts: receiptsOf(connection) }));
     connection.onStatus(follow);
-    connection.onUserChange(() => this.update({ apps: undefined, cards: [] }));
+    connection.onUserChange(() => this.update({ apps: undefined, cards: [], receipts: [] }));
     follow();
   }
 }

@@ -2,9 +2,9 @@
 
 export { HubError } from "../core/errors";
 export type { Labels } from "../i18n/translator";
-export { type Chat, type ChatOptions, createChat } from "./chat";
+export { type Chat, type ChatOptions, createChat, type UndoOptions } from "./chat";
 export type { StreamingCall } from "./live";
 export { callsOf, type Section } from "./log";
-export type { Call, ChatEvent } from "./shapes";
+export type { Call, ChatEvent, Receipt, UndoConflict } from "./shapes";
 export type { ChatState, Message, WaitingCall } from "./state";
 export type { Drawing } from "./views";

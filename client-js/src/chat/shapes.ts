@@ -1,6 +1,6 @@
 /** The protocol's shapes that a chat's users name in their own code. */
 
-import type { Call as CallShape, Event } from "../protocol";
+import type { Call as CallShape, Event, Receipt as ReceiptShape, UndoConflict as UndoConflictShape } from "../protocol";
 
 /**
  * One use of a tool: its `name`, `status` and `arguments`, and once it has ended its `result` or `message`.
@@ -17,3 +17,19 @@ export type Call = CallShape;
  * chat.onEvent((event: ChatEvent) => event.type === "run_ended" && refreshGrid());
  */
 export type ChatEvent = Event;
+
+/**
+ * A call that a button, a token or an MCP client made in this page.
+ *
+ * @example
+ * const who = ({ own, requested_by }: Receipt) => (own ? "You" : requested_by);
+ */
+export type Receipt = ReceiptShape;
+
+/**
+ * Why an undo has stopped: what has changed since, and which later calls could be undone too.
+ *
+ * @example
+ * const blamed = ({ later }: UndoConflict) => later.map(({ title }) => title);
+ */
+export type UndoConflict = UndoConflictShape;

@@ -16,6 +16,7 @@ import type {
   Offer,
   Options,
   Progress,
+  Receipt,
 } from "../protocol";
 import type { Discovered } from "./discovery";
 import type { Live, StreamingCall } from "./live";
@@ -53,6 +54,8 @@ export interface WaitingCall extends Call {
   conversation: string;
   /** Set if it comes from outside this conversation: from an API token, a page's button, or another person. */
   requestedBy?: string;
+  /** It came from outside, but from this person's own click in the page. */
+  own?: boolean;
 }
 
 /**
@@ -102,6 +105,8 @@ export interface ChatState {
   unsent: Outgoing[];
   /** The waiting calls from outside this conversation. They are in `waiting` too. */
   inbox: Card[];
+  /** The latest calls that a button, a token or an MCP client made in this page or its iframes. Each page's are oldest first. */
+  receipts: Receipt[];
 
   /** The person's open apps. Undefined until the hub has sent the list. */
   apps?: AppInfo[];
@@ -164,10 +169,13 @@ function withUnfinished(stored: Message[], drafts: Live["drafts"], unsent: Outgo
 }
 
 function waitingOf(log: Log, conversation: string | undefined, inbox: Card[]): WaitingCall[] {
-  const own = waitingCalls(log).map((call) => ({ call, conversation: conversation ?? "", requested_by: undefined }));
-  return [...own, ...inbox].flatMap(({ call, conversation, requested_by: requestedBy }) => {
+  const inChat = waitingCalls(log).map<Partial<Card> & Omit<Card, "requested_by">>((call) => ({
+    call,
+    conversation: conversation ?? "",
+  }));
+  return [...inChat, ...inbox].flatMap(({ call, conversation, requested_by: requestedBy, own }) => {
     const { id: callId, interrupt } = call;
-    return interrupt ? { ...call, id: interrupt.id, callId, interrupt, conversation, requestedBy } : [];
+    return interrupt ? { ...call, id: interrupt.id, callId, interrupt, conversation, requestedBy, own } : [];
   });
 }
 
@@ -186,7 +194,7 @@ export function stateCache(): StateCache {
   );
   const get: StateCache["get"] = lastResult((store, discovered, linkable, translator) => {
     const { log, live, outbox, failure, ...rest } = translated(translator, store);
-    const { status, problem: cause, apps, cards } = translated(translator, discovered);
+    const { status, problem: cause, apps, cards, receipts } = translated(translator, discovered);
     const problem = cause && translator.message(problemPhrase(status, cause));
     const { lang, dir } = translator;
     const { pages, seq, members, variables } = log;
@@ -197,7 +205,7 @@ export function stateCache(): StateCache {
       ...rest,
       ...live,
       ...{ lang, dir, error: failure && translator.message(failure) },
-      ...{ status, problem, apps, linkable, pages, seq, members, variables, inbox, unsent },
+      ...{ status, problem, apps, linkable, pages, seq, members, variables, inbox, unsent, receipts },
       messages: messages(stored(pages), live.drafts, unsent),
       waiting: waiting(log, store.conversation, inbox),
       running: log.running.size > 0,

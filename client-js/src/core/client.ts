@@ -5,6 +5,7 @@ import {
   CloseCode,
   type HubFrame,
   type Locale,
+  type Receipt,
   type Replies,
   type Reply,
   type RequestBody,
@@ -85,6 +86,8 @@ export class Connection {
   signedOut = false;
   /** How often the page has changed hands. Whatever was kept under an earlier count is another user's. */
   userChanges = 0;
+  /** The latest direct calls that ran in this page and its iframes, by tab. A chat that loads later starts from these. */
+  readonly receipts = new Map<string, Receipt[]>();
   /** Told when the commands of the page's apps may have changed. */
   readonly commandChanges = new Listeners();
 
@@ -324,7 +327,7 @@ export class Connection {
           this.secret = token ? undefined : (storage.browser.get("visitor") ?? this.secret);
           this.helloAt = Date.now();
           token ||= this.secret;
-          this.wire?.send({ type: "hello", version: VERSION, token, instance, load, reloaded, origin });
+          this.wire?.send({ type: "hello", version: VERSION, token, instance, load, reloaded, receipts: true, origin });
         },
         frame: (frame) => current() && this.receive(frame),
         close: (code, reason) => current() && this.closed(code, reason),
@@ -347,6 +350,8 @@ export class Connection {
       this.waiting.get(frame.ref)?.(frame);
     } else if (frame.type === "refused") {
       console.warn(`Tabwire: ${frame.error.message}`);
+    } else if (frame.type === "receipts") {
+      this.receipts.set(frame.tab, frame.cards);
     } else if (frame.type === "expiring") {
       void this.renew();
     } else if (frame.type === "renewed") {
@@ -449,6 +454,7 @@ export class Connection {
     this.welcome = this.accepted = undefined;
     this.load = randomId();
     this.userChanges++;
+    this.receipts.clear();
     this.become(status, problem);
     this.departures.tell(user);
     // Held frames belong to the closed socket, so releasing them drops them.

@@ -41,7 +41,6 @@ export const LABELS = {
   "card.approve": "Approve",
   "card.approve_all": "Approve all",
   "card.asked_by": "asked by {name}",
-  "card.before_edits": "Before your changes:",
   "card.copied": "{name}: “{value}” came from {source}. You did not type it.",
   "card.discard_edits": "Discard changes",
   "card.edit": "Edit",

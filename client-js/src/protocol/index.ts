@@ -950,6 +950,10 @@ export interface Cancel {
 export interface Card {
   conversation: string;
   requested_by: string;
+  /**
+   * The listener asked for it, from a page on the same origin.
+   */
+  own?: boolean;
   call: Call;
 }
 export interface Declared {
@@ -1210,11 +1214,11 @@ export interface Progress {
 export interface Receipt {
   conversation: string;
   requested_by: string;
-  call: Call;
   /**
-   * Whether the listener asked for it, from a page on the same origin.
+   * The listener asked for it, from a page on the same origin.
    */
   own: boolean;
+  call: Call;
 }
 /**
  * The latest direct calls that ran in one tab, oldest first, in place of any earlier list for that tab.

@@ -1,6 +1,7 @@
 /** Hooks for the three things that every screen does: follow a store, load something, and act. */
 
 import { useLayoutEffect, useState } from "preact/hooks";
+import type { Connection } from "../core/connection";
 import { type Phrase, phraseOf } from "../i18n/translator";
 import { useT } from "./words";
 
@@ -40,7 +41,7 @@ export interface Action {
 }
 
 /** Holds the progress and the failure of what a click starts, to show beside that control. */
-export function useAction(): Action {
+export function useAction(connection?: Connection): Action {
   const [{ busy, error }, setState] = useState<{ busy: boolean; error?: Phrase }>({ busy: false });
   const t = useT();
   async function run(work: () => Promise<unknown>) {
@@ -49,7 +50,11 @@ export function useAction(): Action {
       await work();
       setState({ busy: false });
     } catch (failure) {
-      setState({ busy: false, error: phraseOf(failure) });
+      const failed = { busy: false, error: phraseOf(failure) };
+      setState(failed);
+      // That the hub could not be reached is no longer true once it is back.
+      if ((failure as { code?: string })?.code === "offline")
+        void connection?.ready().then(() => setState((now) => (now === failed ? { busy: false } : now)));
     }
   }
   return { busy, error: error && t.message(error), run };

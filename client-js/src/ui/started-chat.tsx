@@ -3,10 +3,11 @@
 import { useLayoutEffect, useMemo } from "preact/hooks";
 import { type Chat, type ChatOptions, type ChatState, createChat } from "../chat";
 import type { Connection } from "../core/connection";
-import type { Card } from "../protocol";
+import type { Card, Receipt } from "../protocol";
 import { Allowed } from "./chat/allowing";
 import { InboxCards } from "./chat/card";
 import { ChatProvider } from "./chat/context";
+import { ReceiptRows } from "./chat/receipts";
 import { useStore } from "./hooks";
 import { useChatLanguage } from "./words";
 
@@ -26,10 +27,19 @@ const useInboxChat = (connection: Connection) => useStartedChat({ connection, in
 /** The connection's status, the open apps and the inbox. */
 export const useInbox = (connection: Connection): ChatState => useStore(useInboxChat(connection));
 
-/** Cards from the inbox, for a screen that has no chat. */
-export function StandaloneCards({ connection, cards }: { connection: Connection; cards: Card[] }) {
+/** Cards from the inbox, and receipts, for a screen that has no chat. */
+export function StandaloneCards({
+  connection,
+  cards,
+  receipts,
+}: {
+  connection: Connection;
+  cards: Card[];
+  receipts?: Receipt[];
+}) {
   return (
     <ChatProvider chat={useInboxChat(connection)}>
+      <ReceiptRows receipts={receipts} />
       <InboxCards cards={cards} />
     </ChatProvider>
   );

@@ -8,6 +8,7 @@ import { useHidden } from "./host";
 import { reveal, revealedJson } from "./invisible";
 import { Literal } from "./literal";
 import { isRecord, itemOf, labelsOf, own, propertyOf, resolve, type Schema, variantFor, variantsOf } from "./schema";
+import { Grid } from "./table";
 import { cellText } from "./value-text";
 import { useT } from "./words";
 
@@ -67,7 +68,32 @@ export function Value(props: ValueProps) {
   }
   const variants = variantsOf(schema, root);
   const shape = variants[variantFor(variants, value, root)] ?? {};
+  const columns = Array.isArray(value) && columnsOf(value);
+  if (columns) return <Rows {...props} schema={shape} columns={columns} />;
   return Array.isArray(value) ? <List {...props} schema={shape} /> : <Labelled {...props} schema={shape} />;
+}
+
+/** The fields of a list of like objects: flat ones, each with most of the fields that any has. */
+function columnsOf(items: unknown[]): string[] | undefined {
+  if (items.length < 2 || !items.every(isRecord)) return undefined;
+  const columns = [...new Set(items.flatMap(Object.keys))];
+  const fits = (item: object) =>
+    Object.keys(item).length > columns.length / 2 &&
+    Object.values(item).every((part) => isScalar(part) || isInline(part));
+  return items.every(fits) ? columns : undefined;
+}
+
+function Rows({ value, schema = {}, columns, ...rest }: ValueProps & { columns: string[] }) {
+  const [items, more] = useFirst(value as Record<string, unknown>[]);
+  const labels = labelsOf(itemOf(schema, 0, rest.root), columns, rest.root);
+  const cells = (item: Record<string, unknown>) =>
+    columns.map((key) => Object.hasOwn(item, key) && <Value key={key} {...rest} value={item[key]} />);
+  return (
+    <>
+      <Grid columns={columns.map((key) => <bdi key={key}>{labels.get(key)}</bdi>)} rows={items.map(cells)} />
+      {more}
+    </>
+  );
 }
 
 function List({ value, schema = {}, ...rest }: ValueProps) {

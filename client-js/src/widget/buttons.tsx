@@ -26,7 +26,7 @@ export function Buttons({ connection, buttons, app: groupApp, bot, onEnded }: Pr
   const t = useT();
   const [busy, setBusy] = useState<HTMLButtonElement[]>([]);
   const [ended, setEnded] = useState<Call>();
-  const action = useAction();
+  const action = useAction(connection);
 
   const own = useMemo(() => createChat({ connection, bot, name: "buttons", autoStart: false }), [connection, bot]);
   useChatLanguage(own);
@@ -84,7 +84,7 @@ export function Buttons({ connection, buttons, app: groupApp, bot, onEnded }: Pr
       </div>
       <Failure error={action.error ?? (alone ? error : undefined)} />
       {alone && <MacroCards chat={own} />}
-      <OwnCards connection={connection} commands={buttons.map(({ dataset }) => dataset.command)} />
+      <OwnCards withReceipts connection={connection} commands={buttons.map(({ dataset }) => dataset.command)} />
     </div>
   );
 }

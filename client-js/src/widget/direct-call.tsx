@@ -25,13 +25,23 @@ export function outcomeOf(t: Words, { status, message, message_phrase }: Call): 
     .join(": ");
 }
 
+const RECEIPTS_SHOWN = 5;
+
+interface OwnCardsProps {
+  connection: Connection;
+  commands: (string | undefined)[];
+  withReceipts?: boolean;
+}
+
 /** Cards are matched by command and not by request, so that they come back after a reload. */
-export function OwnCards({ connection, commands }: { connection: Connection; commands: (string | undefined)[] }) {
-  const { inbox } = useInbox(connection);
+export function OwnCards({ connection, commands, withReceipts }: OwnCardsProps) {
+  const { inbox, receipts } = useInbox(connection);
   if (usePageChat(connection)) return null;
+  const ours = ({ call }: { call: Call }) => commands.includes(call.name);
+  const latest = withReceipts ? receipts.filter(ours).slice(-RECEIPTS_SHOWN) : [];
   return (
     <>
-      <StandaloneCards connection={connection} cards={inbox.filter(({ call }) => commands.includes(call.name))} />
+      <StandaloneCards connection={connection} cards={inbox.filter(ours)} receipts={latest} />
       <StandaloneAllowed connection={connection} commands={commands} />
     </>
   );

@@ -1,25 +1,12 @@
 /** Running a macro from a page's button. A macro belongs to a bot, so it runs in a conversation with that bot. */
 
-import { type Call, type Chat, type ChatState, callsOf } from "../chat";
+import { type Call, type Chat, callsOf } from "../chat";
 import { DecisionCard } from "../ui/chat/card";
-import { ChatProvider } from "../ui/chat/context";
+import { ChatProvider, until } from "../ui/chat/context";
 import { isMacro } from "../ui/chat/macros";
 import { useStore } from "../ui/hooks";
 import type { Fields } from "../ui/schema";
 import type { Words } from "../ui/words";
-
-function until<Found>(chat: Chat, find: (state: ChatState) => Found | undefined): Promise<Found> {
-  return new Promise((resolve) => {
-    const check = () => {
-      const found = find(chat.state);
-      if (found === undefined) return;
-      stop();
-      resolve(found);
-    };
-    const stop = chat.subscribe(check);
-    check();
-  });
-}
 
 /** `wanted` is the name or title of one of the person's macros, or the alias of a chain that the bot binds. */
 export async function callMacro(t: Words, chat: Chat, wanted: string, given: Fields): Promise<Call> {

@@ -293,6 +293,8 @@ class Card(Shape):
 
     conversation: str
     requested_by: str
+    own: bool | None = None
+    """The listener asked for it, from a page on the same origin."""
     call: Call
 
 
@@ -300,7 +302,6 @@ class Receipt(Card):
     """A direct call that ran in the listener's page."""
 
     own: bool
-    """Whether the listener asked for it, from a page on the same origin."""
 
 
 class Decision(Shape):

@@ -1,7 +1,9 @@
 """Undo and later changes, for a client that checks its own undos and for one that does not."""
 
+import pytest
+
 from tests.hubs import eventually
-from tests.pages import command
+from tests.pages import Refusal, command
 from tests.provider import call
 
 
@@ -39,3 +41,24 @@ def test_an_undo_that_the_page_has_withdrawn_is_not_sent(chat, tab, provider):
     chat.request("undo", run=run)
     eventually(lambda: undos(chat) == ["failed"])
     assert len(tab.ran) == 1
+
+
+def test_only_the_page_that_a_direct_call_ran_in_undoes_it_and_only_once(hub, tab, open_tab):
+    tab.request("discover")
+    script, body = hub.client(hub.token()), {"id": "c1", "app": "counter", "command": "add"}
+    script.post("/calls?wait=0", json=body)
+    card = eventually(lambda: tab.frames["inbox"][-1]["cards"])[0]
+    decisions = [{"interrupt": card["call"]["interrupt"]["id"], "action": "approve"}]
+    tab.request("decide", conversation=card["conversation"], decisions=decisions)
+    which = {"conversation": card["conversation"], "call": script.post("/calls", json=body).json()["call"]["id"]}
+    for other in (open_tab(hub), open_tab(hub, like=tab), open_tab(hub, origin=None, token=hub.token())):
+        with pytest.raises(Refusal):
+            other.request("undo_receipt", **which)
+    hub.restart()
+    tab.reconnect()
+    assert tab.request("undo_receipt", **which) is None
+    hub.restart()
+    tab.reconnect()
+    with pytest.raises(Refusal, match="Nothing"):
+        tab.request("undo_receipt", **which)
+    assert [name for name, _ in tab.ran] == ["add", "undo add"]

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from tabwire.cli import main
 from tabwire.core.agent.modes import INJECTED
 from tests.features.objects.shop import SHOP, apply, execute, function, run, stock
-from tests.pages import command
+from tests.pages import Refusal, command
 from tests.provider import call
 
 PROMPT = {
@@ -182,3 +182,44 @@ def test_a_macro_repeats_a_turn_with_no_model_on_the_bots_terms(start_hub, provi
 
     later.request("delete_macro", alias=macro["alias"])
     assert hub.inner.library.entries("chain") == []
+
+
+@pytest.fixture
+def ringed(hub, provider, open_tab):
+    """A turn that plots, draws a circle of the plot's radius, and flags inside that circle."""
+    tab, anything = open_tab(hub), {"type": "object"}
+    plot = command("plot", lambda _: {"zone": {"radius_km": 16}}, input=anything)
+    circle = command("circle", lambda given: {"radius_km": given["radius_km"]}, input=anything)
+    tab.declare("map", plot, circle, command("flag", input=anything))
+    chat = tab.chat()
+    provider.script(
+        call("plot", label="Late ones"), call("circle", radius_km=16), call("flag", radius_km=16, label="Late ones")
+    )
+    chat.send()
+    for _ in range(3):
+        chat.approve()
+    return chat, chat.ended()["run"]
+
+
+def test_a_macros_later_steps_follow_an_edit_on_a_card_or_in_its_form(ringed):
+    chat, run = ringed
+    chat.request("save_macro", run=run, title="Ring and flag")
+    later = chat.page.chat()
+    [macro] = [offer for offer in later.request("list_offers") if offer["source"] == "Macros"]
+    assert list(macro["input"]["properties"]) == ["label"]
+    later.request("run_offer", id="1", alias=macro["alias"], arguments={"label": "Early ones"})
+    later.approve()
+    later.approve(arguments={"radius_km": 2})
+    later.approve()
+    later.ended()
+    assert chat.page.ran[-1] == ("flag", {"radius_km": 2, "label": "Early ones"})
+    assert chat.page.request("list_conversations")[0]["title"] == "Ring and flag"
+
+
+def test_a_turn_is_saved_once_and_under_a_name(ringed):
+    chat, run = ringed
+    with pytest.raises(Refusal, match="needs a name"):
+        chat.request("save_macro", run=run, title=" \u200b ")
+    chat.request("save_macro", run=run, title="Ring")
+    with pytest.raises(Refusal, match='already saved as "Ring"'):
+        chat.request("save_macro", run=run, title="Again")

@@ -2,12 +2,12 @@
 
 import type { Approval, Call, Decision } from "../../protocol";
 import { Button, Failure, Notice } from "../controls";
-import { useAction, useLoaded } from "../hooks";
+import { useLoaded } from "../hooks";
 import { reveal } from "../invisible";
 import { Literal } from "../literal";
 import { labelsOf, own, resolve } from "../schema";
 import { useT } from "../words";
-import { useChat, useChatState } from "./context";
+import { useChat, useChatAction, useChatState } from "./context";
 
 export type Allow = Pick<Decision, "always" | "with_sources">;
 
@@ -75,7 +75,7 @@ export function Allowed({ commands, boxed }: { commands?: (string | undefined)[]
   const t = useT();
   const chat = useChat();
   const { conversation, status, waiting } = useChatState();
-  const removal = useAction();
+  const removal = useChatAction();
   const all = useLoaded(chat.listAllowed, [conversation, status, waiting.length, removal.busy]).value;
   const value = all?.filter(({ tool }) => !commands || commands.some((name) => tool.endsWith(`/${name}`)));
   if (!value?.length) return null;

@@ -4,11 +4,10 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { AppInfo, AppRef, Member } from "../../protocol";
 import { Button, Failure, IconButton } from "../controls";
-import { useAction } from "../hooks";
 import { useShownOrigin } from "../host";
 import { Icon } from "../icon";
 import { useT } from "../words";
-import { useChat, useChatState } from "./context";
+import { useChat, useChatAction, useChatState } from "./context";
 
 /** A member's title, with its label where the title alone would not tell it from another. */
 export function nameIn(members: Member[], app: AppRef): string {
@@ -29,7 +28,7 @@ interface RowProps {
 function AppRow({ app, open, name = app.title, children }: RowProps) {
   const t = useT();
   const chat = useChat();
-  const { run, error } = useAction();
+  const { run, error } = useChatAction();
   const origin = useShownOrigin(app.origin);
   const where = !open
     ? t("apps.closed")
@@ -140,7 +139,7 @@ export function LinkSites() {
   const [issued, setIssued] = useState<string>();
   const [typed, setTyped] = useState("");
   const [linked, setLinked] = useState<string>();
-  const { run, error } = useAction();
+  const { run, error } = useChatAction();
   if (!chat.state.linkable) return null;
   if (!open)
     return (

@@ -62,7 +62,7 @@ export function StreamingRow({ call }: { call: StreamingCall }) {
   );
 }
 
-export function CallRow({ call }: { call: Call }) {
+export function CallRow({ call, requestedBy }: { call: Call; requestedBy?: string }) {
   const t = useT();
   const { chat, renderers } = useContext(ChatContext);
   const [label, icon, tone] = (call.undo && UNDOS[call.undo]) || STATUSES[call.status];
@@ -118,6 +118,7 @@ export function CallRow({ call }: { call: Call }) {
           </div>
         )}
       </Disclosure>
+      {requestedBy && <p class="call-note hint">{t.rich("card.asked_by", { name: <Literal text={requestedBy} /> })}</p>}
       {(call.message || call.status === "unknown") && (
         <p class="call-note hint literal">
           {call.message && <Literal text={call.message.trim()} />}

@@ -2,24 +2,25 @@
 
 import type { ComponentChildren } from "preact";
 import { useContext, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Approval, Ask, Call, Card, Decision, Pairing, Question } from "../../protocol";
+import type { Approval, Call, Card, Decision, Pairing } from "../../protocol";
 import { Badge, Button, Disclosure, Failure, Notice } from "../controls";
-import { useAction, useLoaded } from "../hooks";
+import { useLoaded } from "../hooks";
 import { HostContext, useShownOrigin } from "../host";
-import { Icon } from "../icon";
 import { piecesOf, reveal } from "../invisible";
 import { Literal } from "../literal";
 import { Rare } from "../rare";
 import { ResultView } from "../result";
-import { type Fields, labelsOf, propertyOf, resolve, same } from "../schema";
+import { type Fields, propertyOf, resolve, same } from "../schema";
 import { parametersOf, Values } from "../values";
 import { useT } from "../words";
 import { type Allow, AllowButtons, Reasons } from "./allowing";
 import { AppChoices, LinkSites, nameIn } from "./apps";
-import { textBoxOf, useChat, useChatState } from "./context";
+import { textBoxOf, useChat, useChatAction, useChatState } from "./context";
+import { useEdits } from "./edits";
 import { useCallView } from "./outlet";
+import { Preview } from "./preview";
 
-interface PartProps<Kind> {
+export interface PartProps<Kind> {
   call: Call;
   interrupt: Kind;
   decide: (decision: Omit<Decision, "interrupt">) => void;
@@ -87,47 +88,29 @@ function clearable({ applied = {} }: Call, { input, locked }: Approval, edited: 
   return Object.keys(applied).filter((key) => isText(key) && !Object.hasOwn(edited, key) && !locked.includes(key));
 }
 
-function Changes({ call, interrupt: { changes, input } }: { call: Call; interrupt: Approval }) {
-  const t = useT();
-  if (!changes.length) return null;
-  const labels = labelsOf(
-    resolve(input, input),
-    changes.map(({ key }) => key),
-    input,
-  );
-  const heading = call.app && changes.every(({ of }) => !of) ? "card.app_changed" : "card.step_changed";
-  return (
-    <Notice tone="warning">
-      <p class="strong">{t(heading)}</p>
-      {changes.map(({ of, key, before, after }) =>
-        of === "tool" ? (
-          <p key={`tool ${key}`}>{reveal(t("card.tool_change", { name: key, before, after }))}</p>
-        ) : (
-          <p key={`${of} ${key}`}>
-            {t.rich("card.value_change", {
-              name: of ? <bdi>{labels.get(key)}</bdi> : <code>{reveal(key)}</code>,
-              before: <Literal text={before} />,
-              after: <Literal text={after} />,
-            })}
-          </p>
-        ),
-      )}
-    </Notice>
-  );
-}
-
 /** The first click of a double click may put another call's button under the pointer. */
 function ignoreSecondClick(event: MouseEvent) {
   const target = event.target as Element;
   if (event.detail > 1 && target.closest(".card-part .button") && !target.closest("form")) event.stopPropagation();
 }
 
+/** Enter in a one-line field or a menu, or Ctrl+Enter in a box of several lines. A key that is held down acts once. */
+const onEnter = (act: () => void) => (event: KeyboardEvent) => {
+  const oneLine = (event.target as Element).matches("input, select");
+  if (event.key !== "Enter" || event.isComposing || event.keyCode === 229 || event.defaultPrevented) return;
+  if (!oneLine && !event.ctrlKey && !event.metaKey) return;
+  event.preventDefault();
+  if (!event.repeat) act();
+};
+
 export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedBy?: string }) {
   const t = useT();
   const chat = useChat();
-  const [drafts, setDrafts] = useState<Record<string, Draft>>({});
+  const [edits, edit] = useEdits();
+  const [reasons, setReasons] = useState<Record<string, string>>({});
+  const draftOf = (id: string): Draft => ({ edited: edits[id], reason: reasons[id] });
   const [refused, setRefused] = useState<string>();
-  const { run, error } = useAction();
+  const { run, error } = useChatAction();
   const card = useRef<HTMLFieldSetElement>(null);
   const { watchCard } = useContext(HostContext);
   useLayoutEffect(() => watchCard?.(), [watchCard]);
@@ -142,6 +125,7 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
       root.activeElement?.matches(":focus-visible") && (decisions.length < calls.length ? card.current : box);
     run(async () => {
       await chat.decide(decisions);
+      for (const { interrupt } of decisions) edit(interrupt);
       if (next) next.focus();
     });
   }
@@ -155,7 +139,7 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
     submit(
       chosen.map((call) => {
         const interrupt = call.interrupt?.id as string;
-        const { edited, reason } = drafts[interrupt] ?? {};
+        const { edited, reason } = draftOf(interrupt);
         if (action === "reject") return { interrupt, action, text: reason?.trim() || undefined };
         return { interrupt, action, ...allow, arguments: same(edited, call.arguments) ? undefined : edited };
       }),
@@ -193,10 +177,13 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
                 {...part}
                 interrupt={interrupt}
                 alone={approvals.length === 1}
-                draft={drafts[interrupt.id] ?? {}}
-                onDraft={(changes) =>
-                  setDrafts((old) => ({ ...old, [interrupt.id]: { ...old[interrupt.id], ...changes } }))
-                }
+                draft={draftOf(interrupt.id)}
+                error={refused === interrupt.id ? error : undefined}
+                onDraft={({ edited, reason }) => {
+                  if (reason !== undefined) return setReasons((old) => ({ ...old, [interrupt.id]: reason }));
+                  setRefused("");
+                  edit(interrupt.id, edited);
+                }}
                 onVerdict={(action, allow) => verdict([call], action, allow)}
               />
             )}
@@ -211,14 +198,16 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
                 }
               />
             )}
-            {interrupt.kind === "question" && <QuestionPart {...part} interrupt={interrupt} />}
-            {interrupt.kind === "ask" && <AskPart {...part} interrupt={interrupt} />}
-            {refused === interrupt.id && <Failure error={error} />}
+            {interrupt.kind === "question" && (
+              <Rare>{({ QuestionPart }) => <QuestionPart {...part} interrupt={interrupt} />}</Rare>
+            )}
+            {interrupt.kind === "ask" && <Rare>{({ AskPart }) => <AskPart {...part} interrupt={interrupt} />}</Rare>}
+            {interrupt.kind !== "approval" && refused === interrupt.id && <Failure error={error} />}
           </div>
         );
       })}
       {approvals.length > 1 && (
-        <div class="card-part stack">
+        <div class="card-part stack card-actions">
           <div class="row wrap">
             <Button look="primary" icon="check" part="approve" onClick={() => verdict(approvals, "approve")}>
               {t("card.approve_all")}
@@ -227,7 +216,7 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
               {t("card.reject_all")}
             </Button>
           </div>
-          {!refused && <Failure error={error} />}
+          {refused === undefined && <Failure error={error} />}
         </div>
       )}
     </fieldset>
@@ -236,6 +225,8 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
 
 interface ApprovalProps extends PartProps<Approval> {
   alone: boolean;
+  /** Why the hub refused the last decision. */
+  error: string | undefined;
   draft: Draft;
   onDraft: (changes: Draft) => void;
   onVerdict: (action: "approve" | "reject", allow?: Allow) => void;
@@ -247,7 +238,7 @@ function hidesCharacters(value: unknown): boolean {
   return !!value && typeof value === "object" && Object.entries(value).flat().some(hidesCharacters);
 }
 
-function Where({ call: { app } }: { call: Call }) {
+export function Where({ call: { app } }: { call: Call }) {
   const { members } = useChat().state;
   const origin = useShownOrigin(app?.origin);
   return app ? (
@@ -258,7 +249,7 @@ function Where({ call: { app } }: { call: Call }) {
   ) : null;
 }
 
-function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: ApprovalProps) {
+function ApprovalPart({ call, interrupt, alone, error, draft, onDraft, onVerdict }: ApprovalProps) {
   const t = useT();
   const { edited } = draft;
   const form = useRef<HTMLFormElement>(null);
@@ -317,10 +308,15 @@ function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: App
         </div>
       </div>
       <Reasons call={call} interrupt={interrupt} />
-      <Changes call={call} interrupt={interrupt} />
+      {interrupt.changes.length > 0 && <Rare>{({ Changes }) => <Changes call={call} interrupt={interrupt} />}</Rare>}
       {slot}
       {edited ? (
-        <form ref={form} data-call={call.id} onSubmit={(event) => event.preventDefault()}>
+        <form
+          ref={form}
+          data-call={call.id}
+          onKeyDown={onEnter(() => onVerdict("approve"))}
+          onSubmit={(event) => event.preventDefault()}
+        >
           <Rare onDrawn={focusForm}>
             {({ SchemaForm }) => (
               <SchemaForm
@@ -346,42 +342,46 @@ function ApprovalPart({ call, interrupt, alone, draft, onDraft, onVerdict }: App
         payload()
       )}
       {(edited || !folded) && applied}
-      {interrupt.preview && (
-        <Notice tone="accent" icon="eye">
-          {edited && !same(edited, call.arguments) && <span class="muted">{t("card.before_edits")} </span>}
-          <Literal text={interrupt.preview.trim()} />
-        </Notice>
-      )}
-      <div class="row wrap">
-        <Button look={alone ? "primary" : undefined} icon="check" part="approve" onClick={() => onVerdict("approve")}>
-          {t("card.approve")}
-        </Button>
-        <div class="joined">
-          <Button part="reject" onClick={() => onVerdict("reject")}>
-            {t("card.reject")}
+      <div key="actions" class={alone ? "stack card-actions" : "stack"}>
+        <Preview
+          app={call.app?.id}
+          interrupt={interrupt}
+          edited={same(edited, call.arguments) ? undefined : edited}
+          refused={!!error}
+        />
+        <Failure error={error} />
+        <div class="row wrap">
+          <Button look={alone ? "primary" : undefined} icon="check" part="approve" onClick={() => onVerdict("approve")}>
+            {t("card.approve")}
           </Button>
-          <input
-            class="input"
-            aria-label={t("card.reason_optional")}
-            placeholder={t("card.reason")}
-            maxLength={10_000}
-            value={draft.reason ?? ""}
-            onInput={(event) => onDraft({ reason: event.currentTarget.value })}
-          />
+          <div class="joined">
+            <Button part="reject" onClick={() => onVerdict("reject")}>
+              {t("card.reject")}
+            </Button>
+            <input
+              class="input"
+              aria-label={t("card.reason_optional")}
+              placeholder={t("card.reason")}
+              maxLength={10_000}
+              value={draft.reason ?? ""}
+              onKeyDown={onEnter(() => onVerdict("reject"))}
+              onInput={(event) => onDraft({ reason: event.currentTarget.value })}
+            />
+          </div>
         </div>
-      </div>
-      <div class="row wrap card-more">
-        {editable && (
-          <Button
-            small
-            look="quiet"
-            icon={edited ? "close" : "pencil"}
-            onClick={() => onDraft({ edited: edited ? undefined : call.arguments })}
-          >
-            {edited ? t("card.discard_edits") : t("card.edit")}
-          </Button>
-        )}
-        <AllowButtons interrupt={interrupt} onAllow={(allow) => onVerdict("approve", allow)} />
+        <div class="row wrap card-more">
+          {editable && (
+            <Button
+              small
+              look="quiet"
+              icon={edited ? "close" : "pencil"}
+              onClick={() => onDraft({ edited: edited ? undefined : call.arguments })}
+            >
+              {edited ? t("card.discard_edits") : t("card.edit")}
+            </Button>
+          )}
+          <AllowButtons interrupt={interrupt} onAllow={(allow) => onVerdict("approve", allow)} />
+        </div>
       </div>
     </>
   );
@@ -418,85 +418,6 @@ function PairingPart({ call, interrupt, decide, repeated }: PartProps<Pairing> &
   );
 }
 
-function AnswerForm({ onAnswer }: { onAnswer: (text: string) => void }) {
-  const t = useT();
-  const [text, setText] = useState("");
-  return (
-    <form
-      class="row"
-      onSubmit={(event) => {
-        event.preventDefault();
-        onAnswer(text);
-      }}
-    >
-      <input
-        class="input"
-        aria-label={t("card.your_answer")}
-        placeholder={t("card.your_answer")}
-        maxLength={10_000}
-        value={text}
-        onInput={(event) => setText(event.currentTarget.value)}
-      />
-      <Button type="submit" disabled={!text.trim()}>
-        {t("card.answer")}
-      </Button>
-    </form>
-  );
-}
-
-function QuestionPart({ interrupt, decide }: PartProps<Question>) {
-  return (
-    <>
-      <p class="row">
-        <Icon name="question" />
-        <span class="grow">
-          <Literal text={interrupt.text.trim()} />
-        </span>
-      </p>
-      {interrupt.choices.length > 0 && (
-        <div class="row wrap">
-          {interrupt.choices.map((choice) => (
-            <Button key={choice} onClick={() => decide({ action: "answer", text: choice })}>
-              <Literal text={choice} />
-            </Button>
-          ))}
-        </div>
-      )}
-      <AnswerForm onAnswer={(text) => decide({ action: "answer", text })} />
-    </>
-  );
-}
-
-/** A command's own picker or form. A chat that lacks it, such as one in another app, takes the answer in words. */
-function AskPart({ call, decide }: PartProps<Ask>) {
-  const t = useT();
-  const [slot, drawn] = useCallView(call);
-  return (
-    <>
-      <div>
-        <h3 class="card-title">
-          <Literal text={call.title} />
-        </h3>
-        <Where call={call} />
-      </div>
-      {slot}
-      {drawn ? (
-        <Disclosure class="hint" summary={t("card.exact_payload")}>
-          {() => <Arguments call={call} />}
-        </Disclosure>
-      ) : (
-        <>
-          <Arguments call={call} />
-          <AnswerForm onAnswer={(value) => decide({ action: "answer", value })} />
-        </>
-      )}
-      <Button small class="start" part="reject" onClick={() => decide({ action: "reject" })}>
-        {t("card.skip")}
-      </Button>
-    </>
-  );
-}
-
 /** Cards from outside the chat: an API token's calls, a page button's, or those for the person's role. */
 export function InboxCards({ cards }: { cards: Card[] }) {
   const batches = new Map<string, Card[]>();
@@ -507,8 +428,10 @@ export function InboxCards({ cards }: { cards: Card[] }) {
   return (
     <>
       {[...batches].map(([key, batch]) => {
-        const { requested_by } = batch[0] as Card;
-        return <DecisionCard key={key} requestedBy={requested_by} calls={batch.map(({ call }) => call)} />;
+        const { requested_by, own } = batch[0] as Card;
+        return (
+          <DecisionCard key={key} requestedBy={own ? undefined : requested_by} calls={batch.map(({ call }) => call)} />
+        );
       })}
     </>
   );

@@ -100,7 +100,7 @@ export function ChatView({
   const box = useRef<HTMLTextAreaElement>(null);
   const { scroller, toEnd } = useFollow();
 
-  const empty = !pages.length && !unsent.length && !inbox.length;
+  const empty = !pages.length && !unsent.length && !inbox.length && !state.receipts.length;
   // With no app of its own a page can do nothing until one is chosen. A pairing card offers the same choice itself.
   const choosing =
     loaded &&

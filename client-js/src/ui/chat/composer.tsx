@@ -2,76 +2,14 @@
 
 import type { RefObject } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { randomId } from "../../core/identity";
 import type { Offer } from "../../protocol";
 import { Button, Failure, IconButton } from "../controls";
-import { useAction, useLoaded } from "../hooks";
+import { useLoaded } from "../hooks";
 import { useHidden } from "../host";
 import { Rare } from "../rare";
-import { type Fields, isRecord, startingValue } from "../schema";
 import { useT } from "../words";
-import { useChat, useChatState } from "./context";
-import { DeleteMacro, isMacro, MacroButtons } from "./macros";
-
-function OfferForm({ offer, onClose }: { offer: Offer; onClose: () => void }) {
-  const t = useT();
-  const chat = useChat();
-  const [values, setValues] = useState<Fields>(() => {
-    const start = startingValue(offer.input);
-    return isRecord(start) ? start : {};
-  });
-  // The same values keep the same id, so that trying again after a lost answer cannot run them twice.
-  const id = useRef(randomId());
-  const form = useRef<HTMLFormElement>(null);
-  const { run, busy, error } = useAction();
-  const focus = () => form.current?.querySelector<HTMLElement>(".input, [type=submit]")?.focus();
-  const submit = async () => {
-    await chat.runOffer(offer.alias, values, id.current);
-    onClose();
-  };
-  return (
-    <form
-      ref={form}
-      class="popover stack offer"
-      aria-label={t("composer.run_command")}
-      onSubmit={(event) => {
-        event.preventDefault();
-        run(submit);
-      }}
-      onKeyDown={(event) => {
-        if (event.key === "Escape" && !event.isComposing) {
-          event.preventDefault();
-          onClose();
-        }
-      }}
-    >
-      <div>
-        <h3 class="card-title">{offer.title}</h3>
-        <p class="hint">{offer.description}</p>
-      </div>
-      <Rare onDrawn={focus}>
-        {({ SchemaForm }) => (
-          <SchemaForm
-            schema={offer.input}
-            value={values}
-            onChange={(next) => {
-              id.current = randomId();
-              setValues(next);
-            }}
-          />
-        )}
-      </Rare>
-      <Failure error={error} />
-      <div class="row">
-        <Button type="submit" look="primary" icon="bolt" disabled={busy}>
-          {t("action.run")}
-        </Button>
-        <Button onClick={onClose}>{t("action.cancel")}</Button>
-        <DeleteMacro offer={offer} onDeleted={onClose} />
-      </div>
-    </form>
-  );
-}
+import { useChat, useChatAction, useChatState } from "./context";
+import { isMacro, MacroButtons } from "./macros";
 
 export function Composer({
   box,
@@ -90,7 +28,7 @@ export function Composer({
   const [dismissed, setDismissed] = useState(false);
   const [chosen, setChosen] = useState<Offer>();
   const [tuning, setTuning] = useState(false);
-  const stopping = useAction();
+  const stopping = useChatAction();
   const list = useId();
 
   const query = dismissed ? undefined : /^\/([^\n/]*)$/.exec(text)?.[1]?.trim().toLowerCase();
@@ -131,7 +69,13 @@ export function Composer({
     // Safari ends the composition before the Enter that confirms it, and marks that key only by this code.
     if (event.isComposing || event.keyCode === 229) return;
     const step = event.key === "ArrowDown" ? 1 : event.key === "ArrowUp" ? -1 : 0;
+    // The waiting card's buttons are next in line, before whatever lies between them and the text box.
+    const back = event.key === "Tab" && event.shiftKey && !chosen && !tuning && event.target === box.current;
+    const approve = back
+      ? [...(box.current?.closest(".chat")?.querySelectorAll<HTMLElement>("[part=approve]") ?? [])].at(-1)
+      : undefined;
     if (event.key === "Enter" && !event.shiftKey) submit();
+    else if (approve?.offsetParent) approve.focus();
     else if (event.key === "Escape" && listing) setDismissed(true);
     else if (step && matches.length) setActive((current + step + matches.length) % matches.length);
     else return;
@@ -148,14 +92,17 @@ export function Composer({
     <div class="dock">
       <MacroButtons onChoose={choose} />
       {chosen && !listing && (
-        <OfferForm
-          key={chosen.alias}
-          offer={chosen}
-          onClose={() => {
-            setChosen(undefined);
-            box.current?.focus();
-          }}
-        />
+        <Rare key={chosen.alias}>
+          {({ OfferForm }) => (
+            <OfferForm
+              offer={chosen}
+              onClose={() => {
+                setChosen(undefined);
+                box.current?.focus();
+              }}
+            />
+          )}
+        </Rare>
       )}
       {listing && !matches.length && (
         <p class="popover offer hint" role="status">

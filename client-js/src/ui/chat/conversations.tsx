@@ -2,9 +2,9 @@
 
 import { useRef, useState } from "preact/hooks";
 import { Button, Failure, IconButton } from "../controls";
-import { useAction, useLoaded } from "../hooks";
+import { useLoaded } from "../hooks";
 import { useT } from "../words";
-import { useChat, useChatState } from "./context";
+import { useChat, useChatAction, useChatState } from "./context";
 
 const when = (time: number, locale: string | undefined) =>
   new Date(time).toLocaleString(locale, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
@@ -15,7 +15,7 @@ export function Conversations({ onDone }: { onDone: () => void }) {
   const { botName, conversation, status } = useChatState();
   const heading = useRef<HTMLHeadingElement>(null);
   const [doomed, setDoomed] = useState<string>();
-  const removal = useAction();
+  const removal = useChatAction();
   const { value, error } = useLoaded(chat.listConversations, [botName, status, removal.busy]);
   return (
     <div class="stack">

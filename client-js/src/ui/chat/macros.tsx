@@ -3,10 +3,9 @@
 import { useState } from "preact/hooks";
 import type { Call, Offer } from "../../protocol";
 import { Button, Failure } from "../controls";
-import { useAction } from "../hooks";
 import { useHidden } from "../host";
 import { useT } from "../words";
-import { textBoxOf, useChat, useChatState } from "./context";
+import { textBoxOf, useChat, useChatAction, useChatState } from "./context";
 
 export const isMacro = ({ alias }: Offer) => alias.startsWith("macro:");
 
@@ -15,7 +14,7 @@ export function SaveMacro({ run, calls }: { run: string; calls: Call[] }) {
   const chat = useChat();
   const [title, setTitle] = useState<string>();
   const [saved, setSaved] = useState(false);
-  const action = useAction();
+  const action = useChatAction();
   if (useHidden("macros")) return null;
   if (!calls.some(({ status, tool }) => status === "ok" && !/^(builtin|retrieval):/.test(tool))) return null;
   if (saved) return <p class="hint">{t("macro.saved")}</p>;
@@ -51,7 +50,7 @@ export function SaveMacro({ run, calls }: { run: string; calls: Call[] }) {
             value={title}
             onInput={(event) => setTitle(event.currentTarget.value)}
           />
-          <Button type="submit" disabled={action.busy}>
+          <Button type="submit" disabled={action.busy || !title.trim()}>
             {t("action.save")}
           </Button>
         </div>
@@ -73,22 +72,4 @@ export function MacroButtons({ onChoose }: { onChoose: (offer: Offer) => void })
       ))}
     </div>
   );
-}
-
-export function DeleteMacro({ offer, onDeleted }: { offer: Offer; onDeleted: () => void }) {
-  const t = useT();
-  const chat = useChat();
-  const action = useAction();
-  async function remove() {
-    await chat.deleteMacro(offer.alias);
-    onDeleted();
-  }
-  return isMacro(offer) ? (
-    <>
-      <Button look="quiet" icon="trash" onClick={() => action.run(remove)}>
-        {t("macro.delete")}
-      </Button>
-      <Failure error={action.error} />
-    </>
-  ) : null;
 }

@@ -1,15 +1,15 @@
 /** What this bot keeps from the person's conversations. */
 
 import { Button, Failure, IconButton } from "../controls";
-import { useAction, useLoaded } from "../hooks";
+import { useLoaded } from "../hooks";
 import { useT } from "../words";
-import { useChat, useChatState } from "./context";
+import { useChat, useChatAction, useChatState } from "./context";
 
 export function Memories() {
   const t = useT();
   const chat = useChat();
   const { botName, status } = useChatState();
-  const removal = useAction();
+  const removal = useChatAction();
   const { value } = useLoaded(chat.listMemories, [botName, status, removal.busy]);
   function forget({ currentTarget: button }: Event, id?: string) {
     // The button is about to go, and would take the keyboard's place with it.

@@ -1,19 +1,20 @@
 /** The conversation so far. Pages and sections that have not changed are not drawn again. */
 
-import type { ComponentChildren } from "preact";
+import { type ComponentChildren, Fragment } from "preact";
 import { useContext, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { type ChatState, callsOf, type Section } from "../../chat";
-import type { Call, MessageAdded, Progress } from "../../protocol";
+import { type ChatState, callsOf, type Receipt, type Section } from "../../chat";
+import type { MessageAdded, Progress } from "../../protocol";
 import { Button, Disclosure, Failure, Notice } from "../controls";
-import { useAction } from "../hooks";
 import { HostContext } from "../host";
 import { Link, Markdown } from "../markdown";
 import { useT } from "../words";
 import { CallRow, StreamingRow } from "./call";
 import { DecisionCard } from "./card";
-import { useChat, useChatState } from "./context";
+import { useChat, useChatAction, useChatState } from "./context";
 import { SaveMacro } from "./macros";
 import { useOutlet } from "./outlet";
+import { ReceiptRows } from "./receipts";
+import { onlyAsked, UndoOffer } from "./undo";
 
 /** Preact passes over a node that it has already drawn. */
 function Kept({ inputs, children }: { inputs: unknown[]; children: () => ComponentChildren }) {
@@ -78,7 +79,7 @@ function OwnMessage({ role, text, sources }: Said) {
 function EntryView({ entry }: { entry: Section["entries"][number] }) {
   if (entry.type === "message") return <Message message={entry} />;
   const waiting = entry.calls.filter(({ interrupt }) => interrupt);
-  const others = entry.calls.filter(({ interrupt }) => !interrupt);
+  const others = entry.calls.filter((call) => !call.interrupt && !onlyAsked(call));
   return (
     <>
       {others.length > 0 && (
@@ -107,30 +108,6 @@ function Shots({ answers }: { answers: MessageAdded[] }) {
   );
 }
 
-function UndoOffer({ run, calls }: { run: string; calls: Call[] }) {
-  const t = useT();
-  const chat = useChat();
-  useChatState();
-  const action = useAction();
-  if (!chat.canUndo(calls)) return null;
-  const kept = calls.filter(({ status, read_only, undo }) => status === "ok" && !read_only && !undo);
-  return (
-    <>
-      <div class="row">
-        <Button small icon="undo" disabled={action.busy} onClick={() => action.run(() => chat.undo(run))}>
-          {t("transcript.undo")}
-        </Button>
-        {kept.length > 0 && (
-          <span class="hint">
-            {t("transcript.undo_keeps", { titles: t.list([...new Set(kept.map(({ title }) => title))]) })}
-          </span>
-        )}
-      </div>
-      <Failure error={action.error} />
-    </>
-  );
-}
-
 function SectionView({ section, last }: { section: Section; last: boolean }) {
   const t = useT();
   const chat = useChat();
@@ -140,7 +117,7 @@ function SectionView({ section, last }: { section: Section; last: boolean }) {
   const further = messages.filter(({ shot }) => shot);
   const first = further.length ? messages.findLast(({ role, shot }) => role === "assistant" && !shot) : undefined;
   const answers = first ? [first, ...further] : [];
-  const action = useAction();
+  const action = useChatAction();
   const retry = last && kind === "turn" && (
     <Button small icon="retry" disabled={action.busy} onClick={() => action.run(chat.retry)}>
       {t("action.retry")}
@@ -157,7 +134,9 @@ function SectionView({ section, last }: { section: Section; last: boolean }) {
         </Notice>
       )}
       <Failure error={action.error} />
-      {run && ended && calls.some(({ undo }) => undo === "offered") && <UndoOffer run={run} calls={calls} />}
+      {run && ended && calls.some(({ undo }) => undo === "offered") && (
+        <UndoOffer calls={calls} undo={(options) => chat.undo(run, options)} />
+      )}
       {run && last && kind === "turn" && ended?.status === "done" && <SaveMacro run={run} calls={calls} />}
     </>
   );
@@ -239,19 +218,43 @@ function Draft({ text }: { text: string }) {
   );
 }
 
+/** A receipt stays after the section that was the last when it came. Undefined stands for before the first. */
+function useReceiptsBySection({ receipts, loaded, pages }: ChatState): Map<number | undefined, Receipt[]> {
+  const places = useRef(new Map<string, number | undefined>());
+  return useMemo(() => {
+    const count = pages.reduce((sum, page) => sum + page.length, 0);
+    const bySection = new Map<number | undefined, Receipt[]>();
+    const known = places.current;
+    places.current = new Map();
+    for (const receipt of receipts) {
+      const { id } = receipt.call;
+      const place = known.has(id) ? known.get(id) : count ? count - 1 : undefined;
+      if (loaded) places.current.set(id, place);
+      bySection.set(place, [...(bySection.get(place) ?? []), receipt]);
+    }
+    return bySection;
+  }, [receipts, loaded]);
+}
+
 export function Transcript({ state }: { state: ChatState }) {
   const { pages, members, drafts, streaming, unsent, progress, thinking } = state;
   const last = pages.at(-1)?.at(-1);
+  const receipts = useReceiptsBySection(state);
+  const pageSize = pages[0]?.length ?? 0;
   return (
     <>
+      <ReceiptRows receipts={receipts.get(undefined)} />
       {pages.map((page, index) => (
-        <Kept key={index} inputs={[page, Math.min(pages.length - index, 3), members]}>
+        <Kept key={index} inputs={[page, Math.min(pages.length - index, 3), members, receipts]}>
           {() => (
             <div class={index < pages.length - 2 ? "turns earlier" : "turns"}>
               {page.map((section, at) => (
-                <Kept key={at} inputs={[section, section === last, members]}>
-                  {() => <SectionView section={section} last={section === last} />}
-                </Kept>
+                <Fragment key={at}>
+                  <Kept inputs={[section, section === last, members]}>
+                    {() => <SectionView section={section} last={section === last} />}
+                  </Kept>
+                  <ReceiptRows receipts={receipts.get(index * pageSize + at)} />
+                </Fragment>
               ))}
             </div>
           )}

@@ -25,6 +25,8 @@ class Waiting(Shape):
     user: str
     bot: str
     tenant: str
+    asked_from: tuple[str, str] | None = None
+    """The user and the origin, if a person asked in a page."""
     in_inbox: bool
     expires_at: int
 
@@ -36,6 +38,7 @@ def waiting_of(conversation: Conversation, call: Call) -> Waiting:
         user=conversation.header.user,
         bot=conversation.header.bot,
         tenant=asker.tenant,
+        asked_from=(asker.user, asker.origin) if "approve" in asker.scopes else None,
         in_inbox=in_inbox(conversation, call),
         expires_at=conversation.logs.expires_at(conversation.header),
     )
@@ -75,8 +78,16 @@ class Inbox(Observer):
 
     def cards(self, person: Person) -> list[Card]:
         now = self._clock()
-        cards = (each.card for each in self._all() if each.expires_at > now and self.may_decide(person, each))
-        return [card.model_copy(update={"call": visible_call(card.call, person)}) for card in cards]
+        return [
+            each.card.model_copy(
+                update={
+                    "call": visible_call(each.card.call, person),
+                    "own": each.asked_from == (person.user, person.origin) or None,
+                }
+            )
+            for each in self._all()
+            if each.expires_at > now and self.may_decide(person, each)
+        ]
 
     def count(self, user: str | None = None) -> int:
         return self._counts.total() if user is None else self._counts.get(user, 0)
