@@ -15,6 +15,7 @@ import sys
 from pathlib import Path
 
 from tabwire.cli import main
+from tabwire.core.callers.bursts import Burst
 from tabwire.core.conversations import calls
 from tabwire.store.database import Database
 from tabwire.store.logs import COMMIT
@@ -27,12 +28,24 @@ POINTS = {
     "running": ['"status":"running"'],
     "ok": ['"status":"ok"'],
     "rejected": ['"status":"rejected"'],
+    "direct running": ['"name":"stamp"', '"status":"running"'],
+    "direct ok": ['"name":"stamp"', '"status":"ok"'],
+    "hand-over": ["no call has been handed over yet"],
+    "undone": ['"undo":"done"'],
 }
+"""What a commit holds at each point. The hand-over's text is known only once a burst gives up a call."""
+MOST_SKIPPED = {"rejected": 4, "message": 12, "direct running": 6, "direct ok": 6, "hand-over": 1, "undone": 1}
 MOMENTS = ("before", "after", "soon after")
 
 
 def arm(point, moment, skipped, calm):
-    insert = Database.insert
+    insert, release = Database.insert, Burst.release
+
+    def noting_hand_over(burst):
+        released = release(burst)
+        if released:
+            POINTS["hand-over"] = [f'"run":"{released[0][0].id}"']
+        return released
 
     def die(*_):
         if not calm.exists():
@@ -52,7 +65,7 @@ def arm(point, moment, skipped, calm):
             )
         return stored
 
-    Database.insert = fatal
+    Database.insert, Burst.release = fatal, noting_hand_over
 
 
 def unmark():
@@ -73,7 +86,7 @@ def run(seed, folder, marked, *arguments):
         plans = [("ok", "before")]
     for life in range(sys.maxsize):
         point, moment = plans[life % len(plans)]
-        skipped = chance.randrange(4 if point == "rejected" else 12 if point == "message" else 30)
+        skipped = chance.randrange(MOST_SKIPPED.get(point, 30))
         if (child := os.fork()) == 0:
             arm(point, moment, skipped, Path(folder) / "calm")
             main(arguments)

@@ -5,20 +5,17 @@
  * more, and prints what the handlers and the people saw as one line of JSON.
  */
 
-import { connect } from "../../src/app";
 import { waitingCalls } from "../../src/chat/log";
 import { ChatStore } from "../../src/chat/store";
 import { Connection } from "../../src/core/client";
 import { memoryShelf, type Shelf } from "../../src/core/identity";
-import type { Call, Decision } from "../../src/protocol";
-import { faulty, seeded, weather } from "./wire";
+import type { Call, Card, Decision, Receipt } from "../../src/protocol";
+import { offerCommands, seen } from "./apps";
+import { burst } from "./callers";
+import { faulty, seeded, sleep, weather } from "./wire";
 
 const settings: { hubs: string[]; seed: number; people: number; tokens?: string[] } = JSON.parse(process.argv[2] ?? "");
 const STUCK_MS = 90_000;
-const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
-
-/** Each start of a handler, each approval as it was sent, each message, and each conversation that did not go on. */
-const seen = { starts: [] as unknown[], approvals: [] as unknown[], messages: [] as unknown[], stuck: [] as string[] };
 const calls = new Set<string>();
 
 function tabShelf(values = new Map<string, string | undefined>()) {
@@ -27,29 +24,21 @@ function tabShelf(values = new Map<string, string | undefined>()) {
 }
 
 function load(browser: Shelf, tab: Shelf, random: () => number, token: string | undefined) {
-  const transport = faulty(settings.hubs, "http://localhost:3000", random);
+  const transport = faulty(settings.hubs, random);
   const connection = new Connection({ hub: "http://hub", transport, storage: { browser, tab }, token });
-  const app = connect({ name: "ledger", connection });
-  const input = { type: "object", properties: { token: { type: "string" }, amount: { type: "integer" } } };
-  for (const name of ["pay", "note", "look"]) {
-    app.command({
-      name,
-      description: name,
-      input,
-      readOnly: name === "look",
-      undoable: name === "note",
-      async run(args) {
-        seen.starts.push({ name, args, tab: connection.welcome?.tab });
-        if (random() < 0.5) await sleep(random() * 20);
-        return args;
-      },
-    });
-  }
+  offerCommands(connection, random);
+  const inbox: Card[] = [];
+  const receipts: Receipt[] = [];
+  connection.onStatus((status) => status === "online" && connection.request({ type: "discover" }).catch(() => {}));
+  connection.on("inbox", ({ cards }) => inbox.splice(0, inbox.length, ...cards));
+  connection.on("receipts", ({ cards }) => receipts.splice(0, receipts.length, ...cards));
   const chat = new ChatStore(connection, { bot: "teller", shelf: tab });
   const stop = chat.start();
   return {
     connection,
     chat,
+    inbox,
+    receipts,
     /** A crash says no goodbye. */
     close(crash: boolean) {
       if (crash) connection.status = "offline";
@@ -68,19 +57,24 @@ async function live(number: number): Promise<void> {
   let page = load(browser, tab, random, token);
   let wasOnline = false;
 
-  function decide(call: Call): void {
+  function decide(call: Call, conversation = page.chat.state.conversation ?? ""): void {
     const { interrupt } = call;
     if (!interrupt || decided.has(interrupt.id)) return;
     const luck = random();
     const decision: Decision = { interrupt: interrupt.id, action: luck < 0.15 ? "reject" : "approve" };
     if (interrupt.kind === "pairing") {
-      Object.assign(decision, { action: "pair", app: `${page.connection.welcome?.tab}/ledger` });
+      Object.assign(decision, {
+        action: "pair",
+        app: `${page.connection.welcome?.tab}/${call.tool.includes("till") ? "till" : "ledger"}`,
+      });
     } else if (decision.action === "approve") {
       if (luck > 0.8) decision.arguments = { ...call.arguments, amount: 1000 + Math.floor(random() * 1000) };
       seen.approvals.push({ args: decision.arguments ?? call.arguments, tab: call.app?.id.split("/")[0] });
     }
     decided.add(interrupt.id);
-    page.chat.ask({ type: "decide", decisions: [decision] }).catch(() => decided.delete(interrupt.id));
+    page.connection
+      .request({ type: "decide", conversation, decisions: [decision] })
+      .catch(() => decided.delete(interrupt.id));
   }
 
   function meddle(): void {
@@ -110,6 +104,8 @@ async function live(number: number): Promise<void> {
       const waiting = waitingCalls(log);
       if (turn?.ended || (turn && waiting.length && !patient)) {
         for (const entry of turn.entries) if (entry.type === "batch") for (const { id } of entry.calls) calls.add(id);
+        if (turn.ended && !weather.calm && random() < 0.4)
+          page.chat.ask({ type: "undo", run: turn.ended.run }).catch(() => {});
         return turn.ended?.status ?? "typed over";
       }
       if (page.connection.status === "online") for (const call of waiting) if (random() < 0.7) decide(call);
@@ -118,6 +114,33 @@ async function live(number: number): Promise<void> {
     seen.stuck.push(`${text}: ${JSON.stringify(page.chat.state.log.pages.at(-1)?.at(-1))}`);
   }
 
+  /** The person answers the cards of direct calls, and takes some of those calls back. */
+  const attending = setInterval(() => {
+    if (page.connection.status !== "online") return;
+    for (const { call, conversation } of page.inbox) decide(call, conversation);
+    const last = page.receipts.findLast(({ call }) => call.undo === "offered");
+    if (last && !weather.calm && random() < 0.05) {
+      page.connection
+        .request({ type: "undo_receipt", conversation: last.conversation, call: last.call.id })
+        .catch(() => {});
+    }
+  }, 30);
+
+  /** Another page of the same person calls this one's commands. */
+  async function callDirectly(): Promise<void> {
+    while (!page.connection.welcome) await sleep(15);
+    const storage = { browser, tab: memoryShelf() };
+    const caller = new Connection({ hub: "http://hub", transport: faulty(settings.hubs, random), storage, token });
+    for (let round = 0; !weather.calm && !seen.stuck.length; round++, await sleep(random() * 1_000)) {
+      const tab = page.connection.welcome?.tab;
+      const made = tab ? burst(caller, `${tab}/till`, `d${number}.${round}`, random) : Promise.resolve([]);
+      const ids = await Promise.race([made, sleep(STUCK_MS).then(() => undefined)]);
+      if (!ids) seen.stuck.push(`The direct calls d${number}.${round} had no answer.`);
+      for (const id of ids ?? []) calls.add(id);
+    }
+  }
+
+  const calling = number % 2 ? callDirectly() : undefined;
   for (let round = 0; !weather.calm && !seen.stuck.length; round++) {
     while (!page.chat.state.loaded) await sleep(15);
     for (let turn = 0; turn < 8 && !weather.calm; turn++) await say(`work ${number}.${round}.${turn}`, random() < 0.9);
@@ -126,6 +149,8 @@ async function live(number: number): Promise<void> {
     }
     page.chat.show();
   }
+  await calling;
+  clearInterval(attending);
 }
 
 console.warn = () => {};

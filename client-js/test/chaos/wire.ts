@@ -1,8 +1,15 @@
-/** Seeded chance, and a real WebSocket that loses, delays and repeats frames. */
+/** Seeded chance, and the real transport on a wire that loses, delays and repeats frames. */
 
-import { decode, encode } from "../../src/core/msgpack";
-import type { Transport } from "../../src/core/transport";
-import type { HubFrame } from "../../src/protocol";
+import { type Transport, webSocket } from "../../src/core/transport";
+
+// Node's WebSocket has no page whose origin it could send.
+globalThis.WebSocket = class extends WebSocket {
+  constructor(url: string | URL) {
+    super(url, { headers: { origin: "http://localhost:3000" } } as never);
+  }
+};
+
+export const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
 export function seeded(seed: number) {
   let state = seed >>> 0;
@@ -15,11 +22,10 @@ export function seeded(seed: number) {
 export const weather = { calm: false, dropped: 0, delayed: 0, repeated: 0, reloads: 0, duplicates: 0 };
 
 /** Each socket goes to any of the hubs. As on TCP, order holds, and once a frame is lost all after it are. */
-export function faulty(hubs: string[], origin: string, random: () => number): Transport {
+export function faulty(hubs: string[], random: () => number): Transport {
   return (_, events) => {
     const hub = hubs[Math.floor(random() * hubs.length)] as string;
-    const socket = new WebSocket(`${hub.replace("http", "ws")}/ws`, { headers: { origin } } as never);
-    socket.binaryType = "arraybuffer";
+    let open = true;
 
     function direction() {
       let line: Promise<unknown> = Promise.resolve();
@@ -35,7 +41,7 @@ export function faulty(hubs: string[], origin: string, random: () => number): Tr
         }
         if (luck < 0.03) {
           weather.delayed++;
-          line = line.then(() => new Promise((resolve) => setTimeout(resolve, luck * 2000)));
+          line = line.then(() => sleep(luck * 2000));
         }
         line = line.then(deliver);
         if (luck > 0.03 && luck < 0.07) {
@@ -46,17 +52,19 @@ export function faulty(hubs: string[], origin: string, random: () => number): Tr
     }
 
     const [up, down] = [direction(), direction()];
-    socket.onopen = events.open;
-    socket.onclose = ({ code, reason }) => events.close(code, reason);
-    socket.onmessage = ({ data }) => {
-      const frame = decode(new Uint8Array(data)) as HubFrame;
-      down(frame.type, () => events.frame(frame));
-    };
+    const socket = webSocket(hub, {
+      open: events.open,
+      frame: (frame) => down(frame.type, () => events.frame(frame)),
+      close(code, reason) {
+        open = false;
+        events.close(code, reason);
+      },
+    });
     return {
       send(frame) {
-        const bytes = encode(frame);
-        up(frame.type, () => socket.readyState === WebSocket.OPEN && socket.send(bytes));
-        return socket.readyState === WebSocket.OPEN;
+        const copy = structuredClone(frame.type === "hello" ? { ...frame, receipts: true } : frame);
+        up(frame.type, () => socket.send(copy));
+        return open;
       },
       close: () => socket.close(),
     };
