@@ -54,6 +54,7 @@ def test_a_button_is_allowed_and_withdrawn_in_a_page_with_no_chat(page, site, hu
     expect(five).to_have_attribute("aria-disabled", "false")
     five.click()
     page.wait_for_function("count === 10")
+    expect(page.get_by_text(f"For {site.origin()}, until")).to_be_visible()
     studio.assert_accessible(page, "allowed-button")
     button(page, "Withdraw").click()
     expect(button(page, "Withdraw")).to_have_count(0)

@@ -1356,7 +1356,7 @@ export interface Allowance {
    */
   sources: string[];
   /**
-   * The name of the token, MCP client or person that it was given to, if it is not a chat's.
+   * Unless it is a chat's: the name of whoever it was given to or, for the person's own page, its origin.
    */
   caller?: string;
   given_at: number;

@@ -333,7 +333,7 @@ class Allowance(Shape):
     sources: list[str] = []
     """The other sources whose text it is allowed with."""
     caller: str | None = None
-    """The name of the token, MCP client or person that it was given to, if it is not a chat's."""
+    """Unless it is a chat's: the name of whoever it was given to or, for the person's own page, its origin."""
     given_at: int
     expires_at: int | None = None
     """For a caller. A chat's lasts as long as the chat."""

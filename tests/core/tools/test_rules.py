@@ -5,7 +5,7 @@ import pytest
 from tabwire.core.definitions.yaml_text import read_yaml
 from tests.core.auth.test_sign_in import token
 from tests.core.tools.test_authority import SHOP, clerk, decide_as_owner
-from tests.features.plugins.apis import publish
+from tests.features.plugins.apis import Api, plugin, publish
 from tests.hubs import eventually
 from tests.manual import example
 from tests.pages import command
@@ -134,6 +134,25 @@ def test_rules_hold_for_a_button_a_form_and_a_token(till):
         chat.request("run_offer", id=f"f{n}", alias="pay", arguments={"n": n})
     eventually(lambda: chat.statuses == ["ok", "not_run", "waiting"])
     assert [given["n"] for _, given in tab.ran] == [1, 1, 1]
+
+
+def test_a_rule_sees_the_defaults_that_only_the_page_knows(till):
+    _, tab, _ = till(clerk({"refuse_when": "arguments.n | default(0) > 100", "approval": False}))
+    tab.declare("till", command("pay", prepares=True))
+    outcome = tab.begin("call", id="1", app="till", command="pay", arguments={}, bot="clerk")
+    for arguments in ({}, {"n": 500}):
+        asked = tab.wait("prepare", arguments=arguments)
+        tab.send(type="prepared", call=asked["call"], ref=asked["ref"], parsed={"n": 500})
+    assert (outcome()["status"], tab.ran) == ("not_run", [])
+
+
+def test_rules_hold_for_a_plugin(till, provider):
+    with Api() as api:
+        method = {"name": "find", "endpoint": "/find", "parameters": [{"name": "n", "type": "integer"}]}
+        shop = plugin(method | {"description": "Finds."}, base_url=api.url)
+        _, _, chat = till(shop, clerk({"tool": "plugin:shop/find", "ask_when": OVER_100}))
+        assert [ask(chat, provider, "find", n=n)["status"] for n in (1, 500)] == ["ok", "waiting"]
+        assert len(api.seen) == 1
 
 
 def test_rules_hold_for_the_hubs_own_tools(till, provider):

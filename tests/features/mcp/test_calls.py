@@ -7,6 +7,7 @@ import httpx2
 import pytest
 
 from tests.features.mcp.clients import GENERATIONS
+from tests.features.plugins.apis import publish
 from tests.hubs import eventually
 from tests.pages import HOLD, ORIGIN, command
 
@@ -185,3 +186,17 @@ def test_a_hub_starts_without_loading_the_mcp_package():
         "assert 'tabwire.features.mcp.calls' in sys.modules and 'mcp' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_client_obeys_rules_and_can_be_allowed(hub, tab, connect, person):
+    add = {"tool": "command:counter/add", "ask_when": "arguments.n > 10", "refuse_when": "arguments.n > 100"}
+    publish(hub, {"kind": "bot", "name": "clerk", "bindings": [add, {"tool": "command:counter/peek"}]})
+    agent = connect(hub.token(bot="clerk"))
+    assert agent.call("counter__add", n=1)["status"] == "ok"
+    assert agent.raw("counter__add", n=500).is_error
+    for name in ("counter__add", "counter__peek", "counter__add"):
+        answer = agent.begin(name, n=50)
+        person.decide(always=True)
+        assert answer.result().structured_content["status"] == "ok"
+    assert agent.call("counter__peek", n=2)["status"] == "ok"
+    assert [given["n"] for _, given in tab.ran] == [1, 50, 50, 50, 2]

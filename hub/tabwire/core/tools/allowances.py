@@ -12,6 +12,7 @@ from tabwire.core.conversations.state import AllowOffer
 from tabwire.core.pairing.tabs import App
 from tabwire.core.tools.provenance import source_of
 from tabwire.core.tools.tool import Tool
+from tabwire.person import PROGRAM
 from tabwire.protocol.shapes import Allowance, Call
 from tabwire.store.rows import Insert
 from tabwire.store.tables.conversations import caller_allowances
@@ -67,7 +68,9 @@ def give(conversation: Conversation, call: Call, offer: AllowOffer, sources: lis
     allow = Allow(effect=offer["effect"], sources=sources, title=call.title, target=source_of(call), given_at=now)
     if host := offer["host"]:
         allow["expires_at"] = now + conversation.logs.retention(conversation.header)
-        shown = _shown(conversation, key, allow, caller=conversation.state.runs[call.run].person.name)
+        asker = conversation.state.runs[call.run].person
+        own_page = asker.user == host and asker.origin != PROGRAM
+        shown = _shown(conversation, key, allow, caller=asker.origin if own_page else asker.name)
         conversation.attach((_LISTED, (conversation.id, shown.id, host, shown.expires_at, dumps(shown.on_wire()))))
     _ALLOWED.set(conversation, allow, key)
 
