@@ -24,6 +24,22 @@ async function privateNames(folders) {
   return new RegExp(`^(${[...names].filter((name) => !usedElsewhere(name)).join("|")})$`);
 }
 
+/** Takes what src/entries/served.ts shares from /sdk/tabwire.js, in place of a second copy. */
+export const sharedWithSdk = {
+  name: "shared-with-sdk",
+  async setup({ onResolve, onLoad }) {
+    const served = await readFile(new URL("./src/entries/served.ts", import.meta.url), "utf8");
+    const lists = new Map(
+      [...served.matchAll(/\{([^}]*)\} from "\.\.\/core\/(.*?)"/g)].map(([, names, file]) => [file, names]),
+    );
+    onResolve({ filter: /^\.\/tabwire\.js$/ }, () => ({ external: true }));
+    onLoad({ filter: /core[/\\][\w-]+\.ts$/ }, ({ path }) => {
+      const names = lists.get(basename(path, ".ts"))?.replace(/(\w+) as (\w+)/g, "$2 as $1");
+      return names && { contents: `export {${names}} from "./tabwire.js";` };
+    });
+  },
+};
+
 /**
  * Builds /sdk/<name>.js, and /sdk/<name>-<part>.js for each module that it loads with `import()`. A part is bundled by
  * itself, so it must share no state with the script. `folders` hold all the code whose property names the script uses.
@@ -50,7 +66,7 @@ export async function bundleWithParts(bundle, { name, entry, folders, plugins = 
     // A field with no first value then needs no declaration.
     tsconfigRaw: { compilerOptions: { useDefineForClassFields: false } },
   });
-  await bundle({ entryPoints: parts, outdir: "sdk" });
+  await bundle({ entryPoints: parts, outdir: "sdk", smallest: true, plugins: [sharedWithSdk] });
 }
 
 /**

@@ -7,6 +7,7 @@ export { ChartView } from "./chart";
 export { Changes } from "./chat/card-changes";
 export { AskPart, QuestionPart } from "./chat/card-questions";
 export { Conversations } from "./chat/conversations";
+export { GroupControl, LinkSites } from "./chat/group";
 export { Memories } from "./chat/memories";
 export { OfferForm } from "./chat/offer-form";
 export { OptionsForm, summaryOf } from "./chat/options";

@@ -3,8 +3,8 @@
 import { useEffect, useMemo } from "preact/hooks";
 import { createChat } from "../chat";
 import type { Connection } from "../core/connection";
-import { GroupControl } from "../ui/chat/apps";
 import { ChatProvider } from "../ui/chat/context";
+import { GroupControl } from "../ui/chat/group";
 import { Failure } from "../ui/controls";
 import { useStore } from "../ui/hooks";
 import { useChatLanguage } from "../ui/words";

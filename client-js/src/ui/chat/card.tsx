@@ -14,7 +14,7 @@ import { type Fields, propertyOf, resolve, same } from "../schema";
 import { parametersOf, Values } from "../values";
 import { useT } from "../words";
 import { type Allow, AllowButtons, Reasons } from "./allowing";
-import { AppChoices, LinkSites, nameIn } from "./apps";
+import { AppChoices, nameIn } from "./apps";
 import { textBoxOf, useChat, useChatAction, useChatState } from "./context";
 import { useEdits } from "./edits";
 import { useCallView } from "./outlet";
@@ -408,7 +408,7 @@ function PairingPart({ call, interrupt, decide, repeated }: PartProps<Pairing> &
           <Notice icon="app">
             {t(origins.length ? "pairing.open_at" : "pairing.open", { app: names.app, origins: t.list(origins, "or") })}
           </Notice>
-          <LinkSites />
+          <Rare>{({ LinkSites }) => <LinkSites />}</Rare>
         </>
       )}
       <Button small class="start" onClick={() => decide({ action: "reject" })}>

@@ -8,7 +8,7 @@ import { Rare } from "../rare";
 import { adoptStyles } from "../styles";
 import { useChatLanguage, useT } from "../words";
 import { Allowed } from "./allowing";
-import { GroupControl, outsiders, Unpaired } from "./apps";
+import { outsiders, Unpaired } from "./apps";
 import { InboxCards } from "./card";
 import css from "./chat.css" with { type: "text" };
 import { Composer } from "./composer";
@@ -164,7 +164,7 @@ export function ChatView({
           <div class="scroller sheet" tabIndex={-1}>
             {sheet === "apps" ? (
               <div class="sections">
-                <GroupControl />
+                <Rare>{({ GroupControl }) => <GroupControl />}</Rare>
                 <Allowed />
               </div>
             ) : (
