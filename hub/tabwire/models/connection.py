@@ -1,16 +1,19 @@
-"""Sending a request through a provider's SDK, and reading its stream of events.
+"""Sending a request to a provider, and reading its stream of events.
 
-The SDK supplies authentication, headers, proxies and the connection pool. Its request building and event objects are
-slow, so bytes go straight to its HTTP client and events are parsed as plain dicts.
+The provider's SDK supplies the address, authentication and headers. Its request building, HTTP layers and event objects
+are slow, so bytes go straight to aiohttp, which it too would use, and events are parsed as plain dicts.
 """
 
 import asyncio
+import base64
 import importlib
 import re
+import ssl
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from http import HTTPStatus
+from typing import TYPE_CHECKING, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 import orjson
@@ -20,9 +23,14 @@ from tabwire.messages import phrase
 from tabwire.models.failures import Refusal
 from tabwire.values import Json, JsonObject, quote_inexact
 
+if TYPE_CHECKING:
+    import aiohttp
+
 CONNECT_SECONDS = 10
 SILENCE_SECONDS = 300
 
+_MOST_CONNECTIONS = 1_000
+_KEEP_ALIVE_SECONDS = 5
 _HOMES = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 _VENDORS = {"anthropic": "Anthropic", "openai": "OpenAI"}
 
@@ -49,9 +57,10 @@ class Provider:
 
 
 class _Client(NamedTuple):
-    http: Any
     base_url: str
     headers: dict[str, str]
+    proxy: str | None
+    tls: ssl.SSLContext
 
 
 class Connection:
@@ -61,6 +70,7 @@ class Connection:
         self.provider = provider
         self.key_place = key_place
         self._opening: asyncio.Future[_Client] | None = None
+        self._session: aiohttp.ClientSession | None = None
 
     def open(self) -> asyncio.Future[_Client]:
         """Importing an SDK takes seconds, so it happens on a thread."""
@@ -69,9 +79,9 @@ class Connection:
         return self._opening
 
     async def close(self) -> None:
-        opening, self._opening = self._opening, None
-        if opening:
-            await (await opening).http.aclose()
+        session, self._session = self._session, None
+        if session:
+            await session.close()
 
     async def events(
         self, path: str, body: JsonObject, headers: Mapping[str, str]
@@ -79,38 +89,35 @@ class Connection:
         """The events, in the batches in which they arrive. Raises `Refusal` or `ModelError`."""
         client = await self.ready()
         import aiohttp
-        import httpx2
 
         title = self.provider.title
-        lost = (httpx2.HTTPError, aiohttp.ClientError)
-        request = httpx2.Request(
-            "POST",
-            client.base_url + path,
-            headers={**client.headers, **headers},
-            content=_encoded(body),
-            extensions={"timeout": client.http.timeout.as_dict()},
-        )
+        self._session = self._session or _new_session(client)
         try:
-            response = await client.http.send(request, stream=True)
-        except Exception as error:  # The transport lets many kinds through, such as those of TLS and of proxies.
+            response = await self._session.post(
+                client.base_url + path,
+                data=_encoded(body),
+                headers={**client.headers, **headers},
+                allow_redirects=False,
+            )
+        except Exception as error:  # aiohttp lets many kinds through, such as those of TLS and of proxies.
             raise ModelError(phrase("model.unreachable", provider=title), transient=True) from error
         try:
-            if not response.is_success:
-                said: Json = (await response.aread()).decode(errors="replace").strip()
+            if response.status >= HTTPStatus.MULTIPLE_CHOICES:
+                said: Json = (await response.read()).decode(errors="replace").strip()
                 with suppress(orjson.JSONDecodeError):
                     said = orjson.loads(said)
-                raise Refusal(said, response.status_code, response.headers.get("retry-after"))
+                raise Refusal(said, response.status, response.headers.get("retry-after"))
             if "html" in response.headers.get("content-type", ""):
                 raise ModelError(phrase("model.web_page", provider=title))
             unfinished = b""
-            async for chunk in response.aiter_bytes():
-                *lines, unfinished = (unfinished + chunk).split(b"\n")
+            while chunk := await response.content.readany():
+                lines, _, unfinished = (unfinished + chunk).rpartition(b"\n")
                 yield _parsed(lines)
-            yield _parsed([unfinished])
-        except (*lost, orjson.JSONDecodeError) as error:
+            yield _parsed(unfinished)
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, TimeoutError, orjson.JSONDecodeError) as error:
             raise stream_interrupted(title) from error
         finally:
-            await response.aclose()
+            response.release()  # This closes the connection, unless the reply was read to its end.
 
     async def ready(self) -> _Client:
         provider = self.provider
@@ -121,19 +128,39 @@ class Connection:
         return await asyncio.shield(self.open())
 
     def _load(self) -> _Client:
-        provider = self.provider
+        from urllib.request import getproxies, proxy_bypass
+
+        import aiohttp  # noqa: F401
+        import httpx2
+
+        provider, tls = self.provider, httpx2.create_ssl_context()
         sdk = importlib.import_module(provider.kind)
-        timeout = sdk.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS)
-        http = sdk.DefaultAioHttpClient(follow_redirects=False, timeout=timeout)
-        client = (sdk.AsyncAnthropic if provider.kind == "anthropic" else sdk.AsyncOpenAI)(
+        with (sdk.Anthropic if provider.kind == "anthropic" else sdk.OpenAI)(
             # Both are always given, or the SDK would send the environment's key to another provider's address.
             api_key=provider.api_key or "none",
             base_url=provider.base_url or _HOMES[provider.kind],
-            http_client=http,
-        )
-        given = {**http.headers, **client.auth_headers, **client.default_headers}
+            http_client=httpx2.Client(verify=tls, trust_env=False),
+        ) as client:
+            given, url = {**client.auth_headers, **client.default_headers}, client.base_url
         headers = {name.lower(): value for name, value in given.items() if isinstance(value, str)}
-        return _Client(http, str(client.base_url).rstrip("/"), headers)
+        if url.userinfo:
+            headers["authorization"] = f"Basic {base64.b64encode(f'{url.username}:{url.password}'.encode()).decode()}"
+        proxies = {} if proxy_bypass(url.netloc.decode()) else getproxies()
+        proxy = proxies.get(url.scheme) or proxies.get("all")
+        if proxy and "://" not in proxy:
+            proxy = f"http://{proxy}"
+        return _Client(str(url.copy_with(userinfo=b"")).rstrip("/"), headers, proxy, tls)
+
+
+def _new_session(client: _Client) -> "aiohttp.ClientSession":
+    import aiohttp
+
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(ssl=client.tls, limit=_MOST_CONNECTIONS, keepalive_timeout=_KEEP_ALIVE_SECONDS),
+        timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=SILENCE_SECONDS),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        proxy=client.proxy,
+    )
 
 
 def stream_interrupted(title: str) -> ModelError:
@@ -143,11 +170,13 @@ def stream_interrupted(title: str) -> ModelError:
 _HAS_ARGUMENTS = re.compile(rb'"(?:input|arguments)": ?\{')
 
 
-def _parsed(lines: list[bytes]) -> list[JsonObject]:
+def _parsed(lines: bytes) -> list[JsonObject]:
     # Every provider puts an event's JSON on one line, and names its type there too.
-    events = [line[5:] for line in lines if line.startswith((b"data: {", b"data:{"))]
+    events = [line[5:] for line in lines.split(b"\n") if line.startswith((b"data: {", b"data:{"))]
     # Some servers send a call's arguments as an object and not as text, and their numbers must not be rounded.
-    return [orjson.loads(quote_inexact(each.decode()) if _HAS_ARGUMENTS.search(each) else each) for each in events]
+    if _HAS_ARGUMENTS.search(lines):
+        return [orjson.loads(quote_inexact(each.decode()) if _HAS_ARGUMENTS.search(each) else each) for each in events]
+    return list(map(orjson.loads, events))
 
 
 def _encoded(body: JsonObject) -> bytes:

@@ -1,6 +1,7 @@
 """The clients that follow a conversation, and what they are told that is not stored."""
 
 import asyncio
+import math
 from collections.abc import Callable
 
 from tabwire.protocol.frames import Delta, Events, HubFrame, Progress, Streaming
@@ -8,6 +9,9 @@ from tabwire.store.logs import Commit
 from tabwire.values import Json
 
 Subscriber = Callable[[HubFrame], None]
+
+_DELTA_SECONDS = 0.03
+"""A streaming reply is sent at most this often, which is still smooth to the eye."""
 
 
 class Subscribers:
@@ -17,6 +21,8 @@ class Subscribers:
         """Each follower, and the sequence number that it has been told up to."""
         self._texts: dict[tuple[str, str], list[str]] = {}
         self._unsent: dict[tuple[str, str], int] = {}
+        self._deltas_due: asyncio.Handle | None = None
+        self._deltas_sent_at = -math.inf
         self._progress: dict[str, Progress] = {}
         self._calls: dict[str, Streaming] = {}
 
@@ -38,6 +44,7 @@ class Subscribers:
     def tell(self, commit: Commit) -> None:
         if not commit.events:
             return
+        self._send_deltas()  # Text that came before these events must not arrive after them.
         self._progress.clear()
         for follower, after in list(self.followers.items()):
             self.followers[follower] = commit.seq
@@ -48,11 +55,14 @@ class Subscribers:
         return Events.model_construct(conversation=self._conversation, after=after, seq=seq, events=events)
 
     def write(self, run: str, message: str, text: str) -> None:
-        """Add to a reply. What arrives in one turn of the event loop goes out as one frame."""
+        """Add to a reply. Text after a pause goes out at once, and text that follows it closely is gathered."""
         self._progress.pop(run, None)
         parts = self._texts.setdefault((run, message), [])
         if not self._unsent:
-            asyncio.get_running_loop().call_soon(self._send_deltas)
+            loop = asyncio.get_running_loop()
+            self._deltas_due = loop.call_later(
+                max(self._deltas_sent_at + _DELTA_SECONDS - loop.time(), 0), self._send_deltas
+            )
         self._unsent.setdefault((run, message), len(parts))
         parts.append(text)
 
@@ -64,6 +74,7 @@ class Subscribers:
             self.send(self._delta((run, message), [], reset=True))
 
     def write_call(self, call: Streaming) -> None:
+        self._send_deltas()
         self._calls[call.id] = call
         self.send(call)
 
@@ -78,6 +89,9 @@ class Subscribers:
         self.send(self._progress[run])
 
     def _send_deltas(self) -> None:
+        if self._deltas_due:
+            self._deltas_due.cancel()
+            self._deltas_due, self._deltas_sent_at = None, asyncio.get_running_loop().time()
         unsent, self._unsent = self._unsent, {}
         for key, start in unsent.items():
             self.send(self._delta(key, self._texts[key][start:], reset=start == 0))

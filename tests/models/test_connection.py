@@ -1,0 +1,42 @@
+"""How a request reaches its provider."""
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
+
+from tabwire.models.connection import Connection, Provider
+
+
+@pytest.fixture
+async def server(monkeypatch):
+    """It answers with one event that describes the request, whether it is asked as a provider or as a proxy."""
+
+    async def describe(request):
+        told = {"target": request.raw_path, "authorization": request.headers["authorization"]}
+        return web.Response(body=b"data: " + web.json_response(told).body, content_type="text/event-stream")
+
+    for name in ("http_proxy", "all_proxy", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.upper(), raising=False)
+    async with RawTestServer(describe) as started:
+        yield f"127.0.0.1:{started.port}"
+
+
+async def ask(base_url):
+    connection = Connection(Provider("own", "openai", "key", base_url), "a setting")
+    try:
+        [event] = [event async for events in connection.events("/chat", {}, {}) for event in events]
+        return event
+    finally:
+        await connection.close()
+
+
+async def test_the_environments_proxy_is_used_except_for_the_hosts_in_no_proxy(server, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", server)
+    assert await ask(f"http://{server}/v1") == {"target": f"http://{server}/v1/chat", "authorization": "Bearer key"}
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    assert (await ask(f"http://{server}/v1"))["target"] == "/v1/chat"
+
+
+async def test_a_password_in_the_address_is_sent_as_basic_authentication(server):
+    assert (await ask(f"http://user:p%40ss@{server}/v1"))["authorization"] == "Basic dXNlcjpwQHNz"
