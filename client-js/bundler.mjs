@@ -65,7 +65,7 @@ export function bundlerInto(folder) {
   /**
    * Takes esbuild's options. Sources are relative to client-js. `plugins: []` gives CSS files in place of text.
    * `smallest` adds a pass of terser, which is slower than esbuild and saves a further 3 to 4% after gzip.
-   * It also shortens the properties that `privateNames` matches, unless the platform has one of that name.
+   * `privateNames` is terser's option for the properties that it may shorten.
    * With `inMemory` nothing is written.
    */
   async function bundle({
@@ -96,8 +96,8 @@ export function bundlerInto(folder) {
     const terser = () => ({
       module: true,
       ecma: 2020,
-      compress: { passes: 2 },
-      mangle: { properties: privateNames ? { regex: privateNames } : false },
+      compress: { passes: 3 },
+      mangle: { properties: privateNames ?? false },
     });
     const finished = async ({ text, contents }) => (smallest ? (await minify(text, terser())).code : contents);
     await Promise.all(result.outputFiles.map(async (file) => emit(file.path, await finished(file))));

@@ -10,9 +10,11 @@ const source = join(import.meta.dirname, "src");
  */
 async function privateNames(folders) {
   const lists = await Promise.all(
-    folders.map(async (folder) => (await readdir(join(source, folder))).map((file) => join(source, folder, file))),
+    folders.map(async (folder) =>
+      (await readdir(join(source, folder), { recursive: true })).map((file) => join(source, folder, file)),
+    ),
   );
-  const files = lists.flat().filter((file) => file.endsWith(".ts"));
+  const files = lists.flat().filter((file) => /\.tsx?$/.test(file));
   const texts = await Promise.all(files.map((file) => readFile(file, "utf8")));
   const code = texts.join("\n").replace(/\/\*.*?\*\/|^ *\/\/ [^\n]*/gms, "");
   const declared = /\bprivate (?:readonly |async |get )*(\w+)/g;
@@ -61,7 +63,8 @@ export async function bundleWithParts(bundle, { name, entry, folders, plugins = 
     entryPoints: { [name]: entry },
     outdir: "sdk",
     smallest: true,
-    privateNames: await privateNames(folders),
+    // All of the script's code has been searched, so a name that the platform has too is known not to be used as that.
+    privateNames: { regex: await privateNames(folders), builtins: true },
     plugins: [partsApart, ...plugins],
     // A field with no first value then needs no declaration.
     tsconfigRaw: { compilerOptions: { useDefineForClassFields: false } },
@@ -94,7 +97,14 @@ export async function bundleWithSharingPart(bundle, { name, entry }) {
     },
   };
   const contents = handingOver(`./${name}.js`);
-  await bundle({ stdin: { contents }, entryNames: name, outdir: "sdk", smallest: true, plugins: [fromMemory] });
+  await bundle({
+    stdin: { contents },
+    entryNames: name,
+    outdir: "sdk",
+    smallest: true,
+    privateNames: { regex: await privateNames(["."]) },
+    plugins: [fromMemory],
+  });
   await bundle({
     stdin: { contents: texts.get(part) },
     entryNames: basename(part, ".js"),

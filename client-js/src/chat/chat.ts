@@ -353,7 +353,7 @@ export class Chat {
   private link(): { connection: Connection; store: ChatStore } {
     if (this.linked) return this.linked;
     const { hub, connection: own } = this.options;
-    if (!own && !hasPage()) throw new HubError("offline", "Outside a browser, a chat needs a connection of your own.");
+    if (!own && !hasPage()) throw new HubError("offline", "Outside a browser, a chat needs a connection.");
     const connection = (typeof own === "function" ? own() : own) ?? connectionTo({ hub });
     const store = new ChatStore(connection, { ...this.options, language: () => this.language.tag });
     store.subscribe(() => this.listeners.tell());

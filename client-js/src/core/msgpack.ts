@@ -146,7 +146,7 @@ export function decode(bytes: Uint8Array): unknown {
     if (tag >= 0xde) return map(length(tag - 0xdd));
     if (tag >= 0xdc) return array(length(tag - 0xdb));
     if (tag >= 0xd9) return string(length(tag - 0xd9));
-    throw new TypeError(`The hub sent MessagePack type 0x${tag.toString(16)}, which is no JSON value.`);
+    throw new TypeError(`MessagePack type ${tag} is no JSON value.`);
   }
 
   return read();
