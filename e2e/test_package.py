@@ -100,3 +100,9 @@ def test_the_wheels_tarball_works_in_the_manuals_vite_apps(tmp_path, context, si
         expect(page.get_by_text("Added.")).to_be_visible()
         expect(page.get_by_role("heading", name="Count: 5")).to_be_visible()
         assert '"count":5' in provider.requests[-1].results[1].replace(" ", "")
+        # Each language is a chunk of the app's own bundle, which is fetched once the page asks for it.
+        [german] = [path for path, content in site.files.items() if b"Genehmigen" in content]
+        assert german not in site.requested
+        page.evaluate("document.documentElement.lang = 'de'")
+        expect(page.get_by_role("button", name="Senden")).to_be_visible()
+        site.requested.clear()
