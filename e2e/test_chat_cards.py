@@ -84,7 +84,7 @@ def test_a_stale_card_says_what_changed_and_an_allowed_command_is_not_asked_agai
     expect(button(page, "Approve")).to_be_visible()
     page.evaluate("set(42)")
     button(page, "Approve").click()
-    shows(page, "count was 0, and is now 42")
+    shows(page, "Count was 0, and is now 42")
     button(page, "Approve").click()
     shows(page, "Add a number")
     button(page, "Allow for this conversation").click()
