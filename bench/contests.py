@@ -14,7 +14,7 @@ _SMALL, _LARGE = {"tools": 10, "messages": 2}, {"tools": 100, "messages": 40}
 _TURNS = {  # The job, and each contender's turns in a lane: enough for a second or more.
     "turns_small": ({"lanes": 32, **_SMALL}, {"Tabwire": 16, "AI SDK": 8, "CopilotKit": 4, "pydantic-ai": 1}),
     "turns_large": ({"lanes": 32, **_LARGE}, {"Tabwire": 5, "AI SDK": 4, "CopilotKit": 2, "pydantic-ai": 1}),
-    "turn_alone": ({"lanes": 1, **_SMALL}, {"Tabwire": 100, "AI SDK": 100, "CopilotKit": 40, "pydantic-ai": 10}),
+    "turn_alone": ({"lanes": 1, **_SMALL}, {"Tabwire": 60, "AI SDK": 60, "CopilotKit": 40, "pydantic-ai": 10}),
     "turns_paced": ({"lanes": 32, "order": "paced", **_SMALL}, {"Tabwire": 1, "AI SDK": 1, "CopilotKit": 1}),
 }
 

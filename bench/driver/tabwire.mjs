@@ -27,7 +27,8 @@ class Page {
     this.socket.on("close", (code, reason) => assert(this.closing, `The hub closed a socket: ${code} ${reason}`));
     await once(this.socket, "open");
     this.send({ type: "hello", version: 1, instance: randomUUID(), load: randomUUID(), token, ...FEATURES });
-    this.token = (await this.next("welcome")).token ?? token;
+    const welcome = await this.next("welcome");
+    [this.token, this.batches] = [welcome.token ?? token, welcome.batch];
     return this;
   }
 
@@ -40,7 +41,9 @@ class Page {
 
   /** As in the SDK, the frames of one task go in one message. */
   send(frame) {
-    if (this.unsent.push(frame) === 1) process.nextTick(() => queueMicrotask(() => this.flush()));
+    this.unsent.push(frame);
+    if (!this.batches) this.flush();
+    else if (this.unsent.length === 1) process.nextTick(() => queueMicrotask(() => this.flush()));
   }
 
   flush() {
