@@ -137,7 +137,7 @@ def test_a_forms_leftovers_and_hidden_inputs_are_shown_and_a_change_asks_again(p
         expect(card(page)).to_contain_text(words)
     page.evaluate("order.account.value = 'OTHER-9'")
     button(page, "Approve").click()
-    expect(card(page)).to_contain_text('account was "ACME-7", and is now "OTHER-9".')
+    expect(card(page)).to_contain_text("account was ACME-7, and is now OTHER-9.")
     assert page.evaluate("sent") == []
     button(page, "Edit").click()
     button(page, "Clear note").click()

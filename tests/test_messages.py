@@ -169,7 +169,7 @@ def test_channels_have_each_text_and_word_cards_as_the_chat_does(language):
 
 
 def test_what_the_sdk_says_of_a_call_gets_a_key():
-    source = (ROOT / "client-js/src/app/runner.ts").read_text()
+    source = "".join((ROOT / f"client-js/src/app/{name}.ts").read_text() for name in ("runner", "undoing"))
     for message in fixed_messages():
         assert all(part in source for part in message.removesuffix(".").split(" left ")), message
         assert with_key(f"{message[:1]}{message[1:]}").key == message.key

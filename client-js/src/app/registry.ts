@@ -138,7 +138,8 @@ export class Registry {
 
   /** An undo is offered only while its command is. */
   recheckUndos(): void {
-    this.undos.keepOnly(new Set(this.open ? [...this.registrations].map(({ command }) => ownerOf(command)) : []));
+    const owners = [...this.registrations].map(({ command }) => ownerOf(command));
+    this.undos.withdraw(this.undos.writes.filter(({ owner }) => !this.open || !owners.includes(owner)));
   }
 
   setAside(command: string, reason: string): void {

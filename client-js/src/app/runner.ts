@@ -2,7 +2,6 @@
 
 import type { Connection } from "../core/client";
 import { messageOf } from "../core/errors";
-import { serialise } from "../core/json";
 import type { Ack, Cancel, Invoke, Result } from "../protocol";
 import { argumentsFor, type CallContext, type Untyped } from "./command";
 import { navigationApi, watchNavigation, watchRouter } from "./navigation";
@@ -38,8 +37,8 @@ interface Job {
   timer?: ReturnType<typeof setTimeout>;
   /** What its handler gets. */
   args?: Untyped;
-  /** For an undo: what it would overwrite. */
-  obstacle?: () => unknown;
+  /** For an undo: why it cannot start now. */
+  undoRefusal?: () => Outcome | undefined;
   /** What its handler came to, while the result waits for a router or a render. */
   outcome?: Outcome;
 }
@@ -205,7 +204,7 @@ export class Runner {
     const { undo } = invoke;
     if (undo) {
       const undoing = await import("./undoing");
-      job.obstacle = () => undoing.obstacle(app.undos, undo, invoke.call, invoke.arguments);
+      job.undoRefusal = () => undoing.refusal(app, undo, invoke, this.connection.valueBytes);
       return () => undoing.undo(app.undos, undo, () => settled(app));
     }
     const command = app.command(invoke.command);
@@ -221,10 +220,8 @@ export class Runner {
     app.flush();
     const command = app.command(invoke.command);
     if (invoke.undo) {
-      if (!app.open || !app.undos.offers(invoke.undo)) return notRun("The page can no longer undo this call.");
-      const touched = job.obstacle?.();
-      const { value } = serialise(touched, this.connection.valueBytes / 2);
-      if (touched) return { ...notRun("Something has changed since."), value };
+      const refusal = job.undoRefusal?.();
+      if (refusal) return refusal;
     } else if (!command) {
       return notRun(`The app no longer offers ${invoke.command}.`);
     } else if (invoke.seen !== undefined && app.state.changedSince(command.dependsOn ?? [], invoke.seen, taken)) {

@@ -1,18 +1,29 @@
 /** Takes a call back, unless that would overwrite something done since. It is fetched at the first Undo. */
 
-import { same } from "../core/json";
-import type { Touched, UndoTerms } from "../protocol";
+import { same, serialise } from "../core/json";
+import type { Invoke, Touched, UndoTerms } from "../protocol";
+import type { Registry } from "./registry";
 import type { Undos, Write } from "./undos";
 
+const find = ({ writes }: Undos, call: string) => writes.find((write) => write.call === call);
+
+/** The result to give if the undo of `call` must not start. `bytes` is the most that a result may hold. */
+export function refusal({ open, undos }: Registry, call: string, invoke: Invoke, bytes: number) {
+  const status = "not_run" as const;
+  if (!open || !find(undos, call)?.steps.length) return { status, message: "The page can no longer undo this call." };
+  const touched = obstacle(undos, call, invoke.call, invoke.arguments);
+  return touched && { status, message: "Something has changed since.", value: serialise(touched, bytes / 2).value };
+}
+
 /** What stands in the way of undoing this call and those that go with it, unless the person has accepted just that. */
-export function obstacle(
+function obstacle(
   undos: Undos,
   call: string,
   id: string,
   { together = [], overwrite }: Partial<UndoTerms>,
 ): Touched | undefined {
   const isOurs = (write: Write) => write.call === call || together.includes(write.call);
-  const first = undos.find(call) as Write;
+  const first = find(undos, call) as Write;
   if (overwrite && first.accepted === overwrite) return undefined;
   const ours = undos.writes.filter((write) => isOurs(write) && write.steps.length);
   const later = new Set<string>();
@@ -38,7 +49,7 @@ export function obstacle(
 
 /** `settled` waits for the app to show a change. */
 export async function undo(undos: Undos, call: string, settled: () => Promise<unknown>): Promise<void> {
-  const write = undos.find(call) as Write;
+  const write = find(undos, call) as Write;
   const touching = laterTouching(undos, write);
   const later = undos.writes.slice(undos.writes.indexOf(write) + 1);
   const touchedOf = undos.watch(later);

@@ -44,10 +44,6 @@ export class Undos {
 
   constructor(private readonly app: Registry) {}
 
-  offers(call: string): boolean {
-    return !!this.find(call)?.steps.length;
-  }
-
   /** Call this before a handler starts, and the returned function once it has ended. */
   track(call: string, command: Command, steps: UndoStep[]): () => void {
     const touchedOf = this.watch(this.writes.slice(-WRITES_WATCHED));
@@ -68,18 +64,9 @@ export class Undos {
     };
   }
 
-  /** Withdraws the offers of the commands that are no longer registered. */
-  keepOnly(owners: Set<unknown>): void {
-    this.withdraw(this.writes.filter(({ owner }) => !owners.has(owner)));
-  }
-
   clear(): void {
     this.writes = [];
     this.withdrawn = [];
-  }
-
-  find(call: string): Write | undefined {
-    return this.writes.find((write) => write.call === call);
   }
 
   withdraw(writes: Write[]): void {

@@ -253,9 +253,8 @@ export class Chat {
 
   /** The large value that a key of a call's `handles`, or its `result_handle`, stands for. */
   readHandle = async (handle: string): Promise<unknown> => {
-    const { waiting, receipts, conversation: open = "" } = this.state;
-    const has = (call: Call) => Object.hasOwn(call.handles, handle) || call.result_handle === handle;
-    const { conversation = open } = waiting.find(has) ?? receipts.find(({ call }) => has(call)) ?? {};
+    const { conversation = "" } =
+      this.state.waiting.find(({ handles }) => Object.hasOwn(handles, handle)) ?? this.state;
     return this.request({ type: "read_handle", conversation, handle });
   };
 

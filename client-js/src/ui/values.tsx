@@ -84,7 +84,7 @@ function columnsOf(items: unknown[]): string[] | undefined {
 }
 
 function Rows({ value, schema = {}, columns, ...rest }: ValueProps & { columns: string[] }) {
-  const [items, more] = useFirst(value as Record<string, unknown>[]);
+  const [items, more] = useFirst(value as Record<string, unknown>[], 5);
   const labels = labelsOf(itemOf(schema, 0, rest.root), columns, rest.root);
   const cells = (item: Record<string, unknown>) =>
     columns.map((key) => Object.hasOwn(item, key) && <Value key={key} {...rest} value={item[key]} />);
