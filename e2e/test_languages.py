@@ -123,6 +123,15 @@ def test_a_card_on_a_phone(browser, cleanup, site, hub, provider, tmp_path, lang
     shows(page, "OK")
 
 
+def test_a_negative_number_keeps_its_sign_in_front_in_arabic(page, site, hub, provider):
+    provider.script(call("add", n=-2))
+    visit(page, site, hub)
+    speak(page, "ar")
+    write(page, "الرسالة", "Minus two")
+    button(page, "تعديل").click()
+    expect(page.get_by_label("Amount")).to_have_css("direction", "ltr")
+
+
 def test_with_websockets_blocked_a_deployed_hub_has_words_for_a_customer(page, site, hub):
     deployed = "http://hub.test"
     page.route(
