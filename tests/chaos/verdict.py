@@ -45,6 +45,7 @@ def judge(database_url, seen):
     ran = {start["args"]["token"]: start["args"] for start in seen["starts"]}
     approved = set(map(key, seen["approvals"]))
     by_token = {call["arguments"].get("token"): call for call in calls.values()}
+    by_token.pop(None, None)  # An undo is a call too, with no arguments.
     undone = Counter(seen["undos"])
     ruled = [start for start in writes if start["name"] in RULED]
     asking = [start for start in writes if start["name"] in ASKING]

@@ -131,7 +131,7 @@ async function live(number: number): Promise<void> {
     while (!page.connection.welcome) await sleep(15);
     const storage = { browser, tab: memoryShelf() };
     const caller = new Connection({ hub: "http://hub", transport: faulty(settings.hubs, random), storage, token });
-    for (let round = 0; !weather.calm && !seen.stuck.length; round++, await sleep(random() * 1_000)) {
+    for (let round = 0; !weather.calm && !seen.stuck.length; round++, await sleep(random() * 200)) {
       const tab = page.connection.welcome?.tab;
       const made = tab ? burst(caller, `${tab}/till`, `d${number}.${round}`, random) : Promise.resolve([]);
       const ids = await Promise.race([made, sleep(STUCK_MS).then(() => undefined)]);
@@ -140,7 +140,7 @@ async function live(number: number): Promise<void> {
     }
   }
 
-  const calling = number % 2 ? callDirectly() : undefined;
+  const calling = callDirectly();
   for (let round = 0; !weather.calm && !seen.stuck.length; round++) {
     while (!page.chat.state.loaded) await sleep(15);
     for (let turn = 0; turn < 8 && !weather.calm; turn++) await say(`work ${number}.${round}.${turn}`, random() < 0.9);

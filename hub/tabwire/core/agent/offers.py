@@ -17,7 +17,7 @@ from tabwire.core.conversations.state import State
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import BUILT_IN, Bot
 from tabwire.core.pairing.declarations import Command, command_of
-from tabwire.core.pairing.groups import Groups, has_had_several
+from tabwire.core.pairing.groups import Groups, names_with_several
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.tools import handles
 from tabwire.core.tools.authority import available
@@ -27,6 +27,8 @@ from tabwire.core.tools.tool import Bound, Toolsets, bind
 from tabwire.person import Person
 from tabwire.schema import portable_name
 from tabwire.values import Json
+
+_FIXED_KEPT = 256
 
 _Key = tuple[str, str, str]
 """A command's origin, app and name."""
@@ -72,6 +74,8 @@ class Offering:
         self._groups = groups
         self._known: WeakKeyDictionary[Conversation, _Known] = WeakKeyDictionary()
         self._hooks = hooks
+        self._fixed: dict[tuple[object, ...], tuple[Bot, Person, dict[str, Bound]]] = {}
+        """The tools of bots whose bindings are all fixed. Each entry holds its bot, so that its id is not reused."""
 
     async def unavailable(self, conversation: Conversation, bot: Bot, person: Person) -> frozenset[str]:
         """A faster `offers().unavailable`. Only the built-in bot can have unavailable tools."""
@@ -85,19 +89,28 @@ class Offering:
         if bot is BUILT_IN:
             return self._built_in(conversation, person)
         await self._refresh(conversation, bot, person)
+        several, has_browser = names_with_several(conversation), conversation.header.kind != "run"
+        known = self._fixed.get(key := (id(bot), person.user, has_browser, several))
+        if known and known[1] == person:
+            return Offers(dict(known[2]))
         tools: dict[str, Bound] = {}
+        fixed = True
         taken = {binding.alias for binding in bot.bindings if binding.alias}
         for binding in bot.bindings:
             toolset = self._toolsets.of(binding.tool)
-            if toolset is None or (toolset.needs_browser and conversation.header.kind == "run"):
+            if toolset is None or (toolset.needs_browser and not has_browser):
                 continue
+            fixed &= toolset.is_fixed(binding)
             if binding.refusal_for(person, "") is None and (
                 tool := await toolset.offered(conversation, binding, bot, person)
             ):
                 alias = binding.alias or portable_name(tool.name, taken)
                 taken.add(alias)
-                several = tool.app is not None and has_had_several(conversation, tool.app)
-                tools[alias] = bind(alias, binding, tool, several)
+                tools[alias] = bind(alias, binding, tool, tool.app in several)
+        if fixed:
+            if len(self._fixed) >= _FIXED_KEPT:
+                self._fixed.clear()
+            self._fixed[key] = bot, person, dict(tools)
         return Offers(tools)
 
     async def for_model(self, conversation: Conversation, bot: Bot, person: Person) -> Offers:
@@ -131,7 +144,7 @@ class Offering:
                     known.commands[key] = alias, live[key]
                     known.aliases.add(alias)
                     _OFFERED.set(conversation, [*key[:2], live[key].raw], alias)
-        several = {app for _, app, _ in known.commands if has_had_several(conversation, app)}
+        several = names_with_several(conversation)
         tools = {
             alias: _bound_command(alias, origin, app, command, app in several)
             for (origin, app, _), (alias, command) in known.commands.items()

@@ -149,6 +149,9 @@ class Commands(Toolset):
         seen = self._catalog.find(name, command, origins) if person.local else None
         return declared_tool(name, seen.declaration) if seen else None
 
+    def is_fixed(self, binding: Binding) -> bool:
+        return binding.declared is not None
+
     async def offered(self, conversation: Conversation, binding: Binding, bot: Bot, person: Person) -> Tool | None:
         """A command stays on offer while its tab is away: a run that is replayed meanwhile must still find it."""
         if person.is_sender or binding.declared:

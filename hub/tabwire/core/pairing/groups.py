@@ -33,8 +33,8 @@ def members(conversation: Conversation, name: str, origins: Sequence[str]) -> li
     return [member for member in conversation.state.members if matches_app(member, name, origins)]
 
 
-def has_had_several(conversation: Conversation, name: str) -> bool:
-    return bool(_SEVERAL.get(conversation, name))
+def names_with_several(conversation: Conversation) -> frozenset[str]:
+    return frozenset(name for name, several in _SEVERAL.all(conversation).items() if several)
 
 
 class Groups:

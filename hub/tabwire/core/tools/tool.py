@@ -240,6 +240,10 @@ class Toolset(ABC):
     async def find(self, binding: Binding, bot: Bot, person: Person) -> Tool | None:
         """The bound tool, or None if it does not exist or is not for this person."""
 
+    def is_fixed(self, binding: Binding) -> bool:
+        """Whether the tool that is offered follows from the binding and the person alone."""
+        return False
+
     async def offered(self, conversation: Conversation, binding: Binding, bot: Bot, person: Person) -> Tool | None:
         """The bound tool as this conversation has it, which may be an earlier version."""
         return await self.find(binding, bot, person)
