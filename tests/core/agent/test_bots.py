@@ -145,6 +145,20 @@ def test_a_binding_holds_only_on_its_origins(with_bot, provider):
         chat.decide("pair", asked, app=tab.app_id("map"))
 
 
+def test_a_bots_saved_commands_are_offered_to_each_person_by_their_own_roles(start_hub, open_tab, provider):
+    bindings = [
+        {"tool": f"command:map/{name}", "declared": {"name": name}, "roles": roles}
+        for name, roles in (("draw", []), ("erase", ["editor"]))
+    ]
+    hub = start_hub(load=[{"name": "bot", "bindings": bindings}])
+    visitor = open_tab(hub).chat("bot")
+    visitor.say()
+    owners = hub.api.post("/conversations", json={"bot": "bot"}).json()["conversation"]["id"]
+    hub.api.post(f"/conversations/{owners}/messages?wait=30", json={"text": "Go."}).raise_for_status()
+    visitor.say()
+    assert [list(request.tools) for request in provider.requests] == [["draw"], ["draw", "erase"], ["draw"]]
+
+
 def test_a_large_result_goes_to_another_app_by_its_handle(hub, open_tab, provider):
     tab = open_tab(hub)
     tab.declare("table", command("rows", lambda _: {"rows": ROWS}))

@@ -34,7 +34,7 @@ _Key = tuple[str, str, str]
 """A command's origin, app and name."""
 _OFFERED = Fact[list[Json]]("tool")
 """The origin, app and declaration of each command that the built-in bot has offered, by its alias."""
-_READ_RESULT = bind(READ_RESULT.name, Binding(tool=READ_RESULT.ref), READ_RESULT)
+_READ_RESULT = bind(READ_RESULT.name, Binding.model_construct(tool=READ_RESULT.ref), READ_RESULT)
 
 
 @dataclass(frozen=True, slots=True)

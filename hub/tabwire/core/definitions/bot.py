@@ -76,16 +76,16 @@ class Bot(Definition):
     state_on: StateOn | None = None
     retention: Duration | None = None
     """By default the hub's."""
-    usage: Usage = Usage()
+    usage: Usage = Usage.model_construct()
     max_tools: int | None = Field(None, ge=2)
     """With more tools than this, or than its model takes, the model is shown those that suit the message."""
     embedding_model: str | None = Field(None, max_length=500)
     """For finding tools and memories: a model that fastembed loads, or `openai:<model>`."""
-    memory: MemorySettings = MemorySettings()
+    memory: MemorySettings = MemorySettings.model_construct()
     web_search: WebSearch | None = None
-    options: Options = Options()
+    options: Options = Options.model_construct()
     """The mode and options of a message that gives none."""
-    allow: Allow = Allow()
+    allow: Allow = Allow.model_construct()
 
     def locked_variables(self) -> set[str]:
         """What a binding sets, and what chooses the state, is locked without being marked."""

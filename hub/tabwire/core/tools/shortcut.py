@@ -9,7 +9,7 @@ from tabwire.core.tools.tool import Bound
 from tabwire.protocol.shapes import Call
 from tabwire.values import JsonObject
 
-_NOT_STORED = Call(id="", run="", batch="", tool="", name="", title="", status="queued")
+_NOT_STORED = Call.model_construct(id="", run="", batch="", tool="", name="", title="", status="queued")
 
 
 class Shortcut:

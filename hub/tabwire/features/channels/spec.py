@@ -54,9 +54,9 @@ class Channel(Definition):
     kind: Literal["channel"] = "channel"
     type: Literal["webhook", "whatsapp"] = "webhook"
     bot: Name | None = None
-    webhook: Webhook = Webhook()
-    whatsapp: WhatsApp = WhatsApp()
-    texts: Texts = Texts()
+    webhook: Webhook = Webhook.model_construct()
+    whatsapp: WhatsApp = WhatsApp.model_construct()
+    texts: Texts = Texts.model_construct()
 
     def missing(self) -> list[str]:
         """The settings that it needs for real traffic, and lacks."""

@@ -4,8 +4,6 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import regex
-
 from tabwire.errors import TooLarge
 from tabwire.features.evals.results import MadeCall
 from tabwire.features.evals.spec import TYPES, Expected, is_operator
@@ -46,6 +44,8 @@ def _holds(name: str, operand: Json, value: Json) -> bool:
     if name == "$contains":
         return isinstance(value, str) and operand in value
     if name == "$pattern":
+        import regex  # A hub starts sooner without it.
+
         try:
             return isinstance(value, str) and bool(regex.search(operand, value, timeout=_PATTERN_SECONDS))
         except TimeoutError:
