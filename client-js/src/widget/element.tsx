@@ -231,17 +231,9 @@ function keepKeyInside(event: Event): void {
   event.stopImmediatePropagation();
   const { type, key, code, keyCode, isComposing, repeat, shiftKey, ctrlKey, altKey, metaKey } = event as KeyboardEvent;
   const held = { shiftKey, ctrlKey, altKey, metaKey };
-  // The copy is not composed, so it stays in the shadow root.
-  const copy = new KeyboardEvent(type, {
-    ...held,
-    key,
-    code,
-    keyCode,
-    isComposing,
-    repeat,
-    bubbles: true,
-    cancelable: true,
-  });
+  // The copy is not composed, so it stays in the shadow root. It is a plain event: Firefox composes every KeyboardEvent.
+  const copy = new Event(type, { bubbles: true, cancelable: true });
+  Object.assign(copy, held, { key, code, keyCode, isComposing, repeat });
   if (!target?.dispatchEvent(copy)) event.preventDefault();
 }
 
