@@ -1,6 +1,7 @@
 /** `tabwire/headless` and /sdk/headless.js. Our own chat imports nothing else from this folder. */
 
 export { HubError } from "../core/errors";
+export { toJson } from "../core/numbers";
 export type { Labels } from "../i18n/translator";
 export { type Chat, type ChatOptions, createChat, type UndoOptions } from "./chat";
 export type { StreamingCall } from "./live";

@@ -41,6 +41,12 @@ function marked(_: string, value: unknown): unknown {
   return large ? MARK + (value as number).toExponential() : value;
 }
 
+/**
+ * Like `JSON.stringify`, but it writes a `bigint` with every digit, where that would throw.
+ *
+ * @example
+ * payload.textContent = toJson(call.arguments, 2);
+ */
 export function toJson(value: unknown, indent?: number): string {
   return JSON.stringify(value, marked, indent)?.replace(new RegExp(`"${MARK}([^"]+)"`, "g"), "$1");
 }
