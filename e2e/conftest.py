@@ -1,6 +1,7 @@
 """A real Chromium, and sites to open in it. Every `*.test` host name leads to this machine, and no other resolves."""
 
 import os
+import re
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -13,6 +14,17 @@ from playwright.sync_api import expect, sync_playwright
 from tests.hubs import PATIENCE
 
 expect.set_options(timeout=PATIENCE * 1000)
+
+# Firefox takes no wildcard, so its tests' host names are listed. No other name resolves.
+FIREFOX = {
+    "network.dns.localDomains": "one.test,parent.test,child.test",
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--firefox", metavar="PATH", help="Use this Firefox in place of Chromium, as make test-wide does.")
 
 
 @pytest.fixture(scope="module")
@@ -32,9 +44,14 @@ def launch_options():
 
 
 @pytest.fixture(scope="module")
-def browser(playwright, launch_options):
-    with playwright.chromium.launch(**launch_options) as chromium:
-        yield chromium
+def browser(playwright, launch_options, pytestconfig):
+    if path := pytestconfig.getoption("--firefox"):
+        # The channel selects WebDriver BiDi, which needs no patched browser.
+        launched = playwright.firefox.launch(channel="moz-firefox", executable_path=path, firefox_user_prefs=FIREFOX)
+    else:
+        launched = playwright.chromium.launch(**launch_options)
+    with launched:
+        yield launched
 
 
 @pytest.fixture
@@ -44,7 +61,8 @@ def context(browser):
     with browser.new_context(viewport={"width": 1360, "height": 860}) as profile:
         profile.on("weberror", lambda raised: errors.append(raised.error))
         yield profile
-    assert errors == []
+    # Firefox reports a socket that fails or is cut off as if it were an uncaught error.
+    assert [error for error in errors if not re.search(r"connection to (the server at )?ws://", error.message)] == []
 
 
 @pytest.fixture

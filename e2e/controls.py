@@ -12,3 +12,9 @@ def press(within, name):
 def say(page, text):
     page.get_by_role("textbox", name="Message").fill(text)
     press(page, "Send")
+
+
+def retype(field, text):
+    """Key by key, because over WebDriver BiDi `fill` adds to what a number field holds."""
+    field.clear()
+    field.press_sequentially(text)

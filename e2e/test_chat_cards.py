@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from e2e.chat_pages import assert_accessible, box, button, declare, shows, visit
-from e2e.controls import say
+from e2e.controls import retype, say
 from tests.provider import call
 
 POINT = {"type": "object", "properties": {"lat": {"type": "number"}, "lon": {"type": "number"}}}
@@ -39,10 +39,10 @@ def test_a_card_survives_a_reload_and_runs_the_edited_arguments_which_can_be_und
     page.get_by_text("Raw JSON").click()
     shows(page, '"n": 2')
     button(page, "Edit").click()
-    page.get_by_label("Amount").fill("500")
+    retype(page.get_by_label("Amount"), "500")
     button(page, "Approve").click()
     expect(page.get_by_role("alert")).to_contain_text("100")
-    page.get_by_label("Amount").fill("7")
+    retype(page.get_by_label("Amount"), "7")
     button(page, "Approve").press("Enter")
     shows(page, "Done.")
     expect(box(page)).to_be_focused()

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from e2e.chat_pages import CHAT, assert_accessible, box, button, declare, shows, visit
-from e2e.controls import say
+from e2e.controls import retype, say
 from e2e.studio import sign_in
 from tests.features.plugins.apis import Api, bot, plugin, publish
 from tests.manual import ROOT
@@ -42,10 +42,10 @@ def test_a_64_bit_id_is_shown_edited_run_and_returned_exactly(page, site, hub, p
     button(page, "Edit").click()
     number = page.get_by_role("spinbutton")
     expect(number).to_have_value(str(ID))
-    number.fill("1234567890123456789012345")
+    retype(number, "1234567890123456789012345")
     button(page, "Approve").click()
     expect(card(page)).to_contain_text("cannot be carried exactly")
-    number.fill("1234567890123456789")
+    retype(number, "1234567890123456789")
     button(page, "Approve").click()
     shows(page, "Done.")
     assert page.evaluate("given") == ["1234567890123456789"]
