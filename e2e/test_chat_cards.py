@@ -43,7 +43,9 @@ def test_a_card_survives_a_reload_and_runs_the_edited_arguments_which_can_be_und
     button(page, "Approve").click()
     expect(page.get_by_role("alert")).to_contain_text("100")
     retype(page.get_by_label("Amount"), "7")
-    button(page, "Approve").press("Enter")
+    page.keyboard.press("Tab")
+    expect(button(page, "Approve")).to_be_focused()
+    page.keyboard.press("Enter")
     shows(page, "Done.")
     expect(box(page)).to_be_focused()
     assert page.evaluate("count") == 7

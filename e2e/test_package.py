@@ -72,7 +72,8 @@ def test_the_wheels_tarball_works_in_the_manuals_vite_apps(tmp_path, context, si
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(build, templates))
-    on_a_server = "for (const entry of ['', '/react', '/headless', '/testing', '/chat', '/elements']) await import('tabwire' + entry)"
+    entries = ["", "/react", "/headless", "/testing", "/chat", "/elements"]
+    on_a_server = f"for (const entry of {entries}) await import('tabwire' + entry)"
     run(NODE, "--input-type=module", "-e", on_a_server, cwd=tmp_path / "react-ts")
 
     for template, host in zip(templates, ["localhost", "127.0.0.1"], strict=True):
