@@ -84,6 +84,10 @@ class Declare(Shape):
     withdrawn_undos: list[Id] | None = Field(None, max_length=200)
     """The latest calls whose undo it no longer offers. Giving a list promises to check each undo for later changes."""
 
+    def on_wire(self) -> JsonObject:
+        # The commands and routes are still plain maps, each of which pydantic would warn of.
+        return self.model_dump(exclude_none=True, warnings=False)
+
 
 class Retire(Shape):
     type: Literal["retire"] = "retire"
