@@ -130,17 +130,7 @@ class Next(FrameworkApp):
 
     def build(self):
         # The full template would fetch fonts from Google.
-        flags = [
-            "--empty",
-            "--ts",
-            "--app",
-            "--no-tailwind",
-            "--no-linter",
-            "--skip-install",
-            "--disable-git",
-            "--use-npm",
-            "--yes",
-        ]
+        flags = "--empty --ts --app --no-tailwind --no-linter --skip-install --disable-git --use-npm --yes"
         run(*NPM, "create", "--yes", "next-app@16", self.template, "--", *flags.split(), cwd=self.folder.parent)
         invoices = f'"use client";\n{files(FRAMEWORKS)["react-ts/src/Invoices.tsx"]}'
         # A route with a parameter is there to be prerendered under the manual's layout.
