@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from urllib.parse import urljoin
 from urllib.request import urlopen, urlretrieve
 
 UV = "uv==0.14.0"
@@ -17,7 +18,7 @@ def pip(scratch: Path) -> list[str]:
     # Debian's Python has neither pip nor ensurepip. pip can run from its own wheel.
     with urlopen("https://pypi.org/pypi/pip/json", timeout=60) as response:
         url = next(file["url"] for file in json.load(response)["urls"] if file["filename"].endswith(".whl"))
-    wheel, _ = urlretrieve(url, scratch / "pip.whl")
+    wheel, _ = urlretrieve(urljoin(response.url, url), scratch / "pip.whl")
     return [sys.executable, f"{wheel}/pip"]
 
 
