@@ -20,7 +20,7 @@ from tests.features.objects.shop import query
 from tests.hubs import KINDS, eventually
 from tests.pages import command
 
-DUMPS = sorted((Path(__file__).parent / "stored").glob("*.sql"))
+DUMPS = sorted((Path(__file__).parent / "stored").glob("????.sql"))
 EMPTY_AT_REST = {"nodes", "channel_arrivals"}
 
 
@@ -92,3 +92,23 @@ def test_what_format_0001_had_deleted_or_forgotten_is_erased(any_database, start
     eventually(lambda: "OLD-MARK" not in stored(hub))
     assert hub.inner.library.is_deleted("bot", "old", 1)
     assert hub.api.get("/definitions/bot/old").json()["version"] == 1
+
+
+def test_direct_calls_of_format_0001_keep_their_keys_cards_and_outcomes(any_database, start_hub, open_tab, tmp_path):
+    file = restored(DUMPS[0].with_stem("0001-direct-calls"), tmp_path / "old.db")
+    copy(file, Settings(data=tmp_path / "data").database)
+    hub = start_hub(retention="36500d", secret_key="format 0001")
+    page, billing = open_tab(hub, token="twv_" + "v" * 43, instance="stored"), hub.client("twt_" + "t" * 43)
+    loose = {"input": {"type": "object"}}
+    page.declare("shop", command("add", **loose), command("pay", **loose), command("hold"))
+
+    def repeat(id, name, wait=30, **arguments):
+        body = {"id": id, "app": "shop", "command": name, "arguments": arguments, "bot": "free"}
+        return billing.post("/calls", params={"wait": wait}, json=body).json()
+
+    assert repeat("done", "add", n=1)["call"]["result"] == {"n": 1}
+    assert repeat("running", "hold")["call"]["status"] == "unknown"
+    waiting = repeat("waiting", "pay", wait=0, n=2)
+    decisions = [{"interrupt": waiting["call"]["interrupt"]["id"], "action": "approve"}]
+    hub.api.post(f"/conversations/{waiting['conversation']}/decisions", json=decisions).raise_for_status()
+    assert (repeat("waiting", "pay", n=2)["call"]["status"], page.ran) == ("ok", [("pay", {"n": 2})])
