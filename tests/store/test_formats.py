@@ -15,13 +15,14 @@ from tabwire.errors import StorageError
 from tabwire.store.copying import copy
 from tabwire.store.migrations import open_engine
 from tabwire.store.tables import metadata
+from tests.features.flows.payments import cards, decide
 from tests.features.memory.test_forgetting import stored
 from tests.features.objects.shop import query
 from tests.hubs import KINDS, eventually
 from tests.pages import command
 
 DUMPS = sorted((Path(__file__).parent / "stored").glob("????.sql"))
-EMPTY_AT_REST = {"nodes", "channel_arrivals"}
+EMPTY_AT_REST = {"nodes", "channel_arrivals", "continuity"}
 
 
 def restored(dump, file):
@@ -112,3 +113,22 @@ def test_direct_calls_of_format_0001_keep_their_keys_cards_and_outcomes(any_data
     decisions = [{"interrupt": waiting["call"]["interrupt"]["id"], "action": "approve"}]
     hub.api.post(f"/conversations/{waiting['conversation']}/decisions", json=decisions).raise_for_status()
     assert (repeat("waiting", "pay", n=2)["call"]["status"], page.ran) == ("ok", [("pay", {"n": 2})])
+
+
+@pytest.mark.model
+def test_format_0002_keeps_a_callers_keys_cards_and_allow_and_a_waiting_function(start_hub, open_tab, tmp_path):
+    copy(restored(DUMPS[1], tmp_path / "old.db"), Settings(data=tmp_path / "data").database)
+    hub = start_hub(retention="36500d", secret_key="format 0001")
+    page, billing = open_tab(hub, token="twv_" + "w" * 43, instance="storedshop"), hub.client("twt_" + "t" * 43)
+    loose = {"input": {"type": "object"}}
+    page.declare("shop", command("add", **loose), command("pay", **loose), command("tag", undoable=True))
+
+    def outcome(id, name, **arguments):
+        body = {"id": id, "app": "shop", "command": name, "arguments": arguments, "bot": "free"}
+        return billing.post("/calls", params={"wait": 30}, json=body).json()["call"]["status"]
+
+    assert (outcome("done", "add", n=1), outcome("new", "tag"), page.ran) == ("ok", "ok", [("tag", {})])
+    for card in cards(hub.api, 2):
+        decide(hub.api, card)
+    assert (outcome("waiting", "pay", n=2), page.ran[1:]) == ("ok", [("pay", {"n": 2})])
+    eventually(lambda: hub.api.get("/objects/ticket/T-10").json()["priority"] == "high")
