@@ -211,6 +211,9 @@ def test_a_variable_and_a_claim_set_by_clicks_fill_a_signed_in_users_call(start_
     tab = open_tab(hub, token=jwt.encode(claims, key))
     note = command("note", title="Note", input={"properties": {name: {} for name in ("rows", "owner", "text")}})
     tab.declare("crm", note, state={"selected": [{"id": 1}]})
+    app = tab.app_id("crm")
+    digest = hub.api.get(f"/connections/{app}").json()["digest"]
+    hub.api.post("/catalog", json={"id": app, "digest": digest}).raise_for_status()
     sign_in(page, hub, "bots/desk")
     button(page, "Add variable").click()
     field(page, "Name").fill("selection")

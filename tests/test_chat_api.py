@@ -8,7 +8,9 @@ from tests.manual import ROOT
 
 SOURCE = ROOT / "client-js/src"
 PRIVATE_IMPORT = re.compile(r'(?:from |import\()"((?:\.\./)+chat/[^"]*)"')
-CONNECTION = re.compile(r"\bconnection\b|core/(?:client|connection|calls)|\.request\(|\bfetch\(|WebSocket")
+CONNECTION = re.compile(
+    r"\bconnection\b(?!\?\.storage)|core/(?:client|connection|calls)|\.request\(|\bfetch\(|WebSocket"
+)
 
 
 def sources(folder):

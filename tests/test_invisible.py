@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tabwire.features.channels.spec import Texts
+from tabwire.features.channels.translations import Translations
 from tabwire.features.channels.wording import outgoing_for
 from tabwire.invisible import reveal
 from tests.manual import ROOT
@@ -18,7 +19,7 @@ def test_what_is_hidden_is_named_and_ordinary_writing_is_left_alone(text, shown)
 def card_text(**fields):
     call = dict.fromkeys(["id", "run", "batch", "tool", "name", "title"], "Send") | {"status": "waiting"}
     call["interrupt"] = {"kind": "approval", "id": "card", "input": {}} | fields.pop("interrupt", {})
-    return outgoing_for({"type": "call", "call": call | fields}, Texts())[1].text.split("\n")
+    return outgoing_for({"type": "call", "call": call | fields}, Texts(), Translations())[1].text.split("\n")
 
 
 def test_a_channels_card_hides_nothing_in_its_title_keys_or_values():

@@ -100,8 +100,8 @@ def one_hub(seed, folder, marked, env, faults):
         yield [url], f"sqlite:///{folder}/data{url.rpartition(':')[2]}/tabwire.db"
 
 
-def storm(folder, *, seed, calls, kills, marked=True, hubs=one_hub):
-    """The broken promises, and the figures of the run."""
+def storm(folder, *, seed, calls, kills, marked=True, hubs=one_hub, awaited=()):
+    """The broken promises, and the figures of the run. It goes on until each fault in `awaited` has happened too."""
     calm, faults = folder / "calm", Counter()
 
     def killed():
@@ -125,7 +125,9 @@ def storm(folder, *, seed, calls, kills, marked=True, hubs=one_hub):
         for line in people.stdout:
             if line.startswith("{"):
                 break
-            if line == "stuck\n" or (int(line) >= calls and killed().total() >= kills):
+            if line == "stuck\n" or (
+                int(line) >= calls and killed().total() >= kills and all(map(faults.get, awaited))
+            ):
                 calm.touch()
                 people.stdin.close()
         seen = json.loads(line)

@@ -25,6 +25,7 @@ def test_the_run_notices_a_hub_that_does_not_store_its_starts(tmp_path):
 
 @pytest.mark.server
 def test_the_promises_hold_on_two_nodes_while_redis_and_postgres_restart(tmp_path):
-    broken, figures = storm(tmp_path, seed=1, calls=200, kills=3, hubs=two_nodes)
+    restarts = ("Redis restarts", "Postgres restarts")
+    broken, figures = storm(tmp_path, seed=1, calls=200, kills=3, hubs=two_nodes, awaited=restarts)
     assert broken == {}
-    assert figures["Redis restarts"] and figures["Postgres restarts"]
+    assert all(figures[each] for each in restarts)

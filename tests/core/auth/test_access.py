@@ -33,6 +33,7 @@ KNOWN = PEOPLE | TOKENS
 EVERYONE = KNOWN | NOBODY
 CALL = PEOPLE | {"call token", "bot token"}
 CHAT = PEOPLE | {"chat token", "bot token"}
+APPROVE = PEOPLE | {"approve token"}
 AUTHOR = {"author", "admin", "owner", "author token"}
 ADMIN = {"admin", "owner", "admin token"}
 IN_NO_TENANT = EVERYONE - USERS
@@ -60,6 +61,7 @@ def rows(who, status, *requests):
 REST = [
     *rows(EVERYONE, 200, "GET /openapi.json", "GET /extension/tabwire-extension.zip"),
     *rows(KNOWN, 200, "GET /session", "GET /apps", "GET /inbox"),
+    *rows(APPROVE, 200, "GET /allowed"),
     *rows(KNOWN, 204, "DELETE /session"),
     (("POST /session", {"code": "wrong"}), [(EVERYONE - {"visitor", "extension"}, 401)]),
     (("POST /extension/enrolments", {"code": "wrong"}), [({"extension"}, 404), (NOBODY, 403)]),
@@ -134,6 +136,7 @@ REST = [
         ("POST /definitions/{kind=bot}/{name}/rollback", UNFIT),
         ("POST /import", UNFIT),
         ("POST /catalog", UNFIT),
+        ("POST /tools/review-rule", UNFIT),
         ("POST /prompts/preview", UNFIT),
         ("POST /plugins/openapi", UNFIT),
         ("POST /plugins/{name}/rank", UNFIT),
@@ -161,7 +164,7 @@ REST = [
 
 # Each is sent about a user's conversation and about the owner's. It gives who may, and the status that they get.
 MEMBER, AUTHORING_MEMBER, READING, DECIDING = "member", "authoring member", "reading", "deciding"
-APPROVING_MEMBER = "approving member"
+APPROVING_MEMBER, WITHDRAWING = "approving member", "its user, with the approve scope"
 VISITING, TRUSTED = "a member, or an author in their tenant", "of those, the owner's credentials and authors"
 REST_IN_A_CONVERSATION = [
     ("GET ", MEMBER, 200),
@@ -179,6 +182,7 @@ REST_IN_A_CONVERSATION = [
     ("GET /log", TRUSTED, 200),
     (("POST /log", UNFIT), TRUSTED, 422),
     ("GET /handles/{handle=$handle}", READING, 200),
+    ("DELETE /allowed/{id}", WITHDRAWING, 204),
     (("POST /decisions", "$rejection"), DECIDING, 204),
 ]
 
@@ -191,6 +195,7 @@ def in_a_conversation(who, status, whose):
         MEMBER: [(members, status), (CHAT, 404)],
         AUTHORING_MEMBER: [(members & AUTHOR, status), (AUTHOR & CHAT, 404)],
         APPROVING_MEMBER: [(members & PEOPLE, status), (members, 403), (CHAT, 404)],
+        WITHDRAWING: [({"user"} if whose == "user" else APPROVE & AS_OWNER, status), (APPROVE, 404)],
         VISITING: [(members | staff, status), (CHAT | AUTHOR, 404)],
         TRUSTED: [(members & AS_OWNER | staff, status), (members, 403), (CHAT | AUTHOR, 404)],
         READING: [(members, status), (KNOWN, 404)],
@@ -210,6 +215,8 @@ SOCKET = [
     (("describe", {"app": "$users_app"}), [({"user"}, 200), (KNOWN, 404)]),
     (("show", {"app": "$users_app"}), [({"user"}, 200), (KNOWN, 404)]),
     (("call", {"id": "$new", "app": "till", "command": "peek", "bot": "shop"}), [(CALL & AS_OWNER, 200), (CALL, 404)]),
+    *rows(APPROVE, 200, "list_allowed"),
+    *rows(APPROVE, 404, ("undo_receipt", {"conversation": "nothing", "call": "nothing"})),
     *rows({"visitor"}, 200, "issue_link_code"),
     *rows({"visitor"}, 404, ("redeem_link_code", {"code": "wrong"})),
 ]
@@ -228,6 +235,9 @@ SOCKET_IN_A_CONVERSATION = [
     (("save_macro", {"run": "nothing", "title": "A"}), MEMBER, 409),
     (("delete_macro", {"alias": "macro:nothing"}), MEMBER, 404),
     (("read_handle", {"handle": "$handle"}), READING, 200),
+    ("list_allowed", WITHDRAWING, 200),
+    (("withdraw", {"id": "nothing"}), WITHDRAWING, 200),
+    (("preview_edit", {"interrupt": "$interrupt"}), DECIDING, 200),
     (("decide", {"decisions": "$rejection"}), DECIDING, 200),
 ]
 STATUSES = {"unauthenticated": 401, "forbidden": 403, "not_found": 404, "conflict": 409, "invalid": 422}
@@ -300,7 +310,7 @@ class World:
         rejection = [{"interrupt": chat.card()["interrupt"]["id"], "action": "reject"}]
         names = {"$handle": chat.calls[0]["result_handle"], "$app": self.names[f"${whose}s_app"]}
         chat.request("leave")
-        return names | {"$conversation": chat.id, "$rejection": rejection}
+        return names | {"$conversation": chat.id, "$rejection": rejection, "$interrupt": rejection[0]["interrupt"]}
 
     def filled(self, value, names):
         if isinstance(value, dict):

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from tabwire.features.channels.spec import Texts
+from tabwire.features.channels.translations import Translations
 from tabwire.features.channels.wording import outgoing_for
 from tabwire.features.flows.chain_spec import Chain
 from tabwire.features.flows.python import PythonFunctions
@@ -77,7 +78,10 @@ def test_a_plugins_card_names_its_host_in_a_channel_too_and_adds_no_default(hub,
     shop = plugin(method, base_url="https://pay.example/v1?key=1", title="Payments")
     _, card = card_for(hub, open_tab, provider, "plugin:shop/pay", shop)
     assert (card["arguments"], card["destination"]) == ({}, "Payments at pay.example")
-    assert outgoing_for({"type": "call", "call": card}, Texts())[1].text == "Pay?\n→ Payments at pay.example"
+    assert (
+        outgoing_for({"type": "call", "call": card}, Texts(), Translations())[1].text
+        == "Pay?\n→ Payments at pay.example"
+    )
 
 
 def test_an_mcp_servers_card_names_its_host(hub, open_tab, provider):

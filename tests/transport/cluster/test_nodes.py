@@ -142,7 +142,7 @@ def test_mcp_calls_are_found_and_cancelled_on_whichever_node_holds_them(nodes, o
     for agent in (current, legacy):
         assert [agent.call("call_command", **each)["call_id"] for each in asked] == ids
     waiting = current.begin("call_command", **asked[2] | {"wait": 50})
-    held = old.run(lambda hub: hub.conversations.get(ids[2]))
+    held = old.run(lambda hub: hub.conversations.get(ids[2].partition(".")[0]))
     eventually(lambda: any(not watcher.done() for watcher in held.buffer._watchers))
     waiting.cancel()
     for card in eventually(lambda: len(cards := person.waiting()) == 2 and cards):
@@ -154,7 +154,7 @@ def test_mcp_calls_are_found_and_cancelled_on_whichever_node_holds_them(nodes, o
         answer, card = agent.begin("call_command", **draw(4, wait=50)), person.card()
         answer.cancel()
         eventually(lambda: not person.waiting())
-        assert agent.call("get_call", call_id=card["conversation"])["status"] == "not_run"
+        assert agent.call("get_call", call_id=f"{card['conversation']}.{card['call']['id']}")["status"] == "not_run"
 
     id = current.call("call_command", **draw(5))["call_id"]
     person.card()
