@@ -97,6 +97,18 @@ def test_the_picker_answers_a_call_and_a_result_is_drawn_in_either_chat(context,
     assert_accessible(page)
 
 
+def test_the_assistants_page_says_why_an_undo_stopped(context, hub, provider):
+    page = open_desk(context, hub, "assistant")
+    for discount in (10, 20):
+        provider.script(call("edit_invoice", id="INV-1120", discount=discount), f"Now {discount}%.")
+        page.get_by_role("textbox").fill("Change the discount")
+        page.keyboard.press("Enter")
+        press(page, "Approve")
+        shows(page, f"Now {discount}%.")
+    button(page, "Undo").first.click()
+    shows(page, "Not undone, because something has changed since.")
+
+
 def test_the_assistants_page_goes_on_with_the_side_panels_conversation(context, hub, provider):
     page = open_desk(context, hub)
     provider.script(DISCOUNT, "Changed **INV-1120**.", DISCOUNT, "Left alone.")

@@ -3,7 +3,7 @@ import { ArrowUp, Check, CircleAlert, LoaderCircle, Sparkles, Square, X } from "
 import { type FormEvent, useEffect, useRef, useState } from "react";
 import Markdown, { type Components } from "react-markdown";
 import { Link } from "react-router";
-import { type Call, CallView, type Message, useChat, type WaitingCall } from "tabwire/react";
+import { type Call, CallView, type Message, toJson, useChat, type WaitingCall } from "tabwire/react";
 import { useLanguage } from "../language";
 import { BOT, PageHeading, usePrompts } from "../parts";
 
@@ -53,13 +53,17 @@ function Said({ message, last }: { message: Message; last: boolean }) {
   const { t } = useLanguage();
   const { id, role, text, calls, run, error, status } = message;
   const again = status === "failed" ? async () => resend(id) : last && retry;
+  async function takeBack(run: string) {
+    const conflict = await undo(run);
+    if (conflict) throw new Error(t("changedSince"));
+  }
   return (
     <li className={role}>
       {text && <div dir="auto">{role === "user" ? text : <Markdown components={MARKDOWN}>{text}</Markdown>}</div>}
       {calls.map((call) => (
         <Step key={call.id} call={call} />
       ))}
-      {run && canUndo(calls) && <Action label={t("undo")} run={() => undo(run)} />}
+      {run && canUndo(calls) && <Action label={t("undo")} run={() => takeBack(run)} />}
       {error && <p role="alert">{error}</p>}
       {error && again && <Action label={t("tryAgain")} run={again} />}
     </li>
@@ -78,7 +82,7 @@ function Waiting({ call }: { call: WaitingCall }) {
       {approval && (
         <details>
           <summary>{t("exactValues")}</summary>
-          <pre dir="ltr">{JSON.stringify({ ...call.arguments, ...call.applied }, null, 2)}</pre>
+          <pre dir="ltr">{toJson({ ...call.arguments, ...call.applied }, 2)}</pre>
         </details>
       )}
       <div className="actions">
