@@ -51,6 +51,13 @@ const alias = {
   "tabwire/react": resolve(import.meta.dirname, "src/react/index.ts"),
 };
 
+/** esbuild writes an import of /sdk/tabwire.js for each module that needs it, and terser does not join them. */
+function withOneSdkImport(code) {
+  const imports = /import\{([^}]+)\}from"\.\/tabwire\.js";/g;
+  const names = [...code.matchAll(imports)].map(([, list]) => list);
+  return names.length > 1 ? `import{${names}}from"./tabwire.js";${code.replace(imports, "")}` : code;
+}
+
 export function bundlerInto(folder) {
   async function emit(path, contents) {
     const file = resolve(folder, path);
@@ -99,7 +106,8 @@ export function bundlerInto(folder) {
       compress: { passes: 3 },
       mangle: { properties: privateNames ?? false },
     });
-    const finished = async ({ text, contents }) => (smallest ? (await minify(text, terser())).code : contents);
+    const finished = async ({ text, contents }) =>
+      smallest ? (await minify(withOneSdkImport(text), terser())).code : contents;
     await Promise.all(result.outputFiles.map(async (file) => emit(file.path, await finished(file))));
     return result;
   }

@@ -22,17 +22,17 @@ export class State {
   /** Counts the changes to shared keys that came from other apps. */
   taken = 0;
   private readonly entries = new Map<string, Entry>();
-  private readonly pending = new Map<string, unknown>();
+  private readonly pendingChanges = new Map<string, unknown>();
 
   constructor(private readonly warn: (problem: string) => void) {}
 
   /** Only the last value set before a `commit` is ever serialised. */
   set(key: string, value: unknown): void {
-    this.pending.set(key, value);
+    this.pendingChanges.set(key, value);
   }
 
   clear(): void {
-    this.pending.clear();
+    this.pendingChanges.clear();
     for (const key of this.entries.keys()) this.set(key, undefined);
   }
 
@@ -45,14 +45,14 @@ export class State {
     // State set before the first welcome was fitted to a guess at the hub's limit.
     if (this.bytes() > budget) {
       for (const [key, entry] of this.held()) {
-        if (!this.pending.has(key)) this.set(key, entry.value);
+        if (!this.pendingChanges.has(key)) this.set(key, entry.value);
         entry.bytes = 0;
       }
     }
     const changed: [string, unknown][] = [];
     const removed: string[] = [];
-    const batch = [...this.pending];
-    this.pending.clear();
+    const batch = [...this.pendingChanges];
+    this.pendingChanges.clear();
     for (const [key, raw] of batch) {
       const entry = this.entry(key);
       if (raw !== undefined && entry.value === undefined && this.held().length >= MOST_KEYS) {

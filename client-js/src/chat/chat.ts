@@ -77,7 +77,7 @@ export class Chat {
   private readonly listeners = new Listeners();
   private readonly events = new Listeners<Event>();
   private readonly cache = stateCache();
-  private readonly language = new LanguageFollower(() => this.listeners.tell());
+  private readonly languageFollower = new LanguageFollower(() => this.listeners.tell());
   private wording: Pick<ChatOptions, "lang" | "labels">;
   private readonly blank: StoreState;
   private linked: { connection: Connection; store: ChatStore } | undefined;
@@ -98,7 +98,7 @@ export class Chat {
   }
 
   get state(): ChatState {
-    const { translator } = this.language;
+    const { translator } = this.languageFollower;
     if (!this.linked) return this.cache.get(this.blank, NOTHING_DISCOVERED, false, translator);
     const { connection, store } = this.linked;
     const { welcome, certainty, status, problem } = connection;
@@ -142,7 +142,7 @@ export class Chat {
       this.options.inboxOnly ? store.followUsers() : store.start(),
       connection.onCertainty(changed),
       discoveryOf(connection).subscribe(changed),
-      () => this.language.stop(),
+      () => this.languageFollower.stop(),
     );
     this.followLanguage();
     changed();
@@ -160,7 +160,7 @@ export class Chat {
   };
 
   /** What to show the person for an error that one of these methods rejected with. */
-  translate = (error: unknown): string => this.language.translator.message(phraseOf(error));
+  translate = (error: unknown): string => this.languageFollower.translator.message(phraseOf(error));
 
   /** Says something as the person. With the hub away it waits, and is sent once. `options` hold for it alone. */
   send = (text: string, options?: Options): void => {
@@ -306,7 +306,7 @@ export class Chat {
 
   /** The commands and macros that the person can run with no model. */
   listOffers = async (): Promise<Offer[]> =>
-    translated(this.language.translator, await this.store.ask({ type: "list_offers" }));
+    translated(this.languageFollower.translator, await this.store.ask({ type: "list_offers" }));
 
   /** Starts an offer, and resolves with its run's id. Trying again with the same `id` cannot run it twice. */
   runOffer = async (alias: string, args?: Arguments, id = randomId()): Promise<string> => {
@@ -342,7 +342,7 @@ export class Chat {
 
   private followLanguage(): void {
     const { lang = globalThis.document?.documentElement ?? "", labels } = this.wording;
-    this.language.follow({ source: lang, labels, hub: this.connection?.hub });
+    this.languageFollower.follow({ source: lang, labels, hub: this.connection?.hub });
   }
 
   private get store(): ChatStore {
@@ -354,7 +354,7 @@ export class Chat {
     const { hub, connection: own } = this.options;
     if (!own && !hasPage()) throw new HubError("offline", "Outside a browser, a chat needs a connection.");
     const connection = (typeof own === "function" ? own() : own) ?? connectionTo({ hub });
-    const store = new ChatStore(connection, { ...this.options, language: () => this.language.tag });
+    const store = new ChatStore(connection, { ...this.options, language: () => this.languageFollower.tag });
     store.subscribe(() => this.listeners.tell());
     store.onEvent((event) => this.events.tell(event));
     this.linked = { connection, store };

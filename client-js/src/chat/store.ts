@@ -80,10 +80,10 @@ function startedOn(connection: HubLink & { [STARTED]?: Set<ChatStore> }): Set<Ch
 
 export class ChatStore extends Observable<StoreState> {
   private readonly news = new Listeners<Event>();
-  private readonly shelf: Shelf;
+  private readonly savedIn: Shelf;
   private subscriptions: Unsubscribe[] = [];
   /** Grows with each `open`, so that the answer to an older one is dropped. */
-  private attempt = 0;
+  private latestAttempt = 0;
   /** The sequence number to catch up to. Set only while this socket follows the conversation. */
   private head: number | undefined;
   private flushing = false;
@@ -99,7 +99,7 @@ export class ChatStore extends Observable<StoreState> {
     readonly options: StoreOptions = {},
   ) {
     super(blankState(options.bot));
-    this.shelf = options.shelf ?? connection.storage.tab;
+    this.savedIn = options.shelf ?? connection.storage.tab;
     this.userChanges = connection.userChanges;
     this.restore();
   }
@@ -214,7 +214,7 @@ export class ChatStore extends Observable<StoreState> {
 
   chooseBot(botName: string): void {
     this.leave();
-    this.shelf.set(this.key("menu"), botName);
+    this.savedIn.set(this.key("menu"), botName);
     this.update({
       ...BLANK,
       botName,
@@ -223,7 +223,7 @@ export class ChatStore extends Observable<StoreState> {
       choices: undefined,
       options: undefined,
       conversation: undefined,
-      ...(this.restored && load(this.shelf, this.key("chat", botName))),
+      ...(this.restored && load(this.savedIn, this.key("chat", botName))),
     });
     void this.open();
   }
@@ -236,7 +236,7 @@ export class ChatStore extends Observable<StoreState> {
 
   /** Follows the conversation on this socket, from where the log stands. */
   async open(): Promise<void> {
-    const attempt = ++this.attempt;
+    const attempt = ++this.latestAttempt;
     this.head = undefined;
     if (this.connection.status !== "online" || !this.subscriptions.length || !this.restored) return;
     const { conversation, botName, log } = this.state;
@@ -244,7 +244,7 @@ export class ChatStore extends Observable<StoreState> {
       const body = { conversation, after: log.seq, bot: botName, draft: this.options.draft };
       const opened = await this.connection.request({ type: "open", ...body });
       const { conversation: info, bot, seq, choices, has_macros: hasMacros } = opened;
-      if (attempt !== this.attempt) return;
+      if (attempt !== this.latestAttempt) return;
       // The hub was restored from a backup and has fewer events than we do, so load the history again.
       if (seq < log.seq) return this.show(conversation);
       this.head = seq;
@@ -257,7 +257,7 @@ export class ChatStore extends Observable<StoreState> {
       if (first && (hasMacros || this.state.macros.length)) void this.loadMacros();
       void this.flush();
     } catch (error) {
-      if (attempt !== this.attempt || codeOf(error) === "offline") return;
+      if (attempt !== this.latestAttempt || codeOf(error) === "offline") return;
       if (conversation && ["not_found", "forbidden"].includes(codeOf(error) ?? "")) this.lose(conversation);
       // The bot that was chosen from the menu has since been withdrawn.
       else if (botName !== (this.options.bot ?? "")) this.chooseBot(this.options.bot ?? "");
@@ -278,7 +278,7 @@ export class ChatStore extends Observable<StoreState> {
     if (this.outdated) {
       this.userChanges = this.connection.userChanges;
       this.head = undefined;
-      this.attempt++;
+      this.latestAttempt++;
       this.variables = {};
       this.variablesOwed = false;
       this.restored = true;
@@ -294,8 +294,8 @@ export class ChatStore extends Observable<StoreState> {
     if (this.restored || this.connection.certainty !== "confirmed") return false;
     this.restored = true;
     const { outbox, options, conversation } = this.state;
-    const botName = (this.options.botMenu ? this.shelf.get(this.key("menu")) : undefined) ?? this.state.botName;
-    const saved = load(this.shelf, this.key("chat", botName));
+    const botName = (this.options.botMenu ? this.savedIn.get(this.key("menu")) : undefined) ?? this.state.botName;
+    const saved = load(this.savedIn, this.key("chat", botName));
     this.update({
       botName,
       conversation: conversation ?? saved.conversation,
@@ -336,7 +336,7 @@ export class ChatStore extends Observable<StoreState> {
     if (conversation && this.head !== undefined && !shared)
       this.connection.request({ type: "leave", conversation }).catch(() => {});
     this.head = undefined;
-    this.attempt++;
+    this.latestAttempt++;
   }
 
   /** Sends changed variables and the outbox, one at a time so that they arrive in order. */
@@ -368,7 +368,7 @@ export class ChatStore extends Observable<StoreState> {
     options,
     conversation = this.state.conversation as string,
   }: Outgoing): Promise<void> {
-    const { attempt, userChanges } = this;
+    const { latestAttempt, userChanges } = this;
     this.amend(id, { conversation });
     try {
       const tab = await this.options.tab?.();
@@ -376,7 +376,7 @@ export class ChatStore extends Observable<StoreState> {
       await this.connection.request({ type: "send", conversation, id, text, options, tab }, this.options.language?.());
       this.amend(id, undefined);
     } catch (error) {
-      if (codeOf(error) === "offline" && attempt !== this.attempt) return;
+      if (codeOf(error) === "offline" && latestAttempt !== this.latestAttempt) return;
       const cause = phraseOf(error);
       const why = STATE_LABELS["error.not_sent"].replace("{cause}", () => cause.text);
       this.amend(id, { error: why, error_phrase: { key: "error.not_sent", values: { cause } } });
@@ -404,7 +404,7 @@ export class ChatStore extends Observable<StoreState> {
     const { conversation, outbox, options, botName } = { ...this.state, ...changes };
     // A request of the last user's that ends late must not write their messages back.
     if (this.restored && !this.outdated) {
-      this.shelf.set(this.key("chat", botName), JSON.stringify({ conversation, outbox, options }));
+      this.savedIn.set(this.key("chat", botName), JSON.stringify({ conversation, outbox, options }));
     }
     this.update(changes);
   }

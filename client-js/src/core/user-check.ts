@@ -10,10 +10,10 @@ export class UserCheck {
   /** A question has come up that the running check, if there is one, began too early to answer. */
   due = false;
 
-  private urgent = false;
+  private urgentAsked = false;
   private running = false;
   private startedAt = Number.NEGATIVE_INFINITY;
-  private timer: ReturnType<typeof setTimeout> | undefined;
+  private checkTimer: ReturnType<typeof setTimeout> | undefined;
   /** Work in the order that it came. The running check answers for the first `covered` items. */
   private readonly held: { work: () => void; acts: boolean }[] = [];
   private covered = 0;
@@ -22,7 +22,7 @@ export class UserCheck {
     public certainty: Certainty,
     /** Starts a check, which calls `begin`, then `confirm` or `doubt`, then `finish`. */
     private readonly start: () => void,
-    private readonly changed: () => void,
+    private readonly onChanged: () => void,
   ) {}
 
   get pending(): boolean {
@@ -32,7 +32,7 @@ export class UserCheck {
   /** Asks for a check. An urgent one starts as soon as the running one has finished. */
   ask(urgent: boolean): void {
     this.due = true;
-    this.urgent ||= urgent;
+    this.urgentAsked ||= urgent;
     if (urgent) this.suspend();
     this.next();
   }
@@ -49,11 +49,11 @@ export class UserCheck {
 
   begin(): void {
     const asked = this.due;
-    this.due = this.urgent = false;
+    this.due = this.urgentAsked = false;
     this.running = true;
     this.startedAt = Date.now();
     this.covered = this.held.length;
-    clearTimeout(this.timer);
+    clearTimeout(this.checkTimer);
     if (asked) this.suspend();
   }
 
@@ -63,11 +63,11 @@ export class UserCheck {
 
   /** The question is settled, so held work goes ahead, except for what a later question still holds. */
   confirm(): void {
-    const stillHeld = this.urgent || (this.due && this.held.slice(this.covered).some(({ acts }) => acts));
+    const stillHeld = this.urgentAsked || (this.due && this.held.slice(this.covered).some(({ acts }) => acts));
     const released = this.held.splice(0, stillHeld ? this.covered : this.held.length);
     this.covered = 0;
     for (const { work } of released) work();
-    this.become(this.urgent ? "checking" : "confirmed");
+    this.become(this.urgentAsked ? "checking" : "confirmed");
   }
 
   doubt(): void {
@@ -81,15 +81,15 @@ export class UserCheck {
 
   private next(): void {
     if (!this.due || this.running) return;
-    clearTimeout(this.timer);
+    clearTimeout(this.checkTimer);
     const wait = Math.min(this.startedAt + SPACING_MS - Date.now(), SPACING_MS);
-    if (this.urgent || this.held.length || wait <= 0) this.start();
-    else this.timer = setTimeout(this.start, wait);
+    if (this.urgentAsked || this.held.length || wait <= 0) this.start();
+    else this.checkTimer = setTimeout(this.start, wait);
   }
 
   private become(certainty: Certainty): void {
     if (certainty === this.certainty) return;
     this.certainty = certainty;
-    this.changed();
+    this.onChanged();
   }
 }
