@@ -11,6 +11,8 @@ from tests.core.tools.test_provenance import CODE, ORDER, QUERY, obedient
 from tests.pages import command
 from tests.provider import call
 
+OVER_50 = "arguments.n > 50"
+
 
 def test_the_demo_bot_draws_a_small_circle_asks_for_a_large_one_and_refuses_a_huge_one(start_hub, context, provider):
     page = open_map(context, start_hub(**demo_options()), "?bot=cartographer")
@@ -21,6 +23,22 @@ def test_the_demo_bot_draws_a_small_circle_asks_for_a_large_one_and_refuses_a_hu
     expect(features(page)).to_have_text(["20 km around Paris"])
     expect(button(page, "Allow")).to_have_count(0)
     studio.assert_accessible(page, "rule-card")
+
+
+def test_a_card_warns_of_an_edit_that_a_rule_would_refuse(start_hub, page, site, provider):
+    hub = start_hub(load=[{"name": "till", "bindings": [{"tool": "command:counter/add", "refuse_when": OVER_50}]}])
+    visit(page, site, hub, '<tabwire-chat bot="till"></tabwire-chat>')
+    provider.script(call("add", n=1), "Added.")
+    say(page, "Add one")
+    button(page, "Edit").click()
+    page.get_by_label("Amount").fill("51")
+    expect(card(page)).to_contain_text(f'The rule "{OVER_50}" refuses this call.')
+    page.get_by_label("Amount").fill("50")
+    expect(card(page)).to_contain_text("Makes it 50")
+    expect(card(page)).not_to_contain_text("refuses")
+    button(page, "Approve").click()
+    shows(page, "Added.")
+    assert page.evaluate("count") == 50
 
 
 def test_allow_is_offered_for_what_can_be_undone_and_can_be_withdrawn(page, site, hub, provider):
@@ -50,7 +68,7 @@ def test_a_button_is_allowed_and_withdrawn_in_a_page_with_no_chat(page, site, hu
     page.wait_for_function("window.app")
     five = button(page, "Five more")
     five.click()
-    button(page, "Allow for").click()
+    button(page, f"Allow for {site.origin()}").click()
     expect(five).to_have_attribute("aria-disabled", "false")
     five.click()
     page.wait_for_function("count === 10")
@@ -141,3 +159,16 @@ def test_an_author_builds_rules_from_menus_and_activity_names_them(start_hub, op
     expect(table).to_contain_text('Let through by the rule: ask when arguments.n > 99.5 or app.state.mode == "live"')
     expect(table).to_contain_text("Refused by the rule: refuse when arguments.n * 2 > 1000")
     studio.assert_accessible(page, "rule-activity")
+
+
+def test_a_tokens_card_says_whom_it_allows_and_that_can_be_withdrawn_with_the_apps_menu_hidden(page, site, hub):
+    visit(page, site, hub, '<tabwire-chat hide="apps"></tabwire-chat>')
+    expect(page.get_by_text("Connected to Counter")).to_be_visible()
+    body = {"id": "first", "app": "counter", "command": "add", "arguments": {"n": 1}}
+    hub.client(hub.token(name="Night job")).post("/calls?wait=0", json=body).raise_for_status()
+    button(page, "Allow for Night job").click()
+    page.wait_for_function("count === 1")
+    button(page, "Conversations").click()
+    expect(page.get_by_role("region", name="Allowed without asking")).to_contain_text("For Night job")
+    button(page, "Withdraw").click()
+    expect(button(page, "Withdraw")).to_have_count(0)

@@ -7,6 +7,7 @@ from e2e import chat_pages
 from e2e.chat_pages import CHAT, assert_accessible, chat_example, declare
 from e2e.controls import button, press, say
 from e2e.demo_pages import approve, demo_options, features, reply, visit
+from tests.hubs import eventually
 from tests.provider import call
 
 
@@ -118,4 +119,25 @@ def test_the_persons_own_click_has_a_row_and_undo_and_names_no_asker(page, site,
     expect(page.get_by_text("asked by")).to_have_count(0)
     press(page, "Undo")
     expect(statuses(page)).to_have_text(["Undone"])
+    assert page.evaluate("count") == 0
+
+
+def test_rows_and_their_undo_outlast_a_restart_of_the_hub(page, site, hub):
+    chat_pages.visit(page, site, hub)
+    script = hub.client(hub.token())
+
+    def add(n):
+        body = {"id": f"c{n}", "app": "counter", "command": "add", "arguments": {"n": n}}
+        eventually(lambda: script.post("/calls?wait=0", json=body).is_success)
+        approve(page, f"Amount{n}")
+
+    add(1)
+    expect(statuses(page)).to_have_text(["Done"])
+    hub.restart()
+    add(10)
+    expect(statuses(page)).to_have_text(["Done", "Done"])
+    button(page, "Undo").last.click()
+    expect(statuses(page)).to_have_text(["Done", "Undone"])
+    press(page, "Undo")
+    expect(statuses(page)).to_have_text(["Undone", "Undone"])
     assert page.evaluate("count") == 0

@@ -100,7 +100,7 @@ export class Connection {
   private readonly waiting = new Map<number, (reply: Pick<Reply, "result" | "error">) => void>();
   /** The token in the latest hello, and the latest that the hub accepted. */
   private offered: string | undefined;
-  private accepted: string | undefined;
+  private acceptedToken: string | undefined;
   /** A token that was fetched a moment ago. The next socket uses it, since the token function may be slow. */
   private fetched: string | undefined;
   /** What to do on the answer to each `renew` that was sent, oldest first. */
@@ -111,7 +111,7 @@ export class Connection {
   private reloaded = false;
   private wire: Wire | undefined;
   /** Grows when a socket is given up, so that its late events are ignored. */
-  private generation = 0;
+  private dialCount = 0;
   /** Grows with each check of the user, so that the late answer to an earlier one is ignored. */
   private checks = 0;
   private sentLocale: string | undefined;
@@ -121,7 +121,7 @@ export class Connection {
   private heardAt = 0;
   private warned: string | undefined;
   /** One timer serves the next retry, the wait for a welcome, and the wait for a heartbeat. */
-  private timer: ReturnType<typeof setTimeout> | undefined;
+  private retryTimer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(private readonly options: ClientOptions) {
     this.hub = options.hub;
@@ -262,7 +262,7 @@ export class Connection {
   /** Another tab wrote the visitor secret. Using it makes tabs that opened together end up as one visitor. */
   followSecret(): void {
     const stored = this.storage.browser.get("visitor");
-    if (!this.accepted && this.status === "online" && stored && stored !== this.secret) this.reconnect();
+    if (!this.acceptedToken && this.status === "online" && stored && stored !== this.secret) this.reconnect();
   }
 
   /** Gives up the socket, which may be dead though it looks open, and opens another. */
@@ -273,7 +273,7 @@ export class Connection {
     this.reloaded ||= !!tab.get("left");
     tab.set("left", undefined);
     this.hangUp();
-    void this.dial(this.generation);
+    void this.dial(this.dialCount);
     if (this.status === "online") this.become("offline", RECONNECTING);
   }
 
@@ -299,12 +299,12 @@ export class Connection {
   private changedLocale(language?: string): Locale | undefined {
     const locale = localeOf(language);
     const before = this.sentLocale;
-    this.sentLocale = this.status === "online" ? this.generation + JSON.stringify(locale) : undefined;
+    this.sentLocale = this.status === "online" ? this.dialCount + JSON.stringify(locale) : undefined;
     return before === this.sentLocale ? undefined : locale;
   }
 
   private async dial(generation: number): Promise<void> {
-    const current = () => generation === this.generation;
+    const current = () => generation === this.dialCount;
     const { transport, storage, origin } = this.options;
     this.wait(HELLO_MS, () => this.closed(0, ""));
     let token = this.check.due ? undefined : this.fetched;
@@ -317,7 +317,7 @@ export class Connection {
       return;
     }
     if (!current() || this.changesHands(token)) return;
-    if (this.welcome && compareUsers(token, this.accepted) === "same") this.check.confirm();
+    if (this.welcome && compareUsers(token, this.acceptedToken) === "same") this.check.confirm();
     this.offered = token;
     try {
       this.wire = transport(this.hub, {
@@ -351,7 +351,10 @@ export class Connection {
     } else if (frame.type === "refused") {
       console.warn(`Tabwire: ${frame.error.message}`);
     } else if (frame.type === "receipts") {
-      this.receipts.set(frame.tab, frame.cards);
+      const { tab, cards, since } = frame;
+      // A hub that has restarted does not list the earlier calls, though they can still be undone.
+      const earlier = this.receipts.get(tab)?.filter(({ call }) => (call.ended_at ?? since) < since) ?? [];
+      this.receipts.set(tab, [...new Map([...earlier, ...cards].map((row) => [row.call.id, row])).values()].slice(-20));
     } else if (frame.type === "expiring") {
       void this.renew();
     } else if (frame.type === "renewed") {
@@ -392,25 +395,25 @@ export class Connection {
 
   /** The returned function is true until the socket is given up or another check begins. */
   private unlessOvertaken(): () => boolean {
-    const { generation, checks } = this;
-    return () => generation === this.generation && checks === this.checks;
+    const { dialCount, checks } = this;
+    return () => dialCount === this.dialCount && checks === this.checks;
   }
 
   /** Shows a token to the hub on the open socket. The hub closes that if the token is not the same user's. */
   private present(token: string | undefined): void {
     if (this.changesHands(token)) return;
     const current = this.unlessOvertaken();
-    const same = compareUsers(token, this.accepted) === "same";
+    const same = compareUsers(token, this.acceptedToken) === "same";
     const confirm = () => {
       this.fetched = undefined;
       this.check.confirm();
       this.check.finish();
     };
-    if (token && token !== this.accepted) {
+    if (token && token !== this.acceptedToken) {
       this.fetched = token;
       if (!same) this.check.suspend();
       this.renewals.push(() => {
-        this.accepted = token;
+        this.acceptedToken = token;
         if (!same && current()) confirm();
       });
       // Only a signed-in user's socket can take a new token.
@@ -424,12 +427,12 @@ export class Connection {
   private changesHands(token: string | undefined): boolean {
     if (token) {
       this.signedOut = false;
-      if (compareUsers(token, this.accepted) !== "other") return false;
+      if (compareUsers(token, this.acceptedToken) !== "other") return false;
       this.fetched = token;
       this.startOver();
       return true;
     }
-    if (!this.accepted && !this.signedOut) {
+    if (!this.acceptedToken && !this.signedOut) {
       // The user logged out in an earlier page of this tab.
       if (this.token && this.storage.tab.get("user")?.startsWith("user:")) this.clearStorage();
       return false;
@@ -451,7 +454,7 @@ export class Connection {
     const user = this.welcome?.user;
     this.hangUp();
     this.clearStorage();
-    this.welcome = this.accepted = undefined;
+    this.welcome = this.acceptedToken = undefined;
     this.load = randomId();
     this.userChanges++;
     this.receipts.clear();
@@ -503,7 +506,7 @@ export class Connection {
       this.reconnect();
       return false;
     }
-    this.accepted = this.offered;
+    this.acceptedToken = this.offered;
     tab.set("user", welcome.user);
     this.instance = welcome.instance;
     this.reloaded = false;
@@ -537,7 +540,7 @@ export class Connection {
     const unauthenticated = code === CloseCode.UNAUTHENTICATED;
     const renewable = unauthenticated && (typeof this.token === "function" || this.renewals.length > 0);
     // The hub turned down a token that may not be the last user's, such as the error page of a host after logout.
-    if (unauthenticated && this.status !== "online" && compareUsers(this.offered, this.accepted) !== "same") {
+    if (unauthenticated && this.status !== "online" && compareUsers(this.offered, this.acceptedToken) !== "same") {
       this.check.suspend();
     }
     if (code < 4400 || (renewable && this.status === "online")) {
@@ -552,7 +555,7 @@ export class Connection {
     this.hangUp();
     if (this.signedOut) this.check.confirm();
     else if (this.certainty === "checking") this.check.doubt();
-    if (retryMs === 0) void this.dial(this.generation);
+    if (retryMs === 0) void this.dial(this.dialCount);
     else if (retryMs) this.wait(retryMs, () => this.reconnect());
     if (warn && problem !== this.warned) {
       this.warned = problem;
@@ -573,13 +576,13 @@ export class Connection {
   }
 
   private wait(ms: number, then: () => void): void {
-    clearTimeout(this.timer);
-    this.timer = setTimeout(then, ms);
+    clearTimeout(this.retryTimer);
+    this.retryTimer = setTimeout(then, ms);
   }
 
   private hangUp(): void {
-    this.generation++;
-    clearTimeout(this.timer);
+    this.dialCount++;
+    clearTimeout(this.retryTimer);
     this.wire?.close();
     this.wire = undefined;
     this.renewals = [];

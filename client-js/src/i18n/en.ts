@@ -34,6 +34,7 @@ export const LABELS = {
   "apps.show": "Show me",
 
   "card.always": "Allow for this conversation",
+  "card.always_for": "Allow for {name}",
   "card.always_with": "Allow with text from {sources}",
   "card.answer": "Answer",
   "card.app_changed": "The app changed since you were asked",

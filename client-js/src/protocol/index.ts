@@ -747,6 +747,10 @@ export interface Approval {
    */
   may_allow?: boolean;
   /**
+   * On a direct call's card: the caller for whom `always` would hold, in place of a conversation.
+   */
+  allow_for?: string;
+  /**
    * Sources other than the call's target whose text the model may have read before it wrote the arguments.
    */
   sources?: string[];
@@ -1230,6 +1234,10 @@ export interface Receipts {
    */
   tab: string;
   cards: Receipt[];
+  /**
+   * When the hub started. It does not list the calls that ended before then, so a page keeps those that it has.
+   */
+  since: number;
 }
 /**
  * A frame that was no request could not be used. The socket stays open.

@@ -348,6 +348,8 @@ class Receipts(Shape):
     tab: str
     """The listener's own, or that of one of its iframes."""
     cards: list[Receipt]
+    since: int = 0
+    """When the hub started. It does not list the calls that ended before then, so a page keeps those that it has."""
 
 
 class Events(Shape):

@@ -191,6 +191,8 @@ class Approval(Shape):
     rule: AskingRule | None = None
     may_allow: bool | None = None
     """Whether a decision's `always` counts."""
+    allow_for: str | None = None
+    """On a direct call's card: the caller for whom `always` would hold, in place of a conversation."""
     sources: list[str] | None = None
     """Sources other than the call's target whose text the model may have read before it wrote the arguments."""
     allowed: bool | None = None

@@ -46,13 +46,13 @@ export function Reasons({ call, interrupt }: { call: Call; interrupt: Approval }
 
 export function AllowButtons({ interrupt, onAllow }: { interrupt: Approval; onAllow: (allow: Allow) => void }) {
   const t = useT();
-  const { may_allow, allowed, sources } = interrupt;
+  const { may_allow, allow_for, allowed, sources } = interrupt;
   if (!may_allow) return null;
   return (
     <>
       {!allowed && (
-        <Button small look="quiet" icon="done" onClick={() => onAllow({ always: true })}>
-          {t("card.always")}
+        <Button small look="quiet" icon="done" class="wraps" onClick={() => onAllow({ always: true })}>
+          {allow_for ? t("card.always_for", { name: reveal(allow_for) }) : t("card.always")}
         </Button>
       )}
       {sources && (

@@ -4,6 +4,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Chat, ChatState } from "../../chat";
 import { Button, Notice, SCROLLS } from "../controls";
 import { useStore } from "../hooks";
+import { useHidden } from "../host";
 import { Rare } from "../rare";
 import { adoptStyles } from "../styles";
 import { useChatLanguage, useT } from "../words";
@@ -96,6 +97,7 @@ export function ChatView({
   const state = useStore(chat);
   const { conversation, pages, members, loaded, bot, problem, apps, waiting, inbox, unsent } = state;
   const [sheet, setSheet] = useState<Sheet>();
+  const appsHidden = useHidden("apps");
   const root = useRef<HTMLDivElement>(null);
   const box = useRef<HTMLTextAreaElement>(null);
   const { scroller, toEnd } = useFollow();
@@ -172,6 +174,7 @@ export function ChatView({
                 {({ Conversations, Memories }) => (
                   <div class="sections">
                     <Conversations onDone={backToTyping} />
+                    {appsHidden && <Allowed />}
                     <Memories />
                     {t("language.note") && <p class="hint">{t("language.note")}</p>}
                   </div>

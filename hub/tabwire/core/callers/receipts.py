@@ -31,6 +31,7 @@ class Receipts(Observer):
     def __init__(self, presence: Presence, clock: Clock) -> None:
         self._presence = presence
         self._clock = clock
+        self._since = clock()
         self._by_tab: OrderedDict[str, dict[str, _Receipt]] = OrderedDict()
         """The latest calls, by their id. A tab keeps its id when it reloads."""
         self._due: dict[str, bool] = {}
@@ -109,4 +110,4 @@ class Receipts(Observer):
                     for row in self._by_tab.get(id, {}).values()
                     if page is tab or self._presence.find(page.person, row.call["app"]["id"])
                 ]
-                page.send({"type": "receipts", "tab": id, "cards": cards})
+                page.send({"type": "receipts", "tab": id, "cards": cards, "since": self._since})

@@ -14,6 +14,7 @@ from tabwire.core.runs.conversations import Conversations
 from tabwire.core.runs.engine import Engine
 from tabwire.core.runs.privacy import may_read_handle
 from tabwire.core.tools import allowances, handles
+from tabwire.core.tools.permission import foreseen_refusal
 from tabwire.core.tools.prepared import validate
 from tabwire.errors import Forbidden, Invalid, NotFound
 from tabwire.limits import Limits
@@ -86,7 +87,12 @@ class Decisions:
         call = self._waiting(person, conversation, Decision(interrupt=interrupt, action="approve"))
         if call is None:
             raise NotFound(phrase("card.not_found"))
+        basis = conversation.state.call_state(call).card
+        rules = basis.get("refuse_when", []) if basis else []
         edit = None if arguments is None else await self._edited(person, conversation, call, arguments)
+        # This is only a warning, in time to correct the edit. The gate judges the call after approval.
+        if edit and (refusal := foreseen_refusal(rules, (call.applied or {}) | edit.resolved)):
+            raise Invalid(refusal)
         return call, edit.resolved if edit else None
 
     def paired(self, conversation: Conversation, app: App, *, chosen: bool) -> None:

@@ -66,6 +66,8 @@ class CardBasis(TypedDict):
     allow: NotRequired[AllowOffer]
     copied: NotRequired[list[JsonObject]]
     """The card's `copied`, by which a later card tells the model's values from the person's edits."""
+    refuse_when: NotRequired[list[str]]
+    """The rules that read only the arguments, by which an edit is checked while it is typed."""
 
 
 @dataclass(frozen=True, slots=True)

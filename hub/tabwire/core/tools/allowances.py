@@ -12,7 +12,7 @@ from tabwire.core.conversations.state import AllowOffer
 from tabwire.core.pairing.tabs import App
 from tabwire.core.tools.provenance import source_of
 from tabwire.core.tools.tool import Tool
-from tabwire.person import PROGRAM
+from tabwire.person import PROGRAM, Person
 from tabwire.protocol.shapes import Allowance, Call
 from tabwire.store.rows import Insert
 from tabwire.store.tables.conversations import caller_allowances
@@ -53,6 +53,14 @@ def offer(conversation: Conversation, tool: Tool, app: App | None) -> AllowOffer
     return AllowOffer(key=_key(conversation, tool, app), effect=_effect(tool), host=_host(conversation, app))
 
 
+def caller_name(asker: Person, offer: AllowOffer) -> str | None:
+    """What the person reads for the caller that an Allow is given to. None in a chat."""
+    if not offer["host"]:
+        return None
+    own_page = asker.user == offer["host"] and asker.origin != PROGRAM
+    return asker.origin if own_page else asker.name
+
+
 def find(conversation: Conversation, tool: Tool, app: App | None) -> Allow | None:
     allow = _ALLOWED.get(conversation, _key(conversation, tool, app))
     if allow is None or ("expires_at" in allow and allow["expires_at"] <= conversation.clock()):
@@ -68,9 +76,7 @@ def give(conversation: Conversation, call: Call, offer: AllowOffer, sources: lis
     allow = Allow(effect=offer["effect"], sources=sources, title=call.title, target=source_of(call), given_at=now)
     if host := offer["host"]:
         allow["expires_at"] = now + conversation.logs.retention(conversation.header)
-        asker = conversation.state.runs[call.run].person
-        own_page = asker.user == host and asker.origin != PROGRAM
-        shown = _shown(conversation, key, allow, caller=asker.origin if own_page else asker.name)
+        shown = _shown(conversation, key, allow, caller_name(conversation.state.runs[call.run].person, offer))
         conversation.attach((_LISTED, (conversation.id, shown.id, host, shown.expires_at, dumps(shown.on_wire()))))
     _ALLOWED.set(conversation, allow, key)
 

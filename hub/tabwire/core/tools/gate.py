@@ -118,6 +118,7 @@ def _ask(
     changes: list[Change],
 ) -> Wait:
     tool, app, sources = prepared.tool, prepared.app, _other_sources(prepared, permission, call)
+    offer = allowances.offer(permission.conversation, tool, app) if ruling.may_allow else None
     card = Approval(
         id=new_id(),
         input=tool.schema.raw,
@@ -126,13 +127,16 @@ def _ask(
         role=ruling.approver,
         rule=ruling.asking_rule,
         may_allow=ruling.may_allow or None,
+        allow_for=allowances.caller_name(permission.person, offer) if offer else None,
         sources=sources or None,
         allowed=bool(sources and ruling.may_allow and permission.allow(tool, app)) or None,
         copied=(_copied(prepared, permission, call, earlier) or None) if sources else None,
     )
     basis = CardBasis(tool=tool.digest, version=tool.version, approver=ruling.approver, reads=prepared.state_reads())
-    if ruling.may_allow:
-        basis["allow"] = allowances.offer(permission.conversation, tool, app)
+    if offer:
+        basis["allow"] = offer
+    if rules := permission.argument_refusals():
+        basis["refuse_when"] = rules
     if card.copied:
         basis["copied"] = [each.on_wire() for each in card.copied]
     return Wait(card, basis)

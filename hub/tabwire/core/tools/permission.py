@@ -1,6 +1,7 @@
 """The terms on which one person may run one binding at this moment, and what they say of a call."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -101,6 +102,11 @@ class Permission:
             return Ruling(rule=passed) if passed else _RUNS
         return Ruling(None, True, approver, asking, not (approver or asking) and self._may_allow(tool))
 
+    def argument_refusals(self) -> list[str]:
+        """The `refuse_when` rules that read nothing but the arguments."""
+        texts = dict.fromkeys(binding.refuse_when for _, binding, _ in self._bindings())
+        return [text for text in texts if text and compile_rule(text).roots <= {"arguments"}]
+
     def _bindings(self) -> Iterator[tuple[Bot, Binding, JsonObject]]:
         """Each binding that the call must satisfy, with the variables of the function that it belongs to, if any."""
         step = self.step
@@ -141,6 +147,15 @@ class Permission:
         about = {"name": app.ref.name, "origin": app.ref.origin, "state": app.state} if app else None
         given: dict[str, Json] = {"variables": variables, "app": about, "state": current_state(self.conversation, bot)}
         return variables | {name: value for name, value in given.items() if value is not None}
+
+
+def foreseen_refusal(rules: list[str], arguments: JsonObject) -> str | None:
+    """Why one of `argument_refusals` would refuse these. A value that is missing may yet get a default."""
+    for text in rules:
+        with suppress(CannotJudge):
+            if compile_rule(text).holds({"arguments": arguments}):
+                return _refused(text, None).refusal
+    return None
 
 
 def _user(person: Person) -> JsonObject:
