@@ -72,13 +72,14 @@ export function bundlerInto(folder) {
   /**
    * Takes esbuild's options. Sources are relative to client-js. `plugins: []` gives CSS files in place of text.
    * `smallest` adds a pass of terser, which is slower than esbuild and saves a further 3 to 4% after gzip.
-   * `privateNames` is terser's option for the properties that it may shorten.
+   * `privateNames` is terser's option for the properties that it may shorten, and `compress` adds to its options of that name.
    * With `inMemory` nothing is written.
    */
   async function bundle({
     outdir,
     smallest,
     privateNames,
+    compress,
     inMemory,
     plugins = [cssAsText, markedLexerOnly],
     ...options
@@ -103,7 +104,7 @@ export function bundlerInto(folder) {
     const terser = () => ({
       module: true,
       ecma: 2020,
-      compress: { passes: 3 },
+      compress: { passes: 3, ...compress },
       mangle: { properties: privateNames ?? false },
     });
     const finished = async ({ text, contents }) =>

@@ -65,6 +65,8 @@ export async function bundleWithParts(bundle, { name, entry, folders, plugins = 
     smallest: true,
     // All of the script's code has been searched, so a name that the platform has too is known not to be used as that.
     privateNames: { regex: await privateNames(folders), builtins: true },
+    // This helps gzip on a small script. It makes the chat's larger.
+    compress: { hoist_funs: true },
     plugins: [partsApart, ...plugins],
     // A field with no first value then needs no declaration.
     tsconfigRaw: { compilerOptions: { useDefineForClassFields: false } },

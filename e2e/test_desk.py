@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from e2e.chat_pages import assert_accessible
 from e2e.controls import button, press, say
 from e2e.demo_pages import demo_options, visit
+from tests.features.mcp.clients import over_http
 from tests.provider import call
 
 DISCOUNT = call("edit_invoice", id="INV-1120", discount=10)
@@ -107,6 +108,22 @@ def test_the_assistants_page_says_why_an_undo_stopped(context, hub, provider):
         shows(page, f"Now {discount}%.")
     button(page, "Undo").first.click()
     shows(page, "Not undone, because something has changed since.")
+
+
+def test_the_assistants_page_can_undo_an_mcp_call_and_the_client_is_told(context, hub):
+    page = open_desk(context, hub, "assistant")
+    expect(page.locator(".welcome")).to_be_visible()
+    edit = {"app": "desk", "command": "edit_invoice", "arguments": {"id": "INV-1120", "discount": 10}}
+    with over_http(hub, hub.token(name="Agent"), "auto") as agent:
+        answer = agent.begin("call_command", **edit, request_id="a")
+        press(page, "Approve")
+        assert "undone" not in answer.result().structured_content
+        expect(button(page, "Undo")).to_be_visible()
+        shows(page, "Agent")
+        press(page, "Undo")
+        shows(page, "Undone")
+        again = agent.call("call_command", **edit, request_id="a")
+    assert (again["status"], again["undone"]) == ("ok", True)
 
 
 def test_the_assistants_page_goes_on_with_the_side_panels_conversation(context, hub, provider):

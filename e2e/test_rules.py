@@ -41,6 +41,16 @@ def test_a_card_warns_of_an_edit_that_a_rule_would_refuse(start_hub, page, site,
     assert page.evaluate("count") == 50
 
 
+def test_the_refusal_of_an_apps_own_call_can_be_translated(start_hub, page, site):
+    hub = start_hub(load=[{"name": "till", "bindings": [{"tool": "command:counter/add", "refuse_when": OVER_50}]}])
+    visit(page, site, hub)
+    page.evaluate("document.documentElement.lang = 'de'")
+    expect(page.get_by_label("Nachricht")).to_be_visible()
+    refusal = page.evaluate("""() => app.call("counter", "add", { n: 51 }, { bot: "till" })
+        .catch(document.querySelector("tabwire-chat").chat.translate)""")
+    assert refusal == f"Die Regel „{OVER_50}“ verbietet diesen Schritt."
+
+
 def test_allow_is_offered_for_what_can_be_undone_and_can_be_withdrawn(page, site, hub, provider):
     provider.script(call("reset"), call("careful"), call("add", n=1), call("add", n=2), "Added.", call("add", n=4))
     visit(page, site, hub)

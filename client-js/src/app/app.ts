@@ -156,9 +156,10 @@ export function prepare(options: AppOptions): Prepared {
     async call(other, command, args, { bot } = {}) {
       const connection = connected();
       if (!connection) throw new HubError("offline", `App ${name} is closed, or is not in a browser.`);
-      const { status, message, result } = await callCommand(connection, { app: other, command, arguments: args, bot });
-      if (status !== "ok") throw new HubError(status, message ?? `${command} ended as ${status.replace("_", " ")}.`);
-      return (result ?? null) as never;
+      const ended = await callCommand(connection, { app: other, command, arguments: args, bot });
+      const { status, message, message_phrase: phrase, result } = ended;
+      if (status === "ok") return (result ?? null) as never;
+      throw new HubError(status, message ?? `${command} ended as ${status}.`, phrase?.key, phrase?.values);
     },
     close() {
       for (const stop of stops) stop();

@@ -35,7 +35,7 @@ export class Registry {
   /** One for each `connect` with this name. The app is open while there is at least one. */
   private readonly holders = new Set<Holder>();
   private readonly registrations = new Set<Registration>();
-  private readonly shares = new Set<{ key: string; onChange: (value: unknown) => void }>();
+  private readonly sharedKeys = new Set<{ key: string; onChange: (value: unknown) => void }>();
   private readonly routeLists = new Set<{ routes: Route[] }>();
   private readonly warned = new Set<string>();
   /** The last declaration that was sent on the present socket. */
@@ -84,7 +84,7 @@ export class Registry {
   }
 
   share(key: string, onChange: (value: unknown) => void): Unsubscribe {
-    return this.keep(this.shares, { key, onChange });
+    return this.keep(this.sharedKeys, { key, onChange });
   }
 
   describe(routes: readonly AppRoute[]): Unsubscribe {
@@ -106,7 +106,7 @@ export class Registry {
     if (!this.state.take(frame)) return;
     this.receiving = frame.key;
     try {
-      for (const { key, onChange } of [...this.shares]) if (key === frame.key) onChange(frame.value ?? null);
+      for (const { key, onChange } of [...this.sharedKeys]) if (key === frame.key) onChange(frame.value ?? null);
     } finally {
       this.receiving = undefined;
     }
@@ -168,7 +168,7 @@ export class Registry {
       title: this.title.slice(0, TITLE_CHARS),
       page_title: pageTitle().slice(0, TITLE_CHARS),
       allow: [...new Set([...this.holders].flatMap((holder) => holder.allow))],
-      shares: [...new Set([...this.shares].map((share) => share.key))].sort(),
+      shares: [...new Set([...this.sharedKeys].map((share) => share.key))].sort(),
       commands,
       routes: this.routeLists.size ? [...this.routeLists].flatMap(({ routes }) => routes) : undefined,
       withdrawn_undos: this.undos.withdrawn,

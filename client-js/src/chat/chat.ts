@@ -75,7 +75,7 @@ export interface UndoOptions {
  */
 export class Chat {
   private readonly listeners = new Listeners();
-  private readonly events = new Listeners<Event>();
+  private readonly eventListeners = new Listeners<Event>();
   private readonly cache = stateCache();
   private readonly languageFollower = new LanguageFollower(() => this.listeners.tell());
   private wording: Pick<ChatOptions, "lang" | "labels">;
@@ -125,7 +125,7 @@ export class Chat {
   };
 
   /** Hears each event once as it happens, and never the history that is loaded on opening. */
-  onEvent = (listener: (event: Event) => void): Unsubscribe => this.events.add(listener);
+  onEvent = (listener: (event: Event) => void): Unsubscribe => this.eventListeners.add(listener);
 
   /** Connects and opens the conversation, also after `close`. On a server it does nothing. */
   start = (): void => {
@@ -173,15 +173,15 @@ export class Chat {
   };
 
   /** Tries again with a message whose status is `failed`. */
-  resend = (id: string): void => this.store.settle(id, "resend");
+  resend = (id: string): void => this.startedStore.settle(id, "resend");
 
   /** Drops a message whose status is `failed`. */
-  discard = (id: string): void => this.store.settle(id, "discard");
+  discard = (id: string): void => this.startedStore.settle(id, "discard");
 
-  stop = async (): Promise<void> => void (await this.store.ask({ type: "stop" }));
+  stop = async (): Promise<void> => void (await this.startedStore.ask({ type: "stop" }));
 
   /** Runs the last turn again after it has failed. */
-  retry = async (): Promise<void> => void (await this.store.ask({ type: "retry" }));
+  retry = async (): Promise<void> => void (await this.startedStore.ask({ type: "retry" }));
 
   /** Approves a call in `waiting`, with other arguments if they are given.
    * Where its interrupt has `may_allow`, `always` spares that tool its card, and `withSources` even with text from the
@@ -237,7 +237,7 @@ export class Chat {
    * later change, it stops, and resolves with what stands in the way.
    */
   undo = async (run: string, options?: UndoOptions): Promise<UndoConflict | undefined> =>
-    (await this.store.ask({ ...options, type: "undo", run })) ?? undefined;
+    (await this.startedStore.ask({ ...options, type: "undo", run })) ?? undefined;
 
   /** Like `undo`, for the call of one of `receipts`. */
   undoReceipt = async (call: string, options?: UndoOptions): Promise<UndoConflict | undefined> => {
@@ -269,9 +269,9 @@ export class Chat {
   ): Unsubscribe => watchView(this, this.link().connection, call, listener, fallbacks);
 
   /** Adds one of `apps` to the conversation. */
-  pair = async (app: string): Promise<void> => void (await this.store.ask({ type: "pair", app }));
+  pair = async (app: string): Promise<void> => void (await this.startedStore.ask({ type: "pair", app }));
 
-  unpair = async (app: string): Promise<void> => void (await this.store.ask({ type: "unpair", app }));
+  unpair = async (app: string): Promise<void> => void (await this.startedStore.ask({ type: "unpair", app }));
 
   /** Makes an app's tab flash, so that the person can find it. */
   showApp = async (app: string): Promise<void> => void (await this.request({ type: "show", app }));
@@ -282,47 +282,48 @@ export class Chat {
   /** Resolves with the origin that has been linked. */
   enterLinkCode = (code: string): Promise<string> => this.request({ type: "redeem_link_code", code });
 
-  newConversation = (): void => this.store.show();
+  newConversation = (): void => this.startedStore.show();
 
-  openConversation = (id: string): void => this.store.show(id);
+  openConversation = (id: string): void => this.startedStore.show(id);
 
   /** Opens the present conversation again, and fetches the bot's title and prompts anew. */
-  reload = (): Promise<void> => this.store.open();
+  reload = (): Promise<void> => this.startedStore.open();
 
   listConversations = (): Promise<ConversationInfo[]> =>
     this.request({ type: "list_conversations", bot: this.state.botName });
 
-  deleteConversation = async (id: string): Promise<void> => this.store.delete(id);
+  deleteConversation = async (id: string): Promise<void> => this.startedStore.delete(id);
 
   listBots = (): Promise<BotInfo[]> => this.request({ type: "list_bots" });
 
-  chooseBot = (name: string): void => this.store.chooseBot(name);
+  chooseBot = (name: string): void => this.startedStore.chooseBot(name);
 
   /** Sets the options for the messages to come. With none, it goes back to the bot's. */
-  setOptions = (options?: Options): void => this.store.setOptions(options && JSON.parse(JSON.stringify(options)));
+  setOptions = (options?: Options): void =>
+    this.startedStore.setOptions(options && JSON.parse(JSON.stringify(options)));
 
   /** Sets variables for this conversation and each later one of the same user. They are sent before the next message. */
-  setVariables = (values: Arguments): void => this.store.setVariables(values);
+  setVariables = (values: Arguments): void => this.startedStore.setVariables(values);
 
   /** The commands and macros that the person can run with no model. */
   listOffers = async (): Promise<Offer[]> =>
-    translated(this.languageFollower.translator, await this.store.ask({ type: "list_offers" }));
+    translated(this.languageFollower.translator, await this.startedStore.ask({ type: "list_offers" }));
 
   /** Starts an offer, and resolves with its run's id. Trying again with the same `id` cannot run it twice. */
   runOffer = async (alias: string, args?: Arguments, id = randomId()): Promise<string> => {
-    await this.store.ask({ type: "run_offer", id, alias, arguments: args });
+    await this.startedStore.ask({ type: "run_offer", id, alias, arguments: args });
     return `call:${id}`;
   };
 
   /** Saves the calls of a turn, which then appear in `macros`. */
   saveMacro = async (run: string, title: string): Promise<void> => {
-    await this.store.ask({ type: "save_macro", run, title });
-    void this.store.loadMacros();
+    await this.startedStore.ask({ type: "save_macro", run, title });
+    void this.startedStore.loadMacros();
   };
 
   deleteMacro = async (alias: string): Promise<void> => {
-    await this.store.ask({ type: "delete_macro", alias });
-    void this.store.loadMacros();
+    await this.startedStore.ask({ type: "delete_macro", alias });
+    void this.startedStore.loadMacros();
   };
 
   /** What this bot remembers for this person alone. */
@@ -345,7 +346,7 @@ export class Chat {
     this.languageFollower.follow({ source: lang, labels, hub: this.connection?.hub });
   }
 
-  private get store(): ChatStore {
+  private get startedStore(): ChatStore {
     return this.link().store;
   }
 
@@ -356,7 +357,7 @@ export class Chat {
     const connection = (typeof own === "function" ? own() : own) ?? connectionTo({ hub });
     const store = new ChatStore(connection, { ...this.options, language: () => this.languageFollower.tag });
     store.subscribe(() => this.listeners.tell());
-    store.onEvent((event) => this.events.tell(event));
+    store.onEvent((event) => this.eventListeners.tell(event));
     this.linked = { connection, store };
     return this.linked;
   }

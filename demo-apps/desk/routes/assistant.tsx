@@ -3,7 +3,7 @@ import { ArrowUp, Check, CircleAlert, LoaderCircle, Sparkles, Square, X } from "
 import { type FormEvent, useEffect, useRef, useState } from "react";
 import Markdown, { type Components } from "react-markdown";
 import { Link } from "react-router";
-import { type Call, CallView, type Message, toJson, useChat, type WaitingCall } from "tabwire/react";
+import { type Call, CallView, type ChatState, type Message, toJson, useChat, type WaitingCall } from "tabwire/react";
 import { useLanguage } from "../language";
 import { BOT, PageHeading, usePrompts } from "../parts";
 
@@ -48,22 +48,40 @@ function Step({ call }: { call: Call }) {
   );
 }
 
+/** `undo` resolves with a conflict if it would overwrite a later change. */
+function Undo({ undo }: { undo(): Promise<unknown> }) {
+  const { t } = useLanguage();
+  async function takeBack() {
+    if (await undo()) throw new Error(t("changedSince"));
+  }
+  return <Action label={t("undo")} run={takeBack} />;
+}
+
+/** A call that a script or an MCP client made in this page. */
+function Received({ receipt: { call, own, requested_by } }: { receipt: ChatState["receipts"][number] }) {
+  const { canUndo, undoReceipt } = useDeskChat();
+  const { t } = useLanguage();
+  return (
+    <li className="assistant">
+      <Step call={call} />
+      {!own && <p className="step">{`${t("requestedBy")}: ${requested_by}`}</p>}
+      {canUndo([call]) && <Undo undo={() => undoReceipt(call.id)} />}
+    </li>
+  );
+}
+
 function Said({ message, last }: { message: Message; last: boolean }) {
   const { canUndo, undo, resend, retry } = useDeskChat();
   const { t } = useLanguage();
   const { id, role, text, calls, run, error, status } = message;
   const again = status === "failed" ? async () => resend(id) : last && retry;
-  async function takeBack(run: string) {
-    const conflict = await undo(run);
-    if (conflict) throw new Error(t("changedSince"));
-  }
   return (
     <li className={role}>
       {text && <div dir="auto">{role === "user" ? text : <Markdown components={MARKDOWN}>{text}</Markdown>}</div>}
       {calls.map((call) => (
         <Step key={call.id} call={call} />
       ))}
-      {run && canUndo(calls) && <Action label={t("undo")} run={() => takeBack(run)} />}
+      {run && canUndo(calls) && <Undo undo={() => undo(run)} />}
       {error && <p role="alert">{error}</p>}
       {error && again && <Action label={t("tryAgain")} run={again} />}
     </li>
@@ -141,11 +159,11 @@ function Welcome() {
 }
 
 export function Component() {
-  const { messages, waiting, thinking, progress, loaded, problem, error, newConversation } = useDeskChat();
+  const { messages, receipts, waiting, thinking, progress, loaded, problem, error, newConversation } = useDeskChat();
   const { t } = useLanguage();
   const scroller = useRef<HTMLDivElement>(null);
   // biome-ignore lint/correctness/useExhaustiveDependencies: each new message or card scrolls to the end.
-  useEffect(() => void scroller.current?.scrollTo(0, 0), [messages.length, waiting.length]);
+  useEffect(() => void scroller.current?.scrollTo(0, 0), [messages.length, receipts.length, waiting.length]);
   return (
     <div className="page fills conversation">
       <PageHeading title={t("assistant")} about={t("aboutAssistant")}>
@@ -157,12 +175,15 @@ export function Component() {
       </PageHeading>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it. */}
       <div className="transcript" role="log" aria-label={t("assistant")} tabIndex={0} ref={scroller}>
-        {loaded && !messages.length && !waiting.length ? (
+        {loaded && !messages.length && !receipts.length && !waiting.length ? (
           <Welcome />
         ) : (
           <ol>
             {messages.map((message) => (
               <Said key={message.id} message={message} last={message === messages.at(-1)} />
+            ))}
+            {receipts.map((receipt) => (
+              <Received key={receipt.call.id} receipt={receipt} />
             ))}
             {waiting.map((call) => (
               <Waiting key={call.id} call={call} />

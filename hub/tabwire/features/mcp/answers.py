@@ -186,6 +186,8 @@ class Answers:
         if call.edited:
             free = {name: value for name, value in call.arguments.items() if name not in dict(overrides)}
             told["edited_arguments"] = redact(free, secrets)
+        if call.undo == "done":
+            told |= {"undone": True, "note": "It ran, and the person has since undone it."}
         if call.status != "ok":
             return _result(told | ({"note": _ADVICE[call.status]} if call.status in _ADVICE else {}), failed=True)
         if image := await image_of(conversation, call):
