@@ -189,3 +189,13 @@ test("app.call asks again by the same id after a dropped socket, and rejects wit
   await hub.say({ type: "reply", ref: 2, result: { status: "rejected", message: "Not now." } });
   assert.deepEqual(await outcome, ["rejected", "Not now."]);
 });
+
+test("a call that was let through as a read does not start once its command is a write", async (t) => {
+  const { hub, app } = await onlineApp(t);
+  const ran: string[] = [];
+  app.command({ name: "peek", readOnly: true, run: () => void ran.push("read") });
+  await hub.say(invoke("a", "peek", { read_only: true }));
+  app.command({ name: "peek", run: () => void ran.push("write") });
+  await hub.say(invoke("b", "peek", { read_only: true }));
+  assert.deepEqual([ran, hub.outcomes()], [["read"], ["a ok", "b stale"]]);
+});

@@ -224,7 +224,10 @@ export class Runner {
       if (refusal) return refusal;
     } else if (!command) {
       return notRun(`The app no longer offers ${invoke.command}.`);
-    } else if (invoke.seen !== undefined && app.state.changedSince(command.dependsOn ?? [], invoke.seen, taken)) {
+    } else if (
+      (invoke.read_only && !command.readOnly) ||
+      (invoke.seen !== undefined && app.state.changedSince(command.dependsOn ?? [], invoke.seen, taken))
+    ) {
       return { status: "stale" };
     }
     if (this.connection.clock.now() > invoke.expires) return notRun("The tab was asleep or busy until too late.");

@@ -1139,6 +1139,10 @@ export interface Invoke {
    */
   seen?: number;
   /**
+   * It was let through as a read. Answer `stale` if the command is no longer declared as one.
+   */
+  read_only?: boolean;
+  /**
    * Run it with the values of the last `prepared` for these arguments. Answer `stale` if they no longer hold.
    */
   prepared?: boolean;

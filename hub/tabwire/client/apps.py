@@ -127,6 +127,9 @@ class App:
         async with self._turn:
             if frame["command"] not in self._commands or self._link.hub_time() > frame["expires"]:
                 job.outcome = {"status": "not_run", "message": "The command was withdrawn, or the call came too late."}
+            elif frame.get("read_only") and not self._commands[frame["command"]][0]["read_only"]:
+                self.flush()
+                job.outcome = {"status": "stale"}
             else:
                 job.started = True
                 try:

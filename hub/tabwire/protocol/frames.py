@@ -265,6 +265,8 @@ class Invoke(Shape):
     """Milliseconds, after which the handler's signal is aborted and the app's queue moves on."""
     seen: int | None = None
     """Answer `stale` if a key in the command's `depends_on` has changed since this `rev`."""
+    read_only: bool | None = None
+    """It was let through as a read. Answer `stale` if the command is no longer declared as one."""
     prepared: bool | None = None
     """Run it with the values of the last `prepared` for these arguments. Answer `stale` if they no longer hold."""
     undo: str | None = None

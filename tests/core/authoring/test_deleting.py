@@ -83,3 +83,18 @@ def test_a_deleted_macro_is_gone_although_its_chat_is_open(hub, open_tab, provid
     [alias] = [offer["alias"] for offer in chat.request("list_offers") if offer["title"] == "Mine"]
     chat.request("delete_macro", alias=alias)
     assert versioned(hub) == set()
+
+
+def test_a_bots_tokens_and_macros_do_not_pass_to_its_namesake(hub, open_tab, provider):
+    bot = {"kind": "bot", "name": "clerk", "bindings": [{"tool": "command:counter/add", "approval": False}]}
+    publish(hub, bot)
+    tied, untied = hub.client(hub.token("call", bot="clerk")), hub.client(hub.token("call"))
+    tab = open_tab(hub)
+    tab.declare("counter", command("add"))
+    chat = tab.chat("clerk")
+    provider.script(call("add", n=1))
+    chat.request("save_macro", run=chat.say()["run"], title="Mine")
+    hub.api.delete("/definitions/bot/clerk").raise_for_status()
+    publish(hub, bot)
+    assert [offer["alias"] for offer in tab.chat("clerk").request("list_offers")] == ["add"]
+    assert [client.get("/apps").status_code for client in (tied, untied)] == [401, 200]

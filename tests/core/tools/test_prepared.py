@@ -191,3 +191,31 @@ def test_a_card_that_expires_leaves_its_outcome(hub, chat, tab, provider, loaded
     hub.advance(hours=25)
     hub.advance(hours=1)
     assert outcomes(hub) == ["not_run"]
+
+
+def test_a_read_that_becomes_a_write_on_its_way_to_the_page_gets_a_card(chat, tab):
+    tab.declare("counter", command("peek", lambda _: HOLD, read_only=True))
+    tab.begin("call", id="1", app="counter", command="peek", arguments={})
+    invoke = tab.wait("invoke", read_only=True)
+    tab.declare("counter", command("peek"))
+    tab.answer(invoke, status="stale")
+    tab.request("discover")
+    eventually(lambda: tab.frames["inbox"] and tab.frames["inbox"][-1]["cards"])
+    assert len(tab.frames["invoke"]) == 1
+
+
+def test_state_that_changes_while_an_approved_call_is_prepared_asks_again(chat, tab, provider):
+    def answer(count):
+        asked = eventually(lambda: tab.frames["prepare"][count - 1 :])[0]
+        return lambda: tab.send(type="prepared", call=asked["call"], ref=asked["ref"], parsed={})
+
+    tab.declare("counter", command("add", prepares=True, depends_on=["account"]), state={"account": "A"})
+    provider.script(call("add"))
+    chat.send()
+    answer(1)()
+    chat.approve(old := chat.card())
+    slow = answer(2)
+    tab.publish("counter", account="B")
+    slow()
+    answer(3)()
+    assert ([each["key"] for each in asked_again(chat, old)["interrupt"]["changes"]], tab.ran) == (["account"], [])

@@ -5,8 +5,9 @@ import re
 import pytest
 
 from tests.core.tools.test_authority import clerk
+from tests.core.tools.test_prepared import asked_again
 from tests.core.tools.test_rules import ask
-from tests.features.plugins.apis import Api, plugin
+from tests.features.plugins.apis import Api, plugin, publish
 from tests.hubs import eventually
 from tests.pages import ORIGIN, command
 from tests.provider import call
@@ -217,3 +218,26 @@ def test_a_bound_commands_description_is_its_pages_text_even_unpaired(start_hub,
     (chat := bank.chat("clerk")).send()
     copied = chat.card()["interrupt"]["copied"]
     assert copied == [{"argument": "q", "text": CODE, "source": FORUM}]
+
+
+@pytest.mark.parametrize("terms", [{}, {"ask_when": "arguments.q != 'cats'"}], ids=["by default", "with a rule"])
+def test_a_page_sees_nothing_of_another_sites_text_unless_the_call_is_approved(hub, bank, pair, provider, terms):
+    publish(hub, {"kind": "bot", "name": "clerk", "bindings": [{"tool": "command:forum/post", **terms}]})
+    chat = bank.chat("clerk")
+    chat.request("pair", app=bank.app_id("bank"))
+    forum = pair(chat, command("post", input=QUERY, prepares=True, preview=True))
+    card = ask(chat, provider, "post", q=CODE)["interrupt"]
+    chat.request("preview_edit", interrupt=card["id"], arguments={"q": f"{CODE}!"})
+    chat.decide("reject", chat.card())
+    chat.ended()
+    forum.settle()
+    assert (card["sources"], CODE in str(forum.frames)) == ([ORIGIN], False)
+
+
+def test_a_default_that_the_page_adds_after_approval_asks_again(bank, pair, provider):
+    forum = pair(chat := bank.chat(), command("post", input=QUERY, prepares=True))
+    ask(chat, provider, "post", q=CODE)
+    chat.approve(old := chat.card())
+    asked = forum.wait("prepare")
+    forum.send(type="prepared", call=asked["call"], ref=asked["ref"], parsed={"q": CODE, "public": True})
+    assert (asked_again(chat, old)["applied"], forum.ran) == ({"public": True}, [])

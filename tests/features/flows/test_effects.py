@@ -130,6 +130,24 @@ def test_a_hold_ends_with_its_run(start_shop, how):
     assert (change(hub, "A", account="X").status_code, activity(hub)) == (200, ["not_applied"])
 
 
+@pytest.mark.parametrize("how", ["reject", "stop", "delete"])
+@pytest.mark.parametrize(
+    "blocks", [(MARK, UNASKED, WAIT), (READ, UNASKED, WAIT, MARK)], ids=["edit first", "pay first"]
+)
+def test_a_run_that_paid_and_did_not_finish_is_not_repeated_until_an_author_has_checked(start_shop, bank, blocks, how):
+    hub = start_shop(refund(*blocks), refund(MARK, UNASKED, name="again"))
+    id = run(hub, wait=0)["id"]
+    [card] = cards(hub.api)
+    if how == "delete":
+        hub.api.delete(f"/conversations/{id}").raise_for_status()
+    else:
+        decide(hub.api, card, how) if how == "reject" else hub.api.post(f"/runs/{id}/stop")
+        ended(hub.api, id)
+    assert ("An earlier run made an outside write" in run(hub, "again")["error"], len(bank.seen)) == (True, 1)
+    change(hub, "A").raise_for_status()
+    assert (run(hub, "again")["status"], len(bank.seen)) == ("done", 2)
+
+
 def test_a_restored_backup_holds_nothing(start_shop, tmp_path):
     old = start_shop(refund(MARK, UNASKED, WAIT))
     run(old, wait=0)

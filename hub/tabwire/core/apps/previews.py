@@ -50,7 +50,8 @@ class Previews(Observer):
     def changed(self, conversation: Conversation, events: list[Event]) -> None:
         for call in (event.call for event in events if isinstance(event, CallChanged) and event.call.app):
             assert call.app
-            card = call.interrupt if isinstance(call.interrupt, Approval) else None
+            # Arguments that may hold another source's text reach the page only once they are approved.
+            card = call.interrupt if isinstance(call.interrupt, Approval) and not call.interrupt.sources else None
             seen = call.id in conversation.state.waiting and (
                 conversation.subscribers.followers or calls.in_inbox(conversation, call)
             )

@@ -71,6 +71,8 @@ class Relay:
         frame = {"type": "invoke", "call": id, "attempt": 1, "app": app.ref.name, "command": call["name"]}
         expires = call["started_at"] + self._reach_ms + min(app.busy_ms, self._longest_ms)
         frame |= {"arguments": call["arguments"], "expires": expires, "timeout": timeout}
+        if call.get("read_only"):
+            frame["read_only"] = True
         app.busy_ms += timeout
         tab.send(frame)
 
@@ -110,6 +112,7 @@ class Relay:
             expires=call.started_at + self._reach_ms + ahead,
             timeout=timeout,
             seen=invocation.seen,
+            read_only=call.read_only or None,
             prepared=True if call.applied is not None and not undo else None,
             undo=undo,
         )

@@ -140,6 +140,11 @@ class Credentials:
             raise NotFound(phrase("auth.no_such_token", id=id))
         self._mark_revoked(id)
 
+    async def revoke_tied_to(self, bot: str) -> None:
+        revoke = delete(tokens).where(tokens.c.bot == bot).returning(tokens.c.id)
+        for id in await self._database.transact(lambda connection: connection.scalars(revoke).all()):
+            self._mark_revoked(id)
+
     async def issue_code(self, purpose: str, seconds: float, value: Json = None, length: int = 8) -> str:
         code, now = "".join(secrets.choice(_READABLE) for _ in range(length)), self._clock()
 

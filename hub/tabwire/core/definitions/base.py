@@ -28,6 +28,10 @@ class Definition(Spec):
     title: str = Field("", max_length=200)
     description: str = Field("", max_length=10_000)
 
+    def belongs_to(self, kind: str, name: str) -> bool:
+        """Whether it is deleted together with that definition."""
+        return False
+
 
 class Fault(Documented):
     """Something wrong with a definition that its own fields do not show, such as a reference to nothing."""

@@ -215,9 +215,16 @@ class Library:
             return await self._store([self._with_draft(self.find(d.kind, d.name), d) for d in published], by, drafts)
 
     async def delete(self, kind: str, name: str) -> None:
-        """Its versions are erased too, as soon as no conversation or run has them pinned."""
+        """Its versions are erased too, as soon as no conversation or run has them pinned.
+
+        What belongs to it, such as a bot's macros, goes with it.
+        """
 
         def write(connection: Connection) -> None:
+            for key in doomed:
+                remove(connection, *key)
+
+        def remove(connection: Connection, kind: str, name: str) -> None:
             if last := _last_version(connection, kind, name):
                 key = digest([kind, name])
                 connection.execute(delete(last_versions).where(last_versions.c.definition == key))
@@ -227,8 +234,10 @@ class Library:
 
         async with self._current():
             self.entry(kind, name)
+            doomed = [(kind, name), *(key for key, each in self._entries.items() if each.draft.belongs_to(kind, name))]
             await self._database.transact(write)
-            self._set(kind, name, None)
+            for key in doomed:
+                self._set(*key, None)
         self._unscrubbed = True
         await self.purge()
 

@@ -159,6 +159,8 @@ class Dispatcher:
             if (permission.person, permission.overrides) != (asked.person, asked.overrides):
                 continue  # They changed while the call was being prepared.
             verdict = gate.decide(prepared, permission, call, state)
+            if state.approved and isinstance(verdict, gate.Start | gate.AwaitAnswer) and prepared.state_has_changed():
+                continue  # The approval was for the state as it was.
             if isinstance(verdict, gate.Start | gate.Refuse) and verdict.rule != call.rule:
                 call = calls.change(conversation, call, rule=verdict.rule)
             if isinstance(verdict, gate.Refuse):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from tabwire.core.conversations.state import CallState, CardBasis
 from tabwire.core.tools import allowances
 from tabwire.core.tools.handles import short_text
-from tabwire.core.tools.permission import Permission, Ruling
+from tabwire.core.tools.permission import Permission, Ruling, target_of
 from tabwire.core.tools.prepared import PreparedCall
 from tabwire.core.tools.tool import Tool
 from tabwire.messages import phrase
@@ -59,8 +59,7 @@ def decide(prepared: PreparedCall, permission: Permission, stored: Call, state: 
     if state.card is None:
         if not ruling.asks:
             return _go_ahead(prepared, state, ruling.rule)
-        allow = permission.allow(prepared.tool, prepared.app) if ruling.may_allow else None
-        if allow and all(source in allow["sources"] for source in _other_sources(prepared, permission, stored)):
+        if permission.is_allowed(ruling, prepared.tool, prepared.app, _other_sources(prepared, permission, stored)):
             return _go_ahead(prepared, state, "allow")
         return _ask(prepared, permission, ruling, stored, None, [])
     if not ruling.asks:  # A card that has been shown stays with whoever it was for.
@@ -77,32 +76,13 @@ def _go_ahead(prepared: PreparedCall, state: CallState, rule: str | None) -> Ver
     return Start(rule) if rule else START
 
 
-def _written(prepared: PreparedCall, permission: Permission) -> JsonObject:
-    """The arguments that a model may have written: itself, through a function, or by way of a variable."""
-    if permission.caller == "person":
-        return {}
-    fixed = {each.name for bot, _ in permission.terms for each in bot.variables if each.app or each.hidden}
-    overrides = permission.overrides
-    return {
-        name: value
-        for name, value in prepared.shown.items()
-        if (overrides[name].variable not in (None, *fixed) if name in overrides else name in prepared.given)
-    }
-
-
-def _target(prepared: PreparedCall) -> str | None:
-    return prepared.app.ref.origin if prepared.app else prepared.tool.destination
-
-
 def _other_sources(prepared: PreparedCall, permission: Permission, call: Call) -> list[str]:
-    """Those whose text could have steered this call."""
-    if not _written(prepared, permission):
-        return []
-    return permission.provenance.sources(permission.conversation, call, _target(prepared))
+    written = permission.written(prepared.shown, prepared.given)
+    return permission.other_sources(prepared.tool, prepared.app, call, written)
 
 
 def _copied(prepared: PreparedCall, permission: Permission, call: Call, earlier: CardBasis | None) -> list[Copied]:
-    written, target = _written(prepared, permission), _target(prepared)
+    written, target = permission.written(prepared.shown, prepared.given), target_of(prepared.tool, prepared.app)
     found = permission.provenance.copied(permission.conversation, call, target, written, prepared.arguments)
     if earlier and call.edited:  # What an edit has brought in, the person typed.
         return [each for each in found if each.on_wire() in earlier.get("copied", ())]

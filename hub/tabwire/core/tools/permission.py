@@ -18,7 +18,7 @@ from tabwire.core.tools.variables import Variables, current_state
 from tabwire.errors import Invalid
 from tabwire.messages import phrase
 from tabwire.person import Person
-from tabwire.protocol.shapes import AskingRule
+from tabwire.protocol.shapes import AskingRule, Call
 from tabwire.values import Json, JsonObject
 
 NAMES = ("arguments", "user", "variables", "app", "state")
@@ -38,6 +38,11 @@ class Ruling(NamedTuple):
 
 
 _RUNS = Ruling()
+
+
+def target_of(tool: Tool, app: App | None) -> str | None:
+    """Where a call goes, named as a source of text is."""
+    return app.ref.origin if app else tool.destination
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +85,36 @@ class Permission:
 
     def allow(self, tool: Tool, app: App | None) -> allowances.Allow | None:
         return allowances.find(self.conversation, tool, app)
+
+    def is_allowed(self, ruling: Ruling, tool: Tool, app: App | None, sources: list[str]) -> bool:
+        """Whether an Allow covers a call that text from these sources could have steered."""
+        allow = self.allow(tool, app) if ruling.may_allow else None
+        return allow is not None and all(source in allow["sources"] for source in sources)
+
+    def written(self, arguments: JsonObject, given: JsonObject) -> JsonObject:
+        """The arguments that a model may have written: itself, through a function, or by way of a variable."""
+        if self.caller == "person":
+            return {}
+        fixed = {each.name for bot, _ in self.terms for each in bot.variables if each.app or each.hidden}
+        overrides = self.overrides
+        return {
+            name: value
+            for name, value in arguments.items()
+            if (overrides[name].variable not in (None, *fixed) if name in overrides else name in given)
+        }
+
+    def other_sources(self, tool: Tool, app: App | None, call: Call, written: JsonObject) -> list[str]:
+        """Those whose text could have steered this call."""
+        return self.provenance.sources(self.conversation, call, target_of(tool, app)) if written else []
+
+    def withholds(self, tool: Tool, app: App, call: Call, arguments: JsonObject, given: JsonObject) -> bool:
+        """Whether the page must not see these arguments yet, because they may hold another source's text."""
+        state = self.conversation.state.call_state(call)
+        if state.approved or not (sources := self.other_sources(tool, app, call, self.written(arguments, given))):
+            return False
+        ruling = self.ruling(tool, app, arguments, asks_by_default=tool.asks)
+        waits = ruling.asks and not self.is_allowed(ruling, tool, app, sources)
+        return bool(state.card or ruling.refusal or waits)
 
     def ruling(self, tool: Tool, app: App | None, arguments: JsonObject, *, asks_by_default: bool = False) -> Ruling:
         """With `asks_by_default`, it asks unless a binding says otherwise, even if its tool would not."""

@@ -45,6 +45,12 @@ class PreparedCall(NamedTuple):
     applied: JsonObject | None = None
     """What the tool itself uses beside or in place of an argument, with a handle in place of each large value."""
 
+    def state_has_changed(self) -> bool:
+        """Since it was read. Preparing a call can take seconds."""
+        return any(
+            (now := app.state.get(key)) is not value and digest(now) != digest(value) for app, key, value in self.state
+        )
+
     def state_reads(self) -> list[StateRead]:
         return [
             StateRead(app=app.ref.id, key=key, digest=digest(value), text=handles.short_text(value))
@@ -88,7 +94,8 @@ class Preparer:
         hide_claims(conversation, overrides, claimant)
         arguments = toolset.with_defaults(target, merge(resolved, overrides, variables, claimant))
         own = None
-        if state.card or permission.may_ask(tool, app):
+        may_ask = state.card or permission.may_ask(tool, app)
+        if may_ask and not (app and permission.withholds(tool, app, call, arguments, given)):
             # A rule may let the call start with no card, so like an approval it needs the tool's answer.
             own = await toolset.own_values(target, call, arguments, approved=state.approved or permission.has_rules)
         arguments = own.arguments if own else arguments

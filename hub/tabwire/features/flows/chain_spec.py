@@ -39,3 +39,6 @@ class Chain(Runnable):
     kind: Literal["chain"] = "chain"
     steps: list[Step] = Field([], max_length=1_000)
     macro: Macro | None = None
+
+    def belongs_to(self, kind: str, name: str) -> bool:
+        return self.macro is not None and (kind, name) == ("bot", self.macro.bot)

@@ -116,7 +116,7 @@ class Interpreter:
                 self._undo.offer_committed(run, context.bot, transaction)
         except (Exception, Stopped):
             if staged:
-                transaction.roll_back()
+                await transaction.roll_back()
             if owns_stage:
                 await transaction.release()
             raise

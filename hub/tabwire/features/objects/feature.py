@@ -55,5 +55,5 @@ OBJECTS = Feature(
     build=_build,
     api=_api,
     kinds=[ObjectType, Action],
-    tables=[tables.objects, tables.applied_edits, tables.object_vectors, tables.object_holds],
+    tables=[tables.objects, tables.applied_edits, tables.object_vectors, tables.object_holds, tables.unsettled_objects],
 )

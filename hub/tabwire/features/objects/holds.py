@@ -2,15 +2,19 @@
 
 They are database rows, so they apply on every node and survive restarts. Each function here runs in its caller's
 transaction.
+
+A held object is also marked as unsettled. If the function makes its outside write and never applies its edits, the mark
+stays, and no function may hold that object again until an author has checked it. So the write is not repeated.
 """
 
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, select, update
 
 from tabwire.errors import Conflict
 from tabwire.features.objects.tables import object_holds as holds
+from tabwire.features.objects.tables import unsettled_objects as unsettled
 from tabwire.messages import phrase
 from tabwire.store.rows import Insert
 from tabwire.store.tables.conversations import audit, conversations
@@ -19,6 +23,7 @@ ObjectId = tuple[str, str]
 """An object's type and key."""
 
 _TAKE = Insert(holds, update=("holder", "call", "conversation"))
+_MARK = Insert(unsettled, update=("holder",))
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +60,27 @@ def require_all_free(connection: Connection, tenant: str, ids: Collection[Object
 
 def take(connection: Connection, tenant: str, ids: Collection[ObjectId], holder: Holder) -> None:
     require_all_free(connection, tenant, ids, holder.id)
+    others = select(unsettled.c.type, unsettled.c.key).where(
+        unsettled.c.tenant == tenant, unsettled.c.holder.is_distinct_from(holder.id)
+    )
+    for type, key in connection.execute(others).all():
+        if (type, key) in ids:
+            raise Conflict(phrase("objects.unsettled", type=type, key=key))
+    _MARK.execute(connection, [(type, tenant, key, holder.id) for type, key in ids])
     _TAKE.execute(connection, [(type, tenant, key, holder.id, holder.call, holder.conversation) for type, key in ids])
 
 
 def release(connection: Connection, holder: str) -> None:
     connection.execute(delete(holds).where(holds.c.holder == holder))
+    connection.execute(delete(unsettled).where(unsettled.c.holder == holder))
+
+
+def leave_unsettled(connection: Connection, holder: str) -> None:
+    """Make the holder's marks outlast its `release`."""
+    connection.execute(update(unsettled).where(unsettled.c.holder == holder).values(holder=None))
+
+
+def settle(connection: Connection, tenant: str, type: str, key: str | None = None) -> None:
+    """An author has checked this object or, with no key, has deleted all of its type."""
+    marks = delete(unsettled).where(unsettled.c.type == type, unsettled.c.tenant == tenant)
+    connection.execute(marks if key is None else marks.where(unsettled.c.key == key))

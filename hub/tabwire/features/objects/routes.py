@@ -100,7 +100,7 @@ async def edit_object(change: ObjectChange, person: Author, kind: Usable, object
         raise Conflict(phrase("objects.key_is_fixed"))
     if before is None and await objects.get(person.tenant, kind, key):
         raise Conflict(phrase("objects.exists", type=kind.name, property=kind.key, key=key))
-    await objects.apply(person.tenant, [Edit(type=kind.name, key=key, before=before, after=after)])
+    await objects.apply(person.tenant, [Edit(type=kind.name, key=key, before=before, after=after)], settles=True)
     return ObjectChange(before=before, after=after)
 
 

@@ -212,10 +212,20 @@ class ObjectTransaction:
         if self._holding:
             await self.objects.release(self._holder)
 
-    def roll_back(self) -> None:
-        """Discard the edits that were staged below this path."""
+    async def roll_back(self) -> None:
+        """Discard the edits that were staged below this path. An outside write there cannot be discarded."""
+        if self._holding and self._may_have_written():
+            await self.objects.leave_unsettled(self._holder)
         self._record(self._path, {"drop": True})
         del _stages[self._run][self.root or ""]
+
+    def _may_have_written(self) -> bool:
+        run, prefix = self._run, f"staged:{self.root} "
+        below = (
+            key for key, entry in run.journal.items() if key.startswith(f"{prefix}{self._path}/") and "effect" in entry
+        )
+        made = (run.conversation.state.calls[run.id_at(key.removeprefix(prefix))] for key in below)
+        return any(call.status in ("ok", "unknown", "running") for call in made)
 
     async def commit(self) -> None:
         """Apply the stage. On a replay this does nothing."""

@@ -134,11 +134,13 @@ class Objects:
         data = await self._database.scalar(select(objects.c.data).where(_all(type.name, tenant), objects.c.key == key))
         return None if data is None else shaped(type, data)
 
-    async def apply(self, tenant: str, edits: Sequence[Edit], once: tuple[str, str] | None = None) -> None:
+    async def apply(
+        self, tenant: str, edits: Sequence[Edit], once: tuple[str, str] | None = None, *, settles: bool = False
+    ) -> None:
         """Apply the edits atomically. If any of their objects is held or has changed, none is applied.
 
         `once` is an idempotency key and the stored conversation that it expires with. If the key has been seen, nothing
-        happens. The holds that were taken under that key are released.
+        happens. The holds that were taken under that key are released. `settles` is for an author's own edit.
         """
 
         def write(connection: Connection) -> None:
@@ -151,6 +153,8 @@ class Objects:
             if once:
                 holds.release(connection, once[0])
             for edit in edits:
+                if settles:
+                    holds.settle(connection, tenant, edit["type"], edit["key"])
                 if edit["after"] is None:
                     connection.execute(delete(objects).where(_all(edit["type"], tenant), objects.c.key == edit["key"]))
             _PUT.execute(connection, [(e["type"], tenant, e["key"], dumps(e["after"])) for e in edits if e["after"]])
@@ -174,6 +178,9 @@ class Objects:
 
     async def release(self, holder: Holder) -> None:
         await self._database.transact(lambda connection: holds.release(connection, holder.id))
+
+    async def leave_unsettled(self, holder: Holder) -> None:
+        await self._database.transact(lambda connection: holds.leave_unsettled(connection, holder.id))
 
     async def when_free(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Try again for a while if an object is held. The holder may be on another node, so this polls."""
@@ -215,6 +222,7 @@ class Objects:
 
         def write(connection: Connection) -> None:
             holds.require_free(connection, tenant, type.name, None)
+            holds.settle(connection, tenant, type.name)
             connection.execute(delete(objects).where(_all(type.name, tenant)))
 
         await self._database.transact(write)

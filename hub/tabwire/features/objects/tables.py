@@ -49,3 +49,14 @@ object_holds = Table(
     Index("object_holds_by_holder", "holder"),
     Index("object_holds_by_conversation", "conversation"),
 )
+
+# Objects that a function held for an outside write, until its edits are applied. Unlike a hold, a row outlives its run.
+unsettled_objects = Table(
+    "unsettled_objects",
+    metadata,
+    Column("type", Text, primary_key=True),
+    Column("tenant", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("holder", Text),
+    Index("unsettled_objects_by_holder", "holder"),
+)

@@ -25,6 +25,7 @@ def upgrade() -> None:
     _reserve_tokens()
     _keep_activity_of_an_upgraded_hub()
     _add_object_holds()
+    _add_unsettled_objects()
     _key_direct_calls()
     _name_rules_in_audit()
     _list_caller_allowances()
@@ -185,6 +186,17 @@ def _add_object_holds() -> None:
     )
     op.create_index("object_holds_by_holder", "object_holds", ["holder"])
     op.create_index("object_holds_by_conversation", "object_holds", ["conversation"])
+
+
+def _add_unsettled_objects() -> None:
+    op.create_table(
+        "unsettled_objects",
+        sa.Column("type", sa.Text(), primary_key=True),
+        sa.Column("tenant", sa.Text(), primary_key=True),
+        sa.Column("key", sa.Text(), primary_key=True),
+        sa.Column("holder", sa.Text()),
+    )
+    op.create_index("unsettled_objects_by_holder", "unsettled_objects", ["holder"])
 
 
 def _record_memory_uses() -> None:

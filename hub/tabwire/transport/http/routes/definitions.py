@@ -10,6 +10,7 @@ from fastapi import APIRouter, Body, Depends, Path, Query
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, PlainValidator, ValidationError
 
+from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.origins import Origins
 from tabwire.core.authoring.bots import publish
 from tabwire.core.authoring.renaming import rename
@@ -129,8 +130,11 @@ def create_router(kinds: Kinds) -> APIRouter:
         return await _save(library, kind, name, _parsed(kinds[kind], saved.draft), saved.revision)
 
     @router.delete("/{kind}/{name}", status_code=204)
-    async def delete_definition(kind: Kind, name: str, library: Use[Library]) -> None:
+    async def delete_definition(kind: Kind, name: str, library: Use[Library], credentials: Use[Credentials]) -> None:
         """Its versions are erased once no conversation or run needs them. A new one of this name starts with none."""
+        library.entry(kind, name)
+        if kind == "bot":  # First, so that no crash can leave a token for the next bot of this name.
+            await credentials.revoke_tied_to(name)
         await library.delete(kind, name)
 
     @router.post("/{kind}/{name}/copy", status_code=201)
