@@ -17,6 +17,9 @@ import { faulty, seeded, sleep, weather } from "./wire";
 const settings: { hubs: string[]; seed: number; people: number; tokens?: string[] } = JSON.parse(process.argv[2] ?? "");
 const STUCK_MS = 90_000;
 const calls = new Set<string>();
+const calm = new Promise((resolve) => process.stdin.resume().on("end", resolve));
+/** A call to a closed tab is answered only after the time allowed for a reload, and few of the hub's lives last so long. */
+const overdue = calm.then(() => sleep(STUCK_MS)).then(() => undefined);
 
 function tabShelf(values = new Map<string, string | undefined>()) {
   const shelf: Shelf = { get: (key) => values.get(key), set: (key, value) => void values.set(key, value) };
@@ -134,7 +137,7 @@ async function live(number: number): Promise<void> {
     for (let round = 0; !weather.calm && !seen.stuck.length; round++, await sleep(random() * 200)) {
       const tab = page.connection.welcome?.tab;
       const made = tab ? burst(caller, `${tab}/till`, `d${number}.${round}`, random) : Promise.resolve([]);
-      const ids = await Promise.race([made, sleep(STUCK_MS).then(() => undefined)]);
+      const ids = await Promise.race([made, overdue]);
       if (!ids) seen.stuck.push(`The direct calls d${number}.${round} had no answer.`);
       for (const id of ids ?? []) calls.add(id);
     }
@@ -154,7 +157,7 @@ async function live(number: number): Promise<void> {
 }
 
 console.warn = () => {};
-process.stdin.resume().on("end", () => Object.assign(weather, { calm: true }));
+void calm.then(() => Object.assign(weather, { calm: true }));
 setInterval(() => console.log(seen.stuck.length ? "stuck" : calls.size), 200);
 await Promise.all(Array.from({ length: settings.people }, (_, number) => live(number)));
 process.stdout.write(`${JSON.stringify({ ...seen, weather })}\n`, () => process.exit());
