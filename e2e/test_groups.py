@@ -64,7 +64,8 @@ def plot_by_handle(request):
     return call("plot_rows", rows=selected_rows_handle(request))
 
 
-def do_the_job(provider, rows, chat, table, map_page, plot=plot_by_handle):
+def do_the_job(provider, rows, chat, table, map_page, plot=plot_by_handle, *, two_sites=False):
+    """Between two sites there are no previews, since a page gets nothing of the other's before approval."""
     """The model works only from what it is sent, and the person widens its zone before approving."""
     provider.script(
         plot,
@@ -80,9 +81,9 @@ def do_the_job(provider, rows, chat, table, map_page, plot=plot_by_handle):
     expect(counts(table)).to_contain_text(f"{len(chosen)} selected · 0 flagged")
 
     say(chat, JOB)
-    approve(chat, f"Plots {len(chosen)} points.")
-    expect(card(chat)).to_contain_text("Draws a circle")
-    expect(shapes(map_page, "ghost")).to_have_count(1)
+    approve(chat, "plot_" if two_sites else f"Plots {len(chosen)} points.")
+    expect(card(chat)).to_contain_text("draw_circle" if two_sites else "Draws a circle")
+    expect(shapes(map_page, "ghost")).to_have_count(0 if two_sites else 1)
     button(chat, "Edit").click()
     card(chat).get_by_label("Radius (km)").fill("120")
     button(chat, "Approve").click()
@@ -90,9 +91,9 @@ def do_the_job(provider, rows, chat, table, map_page, plot=plot_by_handle):
     expect(card(chat)).to_contain_text("flag_in_circle")
     inside = within_km(rows, last_result(provider.requests[-1])["center"], 120)
     assert len(inside) > len(chosen)
-    expect(table.locator("tr.pending").first).to_be_visible()
+    expect(table.locator("tr.pending").first).to_be_visible(visible=not two_sites)
     expect(counts(table)).to_contain_text(" 0 flagged")
-    approve(chat, f"Flags {len(inside)} incidents.")
+    approve(chat, "flag_in_circle" if two_sites else f"Flags {len(inside)} incidents.")
     expect(reply(chat)).to_have_text("All flagged.")
     expect(counts(table)).to_contain_text(f" {len(inside)} flagged")
     expect(features(map_page)).to_have_text([f"{len(chosen)} points", re.compile("^120 km around")])
@@ -132,7 +133,7 @@ def test_the_job_from_a_chat_in_the_page_after_linking_two_sites(context, sites,
     pair(table, sites["map"])
     expect(button(table, "Remove Map")).to_be_visible()
     button(table, "Apps").click()
-    do_the_job(provider, rows, table, table, map_page)
+    do_the_job(provider, rows, table, table, map_page, two_sites=True)
 
 
 def test_an_embedded_bot_finds_a_map_that_was_open_before_its_site_was_allowed(context, start_hub, site, provider):
@@ -181,7 +182,7 @@ def test_the_job_in_iframes_on_different_sites(context, sites, provider, rows):
     page, table, map_frame = open_dashboard(context, url)
     assert table.url.startswith(sites["incidents"])
     assert map_frame.url.startswith(sites["map"])
-    do_the_job(provider, rows, page, table, map_frame, plot=call("plot_selected_rows"))
+    do_the_job(provider, rows, page, table, map_frame, plot=call("plot_selected_rows"), two_sites=True)
 
 
 def metric(page, label):

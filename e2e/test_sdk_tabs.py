@@ -83,7 +83,8 @@ def test_react_calls_in_a_hidden_tab_each_see_the_last_ones_state(tabs, site, hu
 
 
 def test_a_call_to_a_frozen_tab_is_not_run_and_does_not_start_when_it_wakes(tabs, start_hub):
-    hub = start_hub(limits={"reach_seconds": 1})
+    # A tab that was heard a moment ago is sent the call with no ping, and then the call's deadline has to pass.
+    hub = start_hub(limits={"reach_seconds": 1, "run_seconds": 5, "reload_seconds": 2})
     target, caller = tabs(hub)
     target.send("Page.setWebLifecycleState", state="frozen")
     late = caller.evaluate("call('target', 'add')")

@@ -64,7 +64,7 @@ def test_a_bots_token_reads_of_apps_what_the_bot_shows(hub, tab, open_tab):
     assert "SECRET" not in json.dumps([listed, program.frames])
 
     hub.api.delete("/definitions/bot/painter")
-    assert hub.client(token).get("/apps").json() == []
+    assert hub.client(token).get("/apps").status_code == 401
 
 
 def test_a_token_that_only_approves_reads_only_the_names_of_apps(hub, tab, open_tab):
