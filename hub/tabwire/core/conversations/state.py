@@ -1,7 +1,7 @@
 """A conversation's state: a pure reduction of the events and records in its log."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from typing import NotRequired, Self, TypedDict
 
@@ -92,6 +92,10 @@ class CallState:
     message_for_model: str | None = None
     """Its binding's `tell_model`, rendered."""
 
+    def as_fields(self) -> JsonObject:
+        """Unlike `asdict`, this copies no value, since `given` may hold megabytes."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
 
 @dataclass(slots=True)
 class RunState:
@@ -169,7 +173,7 @@ class State:
         for run in self.runs.values():
             records.append(RunCreated(run.id, run.program, run.input, run.person, run.exclusive))
             records += [StepDone(run.id, path, value) for path, value in run.journal.items()]
-            records += [CallStateChanged(run.id, id, asdict(state)) for id, state in run.calls.items()]
+            records += [CallStateChanged(run.id, id, state.as_fields()) for id, state in run.calls.items()]
             records += [StopRequested(run.id, run.stop_reason)] if run.stop_reason else []
         return records, [GroupChanged(members=self.members), *(CallChanged(call=call) for call in self.calls.values())]
 
