@@ -30,6 +30,8 @@ class Thought(TypedDict):
 
     type: Literal["thought"]
     native: Json
+    text: NotRequired[str]
+    """What of it a person can read."""
 
 
 Block = Text | ToolCall | Thought
@@ -53,6 +55,7 @@ class UserMessage(TypedDict):
     text: str
     context: NotRequired[str]
     """The date, app state and memories. It goes before the text."""
+    images: NotRequired[list[ImagePart]]
 
 
 class AssistantMessage(TypedDict):
@@ -107,6 +110,13 @@ class TextDelta:
     text: str
 
 
+@dataclass(slots=True)
+class ReasoningDelta:
+    """Readable reasoning, as it is written. The `Thought` that closes it has the whole text."""
+
+    text: str
+
+
 @dataclass(frozen=True, slots=True)
 class CallDelta:
     """A call that is still being written. It is only for showing."""
@@ -142,7 +152,7 @@ class Finished:
     output_tokens: int = 0
 
 
-ModelEvent = TextDelta | CallDelta | BlockDone | Waiting | Finished
+ModelEvent = TextDelta | ReasoningDelta | CallDelta | BlockDone | Waiting | Finished
 
 
 class Model(ABC):
@@ -150,6 +160,8 @@ class Model(ABC):
     """As a user writes it: `anthropic:claude-sonnet-5-6`, `local`."""
     small: bool = False
     max_tools: int = 128
+    image_pixels: int = 0
+    """The longest side of an image that it takes. With 0, it cannot see images."""
     context_chars: int = 400_000
     """How much history to send before the oldest turns are left out."""
 

@@ -38,6 +38,7 @@ from tabwire.models.interface import (
     Text,
     TextDelta,
     ToolMessage,
+    Waiting,
 )
 from tabwire.protocol.events import MessageAdded, Source
 from tabwire.protocol.shapes import Call
@@ -261,7 +262,7 @@ class Loop:
                         batch.start(event.block)
                 elif isinstance(event, Finished):
                     attempt.finished = event
-                else:
+                elif isinstance(event, Waiting):
                     conversation.subscribers.wait(run.id, event.text, event.done, event.total)
         if attempt.finished is None:
             raise ModelError(phrase("model.reply_broke_off"), transient=True)
