@@ -159,6 +159,9 @@ class Model(ABC):
     name: str
     """As a user writes it: `anthropic:claude-sonnet-5-6`, `local`."""
     small: bool = False
+    is_agent: bool = False
+    """An outside agent, which acts and remembers by itself. A request to it is never repeated, and the hub makes no
+    side request of it, such as for a summary, a title or suggestions."""
     max_tools: int = 128
     image_pixels: int = 0
     """The longest side of an image that it takes. With 0, it cannot see images."""
