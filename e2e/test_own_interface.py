@@ -81,12 +81,14 @@ def test_a_headless_chat_fetches_its_translations_only_when_the_page_asks_for_th
 def test_the_chat_is_within_its_budget_up_to_a_first_reply(page, site, hub, provider):
     loaded = []
     page.on("request", lambda request: request.url.startswith(hub.url) and loaded.append(request.url))
-    provider.script(call("add", n=1), "**Added.**")
+    hold = threading.Event()  # The buttons under a reply are fetched once it has ended.
+    provider.script(call("add", n=1), Reply("**Added.** That makes one.", hold=hold, at="text"))
     visit(page, site, hub)
     say(page, "Add 1")
     press(page, "Approve")
     shows(page, "Added.")
     assert 0 < gzipped(url for url in loaded if not url.endswith("/tabwire.js")) <= 65_000
+    hold.set()
 
 
 def test_a_card_streams_and_a_result_is_drawn_again_after_a_reload_with_nothing_run(page, site, hub, provider):

@@ -198,6 +198,8 @@ export const LABELS = {
   "pairing.open_at": "Open {app} at {origins} in another tab, and it will appear here.",
   "pairing.unpaired": "{title} needs the app {app}.",
 
+  "reply.actions": "Reply actions",
+
   "status.error": "Failed",
   "status.not_applied": "Not applied",
   "status.not_run": "Not run",

@@ -11,5 +11,6 @@ export { GroupControl, LinkSites } from "./chat/group";
 export { Memories } from "./chat/memories";
 export { OfferForm } from "./chat/offer-form";
 export { OptionsForm, summaryOf } from "./chat/options";
+export { ReplyActions } from "./chat/reply-actions";
 export { UndoQuestion } from "./chat/undo-question";
 export { SchemaForm } from "./schema-form";

@@ -7,6 +7,7 @@ import type { MessageAdded, Progress } from "../../protocol";
 import { Button, Disclosure, Failure, Notice } from "../controls";
 import { HostContext } from "../host";
 import { Link, Markdown } from "../markdown";
+import { Rare } from "../rare";
 import { useT } from "../words";
 import { CallRow, StreamingRow } from "./call";
 import { DecisionCard } from "./card";
@@ -134,6 +135,7 @@ function SectionView({ section, last }: { section: Section; last: boolean }) {
         </Notice>
       )}
       <Failure error={action.error} />
+      {ended && kind === "turn" && <Rare>{({ ReplyActions }) => <ReplyActions section={section} />}</Rare>}
       {run && ended && calls.some(({ undo }) => undo === "offered") && (
         <UndoOffer calls={calls} undo={(options) => chat.undo(run, options)} />
       )}

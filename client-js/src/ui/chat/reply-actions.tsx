@@ -1,0 +1,33 @@
+/** The quiet bar of icon buttons under a turn that has ended. */
+
+import type { Section } from "../../chat";
+import type { MessageAdded } from "../../protocol";
+import { IconButton } from "../controls";
+import { adoptStyles } from "../styles";
+import { useT } from "../words";
+import css from "./reply-actions.css" with { type: "text" };
+
+/** A `ref` that brings this file's styles along, since it is loaded on demand. */
+export const styled = (element: Element | null): void =>
+  void (element?.isConnected && adoptStyles(element.getRootNode() as Document | ShadowRoot, css));
+
+/** One button of the bar. `label` is its accessible name and its tooltip. */
+export const ActionButton: typeof IconButton = (props) => <IconButton small part="reply-action" {...props} />;
+
+/** The turn's last words. A turn that failed, or only made calls, may have none. */
+const replyOf = ({ entries }: Section) =>
+  entries.findLast(
+    (entry): entry is MessageAdded => entry.type === "message" && entry.role === "assistant" && !entry.shot,
+  );
+
+export function ReplyActions({ section }: { section: Section }) {
+  const t = useT();
+  const reply = replyOf(section);
+  return (
+    // biome-ignore lint/a11y/useSemanticElements: a fieldset is for the inputs of a form
+    <div class="row reply-actions" part="reply-actions" role="group" aria-label={t("reply.actions")} ref={styled}>
+      {/* Buttons that are about the reply's text, such as Copy and the ratings. */}
+      {reply && null}
+    </div>
+  );
+}
