@@ -27,6 +27,8 @@ export class ApiError extends Error {
     readonly code: string,
     message: string,
     readonly path?: (string | number)[],
+    /** The whole of the hub's answer. */
+    readonly body?: object,
   ) {
     super(message);
   }
@@ -58,7 +60,7 @@ async function request(route: string, given: object = {}): Promise<Response> {
   const refusal = await response.json().catch(() => ({}));
   const message = refusal.message ?? `The hub answered with status ${response.status}.`;
   if (response.status === 401 && route !== "POST /session") credential.refused.tell(message);
-  throw new ApiError(refusal.code ?? "internal", message, refusal.path);
+  throw new ApiError(refusal.code ?? "internal", message, refusal.path, refusal);
 }
 
 export async function api<Route extends keyof Routes>(

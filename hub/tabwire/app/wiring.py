@@ -143,7 +143,7 @@ async def _build_core(
     stack.push_async_callback(workers.close)
     http = Http()
     stack.push_async_callback(http.aclose)
-    library = Library(database, clock, kinds_of(features), parts.definition_checks)
+    library = Library(database, clock, kinds_of(features), parts.definition_checks, parts.data_keepers)
     key = settings.secret_key.get_secret_value() if settings.secret_key else settings.data / "secret.key"
     secrets = Secrets(database, key, clock)
     models = Models(settings.model, settings.data, os.environ)

@@ -30,12 +30,13 @@ def export(folder: Path, data: Path | None) -> None:
 @click.command("import")
 @click.argument("paths", metavar="DIR...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Check the files and say what would change, but store nothing.")
+@click.option("--confirm", is_flag=True, help="Go ahead even where stored values are lost or no longer fit.")
 @data_option
-def import_files(paths: tuple[Path, ...], dry_run: bool, data: Path | None) -> None:
+def import_files(paths: tuple[Path, ...], dry_run: bool, confirm: bool, data: Path | None) -> None:
     """Store definitions from folders, YAML files or zip files. It stores all of them, or none."""
 
     async def store(library: Library) -> list[Imported]:
-        return await import_paths(library, paths, "File", dry_run=dry_run)
+        return await import_paths(library, paths, "File", dry_run=dry_run, confirm=confirm)
 
     try:
         report = with_hub(data, store, expect_data=False)
@@ -44,5 +45,7 @@ def import_files(paths: tuple[Path, ...], dry_run: bool, data: Path | None) -> N
     for each in report:
         notes = " (draft)" * each.draft + ", in place of unpublished edits" * each.replaces_draft
         click.echo(f"{each.change:9}  {each.kind} {each.name}{notes}")
+        for effect in each.effects:
+            click.echo(f"{'':11}{effect.message}")
     if dry_run:
         click.echo("This was a dry run: nothing was stored.")

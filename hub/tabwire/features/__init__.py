@@ -12,6 +12,7 @@ from tabwire.core.apps.undo import Reversal
 from tabwire.core.chats.activity_retention import BeforeAuditPurge
 from tabwire.core.chats.restoring import RestoreHook
 from tabwire.core.definitions.base import Definition
+from tabwire.core.definitions.effects import DataKeeper
 from tabwire.core.definitions.library import DefinitionCheck
 from tabwire.core.runs.conversations import Observer
 from tabwire.core.runs.engine import Program
@@ -44,6 +45,8 @@ class Parts:
     socket_requests: dict[type, SocketHandler] = field(default_factory=dict)
     jobs: list[Job] = field(default_factory=list)
     definition_checks: list[DefinitionCheck] = field(default_factory=list)
+    data_keepers: list[DataKeeper] = field(default_factory=list)
+    """What becomes of stored data when a definition is published or deleted."""
     observers: list[Observer] = field(default_factory=list)
     turn_contexts: list[TurnContext] = field(default_factory=list)
     call_hooks: list[CallHook] = field(default_factory=list)

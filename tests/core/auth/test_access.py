@@ -92,6 +92,7 @@ REST = [
         "GET /definitions/{kind=bot}/{name=shop}/yaml",
         "GET /definitions/{kind=bot}/{name=shop}/versions",
         "GET /definitions/{kind=bot}/{name=shop}/compare",
+        "GET /definitions/{kind=bot}/{name=shop}/effects",
         "GET /references/{kind=function}/{name=public}",
         "GET /export",
         "GET /bots/{bot=shop}/memory",

@@ -4,6 +4,7 @@ import { Observable } from "../../chat/observable";
 import { messageOf } from "../../core/errors";
 import { ApiError, api } from "../api";
 import type { CheckedDraft, Fault, SavedDraft } from "../api-types";
+import { confirmingEffects } from "./effects";
 
 export interface Named {
   name: string;
@@ -87,7 +88,9 @@ export class Draft extends Observable<DraftState> {
     await this.flush();
     const publishing = this.saving.then(async () => {
       const body = { revision: this.state.stored?.revision ?? 0 };
-      const stored = await api("POST /definitions/{kind}/{name}/publish", { ...this.key, body });
+      const stored = await confirmingEffects("Publish", (confirm) =>
+        api("POST /definitions/{kind}/{name}/publish", { ...this.key, body, confirm }),
+      );
       this.update({ stored });
       return stored;
     });

@@ -16,6 +16,7 @@ import { Time } from "../parts/text";
 import { useQuery } from "../query";
 import { Draft, type Named } from "./draft";
 import { DefinitionEditor, type EditorProps, Standing } from "./editor";
+import { confirmingEffects } from "./effects";
 
 interface Listed {
   kind: string;
@@ -98,7 +99,13 @@ export function DefinitionList(props: Listed) {
     const name = String(row.draft.name);
     const text = `Whatever uses this ${noun} will stop working. This cannot be undone.`;
     if (!(await confirm({ title: `Delete ${titleOf(row)}?`, text, action: "Delete" }))) return;
-    if (await attempt(() => api("DELETE /definitions/{kind}/{name}", { kind, name }), "Deleted"))
+    if (
+      await attempt(
+        () =>
+          confirmingEffects("Delete", (confirm) => api("DELETE /definitions/{kind}/{name}", { kind, name, confirm })),
+        "Deleted",
+      )
+    )
       Draft.forget(kind, name);
     found.reload();
   }

@@ -10,6 +10,7 @@ import { Empty, Loaded, Section, Table } from "../parts/layout";
 import { Diff, Time } from "../parts/text";
 import { useQuery } from "../query";
 import type { Draft } from "./draft";
+import { confirmingEffects } from "./effects";
 
 function Comparison({ store, stored, versions }: { store: Draft; stored: Stored; versions: number[] }) {
   const [newest, previous] = versions;
@@ -42,7 +43,11 @@ export function Versions({ store, stored }: { store: Draft; stored: Stored }) {
     if (!(await confirm({ title: `Roll back to version ${version}?`, text, action: "Roll back" }))) return;
     await attempt(async () => {
       const body = { version, revision: store.state.stored?.revision ?? 0 };
-      store.adopt(await api("POST /definitions/{kind}/{name}/rollback", { ...store.key, body }));
+      store.adopt(
+        await confirmingEffects("Roll back", (confirm) =>
+          api("POST /definitions/{kind}/{name}/rollback", { ...store.key, body, confirm }),
+        ),
+      );
     }, `Rolled back to version ${version}`);
   }
   return (

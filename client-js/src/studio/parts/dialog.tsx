@@ -33,8 +33,12 @@ export function Dialog({ title, onClose, onSubmit, submit = "Save", danger, disa
     event.preventDefault();
     if (busy || disabled || !onSubmit) return;
     void run(async () => {
-      await onSubmit();
-      onClose();
+      try {
+        await onSubmit();
+        onClose();
+      } catch (error) {
+        if (!(error instanceof Cancelled)) throw error;
+      }
     });
   }
   const forgetError = () => error && run(async () => {});
@@ -73,7 +77,9 @@ export function Dialog({ title, onClose, onSubmit, submit = "Save", danger, disa
 
 interface Question {
   title: string;
-  text: string;
+  text: ComponentChildren;
+  /** Whether going ahead destroys nothing. */
+  harmless?: boolean;
   /** The words on the button that goes ahead. */
   action: string;
 }
@@ -88,6 +94,9 @@ export const confirm = (question: Question) =>
 
 export const toast = (text: string, tone: Tone = "success") => toasts.tell({ text, tone });
 
+/** The author was asked, and said no. It has no message, since there is nothing to tell them. */
+export class Cancelled extends Error {}
+
 /** Does what a click asks for, and tells how it went. */
 export async function attempt(work: () => Promise<unknown>, done?: string): Promise<boolean> {
   try {
@@ -95,7 +104,7 @@ export async function attempt(work: () => Promise<unknown>, done?: string): Prom
     if (done) toast(done);
     return true;
   } catch (error) {
-    toast(messageOf(error), "danger");
+    if (!(error instanceof Cancelled)) toast(messageOf(error), "danger");
     return false;
   }
 }
@@ -115,13 +124,19 @@ export function Overlays() {
   }, [shown]);
   function close() {
     asked?.answer(false);
-    setAsked(undefined);
+    setAsked((now) => (now === asked ? undefined : now)); // The answer may have led to the next question already.
   }
   return (
     <>
       {asked && (
-        <Dialog danger title={asked.title} submit={asked.action} onSubmit={() => asked.answer(true)} onClose={close}>
-          <p>{asked.text}</p>
+        <Dialog
+          danger={!asked.harmless}
+          title={asked.title}
+          submit={asked.action}
+          onSubmit={() => asked.answer(true)}
+          onClose={close}
+        >
+          {typeof asked.text === "string" ? <p>{asked.text}</p> : asked.text}
         </Dialog>
       )}
       <div ref={place} class="toast" role="status" popover="manual">

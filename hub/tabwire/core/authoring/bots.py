@@ -13,6 +13,7 @@ from tabwire.core.auth.origins import Origins
 from tabwire.core.definitions.base import Definition, Fault
 from tabwire.core.definitions.binding import Binding, Override
 from tabwire.core.definitions.bot import Bot
+from tabwire.core.definitions.effects import Confirmation
 from tabwire.core.definitions.library import Entry, Library
 from tabwire.core.definitions.origins import ANY_PORT
 from tabwire.core.pairing.groups import matches_app
@@ -137,10 +138,18 @@ def _misfit(name: str, override: Override, schema: Schema) -> str | None:
     return None
 
 
-async def publish(library: Library, origins: Origins, person: Person, kind: str, name: str, revision: int) -> Entry:
+async def publish(
+    library: Library,
+    origins: Origins,
+    person: Person,
+    kind: str,
+    name: str,
+    revision: int,
+    confirm: Confirmation = False,
+) -> Entry:
     """A site that a bot is newly published for must also be let into the hub, which takes an admin."""
     before = library.entry(kind, name).published
-    entry = await library.publish(kind, name, revision, person.name)
+    entry = await library.publish(kind, name, revision, person.name, confirm)
     if isinstance(entry.published, Bot):
         earlier = before.usage.origins if isinstance(before, Bot) else []
         any_port = (origin for origin in entry.published.usage.origins if origin.endswith(ANY_PORT))

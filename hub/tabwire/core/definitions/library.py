@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, s
 
 from tabwire.clock import Clock
 from tabwire.core.definitions.base import Definition, Fault, Kinds, Lookup
+from tabwire.core.definitions.effects import Change, Confirmation, DataKeeper, DataKeepers, Effect, require_confirmed
 from tabwire.core.definitions.pins import VersionKey, unneeded
 from tabwire.errors import Conflict, Invalid, NotFound
 from tabwire.messages import phrase
@@ -83,7 +84,14 @@ def _kind(model: type[Definition]) -> str:
 
 
 class Library:
-    def __init__(self, database: Database, clock: Clock, kinds: Kinds, checks: Sequence[DefinitionCheck]) -> None:
+    def __init__(
+        self,
+        database: Database,
+        clock: Clock,
+        kinds: Kinds,
+        checks: Sequence[DefinitionCheck],
+        keepers: Sequence[DataKeeper] = (),
+    ) -> None:
         self.kinds = kinds
         self._database = database
         self._clock = clock
@@ -94,6 +102,7 @@ class Library:
         self.changed: Signal[[str, str]] = Signal()
         """The definition of this kind and name was saved, published or deleted."""
         self._checks = checks
+        self._keepers = DataKeepers(keepers)
 
     async def load(self) -> None:
         """Read what is stored. Calling it again picks up what another process, such as `tabwire import`, changed."""
@@ -130,6 +139,20 @@ class Library:
             return next(new, entry.published if entry else None)
 
         return [fault for check in self._checks for fault in check(definition, lookup)]
+
+    async def effects(
+        self, published: Sequence[Definition] = (), deleted: Sequence[tuple[str, str]] = ()
+    ) -> list[Effect]:
+        """What publishing some definitions and deleting others, by kind and name, would do to stored data."""
+        changes = self._changes(published, deleted)
+        if not self._keepers.concerned(changes):
+            return []
+        return await asyncio.to_thread(self._database.read_blocking, partial(self._keepers.effects, changes=changes))
+
+    def _changes(self, published: Sequence[Definition], deleted: Sequence[tuple[str, str]] = ()) -> list[Change]:
+        after = {(each.kind, each.name): each for each in published} | dict.fromkeys(deleted)
+        changes = (Change(*key, entry.published if (entry := self.find(*key)) else None, after[key]) for key in after)
+        return [each for each in changes if each.after is None or each.after != each.before]
 
     def entries(self, kind: str | None = None) -> list[Entry]:
         return [entry for key, entry in sorted(self._entries.items()) if kind in (None, key[0])]
@@ -204,23 +227,28 @@ class Library:
             known = self._unchanged_since(draft.kind, draft.name, revision)
             return (await self._store([self._with_draft(known, draft)], None))[0]
 
-    async def publish(self, kind: str, name: str, revision: int, by: str) -> Entry:
+    async def publish(self, kind: str, name: str, revision: int, by: str, confirm: Confirmation = False) -> Entry:
         async with self._current():
             self._unchanged_since(kind, name, revision)
-            return (await self._store([self.entry(kind, name)], by))[0]
+            return (await self._store([self.entry(kind, name)], by, confirm=confirm))[0]
 
-    async def put(self, published: Sequence[Definition], by: str, drafts: Sequence[Definition] = ()) -> list[Entry]:
+    async def put(
+        self, published: Sequence[Definition], by: str, drafts: Sequence[Definition] = (), confirm: Confirmation = False
+    ) -> list[Entry]:
         """Publish some, then save others as drafts: all or none. An unchanged definition gets no new version."""
         async with self._current():
-            return await self._store([self._with_draft(self.find(d.kind, d.name), d) for d in published], by, drafts)
+            return await self._store(
+                [self._with_draft(self.find(d.kind, d.name), d) for d in published], by, drafts, confirm
+            )
 
-    async def delete(self, kind: str, name: str) -> None:
+    async def delete(self, kind: str, name: str, confirm: Confirmation = False) -> None:
         """Its versions are erased too, as soon as no conversation or run has them pinned.
 
         What belongs to it, such as a bot's macros, goes with it.
         """
 
         def write(connection: Connection) -> None:
+            self._keepers.apply(connection, self._changes((), doomed), confirm)
             for key in doomed:
                 remove(connection, *key)
 
@@ -235,6 +263,7 @@ class Library:
         async with self._current():
             self.entry(kind, name)
             doomed = [(kind, name), *(key for key, each in self._entries.items() if each.draft.belongs_to(kind, name))]
+            require_confirmed(await self.effects(deleted=doomed), confirm)
             await self._database.transact(write)
             for key in doomed:
                 self._set(*key, None)
@@ -273,7 +302,13 @@ class Library:
             return known
         return replace(known, draft=draft, revision=known.revision + 1, updated_at=self._clock())
 
-    async def _store(self, entries: list[Entry], publisher: str | None, then: Sequence[Definition] = ()) -> list[Entry]:
+    async def _store(
+        self,
+        entries: list[Entry],
+        publisher: str | None,
+        then: Sequence[Definition] = (),
+        confirm: Confirmation = False,
+    ) -> list[Entry]:
         drafts = [entry.draft for entry in entries] if publisher else []
         for draft in drafts:
             for fault in self.faults(draft, drafts):
@@ -287,6 +322,9 @@ class Library:
                         problem=fault.message,
                     )
                 )
+
+        if confirm is not True:  # Ahead of the transaction, in which counting would hold up every other write.
+            require_confirmed(await self.effects(drafts), confirm)
 
         def write(connection: Connection, entry: Entry, publisher: str | None) -> Entry:
             key = {"kind": entry.draft.kind, "name": entry.draft.name}
@@ -306,6 +344,7 @@ class Library:
             for (kind, name), revision in expected.items():
                 if connection.scalar(select(definitions.c.revision).where(_named(definitions, kind, name))) != revision:
                     raise Conflict(phrase("definition.publish_conflict", kind=kind, name=name))
+            self._keepers.apply(connection, self._changes(drafts), confirm)
             stored = {(e.draft.kind, e.draft.name): write(connection, e, publisher) for e in entries}
             for draft in then:
                 key = draft.kind, draft.name

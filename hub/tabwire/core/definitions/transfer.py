@@ -12,6 +12,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from tabwire.core.definitions.base import Definition, Kinds
+from tabwire.core.definitions.effects import Confirmation, Effect
 from tabwire.core.definitions.files import (
     ParsedDefinition,
     Source,
@@ -38,6 +39,8 @@ class Imported(BaseModel):
     change: Literal["new", "changed", "unchanged"]
     replaces_draft: bool
     """Whether edits that were never published are overwritten."""
+    effects: list[Effect] = []
+    """What it does to stored data."""
 
 
 def export_files(kinds: Kinds, entries: Sequence[Entry]) -> dict[str, str]:
@@ -83,12 +86,14 @@ def export_folder(kinds: Kinds, entries: Sequence[Entry], folder: Path) -> list[
     return sorted(path for kind in kinds for path in folder.glob(f"{kind}s/*.yaml") if path not in files)
 
 
-async def import_paths(library: Library, paths: Sequence[Path], by: str, *, dry_run: bool = False) -> list[Imported]:
-    return await import_sources(library, sources_at(paths), by, dry_run=dry_run)
+async def import_paths(
+    library: Library, paths: Sequence[Path], by: str, *, dry_run: bool = False, confirm: Confirmation = False
+) -> list[Imported]:
+    return await import_sources(library, sources_at(paths), by, dry_run=dry_run, confirm=confirm)
 
 
 async def import_sources(
-    library: Library, sources: Iterable[Source], by: str, *, dry_run: bool = False
+    library: Library, sources: Iterable[Source], by: str, *, dry_run: bool = False, confirm: Confirmation = False
 ) -> list[Imported]:
     """Store all that the files define, or nothing."""
     files = await asyncio.to_thread(read_sources, library.kinds, sources)
@@ -105,10 +110,13 @@ async def import_sources(
     )
     drafts = {(parsed.definition.kind, parsed.definition.name): parsed.definition for parsed in files if parsed.draft}
     report = [_effect(library, parsed, drafts) for parsed in files]
+    effects = await library.effects(published)
+    for row in (row for row in report if not row.draft):
+        row.effects = [each for each in effects if (each.kind, each.name) == (row.kind, row.name)]
     if not dry_run:
         # What is published already is left alone, so that `--load` at each start does not undo edits to its draft.
         new = [f.definition for f, r in zip(files, report, strict=True) if not f.draft and r.change != "unchanged"]
-        await library.put(new, by, list(drafts.values()))
+        await library.put(new, by, list(drafts.values()), confirm)
     return report
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tabwire.core.definitions.base import Definition, Name, Spec
+from tabwire.core.definitions.base import Definition, Name, Spec, VariableName
 from tabwire.errors import Invalid
 from tabwire.features.objects.datatypes import WHOLE, Typed, conform_all, refuse_duplicates
 from tabwire.values import Json, JsonObject
@@ -23,12 +23,28 @@ Roles = Annotated[
 class Property(Typed):
     searchable: bool = False
     """Semantic search reads it. If none is marked, it reads every string but the key."""
+    former_names: list[VariableName] = Field([], max_length=100)
+    """Oldest first. To rename a property, add its old name here, and the stored values follow."""
 
     @model_validator(mode="after")
     def _holds_no_object(self) -> Self:
         if self.object_types():
             raise ValueError("a property cannot hold another object. Store that object's key")
         return self
+
+
+def _distance(old: list[str], new: list[str]) -> tuple[int, int]:
+    """How unlikely it is that two lists of names, oldest first, are one property's. A name may be used again."""
+    signs = [
+        old == new and len(old) > 1,
+        old != new and old == new[: len(old)],  # Renamed since.
+        old[-1] in new[:-1],
+        old == new,
+        new == old[: len(new)],  # Rolled back.
+        old[-1] == new[-1],
+        True,
+    ]
+    return signs.index(True), abs(len(old) - len(new))
 
 
 class ObjectType(Definition):
@@ -52,6 +68,25 @@ class ObjectType(Definition):
         except Invalid as error:
             raise ValueError(f"in an initial object, {str(error).rstrip('.')}") from None
         return self
+
+    def renames(self, before: "ObjectType") -> dict[str, str]:
+        """The new name of each property of `before` that has another here."""
+        return {old: new for new, old in self.sources(before).items() if old != new}
+
+    def sources(self, before: "ObjectType") -> dict[str, str]:
+        """For each property that `before` has too, its name there. `before` may be a later version, in a rollback."""
+        histories = [(old, {old.name, *old.former_names}) for old in before.properties]
+        pairs = [
+            (_distance([*old.former_names, old.name], [*new.former_names, new.name]), new.name, old.name)
+            for new in self.properties
+            for old, names in histories
+            if new.name in names or old.name in new.former_names
+        ]
+        sources: dict[str, str] = {}
+        for _, new_name, old_name in sorted(pairs):
+            if new_name not in sources and old_name not in sources.values():
+                sources[new_name] = old_name
+        return sources
 
     def property(self, name: str) -> Property | None:
         return next((each for each in self.properties if each.name == name), None)

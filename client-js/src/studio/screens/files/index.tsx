@@ -3,6 +3,7 @@
 import { Download, Upload } from "lucide-preact";
 import { useRef, useState } from "preact/hooks";
 import type { DefinitionFile, Imported } from "../../api-types";
+import { confirmingEffects } from "../../definitions/effects";
 import {
   api,
   attempt,
@@ -41,7 +42,7 @@ interface Plan {
 
 function Review({ files, effects, onClose }: Plan & { onClose: () => void }) {
   async function store() {
-    await api("POST /import", { body: { files } });
+    await confirmingEffects("Import", (confirm) => api("POST /import", { body: { files }, confirm }));
     toast("Imported");
   }
   const change = (row: Imported) => (

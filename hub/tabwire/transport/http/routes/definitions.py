@@ -15,6 +15,7 @@ from tabwire.core.auth.origins import Origins
 from tabwire.core.authoring.bots import publish
 from tabwire.core.authoring.renaming import rename
 from tabwire.core.definitions.base import Definition, Fault, Kinds, Name
+from tabwire.core.definitions.effects import Confirmation, Effect, require_confirmed
 from tabwire.core.definitions.files import from_yaml, to_yaml
 from tabwire.core.definitions.library import Entry, Library, body_of
 from tabwire.errors import Invalid, NotFound
@@ -64,6 +65,18 @@ class VersionInfo(BaseModel):
 
 
 Number = Annotated[int | None, Query(ge=1, lt=2**31)]
+
+_CONFIRM = (
+    "A change that loses stored data is refused with 409, its `effects` and a `confirm`. "
+    "Send that to accept those effects, or `true` to accept any."
+)
+
+
+async def _confirm(confirm: Annotated[str, Query(description=_CONFIRM)] = "false") -> Confirmation:
+    return {"true": True, "false": False}.get(confirm.lower(), confirm)
+
+
+Confirm = Annotated[Confirmation, Depends(_confirm)]
 
 
 def _parsed(model: type[Definition], body: Json) -> Definition:
@@ -130,12 +143,14 @@ def create_router(kinds: Kinds) -> APIRouter:
         return await _save(library, kind, name, _parsed(kinds[kind], saved.draft), saved.revision)
 
     @router.delete("/{kind}/{name}", status_code=204)
-    async def delete_definition(kind: Kind, name: str, library: Use[Library], credentials: Use[Credentials]) -> None:
+    async def delete_definition(
+        kind: Kind, name: str, library: Use[Library], credentials: Use[Credentials], confirm: Confirm
+    ) -> None:
         """Its versions are erased once no conversation or run needs them. A new one of this name starts with none."""
         library.entry(kind, name)
         if kind == "bot":  # First, so that no crash can leave a token for the next bot of this name.
             await credentials.revoke_tied_to(name)
-        await library.delete(kind, name)
+        await library.delete(kind, name, confirm)
 
     @router.post("/{kind}/{name}/copy", status_code=201)
     async def copy_definition(kind: Kind, name: str, copy: CopyName, library: Use[Library]) -> CheckedDraft:
@@ -159,12 +174,24 @@ def create_router(kinds: Kinds) -> APIRouter:
         draft = await asyncio.to_thread(from_yaml, kinds, saved.text, f"{name}.yaml")
         return await _save(library, kind, name, draft, saved.revision)
 
+    @router.get("/{kind}/{name}/effects")
+    async def preview_effects(kind: Kind, name: str, library: Use[Library], deleting: bool = False) -> list[Effect]:
+        """What publishing the draft, or deleting the definition, would do to stored data."""
+        draft = library.entry(kind, name).draft
+        return await (library.effects(deleted=[(kind, name)]) if deleting else library.effects([draft]))
+
     @router.post("/{kind}/{name}/publish")
     async def publish_definition(
-        kind: Kind, name: str, seen: AtRevision, person: Author, library: Use[Library], origins: Use[Origins]
+        kind: Kind,
+        name: str,
+        seen: AtRevision,
+        person: Author,
+        library: Use[Library],
+        origins: Use[Origins],
+        confirm: Confirm,
     ) -> CheckedDraft:
         """Make the draft an immutable version, which new conversations then use."""
-        return _checked(library, await publish(library, origins, person, kind, name, seen.revision))
+        return _checked(library, await publish(library, origins, person, kind, name, seen.revision, confirm))
 
     @router.get("/{kind}/{name}/versions")
     async def list_versions(kind: Kind, name: str, library: Use[Library]) -> list[VersionInfo]:
@@ -190,13 +217,20 @@ def create_router(kinds: Kinds) -> APIRouter:
 
     @router.post("/{kind}/{name}/rollback")
     async def roll_back(
-        kind: Kind, name: str, rollback: Rollback, person: Author, library: Use[Library], origins: Use[Origins]
+        kind: Kind,
+        name: str,
+        rollback: Rollback,
+        person: Author,
+        library: Use[Library],
+        origins: Use[Origins],
+        confirm: Confirm,
     ) -> CheckedDraft:
         """Publish an earlier version again, under a new number. It also replaces the draft."""
         earlier = await library.numbered(kind, name, rollback.version)
         for fault in library.faults(earlier):
             raise Invalid(phrase("definition.cannot_roll_back", version=rollback.version, problem=fault.message))
+        require_confirmed(await library.effects([earlier]), confirm)  # Before the draft is replaced.
         entry = await library.save(earlier, rollback.revision)
-        return _checked(library, await publish(library, origins, person, kind, name, entry.revision))
+        return _checked(library, await publish(library, origins, person, kind, name, entry.revision, confirm))
 
     return router

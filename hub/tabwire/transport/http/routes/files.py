@@ -9,6 +9,7 @@ from tabwire.core.definitions.files import MOST_FILES, unpacked
 from tabwire.core.definitions.library import Library
 from tabwire.core.definitions.transfer import Imported, export_zip, import_sources
 from tabwire.transport.http.access import Author, Use
+from tabwire.transport.http.routes.definitions import Confirm
 
 router = APIRouter(tags=["Files"])
 
@@ -31,7 +32,7 @@ async def export_definitions(_: Author, library: Use[Library]) -> Response:
 
 
 @router.post("/import")
-async def import_definitions(upload: Import, person: Author, library: Use[Library]) -> list[Imported]:
+async def import_definitions(upload: Import, person: Author, library: Use[Library], confirm: Confirm) -> list[Imported]:
     """Store all that the files define, or nothing. An error's message has one line for each fault."""
     sources = (source for file in upload.files for source in unpacked(file.name, file.content))
-    return await import_sources(library, sources, person.name, dry_run=upload.dry_run)
+    return await import_sources(library, sources, person.name, dry_run=upload.dry_run, confirm=confirm)
