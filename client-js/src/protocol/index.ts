@@ -29,6 +29,9 @@ export type RequestBody =
   | Send
   | Stop
   | Retry
+  | EditMessage
+  | Regenerate
+  | ShowVersion
   | Decide
   | ListAllowed
   | Withdraw
@@ -49,7 +52,16 @@ export type RequestBody =
   | IssueLinkCode
   | RedeemLinkCode;
 export type Interrupt = Approval | Pairing | Question | Ask;
-export type Event = MessageAdded | RunStarted | RunEnded | CallChanged | GroupChanged | VariablesSet | StateEntered;
+export type Event =
+  | MessageAdded
+  | ReasoningAdded
+  | BranchChanged
+  | RunStarted
+  | RunEnded
+  | CallChanged
+  | GroupChanged
+  | VariablesSet
+  | StateEntered;
 export type ClientFrame =
   Hello | Declare | Retire | Publish | Result | Prepared | Previewed | Pong | Probe | Renew | Request;
 export type HubFrame =
@@ -236,6 +248,29 @@ export interface Describe {
  */
 export interface Discover {
   type: "discover";
+}
+/**
+ * Say something else in place of one of the person's messages.
+ */
+export interface EditMessage {
+  conversation: string;
+  /**
+   * Of the new turn's message.
+   */
+  id: string;
+  changes?: "undo" | "keep";
+  /**
+   * @maxItems 10000
+   */
+  later?: string[];
+  /**
+   * This and `later` answer a conflict, as in `undo`.
+   */
+  overwrite?: string;
+  tab?: string;
+  type: "edit_message";
+  message: string;
+  text: string;
 }
 /**
  * Delete one of this person's memories or, with no id, all of them.
@@ -516,6 +551,28 @@ export interface RedeemTicket {
   ticket: string;
 }
 /**
+ * Have a turn's message answered anew.
+ */
+export interface Regenerate {
+  conversation: string;
+  /**
+   * Of the new turn's message.
+   */
+  id: string;
+  changes?: "undo" | "keep";
+  /**
+   * @maxItems 10000
+   */
+  later?: string[];
+  /**
+   * This and `later` answer a conflict, as in `undo`.
+   */
+  overwrite?: string;
+  tab?: string;
+  type: "regenerate";
+  run: string;
+}
+/**
  * A new token. The hub answers `renewed` if it is the same user's, and otherwise closes the socket.
  */
 export interface Renew {
@@ -562,6 +619,14 @@ export interface Stop {
 export interface Retry {
   conversation: string;
   type: "retry";
+}
+/**
+ * Go on from another version of a turn. Nothing is run or undone.
+ */
+export interface ShowVersion {
+  conversation: string;
+  type: "show_version";
+  run: string;
 }
 /**
  * Take back an allowance, so that its tool asks again.
@@ -743,6 +808,10 @@ export interface Approval {
   role?: string;
   rule?: AskingRule;
   /**
+   * The tool has already run in a turn that this one replaces.
+   */
+  repeats?: boolean;
+  /**
    * Whether a decision's `always` counts.
    */
   may_allow?: boolean;
@@ -821,6 +890,24 @@ export interface Apps {
 export interface Ask {
   kind: "ask";
   id: string;
+}
+/**
+ * A turn was replaced, or an earlier version of one chosen. All that a hidden run said and did is out of view.
+ */
+export interface BranchChanged {
+  type: "branch";
+  /**
+   * The runs that leave the conversation's present branch, in order.
+   */
+  hidden: string[];
+  /**
+   * Those that come back in their place.
+   */
+  shown: string[];
+  /**
+   * After an edit or a regeneration: all the versions of that turn, oldest first. The last is about to start.
+   */
+  versions: string[];
 }
 /**
  * One use of a tool, as it stands.
@@ -986,6 +1073,10 @@ export interface Delta {
    * Replace the message's text so far, rather than add to it.
    */
   reset: boolean;
+  /**
+   * It is the model's reasoning, and `message` is the id of the `reasoning` event to come.
+   */
+  reasoning?: boolean;
 }
 /**
  * The events with sequence numbers above `after`, up to `seq`. If `after` is not where you are, open again.
@@ -1026,11 +1117,20 @@ export interface Source {
   url?: string;
   excerpt: string;
 }
+/**
+ * The model's reasoning before its next words or calls, if the bot shows it. It replaces the deltas with its id.
+ */
+export interface ReasoningAdded {
+  type: "reasoning";
+  id: string;
+  run: string;
+  text: string;
+}
 export interface RunStarted {
   type: "run_started";
   run: string;
   /**
-   * `turn`, `call` (a tool run with no model), `undo`, or another program's name.
+   * `turn`, `call` (a tool run with no model), `undo`, `suggestions`, or another program's name.
    */
   kind: string;
 }
@@ -1518,6 +1618,20 @@ export interface PreviewResult {
   problem?: string;
 }
 /**
+ * What the turns that would be replaced have changed. They have not been replaced: ask again with `changes`.
+ */
+export interface StandingChanges {
+  undoable: LaterCall[];
+  /**
+   * The calls that cannot be undone.
+   */
+  lasting: LaterCall[];
+  /**
+   * Why the undo that was asked for has stopped.
+   */
+  conflict?: UndoConflict;
+}
+/**
  * Why an undo has stopped. Nothing was overwritten.
  */
 export interface UndoConflict {
@@ -1557,6 +1671,9 @@ export interface Replies {
   send: null;
   stop: null;
   retry: null;
+  edit_message: StandingChanges;
+  regenerate: StandingChanges;
+  show_version: null;
   decide: null;
   list_allowed: Allowance[];
   withdraw: null;

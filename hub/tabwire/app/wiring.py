@@ -38,6 +38,7 @@ from tabwire.core.callers.logs import CallerLogs
 from tabwire.core.callers.receipts import Receipts
 from tabwire.core.callers.undo import ReceiptUndo
 from tabwire.core.chats.allowed_tools import AllowedTools
+from tabwire.core.chats.branching import Branching
 from tabwire.core.chats.chat_calls import ChatCalls
 from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.decisions import Decisions
@@ -220,6 +221,7 @@ async def _build_core(
         limits,
         parts.personal_tools,
     )
+    services.add(Branching(chats, conversations, engine, bots, modes, authority, admission, undo, undo_requests))
     calls = ChatCalls(
         conversations, engine, bots, offering, authority, dispatcher, variables, admission, parts.personal_tools
     )

@@ -34,11 +34,32 @@ class MessageAdded(Worded):
     """From 2, on each further answer to the same message."""
 
 
+class ReasoningAdded(Shape):
+    """The model's reasoning before its next words or calls, if the bot shows it. It replaces the deltas with its id."""
+
+    type: Literal["reasoning"] = "reasoning"
+    id: str
+    run: str
+    text: str
+
+
+class BranchChanged(Shape):
+    """A turn was replaced, or an earlier version of one chosen. All that a hidden run said and did is out of view."""
+
+    type: Literal["branch"] = "branch"
+    hidden: list[str]
+    """The runs that leave the conversation's present branch, in order."""
+    shown: list[str] = []
+    """Those that come back in their place."""
+    versions: list[str] = []
+    """After an edit or a regeneration: all the versions of that turn, oldest first. The last is about to start."""
+
+
 class RunStarted(Shape):
     type: Literal["run_started"] = "run_started"
     run: str
     kind: str
-    """`turn`, `call` (a tool run with no model), `undo`, or another program's name."""
+    """`turn`, `call` (a tool run with no model), `undo`, `suggestions`, or another program's name."""
 
 
 class RunEnded(Worded):
@@ -78,6 +99,14 @@ class StateEntered(Shape):
 
 
 Event = Annotated[
-    MessageAdded | RunStarted | RunEnded | CallChanged | GroupChanged | VariablesSet | StateEntered,
+    MessageAdded
+    | ReasoningAdded
+    | BranchChanged
+    | RunStarted
+    | RunEnded
+    | CallChanged
+    | GroupChanged
+    | VariablesSet
+    | StateEntered,
     Field(discriminator="type"),
 ]

@@ -374,6 +374,8 @@ class Delta(Shape):
     text: str
     reset: bool = False
     """Replace the message's text so far, rather than add to it."""
+    reasoning: bool | None = None
+    """It is the model's reasoning, and `message` is the id of the `reasoning` event to come."""
 
 
 class Streaming(Shape):

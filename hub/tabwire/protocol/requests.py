@@ -17,7 +17,7 @@ from tabwire.protocol.shapes import (
     PreviewResult,
     Shape,
 )
-from tabwire.protocol.undo import UndoConflict
+from tabwire.protocol.undo import StandingChanges, UndoConflict
 from tabwire.values import Json, JsonObject
 
 
@@ -130,6 +130,43 @@ class Retry(About):
     """Go on from where the last turn failed."""
 
     type: Literal["retry"] = "retry"
+
+
+class Replace(About):
+    """Start a turn in place of an earlier one and all that followed it. Safe to send again with the same id.
+
+    If those changed something that can be undone, and `changes` is left out, it only replies with what that is.
+    """
+
+    id: Id
+    """Of the new turn's message."""
+    changes: Literal["undo", "keep"] | None = None
+    later: list[Id] = Field([], max_length=10_000)
+    overwrite: Id | None = None
+    """This and `later` answer a conflict, as in `undo`."""
+    tab: Id | None = None
+
+
+class EditMessage(Replace):
+    """Say something else in place of one of the person's messages."""
+
+    type: Literal["edit_message"] = "edit_message"
+    message: Id
+    text: str
+
+
+class Regenerate(Replace):
+    """Have a turn's message answered anew."""
+
+    type: Literal["regenerate"] = "regenerate"
+    run: Id
+
+
+class ShowVersion(About):
+    """Go on from another version of a turn. Nothing is run or undone."""
+
+    type: Literal["show_version"] = "show_version"
+    run: Id
 
 
 class Decide(About):
@@ -291,6 +328,9 @@ REPLIES: dict[type[Shape], object] = {
     Send: None,
     Stop: None,
     Retry: None,
+    EditMessage: StandingChanges | None,
+    Regenerate: StandingChanges | None,
+    ShowVersion: None,
     Decide: None,
     ListAllowed: list[Allowance],
     Withdraw: None,
@@ -327,6 +367,9 @@ RequestBody = Annotated[
     | Send
     | Stop
     | Retry
+    | EditMessage
+    | Regenerate
+    | ShowVersion
     | Decide
     | ListAllowed
     | Withdraw

@@ -189,6 +189,8 @@ class Approval(Shape):
     role: str | None = None
     """When set, only a person with this role may decide."""
     rule: AskingRule | None = None
+    repeats: bool | None = None
+    """The tool has already run in a turn that this one replaces."""
     may_allow: bool | None = None
     """Whether a decision's `always` counts."""
     allow_for: str | None = None

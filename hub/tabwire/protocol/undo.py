@@ -48,3 +48,13 @@ class UndoConflict(Shape):
     changes: list[Change]
     notes: list[str]
     """The app's own words for what has changed."""
+
+
+class StandingChanges(Shape):
+    """What the turns that would be replaced have changed. They have not been replaced: ask again with `changes`."""
+
+    undoable: list[LaterCall]
+    lasting: list[LaterCall]
+    """The calls that cannot be undone."""
+    conflict: UndoConflict | None = None
+    """Why the undo that was asked for has stopped."""

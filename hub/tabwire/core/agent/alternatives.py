@@ -35,7 +35,7 @@ class _Alternative(Dialogue):
 
 async def answer_again(loop: Loop, run: Run, first: Dialogue, count: int) -> None:
     """Add answers until there are `count`. Later turns remember only the first."""
-    steps = [message for path, message in run.conversation.state.transcript[run.id].items() if path != "message"]
+    steps = [message for path, message in run.conversation.state.said[run.id].items() if path != "message"]
     while steps and steps[-1]["role"] == "assistant":
         steps.pop()
 

@@ -129,7 +129,7 @@ class Turn(Dialogue):
 
     async def learn(self, answer: str) -> None:
         run = self._run
-        said = [each.text for each in run.conversation.state.messages.values() if each.role == "user"]
+        said = [each.text for each in run.conversation.state.messages_on_branch() if each.role == "user"]
         try:
             await self._contexts.learn(run, self.bot, self.chosen, run.input.get("text") or said[-1], answer)
         except TabwireError as error:

@@ -7,6 +7,7 @@ from tabwire.core.agent.bots import Bots, retention_of
 from tabwire.core.agent.modes import Modes
 from tabwire.core.chats.decisions import Decisions
 from tabwire.core.conversations.conversation import Conversation, gone
+from tabwire.core.conversations.tree import SUGGESTIONS
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.pairing.groups import Groups
 from tabwire.core.pairing.presence import Presence
@@ -139,7 +140,8 @@ class Chats:
         waiting = [call for call in conversation.state.waiting.values() if runs[call.run].stop_reason is None]
         question = next((call for call in waiting if isinstance(call.interrupt, Question)), None)
         run = question.run if question else run
-        conversation.append(MessageAdded(id=id, role="user", text=text, run=run, options=admitted), activity=True)
+        message = MessageAdded(id=id, role="user", text=text, run=run, options=admitted)
+        conversation.append(message, activity=True)
         if question:
             self._decisions.answer(conversation, question, text)
             return run
@@ -148,9 +150,16 @@ class Chats:
         for earlier in [] if queue else list(conversation.state.runs.values()):
             if earlier.program == "turn" and earlier.id not in spared:
                 self._engine.stop(conversation, earlier.id, phrase("call.wrote_instead", text=text[:500]))
-        self.adopt(person, conversation, here, take_over=True)
-        self._engine.start(conversation, run, "turn", _turn_input(text, admitted), person, exclusive=True)
+        self.start_turn(person, conversation, message, here)
         return run
+
+    def start_turn(self, person: Person, conversation: Conversation, message: MessageAdded, here: list[App]) -> None:
+        """Answer a message that has just been admitted and appended, whether it is new or replaces another."""
+        for run in [run.id for run in conversation.state.runs.values() if run.program == SUGGESTIONS]:
+            self._engine.stop(conversation, run, phrase("call.run_ended"))
+        self.adopt(person, conversation, here, take_over=True)
+        input = _turn_input(message.text, message.options)
+        self._engine.start(conversation, f"turn:{message.id}", "turn", input, person, exclusive=True)
 
     def stop(self, conversation: Conversation) -> None:
         for run in list(conversation.state.runs):
@@ -159,13 +168,15 @@ class Chats:
     def retry(self, person: Person, conversation: Conversation) -> None:
         if any(run.exclusive for run in conversation.state.runs.values()):
             return  # Pressed twice.
-        last = next((end for end in reversed(conversation.state.endings.values()) if end.run.startswith("turn:")), None)
+        state = conversation.state
+        turns = (run for run in state.tree.back_from(state.tree.tip) if run.startswith("turn:"))
+        last = state.endings.get(next(turns, ""))
         if last is None or last.status == "done":
             raise Conflict(phrase("chat.nothing_to_retry"))
         self._authority.require_chat(conversation, person)
         self._admission.message(person, conversation)
-        asked = next((m for m in reversed(conversation.state.messages.values()) if m.role == "user"), None)
-        heard = asked is None or asked.run in conversation.state.transcript or last.run in conversation.state.transcript
+        asked = next((m for m in reversed(list(state.messages_on_branch())) if m.role == "user"), None)
+        heard = asked is None or asked.run in state.said or last.run in state.said
         input = _turn_input(None if heard else asked.text, asked.options) if asked else {}
         self._engine.start(conversation, f"turn:{new_id()}", "turn", input, person, exclusive=True)
 

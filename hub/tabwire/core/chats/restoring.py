@@ -60,7 +60,7 @@ def _endings(header: Header, commits: list[Commit], now: int) -> list[Write]:
     for run in state.runs:
         events.append(RunEnded(run=run, status="failed", error=RESTORED))
         # The model is told too, or it would take its last calls for ones that it has yet to make.
-        last = next(reversed(state.transcript.get(run, {}).values()), None)
+        last = next(reversed(state.said.get(run, {}).values()), None)
         if last and last["role"] == "assistant" and (asked := calls_in(last)):
             results = [
                 ToolResult(id=call["id"], text=f"Outcome unknown. {RESTORED}", status="unknown") for call in asked

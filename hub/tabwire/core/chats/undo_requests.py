@@ -1,6 +1,6 @@
 """A person's request to undo: which calls it covers, and what to tell them if later changes stand in the way."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from tabwire.core.admission.admission import Admission
 from tabwire.core.apps.undo import Undo, last_first
@@ -32,8 +32,20 @@ class UndoRequests:
         person.require("approve")
         if request.run in conversation.state.runs:
             raise Conflict(phrase("chat.turn_running"))
-        later = _whole_turns(conversation, request.later)
         own = [call for call in conversation.state.calls.values() if call.run == request.run]
+        return await self._own(person, conversation, own, request)
+
+    async def turns(
+        self, person: Person, conversation: Conversation, runs: Collection[str], request: r.Undo
+    ) -> UndoConflict | None:
+        """Like `turn`, for several runs that have ended, of which `request.run` is the first. They may have no undo."""
+        own = [call for call in conversation.state.calls.values() if call.run in runs]
+        return await self._own(person, conversation, own, request) if any(c.undo == "offered" for c in own) else None
+
+    async def _own(
+        self, person: Person, conversation: Conversation, own: list[Call], request: r.Undo
+    ) -> UndoConflict | None:
+        later = _whole_turns(conversation, request.later)
         _, touched = await self._run(person, conversation, request.run, own, later, request.overwrite, {})
         if touched is None:
             return None

@@ -1,6 +1,6 @@
 """A conversation's state: a pure reduction of the events and records in its log."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from typing import NotRequired, Self, TypedDict
@@ -17,14 +17,17 @@ from tabwire.core.conversations.records import (
     StopRequested,
     from_stored,
 )
+from tabwire.core.conversations.tree import Tree
 from tabwire.models.interface import Message
 from tabwire.person import Person
 from tabwire.protocol.events import (
+    BranchChanged,
     CallChanged,
     Event,
     GroupChanged,
     MessageAdded,
     RunEnded,
+    RunStarted,
     StateEntered,
     VariablesSet,
 )
@@ -135,8 +138,10 @@ class State:
     """By origin and label. What an app has said stays in the conversation after it is unpaired."""
     variables: JsonObject = field(default_factory=dict)
     bot_state: str | None = None
-    transcript: dict[str, dict[str, Message]] = field(default_factory=dict)
-    """What the model is told, by run and then by path."""
+    tree: Tree = field(default_factory=Tree)
+    said: dict[str, dict[str, Message]] = field(default_factory=dict)
+    """The model's messages on every branch, by run and then by path. It is told only those in `transcript`."""
+    _on_branch: dict[str, dict[str, Message]] | None = None
     facts: dict[str, JsonObject] = field(default_factory=dict)
     """By name and then by key. Use a `Fact` to read them."""
 
@@ -149,6 +154,25 @@ class State:
             for event in _events().validate_python(commit.events):
                 state.apply(event)
         return state
+
+    @property
+    def transcript(self) -> dict[str, dict[str, Message]]:
+        """What the model is told: the part of `said` that is on the present branch."""
+        if not self.tree.hidden:
+            return self.said
+        if self._on_branch is None:
+            self._on_branch = {run: said for run, said in self.said.items() if run not in self.tree.hidden}
+        return self._on_branch
+
+    def messages_on_branch(self) -> Iterator[MessageAdded]:
+        return (message for message in self.messages.values() if message.run not in self.tree.hidden)
+
+    def opening_message(self, run: str) -> MessageAdded | None:
+        """The person's message that a turn answers. A turn that goes on after a failure answers an earlier one."""
+        for each in self.tree.back_from(run):
+            if (message := self.messages.get(each.removeprefix("turn:"))) and message.run == each:
+                return message
+        return None
 
     def open_calls(self) -> list[Call]:
         return [call for call in self.calls.values() if call.status in OPEN]
@@ -165,7 +189,8 @@ class State:
         for id in [id for id, call in self.calls.items() if call.run not in self.runs]:
             del self.calls[id]
         self.endings.clear()
-        self.transcript.clear()
+        self.said.clear()
+        self.tree = Tree()
         self.interrupts = {call.interrupt.id for call in self.waiting.values() if call.interrupt}
         records: list[Record] = [
             FactSet(f"{name}:{key}", value) for name, values in self.facts.items() for key, value in values.items()
@@ -188,6 +213,11 @@ class State:
                     self.waiting.pop(call.id, None)
             case MessageAdded():
                 self.messages[event.id] = event
+            case RunStarted():
+                self.tree.add(event)
+            case BranchChanged():
+                self.tree.move(event)
+                self._on_branch = None
             case RunEnded():
                 self.runs.pop(event.run, None)
                 self.endings[event.run] = event
@@ -207,7 +237,9 @@ class State:
                 self.runs[record.run].journal[record.path] = record.value
             case HistoryAdded():
                 self.runs[record.run].journal[record.path] = record.message
-                self.transcript.setdefault(record.run, {})[record.path] = record.message
+                if record.run not in self.said:
+                    self.said[record.run], self._on_branch = {}, None
+                self.said[record.run][record.path] = record.message
             case CallStateChanged():
                 calls = self.runs[record.run].calls
                 calls[record.call] = replace(calls.get(record.call, NEW_CALL), **record.fields)

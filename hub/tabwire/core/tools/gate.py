@@ -11,6 +11,7 @@ from tabwire.core.tools import allowances
 from tabwire.core.tools.handles import short_text
 from tabwire.core.tools.permission import Permission, Ruling, target_of
 from tabwire.core.tools.prepared import PreparedCall
+from tabwire.core.tools.repeats import is_repeat
 from tabwire.core.tools.tool import Tool
 from tabwire.messages import phrase
 from tabwire.protocol.shapes import Approval, Ask, Call, Change, Copied
@@ -56,6 +57,9 @@ def decide(prepared: PreparedCall, permission: Permission, stored: Call, state: 
     ruling = permission.ruling(prepared.tool, prepared.app, arguments, asks_by_default=carries_text)
     if ruling.refusal:
         return Refuse(ruling.refusal, ruling.rule)
+    if is_repeat(permission.conversation, stored, prepared.tool):
+        # No Allow covers it. A function's private step gets no card that it would not have had: the function does.
+        ruling = ruling._replace(asks=ruling.asks or not stored.private, may_allow=False, repeats=True)
     if state.card is None:
         if not ruling.asks:
             return _go_ahead(prepared, state, ruling.rule)
@@ -106,6 +110,7 @@ def _ask(
         changes=changes,
         role=ruling.approver,
         rule=ruling.asking_rule,
+        repeats=ruling.repeats or None,
         may_allow=ruling.may_allow or None,
         allow_for=allowances.caller_name(permission.person, offer) if offer else None,
         sources=sources or None,

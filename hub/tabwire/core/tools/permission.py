@@ -35,6 +35,7 @@ class Ruling(NamedTuple):
     may_allow: bool = False
     rule: str | None = None
     """For Activity: the rule that refuses it, or else the rule that lets it through if nothing asks."""
+    repeats: bool = False
 
 
 _RUNS = Ruling()

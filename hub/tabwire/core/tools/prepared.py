@@ -11,6 +11,7 @@ from tabwire.core.pairing.tabs import App
 from tabwire.core.runs.run import Run
 from tabwire.core.tools import handles
 from tabwire.core.tools.permission import Permission
+from tabwire.core.tools.repeats import is_repeat
 from tabwire.core.tools.tool import Bound, CallRequest, Tool, Toolset
 from tabwire.core.tools.variables import Variables, hide_claims, merge
 from tabwire.errors import Invalid
@@ -94,7 +95,7 @@ class Preparer:
         hide_claims(conversation, overrides, claimant)
         arguments = toolset.with_defaults(target, merge(resolved, overrides, variables, claimant))
         own = None
-        may_ask = state.card or permission.may_ask(tool, app)
+        may_ask = state.card or permission.may_ask(tool, app) or is_repeat(conversation, call, tool)
         if may_ask and not (app and permission.withholds(tool, app, call, arguments, given)):
             # A rule may let the call start with no card, so like an approval it needs the tool's answer.
             own = await toolset.own_values(target, call, arguments, approved=state.approved or permission.has_rules)

@@ -35,7 +35,7 @@ _LONGEST_DEFAULT = 20_000
 
 def _successful_calls(conversation: Conversation, run: str) -> Iterator[tuple[str, JsonObject, Call]]:
     """The calls of the turn that succeeded, each with the name and the arguments that the model used."""
-    for path, message in conversation.state.transcript.get(run, {}).items():
+    for path, message in conversation.state.said.get(run, {}).items():
         for index, asked in enumerate(calls_in(message) if message["role"] == "assistant" else []):
             call = conversation.state.calls.get(id_at(conversation, run, f"{path.rpartition('/')[0]}/{index}"))
             if call and call.status == "ok" and not call.tool.startswith("builtin:"):

@@ -10,6 +10,7 @@ from tabwire.core.callers.direct_calls import DirectCalls
 from tabwire.core.callers.tickets import Candidates, DirectCall, FindApps, Listener
 from tabwire.core.callers.undo import ReceiptUndo
 from tabwire.core.chats.allowed_tools import AllowedTools
+from tabwire.core.chats.branching import Branching
 from tabwire.core.chats.chat_calls import ChatCalls
 from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.decisions import Decisions
@@ -19,7 +20,7 @@ from tabwire.core.chats.undo_requests import UndoRequests
 from tabwire.core.chats.views import Views
 from tabwire.core.pairing.groups import Groups
 from tabwire.core.pairing.presence import Presence
-from tabwire.core.pairing.tabs import Tab
+from tabwire.core.pairing.tabs import App, Tab
 from tabwire.core.runs.conversations import Conversations
 from tabwire.errors import NotFound
 from tabwire.messages import phrase
@@ -37,6 +38,7 @@ class Requests:
     def __init__(
         self,
         chats: Chats,
+        branching: Branching,
         calls: ChatCalls,
         direct: DirectCalls,
         decisions: Decisions,
@@ -55,6 +57,7 @@ class Requests:
         handlers: dict[type, SocketHandler],
     ) -> None:
         self._chats = chats
+        self._branching = branching
         self._calls = calls
         self._direct = direct
         self._decisions = decisions
@@ -144,9 +147,14 @@ class Requests:
         conversation = await self._chats.get(person, request.conversation)
         match request:
             case r.Send():
-                page = self._presence.tabs.get(request.tab) if request.tab else tab
-                here = self._presence.in_page(page) if page else []
+                here = self._apps_here(tab, request.tab)
                 await self._chats.say(person, conversation, request.id, request.text, here, request.options)
+            case r.EditMessage() | r.Regenerate():
+                here = self._apps_here(tab, request.tab)
+                if question := await self._branching.replace(person, conversation, request, here):
+                    return question
+            case r.ShowVersion():
+                self._branching.show_version(person, conversation, request.run)
             case r.RunOffer():
                 self._chats.adopt(person, conversation, self._presence.in_page(tab), take_over=True)
                 self._calls.run_offer(person, conversation, request.id, request.alias, request.arguments)
@@ -171,6 +179,11 @@ class Requests:
                 await self._conversations.delete(conversation.id)
         await conversation.stored()  # The reply is the acknowledgement.
         return None
+
+    def _apps_here(self, tab: Tab, other: str | None) -> list[App]:
+        """Those that a message pairs with: in the chat's own page, or in the tab that it speaks for."""
+        page = self._presence.tabs.get(other) if other else tab
+        return self._presence.in_page(page) if page else []
 
     async def _ask_feature(self, feature: str, person: Person, request: object) -> Json:
         if handler := self._handlers.get(type(request)):

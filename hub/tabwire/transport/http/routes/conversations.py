@@ -77,7 +77,7 @@ async def _own_view(own: Own, person: Anyone, views: Use[Views]) -> Conversation
 OwnView = Annotated[ConversationView, Depends(_own_view)]
 
 
-def _log(conversation: Conversation, view: ConversationView, after: int) -> Log:
+def log_after(conversation: Conversation, view: ConversationView, after: int) -> Log:
     events = view.events([event for commit in conversation.commits_after(after) for event in commit.events])
     return Log.model_validate({"seq": conversation.last_seq, "events": events})
 
@@ -102,7 +102,7 @@ async def create_conversation(new: NewConversation, person: Anyone, chats: Use[C
 @router.get("/conversations/{conversation}", response_model_exclude_none=True)
 async def read_conversation(own: Own, view: OwnView, after: Annotated[int, Query(ge=0)] = 0) -> Log:
     """The events after a sequence number."""
-    return _log(own, view, after)
+    return log_after(own, view, after)
 
 
 @router.delete("/conversations/{conversation}", status_code=204)
@@ -127,7 +127,7 @@ async def send_message(
     with suppress(TimeoutError):
         async with asyncio.timeout(wait):
             await conversations.ending(own, run)
-    return _log(own, view, before)
+    return log_after(own, view, before)
 
 
 @router.post("/conversations/{conversation}/stop", status_code=204)
