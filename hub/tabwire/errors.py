@@ -12,6 +12,7 @@ TabwireError
 ├── RateLimited
 ├── StorageError
 └── ModelError
+    ├── RequestRefused
     └── ContextOverflow
 """
 
@@ -117,6 +118,10 @@ class ModelError(TabwireError):
         super().__init__(message)
         self.transient = transient
         self.retry_after = retry_after
+
+
+class RequestRefused(ModelError):
+    """The provider works, but will not answer this request."""
 
 
 class ContextOverflow(ModelError):

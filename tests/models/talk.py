@@ -1,6 +1,6 @@
 """The least that an agent does: keep a history, and add each reply to it."""
 
-from tabwire.models.interface import BlockDone, ModelRequest, ToolSpec
+from tabwire.models.interface import BlockDone, ModelRequest, ReasoningDelta, ToolSpec
 from tabwire.values import digest
 
 ADD = ToolSpec("add", "Add a number.", {"type": "object", "properties": {"n": {"type": "integer"}}})
@@ -36,6 +36,12 @@ class Talk:
     @property
     def blocks(self):
         return [event.block for event in self.events if isinstance(event, BlockDone)]
+
+    @property
+    def reasoning(self):
+        """As it streamed, and as it is kept."""
+        streamed = "".join(event.text for event in self.events if isinstance(event, ReasoningDelta))
+        return streamed, "".join(block.get("text", "") for block in self.blocks if block["type"] == "thought")
 
     @property
     def calls(self):

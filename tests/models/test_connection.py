@@ -23,7 +23,7 @@ async def server(monkeypatch):
 
 
 async def ask(base_url):
-    connection = Connection(Provider("own", "openai", "key", base_url), "a setting")
+    connection = Connection(Provider("own", "openai", "key", base_url), saved=True)
     try:
         [event] = [event async for events in connection.events("/chat", {}, {}) for event in events]
         return event

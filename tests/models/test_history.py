@@ -41,6 +41,19 @@ async def test_any_model_replays_any_others_history(fake, models_for, first, sec
     assert (fake.requests[-1].results, fake.requests[-1].images) == (["ok"], [IMAGE["data"]])
 
 
+async def test_a_persons_images_are_sent(talk, fake):
+    talk.say("What are these?", images=[IMAGE, {**IMAGE, "data": "b3RoZXI="}])
+    await talk.step()
+    assert fake.requests[0].images == [IMAGE["data"], "b3RoZXI="]
+    assert fake.requests[0].last_text.endswith("What are these?")
+
+
+async def test_reasoning_can_be_read_as_it_streams_and_afterwards(talk, fake):
+    fake.script(THOUGHTFUL)
+    await talk.step()
+    assert talk.reasoning == ("first", "first")
+
+
 async def test_an_image_that_is_refused_does_not_end_the_conversation(talk, fake):
     fake.script(THOUGHTFUL, Reply(status=400, message="This model takes no images"))
     await talk.step()
@@ -52,6 +65,7 @@ async def test_an_image_that_is_refused_does_not_end_the_conversation(talk, fake
 
 async def test_typed_output_sends_its_schema(talk, fake):
     schema = {"type": "object", "properties": {"n": {"type": "integer", "minimum": 1}}, "required": ["n"]}
+    talk.tools = []
     await talk.step(output=schema)
     assert fake.requests[0].output["properties"]["n"]["type"] == "integer"
 
@@ -81,7 +95,7 @@ class TestClaude:
         talk.answer()
         await talk.step()
         assert fake.breaches == []
-        assert ["thinking" in request.body for request in fake.requests] == [False, True, False]
+        assert ["block_binding" in request.body["thinking"] for request in fake.requests] == [False, True, False]
         assert fake.requests[-1].thoughts == ["second"]
 
     async def test_refused_thinking_is_stripped_once_and_for_all(self, talk, fake):

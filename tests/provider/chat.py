@@ -21,7 +21,7 @@ QUIRKS = {
 }
 
 _FIELDS = {"model", "messages", "tools", "tool_choice", "stream", "stream_options", "response_format", "temperature"}
-_FIELDS |= {"max_tokens", "max_completion_tokens", "parallel_tool_calls"}
+_FIELDS |= {"max_tokens", "max_completion_tokens", "parallel_tool_calls", "reasoning_effort"}
 _MESSAGE_FIELDS = {"role", "content", "tool_calls", "tool_call_id", "reasoning_content", "extra_content"}
 _SIGNED = {"google": {"thought_signature": "c2lnbmVk"}}
 
@@ -51,6 +51,7 @@ class Chat:
                 "input": function["parameters"],
             }
         if typed := body.get("response_format"):
+            demand(not functions, "json mode cannot be combined with tool/function calling")
             check_name(typed["json_schema"]["name"])
             request.output = typed["json_schema"]["schema"]
         demand(body["messages"], "messages: must not be empty")
@@ -73,7 +74,7 @@ class Chat:
                 parts = message["content"] if isinstance(message["content"], list) else []
                 images = [part["image_url"]["url"].partition(",")[2] for part in parts if part["type"] == "image_url"]
                 request.images += images
-                request.last_text = request.last_text if images else text
+                request.last_text = request.last_text if text.startswith("From the result of") else text
             else:
                 demand(role == "assistant", f"{where}: unexpected role")
                 asked = _check_assistant(message, where)

@@ -83,7 +83,8 @@ class Messages:
                 continue
             parts = [_blocks(result.get("content", [])) for result in results]
             request.results += [_text(part) for part in parts]
-            request.images += [block["source"]["data"] for part in parts for block in part if block["type"] == "image"]
+            shown = [block for part in (*parts, blocks) for block in part if block["type"] == "image"]
+            request.images += [block["source"]["data"] for block in shown]
             request.last_text = _text(blocks) or request.last_text
         check_answered(asked, [], "messages")
         if messages[-1]["role"] == "assistant":

@@ -6,7 +6,7 @@ from tests.provider.rules import check_answered, check_name, check_tools, demand
 from tests.provider.wire import USAGE, Request, each, event, openai_error, serial
 
 _FIELDS = {"model", "input", "instructions", "tools", "tool_choice", "stream", "store", "include", "text"}
-_FIELDS |= {"max_output_tokens", "reasoning", "parallel_tool_calls", "prompt_cache_key"}
+_FIELDS |= {"max_output_tokens", "reasoning", "parallel_tool_calls", "prompt_cache_key", "temperature"}
 _INCOMPLETE = {"length": "max_output_tokens", "refusal": "content_filter"}
 
 
@@ -37,11 +37,11 @@ class Responses:
                 demand(item["call_id"] in asked, f"{where}: no call has the id {item['call_id']}")
                 answered.append(item["call_id"])
                 request.results.append(_text(item["output"]))
-                parts = item["output"] if isinstance(item["output"], list) else []
-                request.images += [part["image_url"].partition(",")[2] for part in parts if "image_url" in part]
+                request.images += _images(item["output"])
             elif item.get("role") == "user":
                 check_answered(asked, answered, where)
                 request.last_text = _text(item["content"])
+                request.images += _images(item["content"])
                 demand(request.last_text.strip(), f"{where}: content must not be blank")
             else:
                 request.results, request.images = [], []
@@ -78,7 +78,12 @@ class Responses:
         if reply.thinking is not None:
             asked = "reasoning.encrypted_content" in request.body.get("include", ())
             sealed = {"encrypted_content": f"{response['model']}|{reply.thinking}"} if asked else {}
-            yield from item({"type": "reasoning", "id": f"rs_{next(serial)}", "summary": []}, [], "", lambda _: sealed)
+            yield from item(
+                {"type": "reasoning", "id": f"rs_{next(serial)}", "summary": []},
+                [reply.thinking] if request.body.get("reasoning", {}).get("summary") else [],
+                "response.reasoning_summary_text.delta",
+                lambda said: {**sealed, "summary": [{"type": "summary_text", "text": said}] if said else []},
+            )
         if reply.text:
             phase = "commentary" if reply.calls else "final_answer"
             yield from item(
@@ -118,6 +123,11 @@ def _check_reasoning(item, following, model, where):
     demand(owner == model, f"{where}: the encrypted content could not be verified")
     demand(following and following[0].get("role") != "user", f"{where}: reasoning lacks its required following item")
     return thought
+
+
+def _images(content):
+    parts = content if isinstance(content, list) else []
+    return [part["image_url"].partition(",")[2] for part in parts if part["type"] == "input_image"]
 
 
 def _text(content):

@@ -39,8 +39,12 @@ class FakeProvider:
     def env(self, wire="anthropic"):
         """Environment variables that point a hub at this server."""
         if wire == "anthropic":
-            model = "anthropic:claude-sonnet-5-6"
-            return {"TABWIRE_MODEL": model, "ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": self.url}
+            return {
+                "TABWIRE_MODEL": "anthropic:claude-sonnet-5-6",
+                "ANTHROPIC_API_KEY": KEY,
+                "ANTHROPIC_BASE_URL": self.url,
+                "ANTHROPIC_CONTEXT_LENGTH": "160000",  # Room for 400,000 characters, which a test can fill quickly.
+            }
         model, api = {"openai": ("compatible", "chat"), "responses": ("reasoner", "responses")}[wire]
         return {
             "TABWIRE_MODEL": f"openai:{model}",

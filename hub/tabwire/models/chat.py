@@ -1,42 +1,38 @@
 """Servers compatible with OpenAI's Chat Completions API: Ollama, vLLM, llama.cpp, Gemini, DeepSeek and the like."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Set
 
-from tabwire.models.failures import Refusal
-from tabwire.models.hosted import Exchange, HostedModel, Reader, Reason
-from tabwire.models.interface import AssistantMessage, CallDelta, ModelEvent, ModelRequest, TextDelta, ToolMessage
+from tabwire.models.chat_reader import ChatReader
+from tabwire.models.hosted import Exchange, HostedModel
+from tabwire.models.interface import AssistantMessage, ImagePart, ModelRequest, ToolCall, ToolMessage
+from tabwire.models.mending import Option
+from tabwire.models.profiles import Profile
 from tabwire.models.transcript import (
     data_url,
-    is_object,
+    first_unchanged,
+    output_in_words,
     own,
     replayed_call,
-    result_image,
+    result_images,
     result_texts,
     spoken,
+    user_images,
     user_texts,
 )
 from tabwire.schema import compile_schema
-from tabwire.values import Json, JsonObject, dumps
-
-# The finish reason may be `stop` although there are calls.
-_REASONS: dict[str, Reason] = {"stop": "calls", "tool_calls": "calls", "length": "length", "content_filter": "refusal"}
+from tabwire.values import JsonObject
 
 
 class ChatCompletions(HostedModel):
-    context_chars = 100_000
-
-    def exchange(self, request: ModelRequest, *, drop_reasoning: bool) -> Exchange:
-        messages: list[JsonObject] = [{"role": "system", "content": request.system}] if request.system.strip() else []
-        for message in request.messages:
-            if message["role"] == "assistant":
-                messages.append(self._reply(message))
-            elif message["role"] == "tool":
-                messages += _results(message)
-            else:
-                _add_user_text(messages, "\n\n".join(user_texts(message)))
-
-        body: JsonObject = {"model": self.id, "stream": True, "stream_options": {"include_usage": True}}
+    def exchange(self, request: ModelRequest, without: Set[Option]) -> Exchange:
+        body: JsonObject = {"model": self.id, "stream": True}
+        if self.profile.stream_options and "usage" not in without:
+            body["stream_options"] = {"include_usage": True}
+        if effort := self.effort(request, without):
+            body["reasoning_effort"] = effort
+        if request.temperature is not None and "temperature" not in without:
+            body["temperature"] = request.temperature
         if request.tools:
             body["tools"] = [
                 {
@@ -45,135 +41,86 @@ class ChatCompletions(HostedModel):
                 }
                 for tool in request.tools
             ]
+        system = request.system
         if request.output is not None:
+            # Most servers constrain the tokens but never show the model the schema. With tools, a constraint is
+            # refused or keeps the model from calling any.
             schema = compile_schema(request.output).simple
-            body["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
-        return Exchange("/chat/completions", {**body, "messages": messages}, _Reader(self.name))
+            system += output_in_words(schema)
+            if not request.tools and "output" not in without:
+                body["response_format"] = {"type": self.profile.typed_output}
+                if self.profile.typed_output == "json_schema":
+                    body["response_format"]["json_schema"] = {"name": "answer", "schema": schema}
+        history = _History(request, self.name, self.profile, "reasoning" in without).messages
+        body["messages"] = [{"role": "system", "content": system}, *history] if system.strip() else history
+        return Exchange("/chat/completions", body, ChatReader(self.name))
 
-    def _reply(self, message: AssistantMessage) -> JsonObject:
-        """Provider-specific fields are always sent back: they do not depend on the prefix, and tool calls need them."""
+
+class _History:
+    def __init__(self, request: ModelRequest, author: str, profile: Profile, drop_reasoning: bool) -> None:
+        self.author, self.profile, self.drop_reasoning = author, profile, drop_reasoning
+        self.messages: list[JsonObject] = []
+        self.wire_ids: dict[str, str] = {}
+        self.used_ids: set[str] = set()
+        # A router may pass signed reasoning to Claude, which binds it to the prefix. The open turn needs it anyway.
+        turn = max((at for at, each in enumerate(request.messages) if each["role"] == "user"), default=0)
+        signed_from = min(first_unchanged(request), turn)
+        for at, message in enumerate(request.messages):
+            if message["role"] == "assistant":
+                self.add_reply(message, signed=at >= signed_from)
+            elif message["role"] == "tool":
+                self.add_results(message)
+            else:
+                self.add_user("\n\n".join(user_texts(message)), user_images(message))
+
+    def add_user(self, text: str, images: list[ImagePart]) -> None:
+        last = self.messages[-1] if self.messages else {"role": None}
+        if last["role"] == "tool" and not self.profile.user_after_tool:
+            self.messages.append({"role": "assistant", "content": "OK"})
+        # Many chat templates refuse two user messages in a row.
+        earlier = self.messages.pop()["content"] if last["role"] == "user" else []
+        if isinstance(earlier, str):
+            text, earlier = f"{earlier}\n\n{text}", []
+        shown = [{"type": "image_url", "image_url": {"url": data_url(image)}} for image in images]
+        content = [*earlier, {"type": "text", "text": text}, *shown] if earlier or shown else text
+        self.messages.append({"role": "user", "content": content})
+
+    def add_reply(self, message: AssistantMessage, *, signed: bool) -> None:
         reply: JsonObject = {"role": "assistant", "content": spoken(message)}
         for block in message["blocks"]:
-            if block["type"] == "thought":
-                reply |= own(block, self.name).get("fields", {})
-            elif block["type"] == "call":
-                name, arguments = replayed_call(block)
-                call = {"id": block["id"], "type": "function", "function": {"name": name, "arguments": arguments}}
-                if extra := own(block, self.name).get("extra_content"):
-                    call["extra_content"] = extra
-                reply.setdefault("tool_calls", []).append(call)
-        return reply
+            if block["type"] == "call":
+                reply.setdefault("tool_calls", []).append(self.call(block))
+            elif block["type"] == "thought" and not self.drop_reasoning:
+                reply |= own(block, self.author).get("fields", {})
+        if not signed and reply.pop("reasoning_details", None):
+            reply.pop("reasoning", None)
+        if thinking := reply.pop("thinking", None):
+            said = [{"type": "text", "text": reply["content"]}] if reply["content"] else []
+            reply["content"] = [{"type": "thinking", "thinking": [{"type": "text", "text": thinking}]}, *said]
+        if calls := reply.get("tool_calls"):
+            calls[0] = self.profile.first_call_needs | calls[0]
+            reply = self.profile.reply_needs | reply
+        self.messages.append(reply)
 
+    def call(self, block: ToolCall) -> JsonObject:
+        """A server gets its own id back, since its reasoning may refer to it, unless that is empty or repeated."""
+        native = own(block, self.author)
+        wire_id = native.get("id")
+        if not wire_id or wire_id in self.used_ids:
+            wire_id = block["id"]
+        self.used_ids.add(wire_id)
+        if (length := self.profile.call_id_length) and not (len(wire_id) == length and wire_id.isalnum()):
+            wire_id = hashlib.sha256(wire_id.encode()).hexdigest()[:length]
+        self.wire_ids[block["id"]] = wire_id
+        name, arguments = replayed_call(block)
+        call = {"id": wire_id, "type": "function", "function": {"name": name, "arguments": arguments}}
+        if not self.drop_reasoning and (extra := native.get("extra_content")):
+            call["extra_content"] = extra
+        return call
 
-def _add_user_text(messages: list[JsonObject], text: str) -> None:
-    # Many chat templates refuse two user messages in a row.
-    if not messages or messages[-1]["role"] != "user":
-        messages.append({"role": "user", "content": text})
-    elif isinstance(messages[-1]["content"], str):
-        messages[-1]["content"] += f"\n\n{text}"
-    else:
-        messages[-1]["content"].append({"type": "text", "text": text})
-
-
-def _results(message: ToolMessage) -> Iterator[JsonObject]:
-    shown: list[JsonObject] = []
-    for result, text in zip(message["results"], result_texts(message), strict=True):
-        yield {"role": "tool", "tool_call_id": result["id"], "content": text}
-        if image := result_image(result):
-            shown.append({"type": "text", "text": f"The image in the result of {result['id']}:"})
-            shown.append({"type": "image_url", "image_url": {"url": data_url(image)}})
-    if shown:  # A tool message holds only text.
-        yield {"role": "user", "content": shown}
-
-
-@dataclass(slots=True)
-class _Call:
-    index: int | None
-    id: str | None
-    name: str = ""
-    arguments: str = ""
-    extra_content: Json = None
-    reported: bool = False
-    may_be_echo: bool = False
-    """It began like the previous call. If it gets no arguments, it was only a repeat of that call's last chunk."""
-
-
-class _Reader(Reader):
-    def __init__(self, author: str) -> None:
-        super().__init__(author)
-        self.said = ""
-        self.fields: JsonObject = {}
-        self.fields_changed = False
-        self.refused = False
-        self.calls: list[_Call] = []
-
-    def read(self, event: JsonObject) -> Iterator[ModelEvent]:
-        if event.get("error"):
-            raise Refusal(event)
-        if usage := event.get("usage"):
-            self.input_tokens, self.output_tokens = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
-        if not event.get("choices"):
-            return
-        choice = event["choices"][0]
-        delta = choice.get("delta") or {}
-        if reasoning := delta.get("reasoning_content"):
-            self.fields["reasoning_content"] = self.fields.get("reasoning_content", "") + reasoning
-            self.fields_changed = True
-        if extra := delta.get("extra_content"):
-            self.fields["extra_content"] = extra
-            self.fields_changed = True
-        if text := delta.get("content") or delta.get("refusal"):
-            self.refused |= not delta.get("content")
-            self.said += text
-            yield TextDelta(text)
-        for piece in delta.get("tool_calls") or ():
-            yield from self.close_text()
-            yield self.extend(piece)
-            # The newest call stays open: a server may yet add its signature.
-            yield from self.close_calls(self.calls[:-1], only_whole=True)
-        if finish := choice.get("finish_reason"):
-            if finish == "error":
-                raise Refusal(choice)
-            self.reason = "refusal" if self.refused else _REASONS.get(finish, "end")
-            yield from self.close_text()
-            yield from self.close_calls(self.calls, only_whole=self.reason != "calls")
-
-    def extend(self, piece: JsonObject) -> CallDelta:
-        function = piece.get("function") or {}
-        index, wire_id, name = piece.get("index"), piece.get("id"), function.get("name")
-        arguments = function.get("arguments") or ""
-        if not isinstance(arguments, str):
-            arguments = dumps(arguments)
-        call = next((call for call in reversed(self.calls) if index is None or call.index == index), None)
-        if call is None or (name and call.name and _is_another(call, wire_id, name, arguments)):
-            same = call is not None and (call.id, call.name) == (wire_id, name)
-            self.calls.append(call := _Call(index, wire_id, may_be_echo=same))
-        call.name = name or call.name
-        call.arguments += arguments
-        call.extra_content = piece.get("extra_content") or call.extra_content
-        place = next(at for at, each in enumerate(self.calls) if each is call)
-        return CallDelta(place, call.name, call.arguments)
-
-    def close_text(self) -> Iterator[ModelEvent]:
-        if self.fields_changed:
-            self.fields_changed = False
-            yield self.thought(fields=dict(self.fields))
-        said, self.said = self.said, ""
-        yield from self.text(said)
-
-    def close_calls(self, calls: list[_Call], *, only_whole: bool) -> Iterator[ModelEvent]:
-        """Emit calls in order. Chunks of several calls may interleave, so one is complete only once it parses."""
-        for call in calls:
-            if call.reported or (call.may_be_echo and not call.arguments.strip()):
-                continue
-            if only_whole and not is_object(call.arguments):
-                return
-            call.reported = True
-            yield self.call(call.name, call.arguments, extra_content=call.extra_content)
-
-
-def _is_another(call: _Call, wire_id: str | None, name: str, arguments: str) -> bool:
-    """Whether a piece that has a name starts a new call. Indexes, ids and names may all repeat."""
-    if name != call.name or (wire_id and call.id and wire_id != call.id):
-        return True
-    return is_object(call.arguments) and arguments.lstrip()[:1] in ("", "{")
+    def add_results(self, message: ToolMessage) -> None:
+        for result, text in zip(message["results"], result_texts(message), strict=True):
+            self.messages.append({"role": "tool", "tool_call_id": self.wire_ids[result["id"]], "content": text})
+        for result in message["results"]:
+            if images := result_images(result):  # A tool message holds only text.
+                self.add_user(f"From the result of {self.wire_ids[result['id']]}:", images)

@@ -1,19 +1,31 @@
 """Claude, through Anthropic's Messages API."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 import orjson
 
 from tabwire.models.failures import Refusal
 from tabwire.models.hosted import Exchange, HostedModel, Reader, Reason
-from tabwire.models.interface import AssistantMessage, CallDelta, ModelEvent, ModelRequest, TextDelta, ToolMessage
+from tabwire.models.interface import (
+    AssistantMessage,
+    CallDelta,
+    ImagePart,
+    ModelEvent,
+    ModelRequest,
+    ReasoningDelta,
+    TextDelta,
+    ToolMessage,
+)
+from tabwire.models.mending import Option
 from tabwire.models.transcript import (
     first_unchanged,
     is_object,
+    output_in_words,
     own,
     replayed_call,
-    result_image,
+    result_images,
     result_text,
+    user_images,
     user_texts,
 )
 from tabwire.schema import compile_schema
@@ -25,6 +37,8 @@ MAX_TOKENS = 32_000
 _BINDING_BETA = "thinking-binding-controls-2026-08-01"
 _CACHE = {"type": "ephemeral"}
 _REASONS: dict[str, Reason] = {
+    "end_turn": "end",
+    "stop_sequence": "end",
     "tool_use": "calls",
     "pause_turn": "pause",
     "max_tokens": "length",
@@ -36,18 +50,23 @@ _DELTAS = {"thinking_delta": "thinking", "signature_delta": "signature", "input_
 
 
 class Claude(HostedModel):
-    def exchange(self, request: ModelRequest, *, drop_reasoning: bool) -> Exchange:
+    def exchange(self, request: ModelRequest, without: Set[Option]) -> Exchange:
+        drop_reasoning = "reasoning" in without
         history = _History(request, self.name, drop_reasoning)
-        # Prompt caching: the top-level breakpoint follows the conversation, and the system prompt's serves new
-        # conversations.
-        body: JsonObject = {"model": self.id, "max_tokens": MAX_TOKENS, "stream": True, "cache_control": _CACHE}
+        body: JsonObject = {"model": self.id, "max_tokens": MAX_TOKENS, "stream": True}
+        # Prompt caching: one breakpoint follows the conversation, and the system prompt's serves new conversations.
+        (body if self.profile.automatic_caching else history.messages[-1]["content"][-1])["cache_control"] = _CACHE
         system = request.system
         if request.output is not None:
             schema = compile_schema(request.output).simple
-            if closed := _closed(schema):
+            if "output" not in without and (closed := _closed(schema)):
                 body["output_config"] = {"format": {"type": "json_schema", "schema": closed}}
             else:
-                system += f"\n\nYour final answer must be JSON alone, with no fence, for this schema: {dumps(schema)}"
+                system += output_in_words(schema)
+        if effort := self.effort(request, without):
+            body.setdefault("output_config", {})["effort"] = effort
+        if self.family.thinks and "summary" not in without:
+            body["thinking"] = {"type": "adaptive", "display": "summarized"}
         if system.strip():
             body["system"] = [{"type": "text", "text": system, "cache_control": _CACHE}]
         if request.tools:
@@ -58,7 +77,9 @@ class Claude(HostedModel):
         body["messages"] = history.messages
         headers = {}
         if history.has_stale_thought:
-            body["thinking"] = {"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": "drop_block"}}
+            body.setdefault("thinking", {"type": "adaptive"})["block_binding"] = {
+                "prefix_mismatch_behavior": "drop_block"
+            }
             headers["anthropic-beta"] = _BINDING_BETA
         return Exchange("/v1/messages", body, _Reader(self.name, drop_reasoning), headers)
 
@@ -76,6 +97,10 @@ def _closed(schema: JsonObject) -> JsonObject | None:
         return transform_schema(schema)
     except ValueError:
         return None
+
+
+def _image(image: ImagePart) -> JsonObject:
+    return {"type": "image", "source": {"type": "base64", "media_type": image["media_type"], "data": image["data"]}}
 
 
 class _History:
@@ -100,7 +125,8 @@ class _History:
             elif message["role"] == "tool":
                 self.add("user", self.results(message))
             else:
-                self.add("user", [{"type": "text", "text": text} for text in user_texts(message)])
+                texts = [{"type": "text", "text": text} for text in user_texts(message)]
+                self.add("user", [*map(_image, user_images(message)), *texts])
 
     def restarts(self, reply: AssistantMessage) -> bool:
         return any(own(block, self.author).get("restart") for block in reply["blocks"] if block["type"] == "thought")
@@ -134,9 +160,7 @@ class _History:
     def results(self, message: ToolMessage) -> list[JsonObject]:
         content: list[JsonObject] = []
         for result in message["results"]:
-            parts: list[JsonObject] = [{"type": "text", "text": result_text(result)}]
-            if image := result_image(result):
-                parts.append({"type": "image", "source": {"type": "base64", **image}})
+            parts = [{"type": "text", "text": result_text(result)}, *map(_image, result_images(result))]
             block: JsonObject = {"type": "tool_result", "tool_use_id": self.wire_ids[result["id"]], "content": parts}
             content.append(block if result["status"] == "ok" else {**block, "is_error": True})
         if message.get("context", "").strip():
@@ -163,6 +187,8 @@ class _Reader(Reader):
                 self.block[key] = self.block.get(key, "") + delta[key]
                 if self.block["type"] == "tool_use":
                     yield CallDelta(self.calls_begun - 1, self.block["name"], self.block[key])
+                elif key == "thinking" and delta[key]:
+                    yield ReasoningDelta(delta[key])
         elif kind == "content_block_start":
             yield from self.release()
             self.block = event["content_block"]
@@ -176,7 +202,9 @@ class _Reader(Reader):
         elif kind == "message_delta":
             self.count(event.get("usage") or {})
             if stop := event["delta"].get("stop_reason"):
-                self.reason = _REASONS.get(stop, "end")
+                if stop not in _REASONS:
+                    raise self.unknown_reason(stop)
+                self.reason = _REASONS[stop]
                 if self.reason == "calls":
                     yield from self.release()
         elif kind == "error":
@@ -193,7 +221,7 @@ class _Reader(Reader):
             if is_object(block.get("partial_json", "")):
                 yield from self.release()
         elif block["type"] in ("thinking", "redacted_thinking"):
-            yield self.thought(block=block, restart=self.restart)
+            yield self.thought(block.get("thinking", ""), block=block, restart=self.restart)
 
     def release(self) -> Iterator[ModelEvent]:
         if block := self.unparsed_call:

@@ -12,6 +12,7 @@ import ssl
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Literal, NamedTuple
 from urllib.parse import urlsplit
@@ -21,6 +22,7 @@ import orjson
 from tabwire.errors import ModelError
 from tabwire.messages import phrase
 from tabwire.models.failures import Refusal
+from tabwire.models.profiles import PROFILES, Profile, profile_of
 from tabwire.values import Json, JsonObject, quote_inexact
 
 if TYPE_CHECKING:
@@ -31,8 +33,7 @@ SILENCE_SECONDS = 300
 
 _MOST_CONNECTIONS = 1_000
 _KEEP_ALIVE_SECONDS = 5
-_HOMES = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
-_VENDORS = {"anthropic": "Anthropic", "openai": "OpenAI"}
+_SETTING_NAMES = {"api_key": "key", "base_url": "base URL", "workspace": "workspace", "context_tokens": "context size"}
 
 
 @dataclass(frozen=True)
@@ -40,20 +41,40 @@ class Provider:
     """Where models are served. `name` is what stands before the colon in a model's name."""
 
     name: str
-    kind: Literal["anthropic", "openai"]
+    kind: str
+    """A key of `PROFILES`."""
     api_key: str | None = field(default=None, repr=False)
     base_url: str | None = None
+    api: Literal["chat", "responses"] | None = None
+    """Which of OpenAI's two APIs to speak, if not the profile's."""
+    context_tokens: int | None = None
+    workspace: str | None = None
+    region: str | None = None
+    project: str | None = None
 
-    @property
+    @cached_property
+    def profile(self) -> Profile:
+        return profile_of(self.kind, self.base_url)
+
+    @cached_property
     def is_vendor(self) -> bool:
-        """Whether this is Anthropic or OpenAI itself, and not a compatible server."""
-        return not self.base_url or bool(re.match(rf"https://([\w-]+\.)?api\.{self.kind}\.com(/|$)", self.base_url))
+        """Whether this is the vendor's own service, and not a gateway or a server of one's own."""
+        profile, url = self.profile, self.base_url
+        return profile.hosting != "own" and (not url or bool(profile.address and re.match(profile.address, url)))
+
+    @cached_property
+    def url(self) -> str | None:
+        """The base URL, with the profile's path where only a host was given."""
+        url = self.base_url or self.profile.origin
+        if url and self.kind == "azure":  # Its portal shows the address of one operation of one deployment.
+            url = re.sub(r"(?<!/)/openai(/.*)?$", self.profile.path, url)
+        return url.rstrip("/") + self.profile.path if url and urlsplit(url).path in ("", "/") else url
 
     @property
     def title(self) -> str:
-        if self.is_vendor:
-            return _VENDORS[self.kind]
-        return f"the model server at {urlsplit(self.base_url or '').netloc.rpartition('@')[2]}"
+        if self.is_vendor or not self.url:
+            return self.profile.title
+        return f"the model server at {urlsplit(self.url).netloc.rpartition('@')[2]}"
 
 
 class _Client(NamedTuple):
@@ -66,13 +87,26 @@ class _Client(NamedTuple):
 class Connection:
     """One provider's client, shared by all its models."""
 
-    def __init__(self, provider: Provider, key_place: str) -> None:
+    def __init__(self, provider: Provider, *, saved: bool) -> None:
         self.provider = provider
-        self.key_place = key_place
+        self.saved = saved
         self._opening: asyncio.Future[_Client] | None = None
         self._session: aiohttp.ClientSession | None = None
 
-    def open(self) -> asyncio.Future[_Client]:
+    def place(self, setting: str) -> str:
+        """Where a person sets this field of the provider."""
+        provider = self.provider
+        if self.saved:
+            return f'the {_SETTING_NAMES[setting]} of the provider "{provider.name}" in the Studio'
+        if setting == "api_key" and provider.profile.hosting == "cloud" and not provider.api_key:
+            return "the hub's cloud credentials"
+        return PROFILES[provider.kind].variable(setting) or setting
+
+    def prepare(self) -> None:
+        if self.provider.url:
+            self._open()
+
+    def _open(self) -> asyncio.Future[_Client]:
         """Importing an SDK takes seconds, so it happens on a thread."""
         if self._opening is None:
             self._opening = asyncio.get_running_loop().run_in_executor(None, self._load)
@@ -87,7 +121,7 @@ class Connection:
         self, path: str, body: JsonObject, headers: Mapping[str, str]
     ) -> AsyncGenerator[list[JsonObject], None]:
         """The events, in the batches in which they arrive. Raises `Refusal` or `ModelError`."""
-        client = await self.ready()
+        client = await asyncio.shield(self._open())
         import aiohttp
 
         title = self.provider.title
@@ -95,7 +129,7 @@ class Connection:
         try:
             response = await self._session.post(
                 client.base_url + path,
-                data=_encoded(body),
+                data=encoded(body),
                 headers={**client.headers, **headers},
                 allow_redirects=False,
             )
@@ -106,7 +140,7 @@ class Connection:
                 said: Json = (await response.read()).decode(errors="replace").strip()
                 with suppress(orjson.JSONDecodeError):
                     said = orjson.loads(said)
-                raise Refusal(said, response.status, response.headers.get("retry-after"))
+                raise Refusal(said, response.status, response.headers)
             if "html" in response.headers.get("content-type", ""):
                 raise ModelError(phrase("model.web_page", provider=title))
             unfinished = b""
@@ -119,13 +153,16 @@ class Connection:
         finally:
             response.release()  # This closes the connection, unless the reply was read to its end.
 
-    async def ready(self) -> _Client:
+    async def ready(self) -> None:
+        """Raises `ModelError` if a setting is missing."""
         provider = self.provider
+        if not provider.url:
+            raise ModelError(phrase("provider.no_address", provider=provider.title, place=self.place("base_url")))
         if not provider.api_key and provider.is_vendor:
-            raise ModelError(phrase("model.no_key", provider=provider.title, place=self.key_place))
+            raise ModelError(phrase("model.no_key", provider=provider.title, place=self.place("api_key")))
         if provider.api_key and not (provider.api_key.isascii() and provider.api_key.isprintable()):
-            raise ModelError(phrase("model.malformed_key", place=self.key_place))
-        return await asyncio.shield(self.open())
+            raise ModelError(phrase("model.malformed_key", place=self.place("api_key")))
+        await asyncio.shield(self._open())
 
     def _load(self) -> _Client:
         from urllib.request import getproxies, proxy_bypass
@@ -134,15 +171,17 @@ class Connection:
         import httpx2
 
         provider, tls = self.provider, httpx2.create_ssl_context()
-        sdk = importlib.import_module(provider.kind)
+        sdk = importlib.import_module("anthropic" if provider.kind == "anthropic" else "openai")
         with (sdk.Anthropic if provider.kind == "anthropic" else sdk.OpenAI)(
             # Both are always given, or the SDK would send the environment's key to another provider's address.
             api_key=provider.api_key or "none",
-            base_url=provider.base_url or _HOMES[provider.kind],
+            base_url=provider.url,
             http_client=httpx2.Client(verify=tls, trust_env=False),
         ) as client:
             given, url = {**client.auth_headers, **client.default_headers}, client.base_url
         headers = {name.lower(): value for name, value in given.items() if isinstance(value, str)}
+        if provider.workspace:
+            headers["anthropic-workspace-id"] = provider.workspace
         if url.userinfo:
             headers["authorization"] = f"Basic {base64.b64encode(f'{url.username}:{url.password}'.encode()).decode()}"
         proxies = {} if proxy_bypass(url.netloc.decode()) else getproxies()
@@ -179,7 +218,7 @@ def _parsed(lines: bytes) -> list[JsonObject]:
     return list(map(orjson.loads, events))
 
 
-def _encoded(body: JsonObject) -> bytes:
+def encoded(body: JsonObject) -> bytes:
     try:
         return orjson.dumps(body)
     except orjson.JSONEncodeError:

@@ -7,6 +7,8 @@ from typing import Literal, NotRequired, TypedDict
 
 from tabwire.values import Json, JsonObject
 
+Effort = Literal["none", "low", "medium", "high", "max"]
+
 
 class Text(TypedDict):
     """Never blank."""
@@ -47,6 +49,8 @@ class ToolResult(TypedDict):
     text: str
     status: Literal["ok", "error", "rejected", "not_run", "unknown"]
     image: NotRequired[ImagePart]
+    more_images: NotRequired[list[ImagePart]]
+    """Those after the first."""
 
 
 class UserMessage(TypedDict):
@@ -103,6 +107,9 @@ class ModelRequest:
     """A schema, with an object at its root, that the final text must be JSON for."""
     call_deltas: bool = False
     """Whether to report calls while they are being written, where the provider streams them."""
+    effort: Effort | None = None
+    temperature: float | None = None
+    """A model that takes no effort or no temperature ignores it."""
 
 
 @dataclass(slots=True)  # Not frozen, which would make each token slower to pass on.

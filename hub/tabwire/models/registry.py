@@ -1,7 +1,8 @@
 """Finds the model that a name stands for."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -9,17 +10,22 @@ from tabwire.errors import Invalid
 from tabwire.messages import phrase
 from tabwire.models.chat import ChatCompletions
 from tabwire.models.claude import Claude
+from tabwire.models.clouds import CloudConnection
 from tabwire.models.connection import Connection, Provider
 from tabwire.models.interface import Model
+from tabwire.models.profiles import PROFILES
 from tabwire.models.responses import Responses
+from tabwire.values import JsonObject
 
 __all__ = ["Models", "Provider"]
 
-_SUGGESTED = {
-    "anthropic": ("claude-sonnet-5-6", "claude-opus-5-6", "claude-haiku-5-5"),
-    "openai": ("gpt-6.2-sol", "gpt-6.3-astra", "gpt-6-luna"),
+_ADAPTERS: dict[str, Callable[[Connection, str], Model]] = {
+    "messages": Claude,
+    "responses": Responses,
+    "chat": ChatCompletions,
 }
-"""The first of each is the default."""
+_TEXT_SETTINGS = ("api_key", "base_url", "workspace", "region", "project")
+LEAST_CONTEXT_TOKENS = 1_000
 
 
 class Models:
@@ -29,10 +35,17 @@ class Models:
         self._openai_api = environ.get("TABWIRE_OPENAI_API")
         if self._openai_api not in (None, "", "chat", "responses"):
             raise Invalid(phrase("provider.bad_api"))
-        self._from_environment = [
-            Provider("anthropic", "anthropic", environ.get("ANTHROPIC_API_KEY"), environ.get("ANTHROPIC_BASE_URL")),
-            Provider("openai", "openai", environ.get("OPENAI_API_KEY"), environ.get("OPENAI_BASE_URL")),
-        ]
+        self._from_environment: list[Provider] = []
+        self._faults: dict[str, str] = {}
+        for kind in PROFILES:
+            try:
+                self._from_environment.append(_from_environment(kind, environ))
+            except Invalid as fault:
+                if kind in ("anthropic", "openai"):
+                    raise
+                # Such a variable may be meant for another program, so it matters only once the provider is used.
+                self._from_environment.append(Provider(kind, kind))
+                self._faults[kind] = str(fault)
         self._connections: dict[str, Connection] = {}
         self._retired: list[Connection] = []
         self._models: dict[str, Model] = {}
@@ -42,10 +55,11 @@ class Models:
     def default(self) -> str:
         if self._chosen:
             return self._chosen
-        for kind, ids in _SUGGESTED.items():
+        for kind, profile in PROFILES.items():
             provider = self._connections[kind].provider
-            if provider.api_key or (kind == "openai" and provider.base_url):
-                return f"{kind}:{ids[0]}"
+            is_set_up = provider.api_key or (kind == "openai" and provider.base_url)
+            if is_set_up and (kind in ("anthropic", "openai") or provider.kind == kind) and profile.models:
+                return f"{kind}:{(provider.profile.models or profile.models)[0]}"
         return "local"
 
     def get(self, name: str | None) -> Model:
@@ -56,19 +70,21 @@ class Models:
 
     def configure(self, providers: Sequence[Provider]) -> None:
         """Set the saved providers. One that has the name of the environment's takes its place."""
-        places = {
-            provider.name: (_tidied(provider), f"{provider.kind.upper()}_API_KEY")
-            for provider in self._from_environment
-        }
+        wanted = {provider.name: (provider, False) for provider in self._from_environment}
         for provider in providers:
             if provider.name == "local" or not re.fullmatch(r"[\w.-]+", provider.name):
                 raise Invalid(phrase("provider.bad_name", provider=provider.name))
-            places[provider.name] = _tidied(provider), f'the key of the provider "{provider.name}" in the Studio'
+            wanted[provider.name] = _tidied(provider), True
+            if provider.profile.hosting == "cloud" and provider.base_url and not wanted[provider.name][0].api_key:
+                raise Invalid(phrase("provider.cloud_address_needs_key"))
 
         before, self._connections = self._connections, {}
-        for name, (provider, key_place) in places.items():
-            unchanged = name in before and before[name].provider == provider
-            self._connections[name] = before.pop(name) if unchanged else Connection(provider, key_place)
+        for name, (provider, saved) in wanted.items():
+            if name in before and (before[name].provider, before[name].saved) == (provider, saved):
+                self._connections[name] = before.pop(name)
+            else:
+                make = CloudConnection if provider.profile.hosting == "cloud" else Connection
+                self._connections[name] = make(provider, saved=saved)
         # A reply may still be streaming through a replaced connection, so it is closed only at the end.
         self._retired += before.values()
         self._models = {name: model for name, model in self._models.items() if name.partition(":")[0] not in before}
@@ -78,8 +94,8 @@ class Models:
         names = [self.default]
         for name, connection in self._connections.items():
             provider = connection.provider
-            if provider.api_key and (provider.is_vendor or provider.kind == "anthropic"):
-                names += [f"{name}:{model_id}" for model_id in _SUGGESTED[provider.kind]]
+            if provider.api_key or (connection.saved and provider.profile.hosting == "cloud"):
+                names += [f"{name}:{model_id}" for model_id in provider.profile.models]
         return list(dict.fromkeys([*names, *self._models, "local"]))
 
     async def close(self) -> None:
@@ -98,20 +114,35 @@ class Models:
         if connection is None or not re.fullmatch(r"\S+", model_id):
             forms = ", ".join(f"{known}:<id>" for known in self._connections)
             raise Invalid(phrase("provider.bad_model_name", name=name, forms=forms))
+        if not connection.saved and provider_name in self._faults:
+            raise Invalid(self._faults[provider_name])
         provider = connection.provider
-        if provider.kind == "anthropic":
-            return Claude(connection, model_id)
-        if provider.name == "openai" and self._openai_api:
-            return (Responses if self._openai_api == "responses" else ChatCompletions)(connection, model_id)
-        return (Responses if provider.is_vendor else ChatCompletions)(connection, model_id)
+        api: str = provider.profile.api
+        if api != "messages":
+            api = provider.api or (provider.name in ("openai", "azure") and self._openai_api) or api
+        return _ADAPTERS[api](connection, model_id)
+
+
+def _from_environment(kind: str, environ: Mapping[str, str]) -> Provider:
+    profile = PROFILES[kind]
+    settings: JsonObject = {name: environ.get(profile.variable(name) or "") for name in _TEXT_SETTINGS}
+    # Ollama itself reads 0 as "not set".
+    if (tokens := environ.get(variable := profile.variable("context_tokens") or "", "").strip()) not in ("", "0"):
+        if not tokens.isdecimal() or int(tokens) < LEAST_CONTEXT_TOKENS:
+            raise Invalid(phrase("provider.bad_context_size", variable=variable, least=LEAST_CONTEXT_TOKENS))
+        settings["context_tokens"] = int(tokens)
+    return _tidied(Provider(kind, kind, **settings))
 
 
 def _tidied(provider: Provider) -> Provider:
     """Keys and addresses are pasted, often with a space or a newline."""
-    key, url = (provider.api_key or "").strip(), (provider.base_url or "").strip()
-    if url and not _is_web_address(url):
+    texts: JsonObject = {name: (getattr(provider, name) or "").strip() or None for name in _TEXT_SETTINGS}
+    if texts["base_url"] and not _is_web_address(texts["base_url"]):
         raise Invalid(phrase("provider.bad_base_url", provider=provider.name))
-    return Provider(provider.name, provider.kind, key or None, url or None)
+    for name in ("workspace", "region", "project"):  # These go into a header, a host name and a path.
+        if texts[name] and not re.fullmatch(r"[\w.:-]+" if name == "project" else r"[\w-]+", texts[name], re.ASCII):
+            raise Invalid(phrase("provider.bad_setting", setting=name, provider=provider.name))
+    return replace(provider, **texts)
 
 
 def _is_web_address(url: str) -> bool:

@@ -1,17 +1,29 @@
 """OpenAI's own models, through the Responses API, the only one in which its reasoning models can use tools."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from tabwire.models.failures import Refusal
 from tabwire.models.hosted import Exchange, HostedModel, Reader
-from tabwire.models.interface import AssistantMessage, CallDelta, ModelEvent, ModelRequest, TextDelta, ToolMessage
+from tabwire.models.interface import (
+    AssistantMessage,
+    CallDelta,
+    ImagePart,
+    ModelEvent,
+    ModelRequest,
+    ReasoningDelta,
+    TextDelta,
+    ToolMessage,
+)
+from tabwire.models.mending import Option
 from tabwire.models.transcript import (
     data_url,
     first_unchanged,
+    output_in_words,
     own,
     replayed_call,
-    result_image,
+    result_images,
     result_texts,
+    user_images,
     user_texts,
 )
 from tabwire.schema import compile_schema
@@ -21,8 +33,8 @@ _WITHOUT_REASONING = ("gpt-3", "gpt-4", "chatgpt-4")
 
 
 class Responses(HostedModel):
-    def exchange(self, request: ModelRequest, *, drop_reasoning: bool) -> Exchange:
-        valid_from = len(request.messages) if drop_reasoning else first_unchanged(request)
+    def exchange(self, request: ModelRequest, without: Set[Option]) -> Exchange:
+        valid_from = len(request.messages) if "reasoning" in without else first_unchanged(request)
         items: list[JsonObject] = []
         for at, message in enumerate(request.messages):
             if message["role"] == "assistant":
@@ -30,14 +42,20 @@ class Responses(HostedModel):
             elif message["role"] == "tool":
                 items += _results(message)
             else:
-                items.append({"role": "user", "content": "\n\n".join(user_texts(message))})
+                items.append(
+                    {"role": "user", "content": _content("\n\n".join(user_texts(message)), user_images(message))}
+                )
 
         # The hub owns the history and its expiry, so OpenAI is asked to store nothing.
         body: JsonObject = {"model": self.id, "stream": True, "store": False, "input": items}
         if not self.id.startswith(_WITHOUT_REASONING):
             body["include"] = ["reasoning.encrypted_content"]
-        if request.system.strip():
-            body["instructions"] = request.system
+            if "summary" not in without:  # It is refused to an organization that OpenAI has not verified.
+                body["reasoning"] = {"summary": "auto"}
+        if effort := self.effort(request, without):
+            body.setdefault("reasoning", {})["effort"] = effort
+        if request.temperature is not None and "temperature" not in without:
+            body["temperature"] = request.temperature
         if request.tools:
             # Strict mode, the default, would make every optional parameter required.
             body["tools"] = [
@@ -50,9 +68,15 @@ class Responses(HostedModel):
                 }
                 for tool in request.tools
             ]
+        system = request.system
         if request.output is not None:
             schema = compile_schema(request.output).simple
-            body["text"] = {"format": {"type": "json_schema", "name": "answer", "schema": schema, "strict": False}}
+            if "output" in without:
+                system += output_in_words(schema)
+            else:
+                body["text"] = {"format": {"type": "json_schema", "name": "answer", "schema": schema, "strict": False}}
+        if system.strip():
+            body["instructions"] = system
         return Exchange("/responses", body, _Reader(self.name))
 
     def _reply(self, message: AssistantMessage, *, with_thoughts: bool) -> list[JsonObject]:
@@ -76,10 +100,14 @@ class Responses(HostedModel):
 
 def _results(message: ToolMessage) -> Iterator[JsonObject]:
     for result, text in zip(message["results"], result_texts(message), strict=True):
-        output: Json = text
-        if image := result_image(result):
-            output = [{"type": "input_text", "text": text}, {"type": "input_image", "image_url": data_url(image)}]
-        yield {"type": "function_call_output", "call_id": result["id"], "output": output}
+        yield {"type": "function_call_output", "call_id": result["id"], "output": _content(text, result_images(result))}
+
+
+def _content(text: str, images: list[ImagePart]) -> Json:
+    if not images:
+        return text
+    shown = [{"type": "input_image", "image_url": data_url(image)} for image in images]
+    return [{"type": "input_text", "text": text}, *shown]
 
 
 class _Reader(Reader):
@@ -90,6 +118,10 @@ class _Reader(Reader):
         kind = event.get("type")
         if kind in ("response.output_text.delta", "response.refusal.delta"):
             yield TextDelta(event["delta"])
+        elif kind in ("response.reasoning_summary_text.delta", "response.reasoning_text.delta"):
+            yield ReasoningDelta(event["delta"])
+        elif kind == "response.reasoning_summary_part.added" and event.get("summary_index"):
+            yield ReasoningDelta("\n\n")
         elif kind == "response.output_item.added" and event["item"]["type"] == "function_call":
             index = self.call_so_far.index + 1 if self.call_so_far else 0
             self.call_so_far = CallDelta(index, event["item"].get("name", ""), "")
@@ -122,5 +154,9 @@ class _Reader(Reader):
             yield from self.text(text)
         elif item["type"] == "function_call" and item.get("status") in (None, "completed"):
             yield self.call(item["name"], item["arguments"])
-        elif item["type"] == "reasoning" and item.get("encrypted_content"):
-            yield self.thought(item={key: value for key, value in item.items() if key != "status"})
+        elif item["type"] == "reasoning":
+            text = "\n\n".join(part["text"] for part in item.get("summary") or item.get("content") or ())
+            if item.get("encrypted_content"):
+                yield self.thought(text, item={key: value for key, value in item.items() if key != "status"})
+            elif text.strip():
+                yield self.thought(text)

@@ -1,6 +1,6 @@
 """Helpers that every provider uses to replay a history, whichever model wrote it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
 import orjson
@@ -17,9 +17,10 @@ from tabwire.models.interface import (
     UserMessage,
 )
 from tabwire.schema import portable_name
-from tabwire.values import JsonObject
+from tabwire.values import JsonObject, dumps
 
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_BLANK = ImagePart(media_type="", data="")
 _UNSEEN_IMAGE = "(An image is left out here, because this model could not take it.)"
 
 
@@ -62,13 +63,15 @@ def user_texts(message: UserMessage) -> list[str]:
     text = message["text"] if message["text"].strip() else "(empty message)"
     if message["role"] == "system":
         text = f"<system-note>{text}</system-note>"
+    if "images" in message:
+        text += _unseen(message["images"])
     context = message.get("context", "")
     return [context, text] if context.strip() else [text]
 
 
 def result_text(result: ToolResult) -> str:
     text = result["text"] if result["text"].strip() else f"({result['status']}, with no output)"
-    return f"{text}\n\n{_UNSEEN_IMAGE}" if "image" in result and not result_image(result) else text
+    return text + _unseen(_result_images(result)) if "image" in result else text
 
 
 def result_texts(message: ToolMessage) -> list[str]:
@@ -79,28 +82,58 @@ def result_texts(message: ToolMessage) -> list[str]:
     return texts
 
 
-def result_image(result: ToolResult) -> ImagePart | None:
-    image = result.get("image")
-    return image if image and image["media_type"] in _IMAGE_TYPES else None
+def output_in_words(schema: JsonObject) -> str:
+    """For the end of a system prompt, where the API does not show the model the schema."""
+    return f"\n\nYour final answer must be JSON alone, with no fence, for this schema: {dumps(schema)}"
+
+
+def images_in(message: Message) -> list[ImagePart]:
+    if message["role"] == "tool":
+        return [image for result in message["results"] for image in _result_images(result)]
+    return [] if message["role"] == "assistant" else message.get("images", [])
+
+
+def user_images(message: UserMessage) -> list[ImagePart]:
+    return _sendable(message["images"]) if "images" in message else []
+
+
+def result_images(result: ToolResult) -> list[ImagePart]:
+    return _sendable(_result_images(result)) if "image" in result else []
 
 
 def data_url(image: ImagePart) -> str:
     return f"data:{image['media_type']};base64,{image['data']}"
 
 
-def has_images(messages: Sequence[Message]) -> bool:
-    return any(
-        result_image(result) for message in messages if message["role"] == "tool" for result in message["results"]
-    )
+def without_images(request: ModelRequest, hashes: Collection[int]) -> ModelRequest:
+    """Each image whose data has one of these hashes is blanked, so that the model is told that it is left out."""
 
+    def blanked(images: list[ImagePart]) -> list[ImagePart]:
+        return [_BLANK if hash(image["data"]) in hashes else image for image in images]
 
-def without_images(request: ModelRequest) -> ModelRequest:
     def stripped(result: ToolResult) -> ToolResult:
-        return {**result, "image": {"media_type": "", "data": ""}} if "image" in result else result
+        images = blanked(_result_images(result))
+        return {**result, "image": images[0], "more_images": images[1:]} if images else result
 
+    if not hashes:
+        return request
     messages: list[Message] = []
     for message in request.messages:
         if message["role"] == "tool":
             message = {**message, "results": [stripped(result) for result in message["results"]]}
+        elif message["role"] != "assistant" and "images" in message:
+            message = {**message, "images": blanked(message["images"])}
         messages.append(message)
     return replace(request, messages=messages)
+
+
+def _result_images(result: ToolResult) -> list[ImagePart]:
+    return [result["image"], *result.get("more_images", ())] if "image" in result else []
+
+
+def _sendable(images: list[ImagePart]) -> list[ImagePart]:
+    return [image for image in images if image["media_type"] in _IMAGE_TYPES]
+
+
+def _unseen(images: list[ImagePart]) -> str:
+    return f"\n\n{_UNSEEN_IMAGE}" * (len(images) - len(_sendable(images)))
