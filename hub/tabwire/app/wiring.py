@@ -16,6 +16,7 @@ from tabwire.core.agent.offers import Offering
 from tabwire.core.agent.outside_text import OUTSIDE_TEXT
 from tabwire.core.agent.prompt import Prompter
 from tabwire.core.agent.retrieval import Retrieval
+from tabwire.core.agent.suggestions import Suggestions
 from tabwire.core.agent.turn import Agent
 from tabwire.core.agent.turn_context import TurnContexts
 from tabwire.core.apps.apps import Apps
@@ -47,6 +48,7 @@ from tabwire.core.chats.inbox import Inbox
 from tabwire.core.chats.restoring import settle_if_restored
 from tabwire.core.chats.undo_requests import UndoRequests
 from tabwire.core.chats.views import Views
+from tabwire.core.conversations.tree import SUGGESTIONS
 from tabwire.core.definitions.durations import milliseconds
 from tabwire.core.definitions.library import Library
 from tabwire.core.instance import Instance
@@ -192,6 +194,7 @@ async def _build_core(
     bots, modes = Bots(library, authority, models), Modes(library)
     loop = Loop(dispatcher, variables, retrieval, contexts, limits, admission)
     agent = Agent(bots, models, offering, prompter, modes, authority, contexts, retrieval, loop)
+    suggestions = Suggestions(bots, models, offering, loop, engine)
     services.add(offering, prompter, bots, modes, loop, agent)
 
     # What pages, programs and authors ask of the hub.
@@ -250,7 +253,8 @@ async def _build_core(
         Parts(
             toolsets=[commands, undo, Builtins(variables, limits), retrieval],
             programs={
-                "turn": agent.program,
+                "turn": suggestions.after(agent.program),
+                SUGGESTIONS: suggestions.program,
                 "call": calls.program,
                 "undo": undo.program,
                 DIRECT: direct_runs.program,

@@ -185,3 +185,35 @@ def test_a_program_edits_regenerates_and_goes_back_over_rest(hub, provider):
     assert api.post(f"{path}/turns/turn:one/show").status_code == 204
     api.post(f"{path}/messages", json={"text": "More"})
     assert sent(provider, "Ant", "Bee", "Cat") == ["Ant"]
+
+
+def test_the_model_is_told_what_stays_done_and_what_was_undone_on_whichever_branch(chat, provider):
+    def told():
+        return [line for line in provider.requests[-1].last_text.splitlines() if line.startswith("- ")]
+
+    first = added(chat, provider, 7)
+    regenerate(chat, first, changes="keep")
+    second = chat.ended()["run"]
+    assert told() == ['- Stays done: "add {\\"n\\": 7} -> {\\"n\\":7}"']
+    chat.request("show_version", run=first)
+    later = chat.say()["run"]
+    assert told() == []
+    chat.request("undo", run=first)
+    edit(chat, later, "Else.")  # That hides the undo, and not the call.
+    chat.ended()
+    assert told()[0].startswith("- Undone")
+    chat.request("show_version", run=second)
+    chat.say()
+    assert told()[0].startswith("- Undone")
+
+
+def test_the_model_is_not_told_what_the_bot_filled_in_on_another_branch(start_hub, open_tab, provider):
+    bindings = [{"tool": "command:counter/add", "parameters": {"n": {"preset": 424242}}}]
+    tab = open_tab(start_hub(load=[{"name": "clerk", "bindings": bindings}]))
+    tab.declare("counter", command("add", lambda _: None))
+    provider.script(call("add"), "Done.")
+    (chat := tab.chat("clerk")).send()
+    chat.approve()
+    regenerate(chat, chat.ended()["run"])
+    chat.ended()
+    assert sent(provider, "Stays done", "424242") == ["Stays done"]

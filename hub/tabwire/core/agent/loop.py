@@ -13,6 +13,7 @@ from tabwire.core.agent import citations
 from tabwire.core.agent.batch import Batch
 from tabwire.core.agent.history import calls_in
 from tabwire.core.agent.offers import Offers
+from tabwire.core.agent.reasoning import Reasoning
 from tabwire.core.agent.retrieval import PATIENCE, Finder, Retrieval, choose, finder_for, question_in
 from tabwire.core.agent.streaming_calls import StreamingCalls
 from tabwire.core.agent.tool_results import tell
@@ -35,6 +36,7 @@ from tabwire.models.interface import (
     Message,
     Model,
     ModelRequest,
+    ReasoningDelta,
     Text,
     TextDelta,
     ToolMessage,
@@ -105,6 +107,7 @@ class _Attempt:
 
     prefix: str
     streaming: StreamingCalls
+    reasoning: Reasoning
     blocks: list[Block] = field(default_factory=list)
     open_text: list[str] = field(default_factory=list)
     kept: int = 0
@@ -199,7 +202,10 @@ class Loop:
         secrets = partial(self._variables.secrets, conversation, dialogue.bot, run.person)
         failures = 0
         while True:
-            attempt = _Attempt("", StreamingCalls(run, path, offers.tools, secrets, self._limits.result_chars))
+            reasoning = Reasoning(run, path, shown=dialogue.in_chat and dialogue.bot.show_reasoning)
+            attempt = _Attempt(
+                "", StreamingCalls(run, path, offers.tools, secrets, self._limits.result_chars), reasoning
+            )
             try:
                 async with run.stoppable():
                     request = await self._request(run, dialogue, messages, offers)
@@ -219,6 +225,7 @@ class Loop:
                 if attempt.kept:
                     break
                 conversation.subscribers.finish(run.id, id, erase=True)
+                reasoning.finish()
                 if isinstance(error, ContextOverflow) and dialogue.shorten():
                     continue
                 if not error.transient or (failures := failures + 1) >= self._limits.model_attempts:
@@ -232,6 +239,8 @@ class Loop:
             blocks = blocks[: attempt.kept] + [block for block in blocks[attempt.kept :] if block["type"] != "call"]
         if run.stopping and (rest := "".join(attempt.open_text)).strip():
             blocks = [*blocks, Text(type="text", text=rest)]
+        reasoning.store()
+        reasoning.finish()
         _keep(run, dialogue, path, blocks, attempt.prefix)
         run.record(f"{path}/reason", reason)
         conversation.subscribers.finish(run.id, id, erase=not text_of(blocks))
@@ -251,13 +260,16 @@ class Loop:
                         gap = "\n\n" if not attempt.open_text and text_of(attempt.blocks) else ""
                         conversation.subscribers.write(run.id, id, gap + event.text)
                     attempt.open_text.append(event.text)
+                elif isinstance(event, ReasoningDelta):
+                    attempt.reasoning.write(event.text)
                 elif isinstance(event, CallDelta):
                     attempt.streaming.write(event)
                 elif isinstance(event, BlockDone):
-                    attempt.blocks.append(event.block)
+                    attempt.blocks.append(attempt.reasoning.take_from(event.block))
                     attempt.open_text.clear()
                     if event.block["type"] == "call" and (eager := eager and batch.may_start_early(event.block)):
                         attempt.kept = len(attempt.blocks)
+                        attempt.reasoning.store()
                         _keep(run, dialogue, path, list(attempt.blocks), attempt.prefix)
                         batch.start(event.block)
                 elif isinstance(event, Finished):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from tabwire.core.agent.other_branches import changes_elsewhere
 from tabwire.core.apps.commands import command_ref
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.definitions.bot import BUILT_IN, Bot
@@ -98,6 +99,8 @@ class Prompter:
             lines += [f"The variable {v.name}: {v.description}" for v in shown if v.description]
         if bot.states:
             lines.append(f"The conversation is in the state {dumps(current_state(conversation, bot))}.")
+        if elsewhere := changes_elsewhere(conversation):
+            lines.append(redact(elsewhere, secrets))
         if unavailable:
             lines.append(f"Not available at the moment: {', '.join(sorted(unavailable)[:_WITHDRAWN_NAMED])}.")
         return "\n".join(lines)
@@ -119,7 +122,7 @@ def _routes(conversation: Conversation, bot: Bot, app: App, secrets: list[Json])
 def told_states(conversation: Conversation) -> Iterator[tuple[str, Json]]:
     """Each app's state, every time that the model was told it."""
     members = conversation.state.ever_paired.values()
-    for said in conversation.state.transcript.values():
+    for said in conversation.state.said.values():
         for message in said.values():
             for told in _TOLD_APP.finditer(str(message.get("context", ""))):
                 yield from ((member.origin, told[0]) for member in members if dumps(member.label) == told[1])

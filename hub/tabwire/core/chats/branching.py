@@ -15,7 +15,7 @@ from tabwire.core.pairing.tabs import App
 from tabwire.core.runs.conversations import Conversations
 from tabwire.core.runs.engine import Engine
 from tabwire.core.tools.authority import Authority
-from tabwire.core.tools.repeats import has_written
+from tabwire.core.tools.repeats import changes_of
 from tabwire.errors import Conflict, Invalid, NotFound
 from tabwire.messages import phrase
 from tabwire.person import Person
@@ -171,13 +171,6 @@ def _to_hide(conversation: Conversation, first: str | None) -> list[str]:
 
 
 def _standing(conversation: Conversation, runs: list[str]) -> list[Call]:
-    """The writes of these runs that have not been undone. A function's are its steps."""
+    """The changes that these runs have made, and that have not been undone."""
     among = set(runs)
-    return [
-        call
-        for call in conversation.state.calls.values()
-        if call.run in among
-        and has_written(call)
-        and call.undo != "done"
-        and not call.tool.startswith(("function:", "chain:"))
-    ]
+    return [call for call in changes_of(conversation) if call.run in among and call.undo != "done"]

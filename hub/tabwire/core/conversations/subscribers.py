@@ -21,6 +21,8 @@ class Subscribers:
         """Each follower, and the sequence number that it has been told up to."""
         self._texts: dict[tuple[str, str], list[str]] = {}
         self._unsent: dict[tuple[str, str], int] = {}
+        self._reasoning: set[str] = set()
+        """The messages among those that are a model's reasoning."""
         self._deltas_due: asyncio.Handle | None = None
         self._deltas_sent_at = -math.inf
         self._progress: dict[str, Progress] = {}
@@ -54,9 +56,11 @@ class Subscribers:
         # The events are already as they go on the wire, so they are not parsed only to be written out again.
         return Events.model_construct(conversation=self._conversation, after=after, seq=seq, events=events)
 
-    def write(self, run: str, message: str, text: str) -> None:
+    def write(self, run: str, message: str, text: str, *, reasoning: bool = False) -> None:
         """Add to a reply. Text after a pause goes out at once, and text that follows it closely is gathered."""
         self._progress.pop(run, None)
+        if reasoning:
+            self._reasoning.add(message)
         parts = self._texts.setdefault((run, message), [])
         if not self._unsent:
             loop = asyncio.get_running_loop()
@@ -72,6 +76,7 @@ class Subscribers:
         self._progress.pop(run, None)
         if self._texts.pop((run, message), None) and erase:
             self.send(self._delta((run, message), [], reset=True))
+        self._reasoning.discard(message)
 
     def write_call(self, call: Streaming) -> None:
         self._send_deltas()
@@ -97,4 +102,8 @@ class Subscribers:
             self.send(self._delta(key, self._texts[key][start:], reset=start == 0))
 
     def _delta(self, key: tuple[str, str], parts: list[str], *, reset: bool) -> Delta:
-        return Delta(conversation=self._conversation, run=key[0], message=key[1], text="".join(parts), reset=reset)
+        (run, message), text = key, "".join(parts)
+        reasoning = message in self._reasoning or None
+        return Delta(
+            conversation=self._conversation, run=run, message=message, text=text, reset=reset, reasoning=reasoning
+        )

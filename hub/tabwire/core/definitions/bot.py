@@ -67,6 +67,10 @@ class Bot(Definition):
     """By default the hub's."""
     prompts: list[str] = []
     """Suggested in an empty chat."""
+    suggestions: bool = False
+    """After each reply, have the model suggest what the person might say next. That takes one more request."""
+    show_reasoning: bool = False
+    """Show people the model's reasoning, which may quote the instructions and all else that the model is sent."""
     variables: list[Variable] = []
     bindings: list[Binding] = []
     app_origins: list[Origin] = []
@@ -94,7 +98,7 @@ class Bot(Definition):
         return names | {self.state_on.variable} if self.state_on else names
 
     def guarded_as_in(self, live: "Bot") -> Self:
-        """This version, with each variable hidden or locked that is so in the live one."""
+        """This version, with each variable hidden or locked that is so in the live one. So is reasoning hidden."""
         hidden, locked = {each.name for each in live.variables if each.hidden}, live.locked_variables()
         own = {variable.name: variable for variable in self.variables}
         variables = [
@@ -102,7 +106,8 @@ class Bot(Definition):
             for name, each in (own | {v.name: v for v in live.variables if v.name not in own}).items()
             if name in own or name in hidden or name in locked
         ]
-        return self if variables == self.variables else self.model_copy(update={"variables": variables})
+        guarded = {"variables": variables, "show_reasoning": self.show_reasoning and live.show_reasoning}
+        return self if guarded.items() <= vars(self).items() else self.model_copy(update=guarded)
 
     @model_validator(mode="after")
     def _references_hold(self) -> Self:

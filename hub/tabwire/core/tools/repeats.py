@@ -5,10 +5,16 @@ from tabwire.core.tools.tool import Tool
 from tabwire.protocol.shapes import Call
 
 
-def has_written(call: Call) -> bool:
+def _has_written(call: Call) -> bool:
     """Whether the call has changed something outside its conversation, or may have."""
     ran = call.status in ("ok", "running", "unknown")
     return ran and not call.read_only and not call.tool.startswith(("builtin:", "undo:"))
+
+
+def changes_of(conversation: Conversation) -> list[Call]:
+    """The calls that have written, on every branch. A function changes nothing by itself: its steps do."""
+    written = filter(_has_written, conversation.state.calls.values())
+    return [call for call in written if not call.tool.startswith(("function:", "chain:"))]
 
 
 def is_repeat(conversation: Conversation, call: Call, tool: Tool) -> bool:
@@ -20,4 +26,4 @@ def is_repeat(conversation: Conversation, call: Call, tool: Tool) -> bool:
     if asked is None or len(state.tree.versions(asked.run or call.run)) == 1:
         return False
     others = (each for each in state.calls.values() if each.run in state.tree.hidden)
-    return any(each.tool == call.tool and has_written(each) for each in others)
+    return any(each.tool == call.tool and _has_written(each) for each in others)

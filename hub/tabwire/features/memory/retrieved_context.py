@@ -9,12 +9,13 @@ from tabwire.core.agent.turn_context import Retrieved, TurnContext
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.options import Chosen
-from tabwire.core.runs.run import Run
+from tabwire.core.runs.run import Run, id_at
 from tabwire.errors import TabwireError
 from tabwire.features.memory.forgetting import Forgetting
 from tabwire.features.memory.learning import Learning, text_document
 from tabwire.features.memory.search import MemorySearch
 from tabwire.features.memory.store import Learned, MemoryStore, Passage, Scope
+from tabwire.features.memory.tables import memory_sources as sources
 from tabwire.features.memory.uses import use_passage
 from tabwire.features.memory.web import Result, Web, links_in
 from tabwire.files.sections import Link
@@ -67,6 +68,7 @@ class MemoryContext(TurnContext):
 
     async def retrieve(self, run: Run, bot: Bot, chosen: Chosen, text: str) -> Retrieved:
         browsing = _Browsing(run.person, Scope.of(run.person, bot.name, 0, run.conversation.id), bot.embedding_model)
+        await self._forget_replaced(run)
         passages: list[Passage] = []
         if chosen.browse and (links := links_in(text)):
             run.conversation.subscribers.wait(run.id, phrase("memory.reading_links"))
@@ -94,6 +96,15 @@ class MemoryContext(TurnContext):
         document = text_document(title, f"The person said: {said}\n\nThe answer was: {answer}")
         scope = Scope.of(run.person, bot.name, chosen.collection)
         await self._learning.learn(scope, run.id_at("exchange"), document, bot.embedding_model)
+        await self._forget_replaced(run)
+
+    async def _forget_replaced(self, run: Run) -> None:
+        """What was learned from the turns that this one replaces must not come back to the model as a memory."""
+        conversation, tree = run.conversation, run.conversation.state.tree
+        if len(tree.versions(run.id)) > 1:
+            names = [id_at(conversation, each, "exchange") for each in tree.hidden]
+            learned = (sources.c.bot == conversation.header.bot) & sources.c.name.in_(names)
+            self._search.scopes_changed(await self._store.remove(learned))
 
     async def _browse(self, browsing: _Browsing, links: list[str]) -> list[Passage]:
         if len(links) > _MOST_LINKS:

@@ -1,7 +1,17 @@
 /** A bot's settings. */
 
 import type { Bot } from "../../api-types";
-import { Bindings, type Editor, inOrder, ListField, ModelPicker, Section, TextField, useStudio } from "../../kit";
+import {
+  Bindings,
+  type Editor,
+  inOrder,
+  ListField,
+  ModelPicker,
+  Section,
+  Switch,
+  TextField,
+  useStudio,
+} from "../../kit";
 import { LanguageField } from "../../parts/language";
 import { Variables } from "./variables";
 
@@ -71,6 +81,25 @@ function Greeting({ draft, set, fault }: Editor<Bot>) {
   );
 }
 
+function Replies({ draft, set }: Editor<Bot>) {
+  return (
+    <Section title="Replies">
+      <Switch
+        label="Suggest follow-ups"
+        hint="After each reply, the model offers up to three things to say next. That takes one more request."
+        checked={!!draft.suggestions}
+        onChange={(suggestions) => set({ suggestions })}
+      />
+      <Switch
+        label="Show reasoning"
+        hint="People can unfold how the model reasoned, if it says. That may quote the instructions."
+        checked={!!draft.show_reasoning}
+        onChange={(show_reasoning) => set({ show_reasoning })}
+      />
+    </Section>
+  );
+}
+
 function Conversations({ draft, set, fault }: Editor<Bot>) {
   return (
     <Section title="Conversations">
@@ -104,6 +133,7 @@ const SECTIONS = [
   { id: "tools", order: 10, view: Tools },
   { id: "variables", order: 20, view: Variables },
   { id: "greeting", order: 30, view: Greeting },
+  { id: "replies", order: 35, view: Replies },
   { id: "conversations", order: 40, view: Conversations },
 ];
 
