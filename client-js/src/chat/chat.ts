@@ -18,6 +18,7 @@ import type {
   Options,
   OwnMemory,
   PreviewResult,
+  Rating,
   Replies,
   RequestBody,
   UndoConflict,
@@ -325,6 +326,10 @@ export class Chat {
     await this.startedStore.ask({ type: "delete_macro", alias });
     void this.startedStore.loadMacros();
   };
+
+  /** Rates a turn that has ended, in place of any earlier rating and comment. With no rating, it withdraws them. */
+  rate = async (run: string, rating?: "good" | "bad", more?: Omit<Rating, "rating">): Promise<void> =>
+    void (await this.startedStore.ask({ type: "rate", run, given: { ...more, rating } }));
 
   /** What this bot remembers for this person alone. */
   listMemories = (): Promise<OwnMemory[]> => this.request({ type: "list_memories", bot: this.state.botName });

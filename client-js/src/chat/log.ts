@@ -1,6 +1,6 @@
 /** A conversation as a pure reduction of its event log. */
 
-import type { Call, Event, Member, MessageAdded, RunEnded } from "../protocol";
+import type { Call, Event, Member, MessageAdded, Rated, RunEnded } from "../protocol";
 
 export type Entry = MessageAdded | { type: "batch"; id: string; calls: Call[] };
 
@@ -15,6 +15,8 @@ export interface Section {
   kind?: string;
   entries: Entry[];
   ended?: RunEnded;
+  /** What the person thinks of it. */
+  rated?: Rated;
 }
 
 export interface Log {
@@ -124,6 +126,8 @@ export function apply(log: Log, event: Event): Log {
         };
       });
     }
+    case "rated":
+      return change(log, positionOf(log, event.run, Infinity), event.run, () => ({ rated: event }));
     case "group":
       return { ...log, members: event.members };
     case "variables":

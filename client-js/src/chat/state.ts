@@ -16,6 +16,7 @@ import type {
   Offer,
   Options,
   Progress,
+  Rating,
   Receipt,
 } from "../protocol";
 import type { Discovered } from "./discovery";
@@ -37,6 +38,8 @@ export interface Message extends Omit<MessageAdded, "type"> {
   calls: Call[];
   /** Why it was not sent, or why its turn failed. */
   error?: string;
+  /** On the last message of a turn that the person has rated. */
+  rating?: Rating["rating"];
 }
 
 /**
@@ -154,6 +157,7 @@ function messagesOf(section: Section): Message[] {
     const error = ended.error ?? STATE_LABELS["error.unknown"];
     messages.push({ id: `end ${run}`, role: "assistant", text: "", run, status: "done", calls: [], error });
   }
+  if (section.rated) Object.assign(messages.at(-1) ?? {}, { rating: section.rated.rating });
   messagesBySection.set(section, messages);
   return messages;
 }

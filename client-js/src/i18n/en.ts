@@ -198,8 +198,17 @@ export const LABELS = {
   "pairing.open_at": "Open {app} at {origins} in another tab, and it will appear here.",
   "pairing.unpaired": "{title} needs the app {app}.",
 
+  "rating.good": "Good reply",
+  "rating.bad": "Bad reply",
+  "rating.comment": "Add a comment (optional)",
+  "rating.share": "Share this conversation with the bot's authors",
+  "rating.share_hint": "They can read it up to here, with what the bot saw of your apps, and keep it as a test.",
+  "rating.submit": "Submit feedback",
+  "rating.skip": "Not now",
+  "rating.thanks": "Thank you for your feedback.",
   "reply.actions": "Reply actions",
 
+  "status.corrected": "Corrected",
   "status.error": "Failed",
   "status.not_applied": "Not applied",
   "status.not_run": "Not run",

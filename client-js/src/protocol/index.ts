@@ -45,6 +45,7 @@ export type RequestBody =
   | RunOffer
   | SaveMacro
   | DeleteMacro
+  | Rate
   | ReadHandle
   | CallCommand
   | IssueTicket
@@ -59,6 +60,7 @@ export type Event =
   | RunStarted
   | RunEnded
   | CallChanged
+  | Rated
   | GroupChanged
   | VariablesSet
   | StateEntered;
@@ -531,6 +533,29 @@ export interface Publish {
   };
   removed?: string[];
 }
+/**
+ * Rate a turn that has ended.
+ */
+export interface Rate {
+  conversation: string;
+  type: "rate";
+  run: string;
+  given: Rating;
+}
+/**
+ * What a person thinks of a turn.
+ */
+export interface Rating {
+  /**
+   * None withdraws an earlier one.
+   */
+  rating?: "good" | "bad";
+  comment?: string;
+  /**
+   * Let the bot's authors read the conversation up to the end of this turn, also after it has expired.
+   */
+  share?: boolean;
+}
 export interface ReadHandle {
   conversation: string;
   type: "read_handle";
@@ -931,6 +956,10 @@ export interface Call {
    * The command's or tool's own name.
    */
   name: string;
+  /**
+   * The name that its binding gives it, if any.
+   */
+  alias?: string;
   title: string;
   title_phrase?: Translatable;
   status: ("queued" | "waiting" | "running") | ("ok" | "error" | "rejected" | "not_run" | "unknown" | "not_applied");
@@ -1144,6 +1173,22 @@ export interface RunEnded {
   error?: string;
   error_phrase?: Translatable;
   output?: unknown;
+}
+/**
+ * In place of any earlier rating of this turn.
+ */
+export interface Rated {
+  /**
+   * None withdraws an earlier one.
+   */
+  rating?: "good" | "bad";
+  comment?: string;
+  /**
+   * Let the bot's authors read the conversation up to the end of this turn, also after it has expired.
+   */
+  share?: boolean;
+  type: "rated";
+  run: string;
 }
 export interface GroupChanged {
   type: "group";
@@ -1687,6 +1732,7 @@ export interface Replies {
   run_offer: null;
   save_macro: null;
   delete_macro: null;
+  rate: null;
   read_handle: unknown;
   call: Call;
   issue_ticket: string;

@@ -21,6 +21,7 @@ export * from "./parts/calls";
 export * from "./parts/dialog";
 export * from "./parts/fields";
 export * from "./parts/layout";
+export * from "./parts/pager";
 export * from "./parts/pickers";
 export * from "./parts/text";
 export * from "./query";

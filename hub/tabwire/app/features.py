@@ -8,6 +8,7 @@ from tabwire.core.definitions.prompt import Prompt
 from tabwire.features import Feature
 from tabwire.features.channels.feature import CHANNELS
 from tabwire.features.evals.feature import EVALS
+from tabwire.features.feedback.feature import FEEDBACK
 from tabwire.features.flows.feature import FLOWS
 from tabwire.features.mcp.feature import MCP
 from tabwire.features.memory.feature import MEMORY
@@ -15,7 +16,7 @@ from tabwire.features.objects.feature import OBJECTS
 from tabwire.features.plugins.feature import PLUGINS
 from tabwire.features.states.feature import STATES
 
-FEATURES = (PLUGINS, OBJECTS, MEMORY, STATES, FLOWS, MCP, CHANNELS, EVALS)
+FEATURES = (PLUGINS, OBJECTS, MEMORY, STATES, FLOWS, MCP, CHANNELS, EVALS, FEEDBACK)
 
 
 def kinds_of(features: Sequence[Feature]) -> Kinds:

@@ -102,10 +102,9 @@ async def started(
         (settings.data / _ADDRESS_FILE).write_text(instance.url)
         sockets, node = services.get(Sockets), services.get(Node) if settings.redis_url else None
         sweep_seconds = min(limits.sweep_seconds, max(milliseconds(settings.retention) / 4000, 0.25))
-        activity_retention = ActivityRetention(database, settings.activity_retention, clock, parts.before_audit_purge)
         periodic: list[Periodic] = [
             (sweep_seconds, conversations.sweep),
-            (sweep_seconds, activity_retention.sweep),
+            (sweep_seconds, services.get(ActivityRetention).sweep),
             (limits.heartbeat_seconds, sockets.beat),
             (_WATCH_SECONDS, services.get(Credentials).reload),
             (_WATCH_SECONDS, library.load),

@@ -38,6 +38,7 @@ from tabwire.core.callers.direct_runs import DIRECT, DirectRuns
 from tabwire.core.callers.logs import CallerLogs
 from tabwire.core.callers.receipts import Receipts
 from tabwire.core.callers.undo import ReceiptUndo
+from tabwire.core.chats.activity_retention import ActivityRetention
 from tabwire.core.chats.allowed_tools import AllowedTools
 from tabwire.core.chats.branching import Branching
 from tabwire.core.chats.chat_calls import ChatCalls
@@ -158,6 +159,7 @@ async def _build_core(
         services.add(bus, leases)
     logs = Logs(database, milliseconds(settings.retention), stored, leases)
     services.add(database, workers, http, library, secrets, models, logs)
+    services.add(ActivityRetention(database, settings.activity_retention, clock, parts.before_audit_purge))
 
     # Conversations, and how much each person may use.
     presence, engine, toolsets = Presence(), Engine(parts.programs), Toolsets(parts.toolsets)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tabwire.protocol.options import Options
-from tabwire.protocol.shapes import Call, Member, Shape, Translatable, Worded
+from tabwire.protocol.shapes import Call, Member, Rating, Shape, Translatable, Worded
 from tabwire.values import Json, JsonObject
 
 
@@ -79,6 +79,13 @@ class CallChanged(Shape):
     call: Call
 
 
+class Rated(Rating):
+    """In place of any earlier rating of this turn."""
+
+    type: Literal["rated"] = "rated"
+    run: str
+
+
 class GroupChanged(Shape):
     type: Literal["group"] = "group"
     members: list[Member]
@@ -105,6 +112,7 @@ Event = Annotated[
     | RunStarted
     | RunEnded
     | CallChanged
+    | Rated
     | GroupChanged
     | VariablesSet
     | StateEntered,

@@ -15,6 +15,7 @@ from tabwire.protocol.shapes import (
     Id,
     Offer,
     PreviewResult,
+    Rating,
     Shape,
 )
 from tabwire.protocol.undo import StandingChanges, UndoConflict
@@ -260,6 +261,14 @@ class SaveMacro(About):
     title: str = Field(min_length=1, max_length=200)
 
 
+class Rate(About):
+    """Rate a turn that has ended."""
+
+    type: Literal["rate"] = "rate"
+    run: Id
+    given: Rating
+
+
 class DeleteMacro(About):
     type: Literal["delete_macro"] = "delete_macro"
     alias: Id
@@ -344,6 +353,7 @@ REPLIES: dict[type[Shape], object] = {
     RunOffer: None,
     SaveMacro: None,
     DeleteMacro: None,
+    Rate: None,
     ReadHandle: Json,
     CallCommand: Call,
     IssueTicket: str,
@@ -383,6 +393,7 @@ RequestBody = Annotated[
     | RunOffer
     | SaveMacro
     | DeleteMacro
+    | Rate
     | ReadHandle
     | CallCommand
     | IssueTicket

@@ -253,6 +253,8 @@ class Call(Worded):
     """What is called, such as `command:map/draw_circle`."""
     name: str
     """The command's or tool's own name."""
+    alias: str | None = None
+    """The name that its binding gives it, if any."""
     title: str
     title_phrase: Translatable | None = None
     status: Literal["queued", "waiting", "running"] | Ending
@@ -290,6 +292,16 @@ class Call(Worded):
     """`offered` holds only while the app's `load` is the call's, and the call is not in its `withdrawn_undos`."""
     started_at: int | None = None
     ended_at: int | None = None
+
+
+class Rating(Shape):
+    """What a person thinks of a turn."""
+
+    rating: Literal["good", "bad"] | None = None
+    """None withdraws an earlier one."""
+    comment: str | None = Field(None, max_length=5_000, pattern=r"^[^\x00]*$")
+    share: bool | None = None
+    """Let the bot's authors read the conversation up to the end of this turn, also after it has expired."""
 
 
 class Card(Shape):

@@ -13,6 +13,7 @@ from tabwire.messages import phrase
 from tabwire.schema.names import key_aliases, rename_keys
 from tabwire.schema.parameters import added, removed
 from tabwire.schema.portable import aliased, may_be_object, property_keys, simplify
+from tabwire.schema.reading import read_loosely
 from tabwire.schema.references import flatten, refuse_runaway_references
 from tabwire.schema.validation import Validator, refuse_invalid
 from tabwire.values import Json, JsonObject, checked, dumps
@@ -72,6 +73,10 @@ class Schema:
         if not self._aliases:
             return arguments
         return rename_keys(arguments, {alias: key for key, alias in self._aliases.items()})
+
+    def read_loosely(self, arguments: JsonObject) -> JsonObject:
+        """A model's arguments, with those that can mean only one thing read so, such as "12" for an integer."""
+        return read_loosely(self._flat, arguments)
 
     def without(self, names: frozenset[str]) -> "Schema":
         """The schema that is left for the model when these top-level parameters are overridden."""

@@ -24,7 +24,7 @@ HANDLE = Insert(handles, update=())
 HANDLE_USED = Insert(handles, update=("seq",))
 AUDIT = Insert(audit)
 USAGE = Insert(usage, update=("input_tokens", "output_tokens", "duration", "held"), key="id")
-AUDIT_AMENDED = Insert(audit, update=("seq", "status"))
+AUDIT_AMENDED = Insert(audit, update=("seq", "status", "undone"))
 
 _LISTED = 200
 _DELETED_AT_ONCE = 250

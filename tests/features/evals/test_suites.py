@@ -48,7 +48,7 @@ def tab(hub, open_tab, provider):
         chat.approve()
         chat.ended()
     saved = [hub.api.post("/suites/checks/cases", json={"conversation": chat.id}).json() for _ in range(2)]
-    assert saved == [{"added": ["Add two", "Now close"]}, {"added": []}]
+    assert [each["added"] for each in saved] == [["Add two", "Now close"], []]
     tab.ran.clear()
     return tab
 

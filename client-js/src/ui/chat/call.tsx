@@ -32,6 +32,8 @@ const UNDOS: Partial<Record<NonNullable<Call["undo"]>, (typeof STATUSES)["ok"]>>
   failed: ["status.not_undone", "alert", "warning"],
 };
 
+const CORRECTED: (typeof STATUSES)["ok"] = ["status.corrected", "retry", "neutral"];
+
 function drawnByHost(renderer: Renderers[string] | undefined, call: Call): Node | string | null | undefined {
   try {
     return call.status === "ok" ? renderer?.(call.result, call) : undefined;
@@ -62,10 +64,17 @@ export function StreamingRow({ call }: { call: StreamingCall }) {
   );
 }
 
-export function CallRow({ call, requestedBy }: { call: Call; requestedBy?: string }) {
+/** Whether the call was refused before it could start, and the model asked again in a later reply, with more success. */
+export function wasCorrected(call: Call, callsOfTurn: Call[]): boolean {
+  const refused = ({ status, started_at }: Call) => status === "error" && !started_at;
+  const replaces = (later: Call) => later.batch !== call.batch && (later.tool === call.tool || !call.tool);
+  return refused(call) && callsOfTurn.slice(callsOfTurn.indexOf(call)).some((each) => replaces(each) && !refused(each));
+}
+
+export function CallRow({ call, requestedBy, corrected }: { call: Call; requestedBy?: string; corrected?: boolean }) {
   const t = useT();
   const { chat, renderers } = useContext(ChatContext);
-  const [label, icon, tone] = (call.undo && UNDOS[call.undo]) || STATUSES[call.status];
+  const [label, icon, tone] = corrected ? CORRECTED : (call.undo && UNDOS[call.undo]) || STATUSES[call.status];
   const renderer = own(renderers, `${call.app?.name}/${call.name}`) ?? own(renderers, call.name);
   // <TabwireChat> turns its renderers into components.
   const component = renderer && "react" in renderer ? (renderer as unknown as Drawing["view"]) : undefined;
@@ -74,6 +83,12 @@ export function CallRow({ call, requestedBy }: { call: Call; requestedBy?: strin
   const origin = useShownOrigin(call.app?.origin);
   const { result, result_handle: handle } = call;
   const rich = isRich(result);
+  const note = (call.message || call.status === "unknown") && (
+    <p class="call-note hint literal">
+      {call.message && <Literal text={call.message.trim()} />}
+      {call.status === "unknown" && ` ${t("step.check_app")}`}
+    </p>
+  );
   const summary = (
     <>
       <Icon name={icon} />
@@ -95,6 +110,7 @@ export function CallRow({ call, requestedBy }: { call: Call; requestedBy?: strin
               {call.destination && ` · ${reveal(call.destination)}`}
               {call.decided_by && ` · ${t("step.decided_by", { name: call.decided_by })}`}
             </p>
+            {corrected && note}
             {call.withheld ? (
               <p class="hint">{t("step.withheld")}</p>
             ) : (
@@ -119,13 +135,8 @@ export function CallRow({ call, requestedBy }: { call: Call; requestedBy?: strin
         )}
       </Disclosure>
       {requestedBy && <p class="call-note hint">{t.rich("card.asked_by", { name: <Literal text={requestedBy} /> })}</p>}
-      {(call.message || call.status === "unknown") && (
-        <p class="call-note hint literal">
-          {call.message && <Literal text={call.message.trim()} />}
-          {call.status === "unknown" && ` ${t("step.check_app")}`}
-        </p>
-      )}
-      {slot}
+      {!corrected && note}
+      {!corrected && slot}
       {!drawn && (custom || rich) && (
         <div class="call-body stack">
           {custom ? (

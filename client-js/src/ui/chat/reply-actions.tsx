@@ -5,6 +5,7 @@ import type { MessageAdded } from "../../protocol";
 import { IconButton } from "../controls";
 import { adoptStyles } from "../styles";
 import { useT } from "../words";
+import { RatingButtons } from "./rating";
 import css from "./reply-actions.css" with { type: "text" };
 
 /** A `ref` that brings this file's styles along, since it is loaded on demand. */
@@ -28,6 +29,7 @@ export function ReplyActions({ section }: { section: Section }) {
     <div class="row reply-actions" part="reply-actions" role="group" aria-label={t("reply.actions")} ref={styled}>
       {/* Buttons that are about the reply's text, such as Copy and the ratings. */}
       {reply && null}
+      {section.run && <RatingButtons run={section.run} rated={section.rated} />}
     </div>
   );
 }

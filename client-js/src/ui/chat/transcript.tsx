@@ -3,13 +3,13 @@
 import { type ComponentChildren, Fragment } from "preact";
 import { useContext, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { type ChatState, callsOf, type Receipt, type Section } from "../../chat";
-import type { MessageAdded, Progress } from "../../protocol";
+import type { Call, MessageAdded, Progress } from "../../protocol";
 import { Button, Disclosure, Failure, Notice } from "../controls";
 import { HostContext } from "../host";
 import { Link, Markdown } from "../markdown";
 import { Rare } from "../rare";
 import { useT } from "../words";
-import { CallRow, StreamingRow } from "./call";
+import { CallRow, StreamingRow, wasCorrected } from "./call";
 import { DecisionCard } from "./card";
 import { useChat, useChatAction, useChatState } from "./context";
 import { SaveMacro } from "./macros";
@@ -77,7 +77,7 @@ function OwnMessage({ role, text, sources }: Said) {
   );
 }
 
-function EntryView({ entry }: { entry: Section["entries"][number] }) {
+function EntryView({ entry, calls }: { entry: Section["entries"][number]; calls: Call[] }) {
   if (entry.type === "message") return <Message message={entry} />;
   const waiting = entry.calls.filter(({ interrupt }) => interrupt);
   const others = entry.calls.filter((call) => !call.interrupt && !onlyAsked(call));
@@ -86,7 +86,7 @@ function EntryView({ entry }: { entry: Section["entries"][number] }) {
       {others.length > 0 && (
         <div class="calls">
           {others.map((call) => (
-            <CallRow key={call.id} call={call} />
+            <CallRow key={call.id} call={call} corrected={wasCorrected(call, calls)} />
           ))}
         </div>
       )}
@@ -126,7 +126,9 @@ function SectionView({ section, last }: { section: Section; last: boolean }) {
   );
   return (
     <>
-      {entries.map((entry) => !answers.includes(entry as MessageAdded) && <EntryView key={entry.id} entry={entry} />)}
+      {entries.map(
+        (entry) => !answers.includes(entry as MessageAdded) && <EntryView key={entry.id} entry={entry} calls={calls} />,
+      )}
       {first && <Shots answers={answers} />}
       {ended?.status === "stopped" && <p class="hint">{t("transcript.stopped")}</p>}
       {ended?.status === "failed" && (

@@ -29,8 +29,7 @@ def parse_arguments(bound: Bound, text: str) -> JsonObject:
         raise Invalid(phrase("model.arguments_not_json", reason=error.reason)) from None
     if not isinstance(arguments, dict):
         raise Invalid(phrase("model.arguments_not_object"))
-    restored: JsonObject = bound.model_schema.restore(arguments)
-    return restored
+    return bound.model_schema.read_loosely(bound.model_schema.restore(arguments))
 
 
 class Batch:

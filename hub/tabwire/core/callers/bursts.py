@@ -60,6 +60,7 @@ class Burst:
             conversation=conversation.id,
             tool=tool.ref,
             name=tool.name,
+            alias=route.bound.binding.alias,
             title=tool.title,
             app=route.app.ref,
             load=route.app.tab.load,

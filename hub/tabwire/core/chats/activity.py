@@ -5,10 +5,10 @@ import io
 import re
 from collections.abc import AsyncIterator, Iterable
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Protocol, TypeVar
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, RowMapping, func, select, true, tuple_
+from sqlalchemy import ColumnElement, RowMapping, Table, func, select, true, tuple_
 
 from tabwire.clock import DAY, Clock
 from tabwire.person import Person
@@ -25,12 +25,21 @@ _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]{0,64}[=+\-@＝＋－＠])|^(?=\s)
 
 Time = Annotated[int, Field(ge=0, lt=2**53)]
 SearchText = Annotated[str, Field(max_length=400, pattern=r"^[^\x00]*$")]
+Cursor = Annotated[str, Field(pattern=r"^[0-9]{1,15}:[^\x00]+$", description="The last answer's `older`.")]
+
+
+class _Dated(Protocol):
+    id: str
+    at: int
+
+
+_Row = TypeVar("_Row", bound=_Dated)
 
 
 class Filters(BaseModel):
     bot: SearchText | None = Field(None, description="Empty for the built-in bot.")
     status: Ending | None = None
-    search: SearchText = Field("", description="Part of a tool, an origin or a person's name.")
+    search: SearchText = Field("", description="Part of a tool, an alias, an origin or a person's name.")
     since: Time | None = None
     until: Time | None = None
 
@@ -41,11 +50,13 @@ class AuditRow(BaseModel):
     conversation: str
     bot: str
     tool: str
+    alias: str | None = Field(description="The name that its binding gave it.")
     origin: str | None
     requested_by: str
     decided_by: str | None
     rule: str | None = Field(description="What settled it with no card: a rule after its field's name, or `allow`.")
     edited: bool
+    undone: bool
     status: Ending
     duration: int | None = Field(description="Milliseconds.")
     call: Call | None = Field(description="The arguments and the result, until the conversation expires.")
@@ -88,13 +99,14 @@ class Activity:
         query = select(audit, log.c.events).select_from(audit.outerjoin(conversations, alive).outerjoin(log, logged))
         # The cursor's time is the upper bound too, or SQLite would scan from the newest row for every page.
         until = min(filters.until or 2**53, before[0] if before else 2**53)
-        wanted = [_visible_to(person), audit.c.at.between(filters.since or 0, until)]
+        wanted = [visible_to(person, audit), audit.c.at.between(filters.since or 0, until)]
         if filters.bot is not None:
             wanted.append(audit.c.bot == filters.bot)
         if filters.status:
             wanted.append(audit.c.status == filters.status)
         words = audit.c.tool + " " + audit.c.requested_by
-        words += " " + func.coalesce(audit.c.decided_by, "") + " " + func.coalesce(audit.c.origin, "")
+        for column in (audit.c.alias, audit.c.decided_by, audit.c.origin):
+            words += " " + func.coalesce(column, "")
         wanted += [words.icontains(word, autoescape=True) for word in filters.search.split()]
         if before:
             wanted.append(tuple_(audit.c.at, audit.c.call) < before)
@@ -103,7 +115,7 @@ class Activity:
 
     async def audit_csv(self, person: Person, filters: Filters) -> AsyncIterator[str]:
         # Without the byte order mark, Excel reads UTF-8 as the local code page.
-        yield "\ufeff" + _lines([("time", *_COLUMNS, "message", "arguments", "rule")])
+        yield "\ufeff" + _lines([("time", *_COLUMNS, "message", "arguments", "rule", "alias", "undone")])
         before = None
         while rows := await self.audit_rows(person, filters, _EXPORTED_AT_ONCE, before):
             yield _lines(map(_cells, rows))
@@ -117,7 +129,7 @@ class Activity:
         own = usage.c.user == person.user if person.tenant else true()
         requests = select(usage, ((usage.c.at - since) // DAY).label("day")).where(usage.c.at >= since, own).subquery()
         calls = select(audit.c.status, ((audit.c.at - since) // DAY).label("day"))
-        ended = calls.where(audit.c.at >= since, _visible_to(person)).subquery()
+        ended = calls.where(audit.c.at >= since, visible_to(person, audit)).subquery()
         sums = [func.count().label("requests")]
         sums += [func.sum(requests.c[name]).label(name) for name in ("input_tokens", "output_tokens")]
 
@@ -137,8 +149,20 @@ class Activity:
         return UsageReport(days=list(map(day, range(days))), bots=bots)
 
 
-def _visible_to(person: Person) -> ColumnElement[bool]:
-    return audit.c.tenant == person.tenant if person.kind == "user" else true()
+def position_of(cursor: str | None) -> tuple[int, str] | None:
+    at, _, id = (cursor or "").partition(":")
+    return (int(at), id) if at else None
+
+
+def page_of(found: list[_Row], limit: int) -> tuple[list[_Row], str | None]:
+    """The first rows, and the cursor that leads to the rest if there are more."""
+    rows = found[:limit]
+    return rows, f"{rows[-1].at}:{rows[-1].id}" if len(found) > limit else None
+
+
+def visible_to(person: Person, table: Table) -> ColumnElement[bool]:
+    """An author who signs in reads only their own tenant's rows."""
+    return table.c.tenant == person.tenant if person.kind == "user" else true()
 
 
 def _row(row: RowMapping) -> AuditRow:
@@ -150,7 +174,7 @@ def _row(row: RowMapping) -> AuditRow:
 def _cells(row: AuditRow) -> list[object]:
     time = datetime.fromtimestamp(row.at / 1000, UTC).isoformat(timespec="seconds")
     payload = (row.call.message, dumps(row.call.arguments)) if row.call else (None, None)
-    return [time, *(getattr(row, column) for column in _COLUMNS), *payload, row.rule]
+    return [time, *(getattr(row, column) for column in _COLUMNS), *payload, row.rule, row.alias, row.undone]
 
 
 def _lines(rows: Iterable[Iterable[object]]) -> str:

@@ -27,14 +27,18 @@ class ActivityRetention:
         self._clock = clock
         self._before_audit_purge = before_audit_purge
 
-    async def sweep(self) -> None:
+    async def oldest_kept(self) -> int | None:
+        """The time before which rows are deleted, or None if they are kept for ever."""
         kept = select(setting_defaults.c.value).where(setting_defaults.c.name == "activity_retention")
-        if (setting := self._setting or await self._database.scalar(kept) or _DEFAULT) == "forever":
+        setting = self._setting or await self._database.scalar(kept) or _DEFAULT
+        return None if setting == "forever" else self._clock() - milliseconds(setting)
+
+    async def sweep(self) -> None:
+        if (before := await self.oldest_kept()) is None:
             return
-        now = self._clock()
-        before = now - milliseconds(setting)
         await self._delete(audit, before, self._delete_calls)
-        await self._delete(usage, min(before, now // DAY * DAY), _delete_requests)  # Budgets need today's rows.
+        today = self._clock() // DAY * DAY  # Budgets need its rows.
+        await self._delete(usage, min(before, today), _delete_requests)
 
     async def _delete(self, table: Table, before: int, work: Callable[[int, Connection], None]) -> None:
         """Oldest first, in lots small enough not to hold up the chats."""

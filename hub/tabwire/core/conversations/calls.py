@@ -85,7 +85,7 @@ def audit_row(
     id, started_at, rule = began or (call.id, call.started_at, call.rule)
     what = (person.tenant, person.name, call.tool, call.app.origin if call.app else None)
     took = now - started_at if started_at else None
-    how = (call.decided_by, call.edited, status, took, rule)
+    how = (call.decided_by, call.edited, status, took, rule, call.alias, call.undo == "done")
     return AUDIT, (id, now, header.id, seq, header.bot, *what, *how)
 
 

@@ -110,6 +110,7 @@ class Dispatcher:
             conversation=conversation.id if conversation.header.kind == "caller" else None,
             tool=tool.ref if tool else "",
             name=name,
+            alias=request.bound.binding.alias if isinstance(request.bound, Bound) else None,
             title=tool.title if tool else name,
             status="queued",
             private=any(hook.is_private(run, request) for hook in self._hooks) or None,

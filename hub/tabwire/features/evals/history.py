@@ -1,6 +1,6 @@
 """Converting a case's messages to a model's history, and a conversation to cases."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import orjson
 
@@ -53,18 +53,21 @@ def model_history(messages: Sequence[CaseMessage], alias_of: Callable[[str], str
     return history
 
 
-def cases_in(conversation: Conversation, bot: Bot, tools: Mapping[str, Bound], events: list[JsonObject]) -> list[Case]:
+def cases_in(
+    conversation: Conversation, bot: Bot, tools: Mapping[str, Bound], events: list[JsonObject], only: str | None
+) -> list[Case]:
     """One case for each finished turn, with the turns before it. Only what the model was sent is kept.
 
-    `events` are the stored ones of the types in `START_EVENTS`.
+    `events` are the stored ones of the types in `START_EVENTS`. With `only`, it is that run's, however it ended.
     """
     cases: list[Case] = []
     earlier: list[JsonObject] = []
     starts = dict(_starts(events, bot))
     for run, said in conversation.state.transcript.items():
-        messages = list(_messages(list(said.values())))
+        messages = list(case_messages(said.values()))
         ending, first = conversation.state.endings.get(run), said.get("message")
-        if ending and ending.status == "done" and first and first["role"] == "user":
+        wanted = run == only if only else ending and ending.status == "done"
+        if wanted and first and first["role"] == "user":
             expected = list(_expected(conversation, run, tools)) or None
             body = {"messages": [*earlier, messages[0]], "expectedCall": expected, **starts.get(run, {})}
             cases.append(Case.model_validate(body | {"name": " ".join(first["text"].split())[:80]}))
@@ -85,7 +88,7 @@ def _starts(events: list[JsonObject], bot: Bot) -> Iterator[tuple[str, JsonObjec
             now = now | {"variables": now["variables"] | {k: v for k, v in event["values"].items() if k in shown}}
 
 
-def _messages(history: list[Message]) -> Iterator[JsonObject]:
+def case_messages(history: Iterable[Message]) -> Iterator[JsonObject]:
     names: dict[str, str] = {}
     for message in history:
         if message["role"] == "assistant":
@@ -105,7 +108,7 @@ def _messages(history: list[Message]) -> Iterator[JsonObject]:
 
 
 def _expected(conversation: Conversation, run: str, tools: Mapping[str, Bound]) -> Iterator[JsonObject]:
-    """A call that the person edited is expected as they left it."""
+    """A call that the person edited is expected as they left it, and one that they rejected is not expected."""
     said = conversation.state.transcript[run]
     for path, message in said.items():
         step = path.removesuffix("/reply")
@@ -117,10 +120,11 @@ def _expected(conversation: Conversation, run: str, tools: Mapping[str, Bound]) 
                 conversation.state.calls[id_at(conversation, run, f"{step}/{number}")],
                 tools.get(asked["name"]),
             )
-            if bound is None:  # Such as read_result, which is no binding.
+            if bound is None or call.status == "rejected":  # Some, such as read_result, are no bindings.
                 continue
             given = call.arguments if call.edited or not isinstance(own := _parsed(asked["arguments"]), dict) else own
-            free = {k: v for k, v in bound.schema.restore(given).items() if k not in bound.binding.parameters}
+            read = bound.schema.read_loosely(bound.schema.restore(given))
+            free = {k: v for k, v in read.items() if k not in bound.binding.parameters}
             yield {
                 "functionName": asked["name"],
                 "arguments": {name: _exactly(value) for name, value in free.items() if name != INSTANCE},

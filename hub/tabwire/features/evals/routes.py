@@ -17,6 +17,7 @@ class ConversationToSave(BaseModel):
 
 
 class SavedCases(BaseModel):
+    suite: str
     added: list[str]
 
 
@@ -26,7 +27,7 @@ async def save_as_test(
 ) -> SavedCases:
     """Add a case for each finished turn of one of your conversations. The suite is made if there is none."""
     cases = await suites.save_conversation(person, await chats.get(person, source.conversation), name)
-    return SavedCases(added=[case.title for case in cases])
+    return SavedCases(suite=name, added=[case.title for case in cases])
 
 
 @router.post("/suites/{name}/cases/{number}/run")

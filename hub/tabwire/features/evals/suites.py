@@ -38,15 +38,28 @@ class Suites:
         )
 
     async def save_conversation(self, person: Person, conversation: Conversation, name: str) -> list[Case]:
-        """Add the turns that the suite does not have yet, making the suite if need be, and return them."""
+        return await self.add(name, conversation.header.bot, await self.cases(person, conversation))
+
+    async def cases(self, person: Person, conversation: Conversation, only: str | None = None) -> list[Case]:
+        """A case for each finished turn, or for the one run that is named."""
         bot = await self._bots.of(conversation)
-        if not bot.name:
-            raise Invalid(phrase("evals.needs_own_bot"))
         await conversation.stored()
         events = await self._logs.stored_events(conversation.id, START_EVENTS)
-        cases = cases_in(conversation, bot, (await self._offering.offers(conversation, bot, person)).tools, events)
+        tools = (await self._offering.offers(conversation, bot, person)).tools
+        return cases_in(conversation, bot, tools, events, only)
+
+    def suite_of(self, bot: str) -> str:
+        """The name of the first suite that tests the bot, or else the bot's own."""
+        drafts = (entry.draft for entry in self._library.entries("suite"))
+        return next((each.name for each in drafts if isinstance(each, Suite) and each.bot == bot), bot)
+
+    async def add(self, name: str, bot_name: str, cases: list[Case]) -> list[Case]:
+        """Add the cases that the suite does not have yet, making the suite if need be, and return them."""
+        if not bot_name:
+            raise Invalid(phrase("evals.needs_own_bot"))
         if not cases:
             raise Invalid(phrase("evals.no_finished_turn"))
+        bot = self.bot_named(bot_name, draft=True)
         entry = self._library.find("suite", name)
         suite = self._library.draft(Suite, name) if entry else Suite(name=name, title=bot.title)
         if suite.bot not in (None, bot.name):

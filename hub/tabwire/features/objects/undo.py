@@ -111,7 +111,7 @@ class ObjectUndo:
                 raise NotRun(phrase("objects.undo_busy")) from None
             withdraw_offers(conversation, touched.later if touched else [])
         for other in (conversation.state.calls[id] for id in applied["calls"] if id != done.id):
-            calls.change(conversation, other, undo="done")
+            calls.amend(conversation, other, run.person, undo="done")
         return None
 
     def _refusal(self, run: Run, bot: Bot, tools: list[str]) -> str | None:

@@ -93,6 +93,8 @@ audit = Table(
     Column("status", Text, nullable=False),
     Column("duration", Integer),
     Column("rule", Text),
+    Column("alias", Text),
+    Column("undone", Boolean, nullable=False, server_default=false()),
 )
 
 # One row for each model request. Until the request has ended, its tokens are an estimate, and `held` is the most that

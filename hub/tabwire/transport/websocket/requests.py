@@ -175,6 +175,8 @@ class Requests:
                 await self._chats.set_variables(conversation, request.values)
             case r.SaveMacro() | r.DeleteMacro():
                 await self._ask_feature("flows", person, request)
+            case r.Rate():
+                await self._ask_feature("feedback", person, request)
             case r.Delete():
                 await self._conversations.delete(conversation.id)
         await conversation.stored()  # The reply is the acknowledgement.

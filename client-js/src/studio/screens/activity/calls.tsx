@@ -18,6 +18,7 @@ import {
   lasting,
   Notice,
   Outcome,
+  Pager,
   SelectField,
   Table,
   TextField,
@@ -50,9 +51,11 @@ function argumentsOf({ call }: AuditRow): string {
 function RowDialog({ row, onClose }: { row: AuditRow; onClose: () => void }) {
   const facts = {
     Outcome: <Outcome status={row.status} />,
+    Undone: row.undone && "Yes",
     Ended: new Date(row.at).toLocaleString(),
     Took: row.duration === null ? undefined : lasting(row.duration),
     Tool: row.tool,
+    Binding: row.alias,
     Origin: row.origin,
     Bot: botOf(row),
     "Asked by": row.requested_by,
@@ -98,7 +101,9 @@ export function Calls() {
   const entry = (row: AuditRow) => (
     <button type="button" class="entry audit-call" onClick={() => setOpen(row)}>
       <span class="grow">
-        <span class="strong clip">{titleOf(row)}</span>
+        <span class="strong clip">
+          {titleOf(row)} {row.alias && <code class="hint">{row.alias}</code>}
+        </span>
         <span class="hint clip">{argumentsOf(row)}</span>
       </span>
     </button>
@@ -107,7 +112,7 @@ export function Calls() {
   return (
     <>
       <div class="audit-filters">
-        <TextField type="search" label="Search" placeholder="Tool, origin or person" {...field("search")} />
+        <TextField type="search" label="Search" placeholder="Tool, alias, origin or person" {...field("search")} />
         <SelectField
           label="Bot"
           options={[
@@ -150,16 +155,7 @@ export function Calls() {
                 {filtered ? "Widen the filters." : "Ask a bot to do something, and each call will be recorded here."}
               </Empty>
             )}
-            {(older || cursors.length > 0) && (
-              <div class="row pushed">
-                <Button disabled={!cursors.length} onClick={() => setCursors(cursors.slice(0, -1))}>
-                  Newer
-                </Button>
-                <Button disabled={!older} onClick={() => older && setCursors([...new Set([...cursors, older])])}>
-                  Older
-                </Button>
-              </div>
-            )}
+            <Pager cursors={cursors} older={older} onChange={setCursors} />
           </>
         )}
       </Loaded>

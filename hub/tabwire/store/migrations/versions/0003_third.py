@@ -1,8 +1,30 @@
 """The storage format of attachments, feedback and the rest. Each change is a function of its own."""
 
+import sqlalchemy as sa
+from alembic import op
+
 revision = "0003"
 down_revision = "0002"
 
 
 def upgrade() -> None:
-    pass
+    _add_feedback()
+
+
+def _add_feedback() -> None:
+    op.add_column("audit", sa.Column("alias", sa.Text()))
+    op.add_column("audit", sa.Column("undone", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.create_table(
+        "ratings",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("at", sa.BigInteger(), nullable=False, index=True),
+        sa.Column("user", sa.Text(), nullable=False, index=True),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("bot", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer()),
+        sa.Column("rating", sa.Text()),
+        sa.Column("comment", sa.Text(), nullable=False),
+        sa.Column("shared", sa.JSON()),
+    )
+    op.create_index("ratings_of_bot", "ratings", ["bot", "at"])

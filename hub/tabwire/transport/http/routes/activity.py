@@ -7,7 +7,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from tabwire.clock import Clock
-from tabwire.core.chats.activity import Activity, AuditRow, Filters, UsageReport
+from tabwire.core.chats.activity import Activity, AuditRow, Cursor, Filters, UsageReport, page_of, position_of
 from tabwire.store.database import Database
 from tabwire.store.logs import Logs
 from tabwire.transport.http.access import Author, Use
@@ -17,7 +17,7 @@ router = APIRouter(tags=["Activity"])
 
 class PageOfFilters(Filters):
     limit: int = Field(50, ge=1, le=200)
-    cursor: str | None = Field(None, pattern=r"^[0-9]{1,15}:[^\x00]+$", description="The last answer's `older`.")
+    cursor: Cursor | None = None
 
 
 class AuditPage(BaseModel):
@@ -35,10 +35,9 @@ _Activity = Annotated[Activity, Depends(_activity)]
 @router.get("/activity")
 async def list_activity(wanted: Annotated[PageOfFilters, Query()], person: Author, activity: _Activity) -> AuditPage:
     """Calls that have ended, newest first. Times are milliseconds since 1970."""
-    at, _, call = (wanted.cursor or "").partition(":")
-    found = await activity.audit_rows(person, wanted, wanted.limit + 1, (int(at), call) if at else None)
-    rows = found[: wanted.limit]
-    return AuditPage(rows=rows, older=f"{rows[-1].at}:{rows[-1].id}" if len(found) > len(rows) else None)
+    found = await activity.audit_rows(person, wanted, wanted.limit + 1, position_of(wanted.cursor))
+    rows, older = page_of(found, wanted.limit)
+    return AuditPage(rows=rows, older=older)
 
 
 @router.get("/activity.csv", response_class=StreamingResponse)

@@ -1,0 +1,1 @@
+"""What people think of a bot's replies, and how often they turn down its calls."""
