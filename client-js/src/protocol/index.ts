@@ -63,7 +63,8 @@ export type Event =
   | Rated
   | GroupChanged
   | VariablesSet
-  | StateEntered;
+  | StateEntered
+  | Summarized;
 export type ClientFrame =
   Hello | Declare | Retire | Publish | Result | Prepared | Previewed | Pong | Probe | Renew | Request;
 export type HubFrame =
@@ -1223,6 +1224,16 @@ export interface VariablesSet {
 export interface StateEntered {
   type: "state";
   state: string;
+}
+/**
+ * From now on the model is sent a summary in place of the turns up to this one. The log keeps them all.
+ */
+export interface Summarized {
+  type: "summarized";
+  /**
+   * The run of the last turn that the summary covers.
+   */
+  through: string;
 }
 /**
  * The token is about to expire, and the socket will close with it unless it is renewed.

@@ -10,6 +10,7 @@ from tabwire.clock import Clock, now
 from tabwire.core.admission.admission import Admission
 from tabwire.core.admission.budgets import Budgets
 from tabwire.core.agent.bots import Bots
+from tabwire.core.agent.history import retold
 from tabwire.core.agent.loop import Loop
 from tabwire.core.agent.modes import Modes, mode_faults
 from tabwire.core.agent.offers import Offering
@@ -17,6 +18,7 @@ from tabwire.core.agent.outside_text import OUTSIDE_TEXT
 from tabwire.core.agent.prompt import Prompter
 from tabwire.core.agent.retrieval import Retrieval
 from tabwire.core.agent.suggestions import Suggestions
+from tabwire.core.agent.surroundings import Surroundings
 from tabwire.core.agent.turn import Agent
 from tabwire.core.agent.turn_context import TurnContexts
 from tabwire.core.apps.apps import Apps
@@ -175,7 +177,7 @@ async def _build_core(
     sign_in = SignIn(settings.jwt, authenticate, http, clock) if settings.jwt or authenticate else None
     credentials = Credentials(database, clock, sign_in)
     contexts = TurnContexts(parts.turn_contexts)
-    authority = Authority(library, credentials, variables, Provenance(OUTSIDE_TEXT), contexts.has_memory)
+    authority = Authority(library, credentials, variables, Provenance(OUTSIDE_TEXT, retold), contexts.has_memory)
     dispatcher = Dispatcher(toolsets, authority, variables, workers, limits, parts.call_hooks)
     credentials.revoked.subscribe(lambda _: conversations.recheck_waiting())
     library.changed.subscribe(lambda kind, _: conversations.recheck_waiting() if kind == "bot" else None)
@@ -192,11 +194,12 @@ async def _build_core(
 
     # The agent.
     offering = Offering(toolsets, presence, groups, parts.call_hooks)
-    prompter = Prompter(groups, variables)
+    prompter = Prompter(variables)
+    surroundings = Surroundings(presence, groups, variables)
     bots, modes = Bots(library, authority, models), Modes(library)
     loop = Loop(dispatcher, variables, retrieval, contexts, limits, admission)
-    agent = Agent(bots, models, offering, prompter, modes, authority, contexts, retrieval, loop)
     suggestions = Suggestions(bots, models, offering, loop, engine)
+    agent = Agent(bots, models, offering, prompter, surroundings, modes, authority, contexts, retrieval, loop)
     services.add(offering, prompter, bots, modes, loop, agent)
 
     # What pages, programs and authors ask of the hub.

@@ -53,12 +53,22 @@ class ToolResult(TypedDict):
     """Those after the first."""
 
 
+class Told(TypedDict):
+    """The hub's own record of the app state in a message's `context`. It is sent to no model."""
+
+    whole: bool
+    """False if it gives only the changes since the messages before it."""
+    marks: dict[str, str | None]
+    """A fingerprint of each thing that it gives, or None for one that has gone."""
+
+
 class UserMessage(TypedDict):
     role: Literal["user", "system"]
     """`system` is a note in the middle of the conversation, such as that a turn was undone."""
     text: str
     context: NotRequired[str]
     """The date, app state and memories. It goes before the text."""
+    told: NotRequired[Told]
     images: NotRequired[list[ImagePart]]
 
 
@@ -77,6 +87,7 @@ class ToolMessage(TypedDict):
     results: list[ToolResult]
     context: NotRequired[str]
     """App state that the calls changed. It goes after the results."""
+    told: NotRequired[Told]
 
 
 Message = UserMessage | AssistantMessage | ToolMessage

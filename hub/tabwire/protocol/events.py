@@ -105,6 +105,14 @@ class StateEntered(Shape):
     state: str
 
 
+class Summarized(Shape):
+    """From now on the model is sent a summary in place of the turns up to this one. The log keeps them all."""
+
+    type: Literal["summarized"] = "summarized"
+    through: str
+    """The run of the last turn that the summary covers."""
+
+
 Event = Annotated[
     MessageAdded
     | ReasoningAdded
@@ -115,6 +123,7 @@ Event = Annotated[
     | Rated
     | GroupChanged
     | VariablesSet
-    | StateEntered,
+    | StateEntered
+    | Summarized,
     Field(discriminator="type"),
 ]

@@ -42,8 +42,8 @@ def test_one_command_is_bound_twice_with_its_own_documentation_and_approval(with
     chat.say()
     tools = provider.requests[0].tools
     assert {name: tool["description"] for name, tool in tools.items()} == {
-        "draw": "Does draw.\n\nFor zones.",
-        "draw_2": "Does draw.\n\nFor sketches.",
+        "draw": 'Does draw.\n\nFor zones.\n\nIn the app "map".',
+        "draw_2": 'Does draw.\n\nFor sketches.\n\nIn the app "map".',
     }
     assert provider.requests[0].system.startswith("Be terse.")
     assert tab.ran == [("draw", {"place": "Rome"})]

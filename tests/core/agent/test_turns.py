@@ -150,21 +150,6 @@ def test_steps_are_capped(start_hub, open_tab, provider):
     assert len(provider.requests) == 3
 
 
-def test_a_long_history_is_cut_between_turns(chat, provider):
-    for number in range(7):
-        provider.script(Reply(calls=[call("missing")], thinking="Hm."), Reply("Done.", thinking="So."))
-        assert chat.say(f"turn-{number} " + "x" * 90_000)["status"] == "done"
-    assert "turn-0" not in provider.requests[-1].text
-    assert "turn-5" in provider.requests[-1].text
-
-
-def test_a_history_that_the_model_finds_too_long_is_cut(chat, provider):
-    chat.say("earlier " * 100)
-    provider.script(Reply(status=400, message="prompt is too long: 300000 tokens > 200000 maximum"))
-    assert chat.say("second")["status"] == "done"
-    assert "earlier" not in provider.requests[-1].text
-
-
 def test_pairing_a_second_app_in_mid_round_keeps_the_request_valid(hub, chat, tab, open_tab, provider):
     provider.script(Reply(calls=[call("add")], thinking="Hm."))
     chat.send()

@@ -11,7 +11,7 @@ from tabwire.protocol.events import Source
 from tabwire.store.tables import metadata
 from tests.core.runs.test_expiry import on_disk
 from tests.features.memory.bots import MEMORY
-from tests.provider import call
+from tests.provider import Reply, call
 
 pytestmark = pytest.mark.model
 
@@ -51,6 +51,27 @@ def assert_gone(guide, provider):
     assert 1 not in [source["number"] for source in guide.reply.get("sources", [])]
     late = guide._open_tab(guide.hub, like=guide.tab).chat(conversation=guide.chat.id)
     assert "OLD-MARK" not in json.dumps(late.events()) + stored(guide.hub)
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_summary_that_drew_on_it_is_dropped_and_one_from_before_is_kept(talk, provider, restart):
+    guide = talk(bindings=SEARCH)
+    too_long = {"status": 400, "message": "prompt is too long: 300000 tokens > 200000 maximum"}
+    guide.say("Hello")
+    provider.script(Reply(**too_long), "They said hello, and that was EARLY-NOTE.")
+    guide.say("Hello again")
+    guide.teach("Boiler", TEXT)
+    cite_every_way(guide, provider)
+    provider.script(Reply(**too_long), "In other words, the code reads REWORDED-MARK.")
+    guide.say("Thanks")
+    assert "REWORDED-MARK" in provider.requests[-1].text
+    if restart:
+        guide.hub.restart()
+        guide.tab.reconnect()
+    forget(guide)
+    assert_gone(guide, provider)
+    assert "EARLY-NOTE" in provider.requests[-1].text
+    assert "REWORDED-MARK" not in provider.requests[-1].text + stored(guide.hub)
 
 
 @pytest.mark.parametrize("lose", [forget, replace, empty])

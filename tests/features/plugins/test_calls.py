@@ -36,6 +36,7 @@ def test_the_documented_plugin_asks_for_the_day_and_draws_a_table(hub, api, prov
     told = provider.requests[0].tools["query_weather"]["description"]
     assert "User: Check the weather in Beijing\nAssistant: For which day?" in told
     assert '{"address":"Beijing","day":"today"}' in told
+    assert 'Use it for requests such as: "How is the weather in Beijing?"' in told
     assert "An introduction." not in provider.requests[0].text
     assert "Weather forecast" not in provider.requests[0].text
 

@@ -22,7 +22,7 @@ _CITATION = re.compile(r"\[(\d{1,6}(?:, ?\d{1,6})*)\]")
 
 def add(conversation: Conversation, title: str, url: str | None, excerpt: str) -> int:
     """Give a passage the next citation number."""
-    source = Source(number=len(_SOURCES.all(conversation)) + 1, title=title, url=url, excerpt=excerpt)
+    source = Source(number=count(conversation) + 1, title=title, url=url, excerpt=excerpt)
     _SOURCES.set(conversation, source.model_dump(), str(source.number))
     return source.number
 
@@ -38,6 +38,10 @@ def outside_passages(conversation: Conversation) -> Iterator[tuple[str, Json]]:
             yield f"a web page at {urlsplit(source['url']).netloc.rpartition('@')[2]}", source
         elif source["title"].startswith(EXCHANGE):
             yield "an earlier conversation", source
+
+
+def count(conversation: Conversation) -> int:
+    return len(_SOURCES.all(conversation))
 
 
 def count_forgotten(conversation: Conversation) -> int:

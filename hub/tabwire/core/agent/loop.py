@@ -12,12 +12,13 @@ from tabwire.core.admission.metering import Cost, Meter, estimated_tokens, reque
 from tabwire.core.agent import citations
 from tabwire.core.agent.batch import Batch
 from tabwire.core.agent.history import calls_in
-from tabwire.core.agent.offers import Offers
+from tabwire.core.agent.offers import Offers, specs_for
 from tabwire.core.agent.reasoning import Reasoning
 from tabwire.core.agent.retrieval import PATIENCE, Finder, Retrieval, choose, finder_for, question_in
 from tabwire.core.agent.streaming_calls import StreamingCalls
 from tabwire.core.agent.tool_results import tell
 from tabwire.core.agent.turn_context import TurnContexts
+from tabwire.core.agent.updates import Update
 from tabwire.core.conversations.facts import Fact
 from tabwire.core.conversations.records import ModelRequested
 from tabwire.core.definitions.bot import Bot
@@ -92,12 +93,15 @@ class Dialogue(ABC):
         """The sources to show with a reply."""
         return None
 
-    async def changed_context(self) -> str | None:
-        """The state of the apps and variables, if it has changed since the model was last told."""
-        return None
+    async def changed_context(self) -> Update:
+        """What has changed in the apps and variables since the model was last told."""
+        return {}
+
+    async def fit(self, steps: list[Message]) -> None:  # noqa: B027
+        """Before each request, make room for it. `steps` follow `opening`, and the last of them may be replaced."""
 
     def shorten(self) -> bool:
-        """Make `opening` shorter, if that is possible."""
+        """The model found a request too long. Returns whether `fit` can make the next one shorter."""
         return False
 
 
@@ -190,9 +194,7 @@ class Loop:
         for call, paths in zip(calls, batch.paths, strict=True):
             made = [known[run.id_at(each)] for each in paths]
             results["results"].append(await tell(run.conversation, call["id"], made, secrets))
-        if changed_context := await dialogue.changed_context():
-            results["context"] = changed_context
-        _record(run, dialogue, f"{path}/results", results)
+        _record(run, dialogue, f"{path}/results", {**results, **await dialogue.changed_context()})
 
     async def _ask(
         self, run: Run, dialogue: Dialogue, path: str, messages: list[Message], offers: Offers, batch: Batch
@@ -281,6 +283,7 @@ class Loop:
 
     async def _request(self, run: Run, dialogue: Dialogue, messages: list[Message], offers: Offers) -> ModelRequest:
         await self._contexts.before_request(run.conversation)
+        await dialogue.fit(messages)
         system, history = dialogue.system(), dialogue.opening() + messages
         aliases = await dialogue.listed(offers, history)
         finder = next(reversed(offers.tools.values()), None)
@@ -290,7 +293,7 @@ class Loop:
         prefix = digest([dialogue.model.name, system, [bound.digest for bound in listed], history[0]])
         if erased := citations.count_forgotten(run.conversation):  # Erasing invalidates cached reasoning.
             prefix = digest([prefix, erased])
-        tools = [bound.spec for bound in listed]
+        tools = specs_for(dialogue.model, listed)
         return ModelRequest(system, history, tools, prefix, offers.unavailable, dialogue.output, dialogue.in_chat)
 
     async def _retrieve(self, run: Run, dialogue: Dialogue, finder: Finder, history: list[Message]) -> list[str]:

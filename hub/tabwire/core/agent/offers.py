@@ -5,25 +5,26 @@ and the model's earlier reasoning. So a bot's tools come from its bindings, not 
 bot's list only grows.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
-from tabwire.core.apps.commands import command_ref, tool_of
+from tabwire.core.apps.commands import command_ref, origins_of, tool_of
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.facts import Fact
 from tabwire.core.conversations.state import State
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import BUILT_IN, Bot
 from tabwire.core.pairing.declarations import Command, command_of
-from tabwire.core.pairing.groups import Groups, names_with_several
+from tabwire.core.pairing.groups import Groups, matches_app, names_with_several
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.tools import handles
 from tabwire.core.tools.authority import available
 from tabwire.core.tools.builtins import READ_RESULT
 from tabwire.core.tools.hooks import CallHook
 from tabwire.core.tools.tool import Bound, Toolsets, bind
+from tabwire.models.interface import Model, ToolSpec
 from tabwire.person import Person
 from tabwire.schema import portable_name
 from tabwire.values import Json
@@ -42,7 +43,7 @@ class Offers:
     tools: dict[str, Bound]
     """By alias."""
     unavailable: frozenset[str] = frozenset()
-    """The aliases of commands that no app declares at the moment."""
+    """The aliases of commands that their app does not declare at the moment."""
 
 
 @dataclass(slots=True)
@@ -52,6 +53,12 @@ class _Known:
     state: State
     commands: dict[_Key, tuple[str, Command]] = field(default_factory=dict)
     aliases: set[str] = field(default_factory=set)
+
+
+def specs_for(model: Model, tools: Collection[Bound]) -> list[ToolSpec]:
+    """A small model reads slowly, so it is told each tool's app only if there are several."""
+    brief = model.small and len({bound.tool.app for bound in tools} - {None}) < 2
+    return [bound.brief_spec if brief else bound.spec for bound in tools]
 
 
 def offered_declarations(conversation: Conversation) -> Iterator[tuple[str, Json]]:
@@ -77,13 +84,6 @@ class Offering:
         self._fixed: dict[tuple[object, ...], tuple[Bot, Person, dict[str, Bound]]] = {}
         """The tools of bots whose bindings are all fixed. Each entry holds its bot, so that its id is not reused."""
 
-    async def unavailable(self, conversation: Conversation, bot: Bot, person: Person) -> frozenset[str]:
-        """A faster `offers().unavailable`. Only the built-in bot can have unavailable tools."""
-        if bot is BUILT_IN:
-            return self._built_in(conversation, person).unavailable
-        await self._refresh(conversation, bot, person)
-        return frozenset()
-
     async def offers(self, conversation: Conversation, bot: Bot, person: Person) -> Offers:
         """All the bot's tools, whatever its state, including those that the model may not call."""
         if bot is BUILT_IN:
@@ -92,7 +92,7 @@ class Offering:
         several, has_browser = names_with_several(conversation), conversation.header.kind != "run"
         known = self._fixed.get(key := (id(bot), person.user, has_browser, several))
         if known and known[1] == person:
-            return Offers(dict(known[2]))
+            return Offers(dict(known[2]), self._withdrawn(conversation, bot, person, known[2]))
         tools: dict[str, Bound] = {}
         fixed = True
         taken = {binding.alias for binding in bot.bindings if binding.alias}
@@ -111,7 +111,7 @@ class Offering:
             if len(self._fixed) >= _FIXED_KEPT:
                 self._fixed.clear()
             self._fixed[key] = bot, person, dict(tools)
-        return Offers(tools)
+        return Offers(tools, self._withdrawn(conversation, bot, person, tools))
 
     async def for_model(self, conversation: Conversation, bot: Bot, person: Person) -> Offers:
         """The tools that the model may call in the conversation's current state."""
@@ -124,6 +124,20 @@ class Offering:
         if handles.any_stored(conversation):
             tools.setdefault(_READ_RESULT.alias, _READ_RESULT)
         return Offers(tools, offers.unavailable)
+
+    def _withdrawn(
+        self, conversation: Conversation, bot: Bot, person: Person, tools: dict[str, Bound]
+    ) -> frozenset[str]:
+        """The commands that their paired app does not declare. With none paired, a call asks the person to pair."""
+        apps = [app for _, app in self._groups.online(conversation, person)]
+        withdrawn = []
+        for app in apps:
+            lacking = (each for each in tools.values() if each.tool.name not in app.commands)
+            for bound in (each for each in lacking if each.tool.app == app.ref.name):
+                own = [each for each in apps if matches_app(each.ref, app.ref.name, origins_of(bound.binding, bot))]
+                if own and not any(bound.tool.name in each.commands for each in own):
+                    withdrawn.append(bound.alias)
+        return frozenset(withdrawn)
 
     async def _refresh(self, conversation: Conversation, bot: Bot, person: Person) -> None:
         for hook in self._hooks:

@@ -2,7 +2,7 @@
 
 from tabwire.core.agent.citations import outside_passages
 from tabwire.core.agent.offers import offered_declarations
-from tabwire.core.agent.prompt import told_states
+from tabwire.core.agent.surroundings import told_states
 from tabwire.core.apps.commands import bound_declarations
 from tabwire.core.tools.provenance import OutsideText
 

@@ -1,16 +1,20 @@
 """A chat turn: the program that answers one message."""
 
 from contextlib import suppress
+from typing import cast
 
-from tabwire.core.agent import citations, history
+from tabwire.core.agent import citations, history, updates
 from tabwire.core.agent.alternatives import answer_again
 from tabwire.core.agent.bots import Bots
 from tabwire.core.agent.loop import Dialogue, Loop, most_tools
 from tabwire.core.agent.modes import INSTRUCT, Modes, fill, uses
-from tabwire.core.agent.offers import Offering, Offers
+from tabwire.core.agent.offers import Offering, Offers, specs_for
 from tabwire.core.agent.prompt import Prompter
 from tabwire.core.agent.retrieval import Retrieval
+from tabwire.core.agent.summaries import Summarizer
+from tabwire.core.agent.surroundings import Surroundings
 from tabwire.core.agent.turn_context import TurnContexts
+from tabwire.core.agent.updates import Update
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.options import Chosen
@@ -22,7 +26,6 @@ from tabwire.models.interface import Message, Model, ModelRequest, UserMessage
 from tabwire.models.registry import Models
 from tabwire.person import Person
 from tabwire.protocol.events import MessageAdded, Source
-from tabwire.values import digest
 
 _RETRIEVED = "briefing"
 """The journal key of the turn's retrieved context."""
@@ -41,6 +44,7 @@ class Agent:
         models: Models,
         offering: Offering,
         prompter: Prompter,
+        surroundings: Surroundings,
         modes: Modes,
         authority: Authority,
         contexts: TurnContexts,
@@ -51,6 +55,7 @@ class Agent:
         self._models = models
         self._offering = offering
         self._prompter = prompter
+        self._surroundings = surroundings
         self._modes = modes
         self._authority = authority
         self._contexts = contexts
@@ -70,7 +75,8 @@ class Agent:
         return answer
 
     def new_turn(self, run: Run, bot: Bot, model: Model) -> "Turn":
-        return Turn(run, bot, model, self._offering, self._prompter, self._modes, self._authority, self._contexts)
+        services = self._offering, self._prompter, self._surroundings, self._modes, self._authority, self._contexts
+        return Turn(run, bot, model, *services, Summarizer(self._loop, run, bot, model))
 
     async def warm(self, conversation: Conversation, person: Person) -> None:
         """Let a slow model read the prompt while the person is still typing."""
@@ -81,7 +87,7 @@ class Agent:
             self._retrieval.prepare(bot, offers)
             model.prepare()
         elif model.small:
-            tools = [bound.spec for bound in offers.tools.values()]
+            tools = specs_for(model, offers.tools.values())
             system = self._prompter.system(conversation, bot, person, model)
             model.prepare(ModelRequest(system, [], tools, unavailable=offers.unavailable))
         else:
@@ -100,9 +106,11 @@ class Turn(Dialogue):
         model: Model,
         offering: Offering,
         prompter: Prompter,
+        surroundings: Surroundings,
         modes: Modes,
         authority: Authority,
         contexts: TurnContexts,
+        summarizer: Summarizer,
     ) -> None:
         self._run = run
         self.bot = bot
@@ -112,15 +120,14 @@ class Turn(Dialogue):
         self._modes = modes
         self._authority = authority
         self._contexts = contexts
+        self._surroundings = surroundings
+        self._summarizer = summarizer
         self.chosen = Chosen.of(bot.options, run.input.get("options"))
 
     async def begin(self) -> None:
         run = self._run
         if "begun" in run.journal:
             return
-        earlier = self.opening()
-        if sum(map(history.size, earlier)) > self.model.context_chars:
-            history.cut(run, self.model.context_chars // 2)  # Half, so that the prompt cache then lasts a while.
         if "text" in run.input:
             run.say("message", await self._message(run.input["text"]))
         elif not (kept := self.opening()) or kept[-1]["role"] == "assistant":
@@ -145,10 +152,7 @@ class Turn(Dialogue):
         return self._prompter.system(self._run.conversation, self.bot, self._run.person, self.model)
 
     def opening(self) -> list[Message]:
-        turns = history.earlier_turns(self._run)
-        if self.chosen.exchanges != "all":  # A retry has no text: its own exchange is among the earlier ones.
-            turns = history.latest(turns, self.chosen.exchanges + ("text" not in self._run.input))
-        messages = [message for turn in turns for message in turn]
+        messages = self._earlier().messages
         return [*messages, self._run.journal["message"]] if "message" in self._run.journal else messages
 
     async def offers(self) -> Offers:
@@ -159,17 +163,49 @@ class Turn(Dialogue):
         self._authority.require_chat(self._run.conversation, self._run.person, in_page_only=True)
         return await super().listed(offers, messages)
 
-    async def changed_context(self) -> str | None:
-        run = self._run
-        about = (run.conversation, self.bot, run.person)
-        text = self._prompter.surroundings(*about, await self._offering.unavailable(*about))
-        if run.journal.get("told") == (told := digest(text)):
-            return None
-        run.record("told", told)
-        return text
+    async def changed_context(self) -> Update:
+        """A small model reads only the newest context, so any change gives it the whole."""
+        update = await self._update(whole=False)
+        return await self._update(whole=True) if update and self.model.small else update
+
+    async def fit(self, steps: list[Message]) -> None:
+        run, earlier = self._run, self._earlier()
+        own = list(run.conversation.state.said.get(run.id, {}).values())
+        summarized = await self._summarizer.fit(earlier, own)
+        if summarized or not updates.has_whole([*earlier.messages, *own]):
+            await self._restate(steps)
 
     def shorten(self) -> bool:
-        return "message" in self._run.journal and history.cut(self._run, sum(map(history.size, self.opening())) // 2)
+        return self._summarizer.overflowed(self._earlier())
+
+    def _earlier(self) -> history.Earlier:
+        if (exchanges := self.chosen.exchanges) == "all":
+            return history.earlier(self._run)
+        # A retry has no text: its own exchange is among the earlier ones.
+        return history.earlier(self._run, exchanges + ("text" not in self._run.input))
+
+    async def _update(self, *, whole: bool) -> Update:
+        run, offers = self._run, await self._offering.offers(self._run.conversation, self.bot, self._run.person)
+        callable = (await self.offers()).tools if offers.unavailable else {}
+        unavailable = {alias: callable[alias] for alias in offers.unavailable & callable.keys()}
+        topics, secrets = self._surroundings.now(run.conversation, self.bot, run.person, unavailable)
+        own = run.conversation.state.said.get(run.id, {}).values()
+        known = updates.known_from([*self._earlier().messages, *own])
+        return await updates.update(run.conversation, topics, secrets, known, whole=whole)
+
+    async def _restate(self, steps: list[Message]) -> None:
+        """The messages that the changes built on have gone, so the newest one gives the state whole."""
+        run, update = self._run, await self._update(whole=True)
+        own = run.conversation.state.said.get(run.id, {})
+        if not own:
+            if update["context"]:
+                run.say("message", {"role": "system", "text": "Go on.", **update})
+            return
+        path, last = next(reversed(own.items()))
+        if last["role"] != "assistant" and not updates.has_whole([last]):
+            context = "\n".join(filter(None, (last.get("context"), update["context"])))
+            run.say(path, restated := cast(Message, {**last, **update, "context": context}))
+            steps[-1:] = [restated] if steps else []
 
     async def _message(self, text: str) -> UserMessage:
         conversation, chosen, prompter = self._run.conversation, self.chosen, self._prompter
@@ -187,14 +223,16 @@ class Turn(Dialogue):
             }
             text = fill(prompt, chosen.inputs, injected)
             excerpts = "" if uses(prompt, "memories") else excerpts
+        replaces_another = len(conversation.state.tree.versions(self._run.id)) > 1
+        update = await self._update(whole=self.model.small or replaces_another)
         context = [
             occasion,
-            await self.changed_context(),
+            update.get("context"),
             *problems,
             excerpts,
             INSTRUCT if chosen.mode == "instruct" else "",
         ]
-        return UserMessage(role="user", text=text, context="\n".join(filter(None, context)))
+        return {"role": "user", "text": text, **update, "context": "\n".join(filter(None, context))}
 
     async def _retrieve(self, text: str) -> tuple[str, list[str]]:
         """The excerpts for the model, and what could not be read."""

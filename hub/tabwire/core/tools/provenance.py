@@ -20,6 +20,7 @@ that neither the person nor an author wrote must have one."""
 
 _WORD = re.compile(r"[^\W_]+")
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
+_SUMMARY = "a summary of earlier turns"
 _SHORTEST = 3
 _RARE_WORD_CHARS = 12
 _PHRASE_WORDS = 4
@@ -39,8 +40,12 @@ def source_of(call: Call) -> str | None:
 
 
 class Provenance:
-    def __init__(self, kinds: Sequence[OutsideText] = ()) -> None:
+    def __init__(
+        self, kinds: Sequence[OutsideText] = (), retold: Callable[[Conversation], list[Json]] = lambda _: []
+    ) -> None:
+        """`retold` gives the summaries, in which the text of any source may stand in other words."""
         self._kinds = kinds
+        self._retold = retold
 
     def sources(self, conversation: Conversation, call: Call, target: str | None) -> list[str]:
         """Those other than the call's target that could have steered it."""
@@ -57,6 +62,8 @@ class Provenance:
         for source, text in self._texts(conversation, call):
             pieces[source].append(text)
         pieces.pop(target or "", None)
+        if pieces and (summaries := self._retold(conversation)):
+            pieces[_SUMMARY] = summaries
         texts = {source: _searchable(each) for source, each in sorted(pieces.items())}
         for page in conversation.state.calls.values():  # A page of a large value is from where the value is.
             if page.tool == READ_RESULT.ref and isinstance(handle := page.arguments.get("handle"), str):

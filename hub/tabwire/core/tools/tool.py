@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -17,12 +17,14 @@ from tabwire.models.interface import ToolSpec
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call, Ending
 from tabwire.schema import Schema
-from tabwire.values import Json, JsonObject, digest
+from tabwire.values import Json, JsonObject, digest, dumps
 
 INSTANCE = "app_instance"
 """The parameter by which the model picks one of several tabs of an app."""
 
 _BOUNDS_KEPT = 512
+_QUESTIONS_TOLD = 10
+_QUESTION_CHARS = 200
 
 Caller = Literal["model", "person", "program"]
 """Who chose a call's arguments. `person` is a button, a form or an API client. `program` is a function or a chain."""
@@ -56,7 +58,7 @@ class Tool:
     """Seconds."""
     depends_on: Sequence[str] = ()
     questions: Sequence[str] = ()
-    """What a person might ask that this tool answers, for retrieval."""
+    """What a person might ask that this tool answers. Retrieval reads them all, and the model the first few."""
     guidance: str = ""
     """What the model is told after the description, and retrieval does not read."""
     embedding_model: str | None = None
@@ -119,9 +121,17 @@ class Bound:
         return "\n\n".join(filter(None, (self.tool.description, self.binding.documentation))) or self.tool.title
 
     @cached_property
-    def spec(self) -> ToolSpec:
-        told = "\n\n".join(filter(None, (self.description, self.tool.guidance)))
+    def brief_spec(self) -> ToolSpec:
+        """Without the name of its app."""
+        examples = [question[:_QUESTION_CHARS] for question in self.tool.questions[:_QUESTIONS_TOLD]]
+        asked = f"Use it for requests such as: {', '.join(map(dumps, examples))}" if examples else ""
+        told = "\n\n".join(filter(None, (self.description, asked, self.tool.guidance)))
         return ToolSpec(self.alias, told, self.model_schema.portable)
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        brief, app = self.brief_spec, self.tool.app
+        return replace(brief, description=f"{brief.description}\n\nIn the app {dumps(app)}.") if app else brief
 
     @cached_property
     def digest(self) -> str:

@@ -62,9 +62,14 @@ def cases_in(
     """
     cases: list[Case] = []
     earlier: list[JsonObject] = []
+    changes: list[str] = []
     starts = dict(_starts(events, bot))
     for run, said in conversation.state.transcript.items():
         messages = list(case_messages(said.values()))
+        # The model is told each change once. A case's results have no context, so the next message takes it.
+        if changes and (asked := next((each for each in messages if "context" in each), None)):
+            asked["context"], changes = "\n".join([*changes, asked["context"] or ""]), []
+        changes += [each["context"] for each in said.values() if each["role"] == "tool" and each.get("context")]
         ending, first = conversation.state.endings.get(run), said.get("message")
         wanted = run == only if only else ending and ending.status == "done"
         if wanted and first and first["role"] == "user":

@@ -8,6 +8,7 @@ from tabwire.core.agent.loop import Dialogue, Loop
 from tabwire.core.agent.offers import Offering, Offers
 from tabwire.core.agent.retrieval import Retrieval
 from tabwire.core.agent.turn import Agent, Turn
+from tabwire.core.agent.updates import Update
 from tabwire.core.apps.catalog import Catalog
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.subscribers import Subscriber
@@ -173,7 +174,7 @@ class _CaseDialogue(Dialogue):
     async def offers(self) -> Offers:
         return await self._turn.offers()
 
-    async def changed_context(self) -> str | None:
+    async def changed_context(self) -> Update:
         return await self._turn.changed_context()
 
     def cited(self, text: str, *, final: bool) -> list[Source] | None:

@@ -80,7 +80,9 @@ class Answers:
             {
                 "name": name,
                 "title": bound.tool.title,
-                "description": f"{bound.spec.description}\n\nRuns in the app {dumps(app)} in the person's browser.",
+                "description": (
+                    f"{bound.brief_spec.description}\n\nRuns in the app {dumps(app)} in the person's browser."
+                ),
                 "inputSchema": (bound.schema.plus(INSTANCE, _INSTANCE) if bound.several else bound.schema).portable,
                 "annotations": {"readOnlyHint": bound.tool.read_only},
             }

@@ -26,8 +26,12 @@ def _encodings(text: str) -> list[str]:
 
 
 class Eraser:
-    def __init__(self, forgotten: Sequence[Source], kept: Sequence[Source]) -> None:
-        """Text that is also in a `kept` passage, as when a source is learned again, is not erased."""
+    def __init__(self, forgotten: Sequence[Source], kept: Sequence[Source], summaries: Sequence[str] = ()) -> None:
+        """Text that is also in a `kept` passage, as when a source is learned again, is not erased.
+
+        `summaries` may hold a passage in other words, so each is erased whole.
+        """
+        self._summaries = [text for text in summaries if len(text) >= _MIN_MATCH_CHARS]
         self._titles = {source.number: source.title for source in forgotten}
         self._lines = {
             encoded: f"[{source.number}] {FORGOTTEN}"
@@ -70,6 +74,8 @@ class Eraser:
             value[key] = self.erase(value[key])
 
     def _from_text(self, text: str) -> str:
+        for summary in self._summaries:
+            text = text.replace(summary, FORGOTTEN)
         for line, blank in self._lines.items():
             text = text.replace(line, blank)
         text = _AS_JSON.sub(self._blanked, text)

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 from sqlalchemy import Connection, Executable, delete, select, update
 
+from tabwire.core.agent.history import summaries_drawing_on
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.runs.conversations import Conversations
 from tabwire.errors import Elsewhere, NotFound
@@ -65,7 +66,9 @@ class Forgetting:
             if lost := given.keys() - {row["id"] for row in ready}:
                 now = used_passages(conversation)
                 kept = [passage for source in now.keys() - lost for passage in now[source]]
-                progress.unwritten.append(Eraser([passage for source in lost for passage in now[source]], kept))
+                gone = [passage for source in lost for passage in now[source]]
+                summaries = summaries_drawing_on(conversation, min(passage.number for passage in gone))
+                progress.unwritten.append(Eraser(gone, kept, summaries))
                 progress.unwritten[-1].erase([conversation.state, *map(list, conversation.commits)])
             while progress.unwritten:
                 await self._rewrite(conversation, progress.unwritten[0])

@@ -102,7 +102,7 @@ class ChatLog:
         if role != "assistant":
             run.say("message", UserMessage(role=role, text=text))
         else:
-            if not history.earlier_turns(run):  # No provider takes a history that begins with the assistant.
+            if not any(history.runs_before(run)):  # No provider takes a history that begins with the assistant.
                 run.say("opening", UserMessage(role="system", text="You speak first."))
             run.say("message", AssistantMessage(role="assistant", blocks=[Text(type="text", text=text)], prefix=""))
         if role != "system":
