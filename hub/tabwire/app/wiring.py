@@ -14,6 +14,8 @@ from tabwire.core.agent.history import retold
 from tabwire.core.agent.loop import Loop
 from tabwire.core.agent.modes import Modes, mode_faults
 from tabwire.core.agent.offers import Offering
+from tabwire.core.agent.outside.interrupts import AgentInterrupts
+from tabwire.core.agent.outside.thread import SharedState
 from tabwire.core.agent.outside_text import OUTSIDE_TEXT
 from tabwire.core.agent.prompt import Prompter
 from tabwire.core.agent.retrieval import Retrieval
@@ -197,7 +199,7 @@ async def _build_core(
     prompter = Prompter(variables)
     surroundings = Surroundings(presence, groups, variables)
     bots, modes = Bots(library, authority, models), Modes(library)
-    loop = Loop(dispatcher, variables, retrieval, contexts, limits, admission)
+    loop = Loop(dispatcher, variables, retrieval, contexts, SharedState(groups, variables, prompter), limits, admission)
     suggestions = Suggestions(bots, models, offering, loop, engine)
     agent = Agent(bots, models, offering, prompter, surroundings, modes, authority, contexts, retrieval, loop)
     services.add(offering, prompter, bots, modes, loop, agent)
@@ -256,7 +258,7 @@ async def _build_core(
 
     parts.extend(
         Parts(
-            toolsets=[commands, undo, Builtins(variables, limits), retrieval],
+            toolsets=[commands, undo, Builtins(variables, limits), AgentInterrupts(workers), retrieval],
             programs={
                 "turn": suggestions.after(agent.program),
                 SUGGESTIONS: suggestions.program,

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NotRequired, TypedDict
 
 from tabwire.values import Json, JsonObject
@@ -70,6 +70,17 @@ class UserMessage(TypedDict):
     """The date, app state and memories. It goes before the text."""
     told: NotRequired[Told]
     images: NotRequired[list[ImagePart]]
+    id: NotRequired[str]
+    """For an outside agent, which tells messages apart by their ids."""
+
+
+class AgentReply(TypedDict):
+    """An outside agent's run, as that agent is sent it again."""
+
+    host: str
+    messages: list[JsonObject]
+    state: NotRequired[JsonObject]
+    """Its own state, if the run changed that."""
 
 
 class AssistantMessage(TypedDict):
@@ -78,6 +89,7 @@ class AssistantMessage(TypedDict):
     """Holds at least one text or call."""
     prefix: str
     """The `prefix` of the request that it answered."""
+    agent: NotRequired[AgentReply]
 
 
 class ToolMessage(TypedDict):
@@ -101,6 +113,27 @@ class ToolSpec:
     """Already portable: see `tabwire.schema`."""
 
 
+@dataclass(slots=True)
+class AgentRun:
+    """What an outside agent is sent besides the messages and tools, and what it leaves however its run ends."""
+
+    thread: str
+    id: str
+    state: JsonObject = field(default_factory=dict)
+    resume: list[JsonObject] = field(default_factory=list)
+    """An answer to each interrupt of the run before."""
+
+    # The rest is filled in as the run goes.
+    host: str = ""
+    messages: list[JsonObject] = field(default_factory=list)
+    new_state: Json = None
+    interrupts: list[JsonObject] = field(default_factory=list)
+    open_calls: dict[str, JsonObject] = field(default_factory=dict)
+    """The name and arguments of each call that has no result, by its id."""
+    unknown_calls: list[str] = field(default_factory=list)
+    """Those that it expects the hub to run, though the hub has no such tool."""
+
+
 @dataclass(frozen=True, slots=True)
 class ModelRequest:
     system: str
@@ -121,6 +154,8 @@ class ModelRequest:
     effort: Effort | None = None
     temperature: float | None = None
     """A model that takes no effort or no temperature ignores it."""
+    agent_run: AgentRun | None = None
+    """For an outside agent. Without one, the request has a thread of its own."""
 
 
 @dataclass(slots=True)  # Not frozen, which would make each token slower to pass on.
@@ -154,6 +189,22 @@ class BlockDone:
 
 
 @dataclass(frozen=True, slots=True)
+class OwnCall:
+    """An outside agent is calling a tool of its own. It is only for showing."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True, slots=True)
+class OwnResult:
+    call: str
+    text: str
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Waiting:
     """The model is not ready yet. `done` and `total` count bytes."""
 
@@ -170,7 +221,7 @@ class Finished:
     output_tokens: int = 0
 
 
-ModelEvent = TextDelta | ReasoningDelta | CallDelta | BlockDone | Waiting | Finished
+ModelEvent = TextDelta | ReasoningDelta | CallDelta | BlockDone | OwnCall | OwnResult | Waiting | Finished
 
 
 class Model(ABC):

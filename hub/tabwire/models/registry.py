@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from tabwire.errors import Invalid
 from tabwire.messages import phrase
+from tabwire.models.ag_ui.agent import AG_UI, AgUiAgent
 from tabwire.models.chat import ChatCompletions
 from tabwire.models.claude import Claude
 from tabwire.models.clouds import CloudConnection
@@ -106,6 +107,8 @@ class Models:
 
     def _make(self, name: str) -> Model:
         provider_name, _, model_id = name.partition(":")
+        if provider_name == AG_UI:
+            return AgUiAgent(model_id)
         if provider_name == "local":
             from tabwire.models.local import LocalModel
 

@@ -187,6 +187,16 @@ def _web_url(text: str, base: httpx2.URL | None = None) -> httpx2.URL:
     raise Invalid(phrase("net.bad_url"))
 
 
+def checked_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    """With their names in lower case. Raises Invalid for one that cannot be sent."""
+    for name, value in headers.items():
+        if not _TOKEN.fullmatch(name) or name.lower() in _FRAMING_HEADERS:
+            raise Invalid(phrase("net.bad_header_name", name=name))
+        if _CONTROL.search(value):
+            raise Invalid(phrase("net.bad_header_value", name=name))
+    return {name.lower(): value.strip() for name, value in headers.items()}
+
+
 def _build(
     method: str,
     address: str,
@@ -206,12 +216,7 @@ def _build(
         merged["authorization"] = "Basic " + b64encode(f"{url.username}:{url.password}".encode()).decode()
     if json is not None:
         body, merged["content-type"] = orjson.dumps(checked(json)), "application/json"
-    for name, value in headers.items():
-        if not _TOKEN.fullmatch(name) or name.lower() in _FRAMING_HEADERS:
-            raise Invalid(phrase("net.bad_header_name", name=name))
-        if _CONTROL.search(value):
-            raise Invalid(phrase("net.bad_header_value", name=name))
-        merged[name.lower()] = value.strip()
+    merged |= checked_headers(headers)
     url = url.copy_with(userinfo=b"")
     try:
         url = url.copy_merge_params(query) if query else url

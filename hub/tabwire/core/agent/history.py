@@ -48,7 +48,7 @@ def calls_in(message: AssistantMessage) -> list[ToolCall]:
 def size(message: Message) -> int:
     """In bytes, which follow tokens more closely than characters do in Chinese or Arabic."""
     if message["role"] == "assistant":
-        return size_of(message["blocks"])
+        return size_of(message.get("agent") or message["blocks"])
     if message["role"] == "tool":
         said = sum(size_of(result["text"]) + IMAGE_CHARS * len(result_images(result)) for result in message["results"])
     else:

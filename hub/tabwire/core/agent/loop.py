@@ -13,6 +13,8 @@ from tabwire.core.agent import citations
 from tabwire.core.agent.batch import Batch
 from tabwire.core.agent.history import calls_in
 from tabwire.core.agent.offers import Offers, specs_for
+from tabwire.core.agent.outside.step import FAILED, AgentStep
+from tabwire.core.agent.outside.thread import SharedState
 from tabwire.core.agent.reasoning import Reasoning
 from tabwire.core.agent.retrieval import PATIENCE, Finder, Retrieval, choose, finder_for, question_in
 from tabwire.core.agent.streaming_calls import StreamingCalls
@@ -53,6 +55,7 @@ _LISTED = Fact[list[str]]("listed")
 _CUT_SHORT = {
     "length": phrase("model.length_limit"),
     "refusal": phrase("model.declined"),
+    FAILED: phrase("agent.cut_off"),
 }
 
 
@@ -106,7 +109,7 @@ class Dialogue(ABC):
 
 
 @dataclass(slots=True)
-class _Attempt:
+class Attempt:
     """The output of one model request so far."""
 
     prefix: str
@@ -140,6 +143,7 @@ class Loop:
         variables: Variables,
         retrieval: Retrieval,
         contexts: TurnContexts,
+        shared_state: SharedState,
         limits: Limits,
         meter: Meter | None = None,
     ) -> None:
@@ -149,10 +153,11 @@ class Loop:
         self._meter = meter
         self._retrieval = retrieval
         self._contexts = contexts
+        self._shared_state = shared_state
 
     def for_trial(self, dispatcher: Dispatcher) -> "Loop":
         """A loop for an author's test. Its calls go to this dispatcher, and its requests are not metered."""
-        return Loop(dispatcher, self._variables, self._retrieval, self._contexts, self._limits)
+        return Loop(dispatcher, self._variables, self._retrieval, self._contexts, self._shared_state, self._limits)
 
     async def converse(self, run: Run, dialogue: Dialogue) -> str:
         """Returns the model's final reply. A replay skips the steps that are in the journal."""
@@ -178,14 +183,22 @@ class Loop:
         if len(offers.tools) > (most := most_tools(dialogue.bot, dialogue.model)):
             finder = finder_for(offers, most)
             offers = Offers(offers.tools | {finder.alias: finder}, offers.unavailable)
+        agent = AgentStep(run, dialogue, path, self._shared_state, self._limits) if dialogue.model.is_agent else None
         async with Branches[Call](run) as branches:
             batch = Batch(run, self._dispatcher, branches, dialogue.bot, offers, path, self._limits.calls_per_step)
             batch.refusal = dialogue.refusal
             if f"{path}/reply" not in run.journal and f"{path}/reason" not in run.journal:
-                await self._ask(run, dialogue, path, messages, offers, batch)
+                if agent:
+                    await self._ask_agent(run, dialogue, path, messages, offers, agent)
+                else:
+                    await self._ask(run, dialogue, path, messages, offers, batch)
             calls = calls_in(run.journal[f"{path}/reply"]) if f"{path}/reply" in run.journal else []
             for call in calls[len(batch.paths) :]:
                 batch.start(call)
+            if agent:
+                agent.ask_person(branches, self._dispatcher)
+        if agent:
+            agent.check_answers()
         if not calls:
             return
         known = run.conversation.state.calls
@@ -201,13 +214,10 @@ class Loop:
     ) -> None:
         """Get the model's reply and record it. A failed request is retried, but a tool call never is."""
         conversation, id = run.conversation, run.id_at(path)
-        secrets = partial(self._variables.secrets, conversation, dialogue.bot, run.person)
         failures = 0
         while True:
-            reasoning = Reasoning(run, path, shown=dialogue.in_chat and dialogue.bot.show_reasoning)
-            attempt = _Attempt(
-                "", StreamingCalls(run, path, offers.tools, secrets, self._limits.result_chars), reasoning
-            )
+            attempt = self._attempt(run, dialogue, path, offers)
+            reasoning = attempt.reasoning
             try:
                 async with run.stoppable():
                     request = await self._request(run, dialogue, messages, offers)
@@ -247,8 +257,34 @@ class Loop:
         run.record(f"{path}/reason", reason)
         conversation.subscribers.finish(run.id, id, erase=not text_of(blocks))
 
+    async def _ask_agent(
+        self, run: Run, dialogue: Dialogue, path: str, messages: list[Message], offers: Offers, agent: AgentStep
+    ) -> None:
+        """`_ask` for an outside agent: one run, with no retry, no fallback and no call that starts early."""
+        agent.refuse_to_repeat()
+        attempt = self._attempt(run, dialogue, path, offers)
+        try:
+            async with run.stoppable():
+                request = await self._request(run, dialogue, messages, offers)
+                async with _charged(self._meter, run, dialogue, request, attempt):
+                    await agent.send(request, attempt)
+        except Stopped as stopped:
+            agent.keep(attempt, stopped)
+        except Exception as error:
+            agent.keep(attempt, error)
+            raise
+        else:
+            agent.keep(attempt, None)
+        finally:
+            attempt.streaming.finish(attempt.calls_made)
+
+    def _attempt(self, run: Run, dialogue: Dialogue, path: str, offers: Offers) -> Attempt:
+        secrets = partial(self._variables.secrets, run.conversation, dialogue.bot, run.person)
+        streaming = StreamingCalls(run, path, offers.tools, secrets, self._limits.result_chars)
+        return Attempt("", streaming, Reasoning(run, path, shown=dialogue.in_chat and dialogue.bot.show_reasoning))
+
     async def _stream(
-        self, run: Run, dialogue: Dialogue, path: str, request: ModelRequest, attempt: _Attempt, batch: Batch
+        self, run: Run, dialogue: Dialogue, path: str, request: ModelRequest, attempt: Attempt, batch: Batch
     ) -> None:
         conversation, id = run.conversation, run.id_at(path)
         eager, first = True, True
@@ -313,7 +349,7 @@ class Loop:
 
 @asynccontextmanager
 async def _charged(
-    meter: Meter | None, run: Run, dialogue: Dialogue, request: ModelRequest, attempt: _Attempt
+    meter: Meter | None, run: Run, dialogue: Dialogue, request: ModelRequest, attempt: Attempt
 ) -> AsyncIterator[None]:
     """Reserve a request's tokens, and settle them however it ends. A provider bills a reply that broke off too."""
     conversation, model = run.conversation, dialogue.model.name

@@ -2,8 +2,9 @@
 
 from tabwire.core.agent.citations import outside_passages
 from tabwire.core.agent.offers import offered_declarations
+from tabwire.core.agent.outside.thread import agent_texts
 from tabwire.core.agent.surroundings import told_states
 from tabwire.core.apps.commands import bound_declarations
 from tabwire.core.tools.provenance import OutsideText
 
-OUTSIDE_TEXT: list[OutsideText] = [offered_declarations, bound_declarations, told_states, outside_passages]
+OUTSIDE_TEXT: list[OutsideText] = [offered_declarations, bound_declarations, told_states, outside_passages, agent_texts]

@@ -68,7 +68,7 @@ class Agent:
         turn = self.new_turn(run, bot, self._models.get(bot.model))
         await turn.begin()
         answer = await self._loop.converse(run, turn)
-        if answer and turn.chosen.shots > 1:
+        if answer and turn.chosen.shots > 1 and not turn.model.is_agent:
             await answer_again(self._loop, run, turn, turn.chosen.shots)
         if answer and turn.chosen.learn:
             await turn.learn(answer)
@@ -232,7 +232,10 @@ class Turn(Dialogue):
             excerpts,
             INSTRUCT if chosen.mode == "instruct" else "",
         ]
-        return {"role": "user", "text": text, **update, "context": "\n".join(filter(None, context))}
+        message: UserMessage = {"role": "user", "text": text, **update, "context": "\n".join(filter(None, context))}
+        if self.model.is_agent:
+            message["id"] = self._run.id_at("message")
+        return message
 
     async def _retrieve(self, text: str) -> tuple[str, list[str]]:
         """The excerpts for the model, and what could not be read."""

@@ -71,7 +71,7 @@ class _Recorder(Model):
     def __init__(self, model: Model, recorded: _RecordedCase) -> None:
         self._model = model
         self._recorded = recorded
-        self.name, self.small = model.name, model.small
+        self.name, self.small, self.is_agent = model.name, model.small, model.is_agent
         self.max_tools, self.context_chars = model.max_tools, model.context_chars
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[ModelEvent, None]:

@@ -117,6 +117,8 @@ class LlmBlockRunner:
         try:
             return await _read(block.output, text, transaction)
         except (Invalid, NotFound) as error:
+            if model.is_agent:  # It has tools of its own, so asking again could repeat a side effect.
+                raise ModelError(phrase("flows.answer_does_not_fit", error=error)) from None
             said = AssistantMessage(
                 role="assistant", blocks=[Text(type="text", text=text.strip() or "null")], prefix=""
             )

@@ -1,0 +1,1 @@
+"""An outside agent as a bot's brain: its runs, its own calls and its interrupts."""

@@ -1,0 +1,1 @@
+"""An outside agent as a model, over AG-UI 1.0."""
