@@ -1,5 +1,6 @@
 """Plugins and outside MCP servers, as an author uses them in the Studio."""
 
+import json
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -109,6 +110,23 @@ def test_plugins_come_from_the_official_list_and_from_an_openapi_file(hub, page)
     assert_accessible(page, "plugins-import")
     button(page, "Import 1 method").click()
     expect(field(page, "Method name")).to_have_value("list_books")
+
+
+def test_an_author_searches_and_chooses_among_2000_operations(hub, page):
+    paths = {f"/things/{n}": {"get": {"operationId": f"read{n}", "summary": f"Shelf {n % 7}"}} for n in range(2000)}
+    file = {"openapi": "3.0.0", "servers": [{"url": "https://things.test"}], "paths": paths}
+    sign_in(page, hub, "plugins")
+    button(page, "Import OpenAPI").click()
+    upload = {"name": "things.json", "mimeType": "application/json", "buffer": json.dumps(file).encode()}
+    field(page, "OpenAPI file").set_input_files(upload)
+    button(page, "Select all").click()
+    expect(button(page, "Import 2,000 methods")).to_be_disabled()
+    button(page, "Clear all").click()
+    field(page, "Search operations").fill("READ199 shelf")
+    button(page, "Select these").click()
+    assert_accessible(page, "plugins-import-large")
+    button(page, "Import 11 methods").click()
+    expect(button(page, "Remove read1999")).to_be_visible()
 
 
 def test_a_host_page_is_handed_the_call(hub, provider, page, site):

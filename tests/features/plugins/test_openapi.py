@@ -7,6 +7,8 @@ import pytest
 
 from tabwire.core.definitions.yaml_text import read_yaml
 from tabwire.errors import TabwireError
+from tabwire.features.plugins.credentials import load_credentials
+from tabwire.features.plugins.endpoint_spec import Credential
 from tabwire.features.plugins.methods import schema_of
 from tabwire.features.plugins.openapi import read_openapi
 from tabwire.features.plugins.requests import request_for
@@ -78,6 +80,74 @@ def test_a_file_with_no_host_says_so_and_same_names_are_told_apart():
     assert ("base URL" in made.notes[0], list(made.left_out)) == (True, ["GET /c"])
 
 
+def form(properties, **more):
+    schema = {"type": "object", "properties": properties, "additionalProperties": False}
+    return {"requestBody": {"content": {"application/x-www-form-urlencoded": {"schema": schema, **more}}}}
+
+
+def test_an_empty_optional_body_is_no_parameter_and_deep_objects_are_numbered():
+    items = {"type": "array", "items": {"properties": {"price": {}, "tags": {"type": "array"}}}}
+    expand = {"name": "expand", "in": "query", "style": "deepObject", "explode": True, "schema": {"type": "array"}}
+    post = form({"items": items, "plain": {"type": "array"}}, encoding={"items": {"style": "deepObject"}})
+    operations = {"get": form({}) | {"parameters": [expand]}, "delete": form({}), "post": post}
+    plugin = imported(openapi="3.0.0", servers=[{"url": "https://pay.test"}], paths={"/a": operations}).plugin
+    get, delete, post = plugin.methods
+    assert (request_for(plugin, get, {"expand": ["x"]}).query, delete.parameters) == ({"expand[0]": ["x"]}, [])
+    sent = request_for(plugin, post, {"items": [{"price": "p", "tags": ["a"]}, {"price": "q"}], "plain": [1, 2]}).form
+    assert sent == {"items[0][price]": ["p"], "items[0][tags][0]": ["a"], "items[1][price]": ["q"], "plain": ["1", "2"]}
+
+
+ODD = r"""
+openapi: 3.0.0
+info: {title: First, title: Odd}
+servers: [{url: "https://odd.test"}]
+x-limit: .inf
+paths:
+  /a:
+    get:
+      parameters:
+        - {name: seed, in: query, schema: {type: integer, minimum: -9223372036854776000, maximum: 1.0e+400}}
+        - {name: size, in: query, schema: {type: integer, minimum: 1, maximum: 9.3e+18}}
+        - {name: country, in: query, schema: {type: string, enum: [NO, 012, 1:30, 2024-01-02], pattern: "(["}}
+      responses: {200: {content: {application/json: {example: {id: 123456789012345678901234567890}}}}}
+"""
+
+
+def test_oddities_that_only_the_endpoint_could_check_do_not_stop_an_import(hub):
+    plugin = hub.api.post("/plugins/openapi", content=ODD).json()["plugin"]
+    seed, size, country = plugin["methods"][0]["parameters"]
+    assert (seed.get("constraints"), size["constraints"]) == (None, {"minimum": 1})
+    assert (country["choices"], country.get("constraints")) == (["NO", "012", "1:30", "2024-01-02"], None)
+    assert plugin["methods"][0]["sample"] == {"id": "123456789012345678901234567890"}
+    assert hub.api.post("/definitions/plugin", json=plugin).status_code == 201
+    bound = {"name": "seed", "in": "query", "schema": {"minimum": -9223372036854776000}}
+    assert imported(openapi="3.0.0", paths={"/": {"get": {"parameters": [bound]}}}).left_out == {}
+
+
+def test_a_large_yaml_file_offers_every_operation():
+    paths = "".join(f"  /p{n}:\n    get:\n      description: {'word ' * 500}\n" for n in range(1234))
+    made = read_openapi(f"openapi: 3.0.0\npaths:\n{paths}".encode())
+    assert (len(made.plugin.methods), len(made.more_methods), made.left_out) == (1000, 234, {})
+
+
+@pytest.mark.parametrize(("kind", "good", "bad"), [("string", "1", "3"), ("integer", 1, 3)])
+def test_allowed_values_hold_for_an_imported_list(kind, good, bad):
+    tags = {"name": "tags", "in": "query", "schema": {"type": "array", "items": {"type": kind}}}
+    [method] = imported(openapi="3.0.0", paths={"/": {"get": {"parameters": [tags]}}}).plugin.methods
+    limited = method.parameters[0].model_copy(update={"choices": ["1", "2"]})
+    schema = schema_of(method.model_copy(update={"parameters": [limited]}))
+    assert (schema.problem({"tags": [good]}), bool(schema.problem({"tags": [bad]}))) == (None, True)
+
+
+def test_a_short_secret_is_hidden_as_a_whole_word_and_a_long_one_everywhere(hub):
+    hub.api.put("/secrets/login", json={"value": "me:admin"})
+    hub.api.put("/secrets/key", json={"value": "0123456789abcdef"})
+    credentials = [Credential(secret="login", send_as="basic"), Credential(secret="key", send_as="query", name="k")]
+    keys = hub.run(lambda inner: load_credentials(credentials, inner.secrets))
+    said = "administrator sysadmin admin, x%3Aadmin x0123456789abcdefx"
+    assert keys.hide(said) == "administrator sysadmin [hidden], x%3A[hidden] x[hidden]x"
+
+
 def test_references_that_multiply_stay_small():
     schemas = {f"s{n}": {"properties": {key: {"$ref": f"#/x/s{n + 1}"} for key in "abcdef"}} for n in range(30)}
     body = {"content": {"application/json": {"schema": {"$ref": "#/x/s0"}}}}
@@ -96,6 +166,7 @@ def test_a_reference_to_an_address_is_never_fetched(api):
     ("content", "words"),
     [
         (b"", "one OpenAPI document"),
+        (b"a: 1\n  b: [", "line 2"),
         (b"kind: bot", "not OpenAPI"),
         (b"openapi: 3.0.0", 'no "paths"'),
         (b'{"openapi": "3.0.0",\n"paths": {', "line 2: this is not valid JSON"),

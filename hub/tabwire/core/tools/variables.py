@@ -1,5 +1,6 @@
 """A bot's variables, the overrides that draw on them, and keeping hidden values from the model."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from tabwire.core.conversations.conversation import Conversation
@@ -69,7 +70,9 @@ def redact(value: Json, secrets: list[Json]) -> Json:
         return [redact(part, secrets) for part in value]
     if isinstance(value, str):
         for secret in secrets:
-            if isinstance(secret, str) and len(secret) >= _SHORTEST_SOUGHT:
+            if isinstance(secret, re.Pattern):
+                value = secret.sub(HIDDEN, value)
+            elif isinstance(secret, str) and len(secret) >= _SHORTEST_SOUGHT:
                 value = value.replace(secret, HIDDEN)
                 if value.endswith("…"):  # A sample may have cut it short.
                     starts = range(max(len(value) - len(secret), 0), len(value) - _SHORTEST_SOUGHT)

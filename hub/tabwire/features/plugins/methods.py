@@ -66,7 +66,10 @@ def _property(parameter: PluginParameter) -> JsonObject:
     allowed = [_typed(choice, parameter) for choice in parameter.choices]
     choices: JsonObject = {"enum": allowed} if allowed else {}
     if parameter.type == "array":
-        return schema | {"items": choices or {"type": "string"}} | parameter.constraints
+        items = parameter.constraints.get("items", {} if choices else {"type": "string"})
+        return (
+            schema | parameter.constraints | {"items": items | choices if isinstance(items, dict) else choices or items}
+        )
     if parameter.type == "string" and parameter.required:
         schema["minLength"] = 1  # A model that lacks a value may send an empty one in place of asking.
     return schema | choices | parameter.constraints
@@ -74,9 +77,11 @@ def _property(parameter: PluginParameter) -> JsonObject:
 
 def _typed(choice: Json, parameter: PluginParameter) -> Json:
     """A form gives every choice as text, and YAML reads 2024 as a number."""
-    if parameter.type == "string":
+    items = parameter.constraints.get("items")
+    kind = items.get("type") if parameter.type == "array" and isinstance(items, dict) else parameter.type
+    if kind == "string":
         return str(choice)
-    if parameter.type in ("integer", "number", "boolean") and isinstance(choice, str):
+    if kind in ("integer", "number", "boolean") and isinstance(choice, str):
         with suppress(Invalid):
             return loads(choice)
     return choice

@@ -25,6 +25,8 @@ class PluginParameter(Spec):
     """Its name in the request, if that is another."""
     separator: str | None = Field(None, max_length=1)
     """Joins a list in a query or a form. Without one, the name is repeated."""
+    indexed: bool = False
+    """In a query or a form, number the items of its lists, as in `items[0][price]`."""
     constraints: JsonObject = {}
     """More JSON Schema keywords, such as `minimum`, `items` or `properties`."""
 

@@ -32,6 +32,8 @@ def request_for(plugin: Plugin, method: PluginMethod, arguments: JsonObject) -> 
         place, name, value = method.place_of(parameter), parameter.wire_name, arguments.get(parameter.name)
         if parameter.name not in arguments or (value is None and place != "body"):
             continue
+        if parameter.indexed and (place == "query" or (place in ("body", "whole_body") and method.encoding == "form")):
+            value = _numbered(value)
         if place == "path":
             filled[name] = _joined(value, ",")
         elif place == "header":
@@ -48,6 +50,13 @@ def request_for(plugin: Plugin, method: PluginMethod, arguments: JsonObject) -> 
         request.json = body
     request.url = _fill(plugin.url_of(method.endpoint), filled)
     return request
+
+
+def _numbered(value: Json) -> Json:
+    """The value with each list as an object whose keys count from 0."""
+    if isinstance(value, list):
+        value = dict(enumerate(value))
+    return {str(key): _numbered(part) for key, part in value.items()} if isinstance(value, dict) else value
 
 
 def _is_joined(method: PluginMethod, parameter: PluginParameter) -> bool:

@@ -3,7 +3,7 @@
 import asyncio
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from tabwire.core.definitions.library import Library, body_of
@@ -11,13 +11,14 @@ from tabwire.errors import Conflict, NotFound
 from tabwire.features.plugins import official
 from tabwire.features.plugins.mcp_server_spec import McpServer
 from tabwire.features.plugins.mcp_servers import McpListing, McpServers
-from tabwire.features.plugins.openapi import OpenApiImport, read_openapi
+from tabwire.features.plugins.openapi import OpenApiImport, reading
 from tabwire.features.plugins.plugin_spec import Plugin
 from tabwire.features.plugins.trials import MethodRanking, Trial, TrialResult, Trials
 from tabwire.messages import phrase
 from tabwire.store.secrets import Secrets
 from tabwire.transport.http.access import Author, Use
 from tabwire.values import JsonObject, checked
+from tabwire.workers.pool import Workers
 
 router = APIRouter(tags=["Plugins"])
 
@@ -63,10 +64,10 @@ async def add_official_plugin(name: str, person: Author, library: Use[Library]) 
     return body_of(plugin)
 
 
-@router.post("/plugins/openapi", response_model_exclude_defaults=True, openapi_extra=_FILE)
-async def read_openapi_file(request: Request, _: Author) -> OpenApiImport:
+@router.post("/plugins/openapi", response_model=OpenApiImport, openapi_extra=_FILE)
+async def read_openapi_file(request: Request, person: Author, workers: Use[Workers]) -> Response:
     """Make a plugin of the OpenAPI 3 or Swagger 2 file, in JSON or YAML, that is the body. Nothing is stored."""
-    return await asyncio.to_thread(read_openapi, await request.body())
+    return Response(await workers.in_process(person, reading(await request.body())), media_type="application/json")
 
 
 @router.post("/plugins/{name}/rank")

@@ -163,6 +163,8 @@ class _DraftToolset(Toolset):
             raise Invalid(phrase("input.invalid", problem=problem))
         if live or self._plugin.calling == "host":
             return await self._plugins.call(self._plugin, method, invocation)
+        if method.sample is None and method.reads and method.endpoint:
+            raise Invalid(phrase("plugins.no_sample_to_try", method=method.name))
         return sampled(method)
 
 

@@ -1,7 +1,7 @@
 /** Two ways to get a plugin without typing it: an official one, and an OpenAPI file. */
 
 import { FileUp, Sparkles } from "lucide-preact";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import type { OpenApiImport } from "../../api-types";
 import {
   api,
@@ -21,6 +21,7 @@ import {
   useQuery,
   useStudio,
 } from "../../kit";
+import { MethodChoice, MOST_METHODS } from "./method-choice";
 
 function Official({ onAdded, onClose }: { onAdded: () => void; onClose: () => void }) {
   const found = useQuery(() => api("GET /official-plugins"), []);
@@ -72,29 +73,27 @@ function Import({ onClose }: { onClose: () => void }) {
   const reading = useAction();
   const [read, setRead] = useState<OpenApiImport>();
   const [name, setName] = useState("");
-  const [dropped, setDropped] = useState<string[]>([]);
-  const methods = read?.plugin.methods ?? [];
-  const chosen = methods.filter((method) => !dropped.includes(method.name));
+  const [chosen, setChosen] = useState<ReadonlySet<string>>(new Set());
+  const methods = useMemo(() => [...(read?.plugin.methods ?? []), ...(read?.more_methods ?? [])], [read]);
   async function choose(file?: File) {
     setRead(undefined);
     if (!file) return;
     const made = await api("POST /plugins/openapi", { body: file });
     setRead(made);
     setName(made.plugin.name);
-    setDropped([]);
+    setChosen(new Set(made.more_methods ? [] : made.plugin.methods?.map(({ name }) => name)));
   }
   async function create() {
-    await api("POST /definitions/{kind}", { kind: "plugin", body: { ...read?.plugin, name, methods: chosen } });
+    const body = { ...read?.plugin, name, methods: methods.filter((method) => chosen.has(method.name)) };
+    await api("POST /definitions/{kind}", { kind: "plugin", body });
     go("plugins", name);
   }
-  const toggle = (method: string) =>
-    setDropped(dropped.includes(method) ? dropped.filter((each) => each !== method) : [...dropped, method]);
   return (
     <Dialog
       wide
       title="Import OpenAPI"
-      submit={read ? `Import ${counted(chosen.length, "method")}` : "Import"}
-      disabled={!chosen.length}
+      submit={read ? `Import ${counted(chosen.size, "method")}` : "Import"}
+      disabled={!read || !chosen.size || chosen.size > MOST_METHODS}
       onSubmit={create}
       onClose={onClose}
     >
@@ -124,33 +123,7 @@ function Import({ onClose }: { onClose: () => void }) {
           {read.notes.map((note) => (
             <Notice key={note}>{note}</Notice>
           ))}
-          <div class="row">
-            <p class="caption grow">Methods</p>
-            <Button
-              small
-              look="quiet"
-              onClick={() => setDropped(dropped.length ? [] : methods.map(({ name }) => name))}
-            >
-              {dropped.length ? "Select all" : "Select none"}
-            </Button>
-          </div>
-          <ul class="rows">
-            {methods.map((method) => (
-              <li key={method.name}>
-                <label class="check grow">
-                  <input
-                    type="checkbox"
-                    checked={!dropped.includes(method.name)}
-                    onChange={() => toggle(method.name)}
-                  />
-                  <span class="strong clip">{method.name}</span>
-                  <span class="hint clip pushed">
-                    {method.http_method ?? "GET"} {method.endpoint}
-                  </span>
-                </label>
-              </li>
-            ))}
-          </ul>
+          <MethodChoice methods={methods} chosen={chosen} onChange={setChosen} />
           <LeftOut reasons={read.left_out} />
         </>
       )}

@@ -1,15 +1,15 @@
 """Making a plugin of an OpenAPI 3 or Swagger 2 file. An operation that cannot be used is left out, with the reason."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 from pydantic import BaseModel, Field, ValidationError
 
-from tabwire.core.definitions.yaml_text import read_yaml
-from tabwire.errors import Invalid, TooLarge
+from tabwire.errors import Invalid
 from tabwire.features.plugins.checks import plugin_faults
 from tabwire.features.plugins.endpoint_spec import Credential
+from tabwire.features.plugins.openapi.document import read_document
 from tabwire.features.plugins.openapi.operations import Operation, identifier
 from tabwire.features.plugins.openapi.schemas import References
 from tabwire.features.plugins.plugin_spec import MOST_METHODS, Plugin, PluginMethod
@@ -17,51 +17,43 @@ from tabwire.features.plugins.requests import PLACEHOLDER
 from tabwire.limits import MIB
 from tabwire.messages import phrase
 from tabwire.schema import portable_name
-from tabwire.values import Json, JsonObject, checked, dumps
-
-FILE_BYTES = 16 * MIB
+from tabwire.values import Json, JsonObject, dumps
+from tabwire.workers.processes import Job
 
 _VERBS = ("get", "post", "put", "patch", "delete")
 _OTHER_VERBS = ("head", "options", "trace", "query")
-_MALFORMED = (LookupError, TypeError, AttributeError, ValidationError)
+_MALFORMED = (LookupError, TypeError, AttributeError, ValidationError, RecursionError)
 _PLUGIN_BYTES = 8 * MIB
+_MOST_OPERATIONS = 20_000
+_OFFERED_BYTES = 64 * MIB
 
 
 class OpenApiImport(BaseModel):
     plugin: Plugin = Field(description="Not stored yet: post it to /definitions/plugin.")
+    more_methods: list[PluginMethod] = Field(
+        [], description="Those past what one plugin holds, to choose in their place."
+    )
     left_out: dict[str, str] = Field(description="Why an operation is not among the methods.")
     notes: list[str] = Field(description="What is left for the author to do.")
 
 
+def reading(content: bytes) -> Job[bytes]:
+    """A worker job that gives the `OpenApiImport` as JSON, which is large enough to stall the hub if it wrote that."""
+    size = len(content) // MIB
+    advice = "Remove the paths that you do not need."
+    return Job(partial(_as_json, content), 60 + 10 * size, (500 + 100 * size) * MIB, "Reading the file", advice)
+
+
+def _as_json(content: bytes) -> bytes:
+    return read_openapi(content).model_dump_json(exclude_defaults=True).encode()
+
+
 def read_openapi(content: bytes) -> OpenApiImport:
-    document = _document(content)
+    document = read_document(content)
     try:
         return _imported(document)
     except _MALFORMED:
         raise Invalid(phrase("plugins.openapi_bad_header")) from None
-
-
-def _document(content: bytes) -> JsonObject:
-    if len(content) > FILE_BYTES:
-        raise TooLarge(phrase("plugins.openapi_too_large", mib=FILE_BYTES // MIB))
-    documents = _values(content)
-    if len(documents) != 1 or not isinstance(document := documents[0], dict):
-        raise Invalid(phrase("plugins.openapi_not_one_document"))
-    if not str(document.get("openapi")).startswith("3") and not str(document.get("swagger")).startswith("2"):
-        raise Invalid(phrase("plugins.not_openapi"))
-    if not isinstance(document.get("paths"), dict) or not document["paths"]:
-        raise Invalid(phrase("plugins.openapi_no_paths"))
-    return document
-
-
-def _values(content: bytes) -> list[Json]:
-    """JSON is YAML too, but that reader is far slower, and its advice is wrong for JSON."""
-    try:
-        return [checked(json.loads(content))]
-    except (ValueError, RecursionError) as error:
-        if isinstance(error, json.JSONDecodeError) and error.doc.lstrip().startswith("{"):
-            raise Invalid(phrase("plugins.openapi_not_json", line=error.lineno, problem=error.msg)) from None
-    return [document.value for document in read_yaml("The file", content)]
 
 
 def _imported(document: JsonObject) -> OpenApiImport:
@@ -79,12 +71,12 @@ def _imported(document: JsonObject) -> OpenApiImport:
         notes.append("The file does not name its host. Give the plugin a base URL.")
     methods: dict[str, PluginMethod] = {}
     left_out: dict[str, str] = {}
-    size = 0
+    size = fitting = 0
     for path, verb, item in _operations(document, left_out):
         label = f"{verb.upper()} {path}"
         try:
-            if len(methods) >= MOST_METHODS or size > _PLUGIN_BYTES:
-                raise Invalid(phrase("plugins.too_large", most=MOST_METHODS, mib=_PLUGIN_BYTES // MIB))
+            if len(methods) >= _MOST_OPERATIONS or size > _OFFERED_BYTES:
+                raise Invalid(phrase("plugins.too_large", most=_MOST_OPERATIONS, mib=_OFFERED_BYTES // MIB))
             own = _server(item[verb].get("servers") or item.get("servers"))
             method = _method(plugin, Operation(document, path, verb, item), own or ("" if plugin.base_url else base))
         except Invalid as error:
@@ -95,11 +87,13 @@ def _imported(document: JsonObject) -> OpenApiImport:
             free = portable_name(method.name, methods)
             methods[free] = method.model_copy(update={"name": free})
             size += len(method.model_dump_json(exclude_defaults=True))
+            fitting += fitting < MOST_METHODS and size <= _PLUGIN_BYTES
     if not methods:
         reasons = [f" {label}: {reason}" for label, reason in left_out.items()]
         raise Invalid(phrase("plugins.nothing_to_import", reasons="".join(reasons[:5])))
-    plugin = plugin.model_copy(update={"methods": list(methods.values())})
-    return OpenApiImport(plugin=plugin, left_out=left_out, notes=notes)
+    every = list(methods.values())
+    plugin = plugin.model_copy(update={"methods": every[:fitting]})
+    return OpenApiImport(plugin=plugin, more_methods=every[fitting:], left_out=left_out, notes=notes)
 
 
 def _method(plugin: Plugin, operation: Operation, base: str) -> PluginMethod:

@@ -79,7 +79,9 @@ class Operation:
                 yield from _each_property(schema, "query", required)
                 continue
             parameter = _parameter(str(declared["name"]), schema, place, required, declared.get("description"))
-            if parameter["type"] == "array" and self._swagger:
+            if style == "deepObject":
+                parameter["indexed"] = True
+            elif parameter["type"] == "array" and self._swagger:
                 parameter["separator"] = _SEPARATORS.get(declared.get("collectionFormat", "csv"))
             elif parameter["type"] == "array" and not explodes:
                 parameter["separator"] = _SEPARATORS.get(style, ",")
@@ -92,15 +94,19 @@ class Operation:
         else:
             body = self._references.follow(self._own.get("requestBody") or {})
             content = body.get("content") or {}
-        if not content:
+        if not content or (self._verb == "get" and body.get("required") is not True):
             return
         self._encoding = self._encoding_among(list(content))
         chosen = next(part for media, part in content.items() if _encoding_of(media) == self._encoding)
         schema = self._references.schema((chosen or {}).get("schema", {}))
-        if schema.get("properties") and "anyOf" not in schema:
-            yield from _each_property(schema, "body", required=True)
+        styles = {name: each.get("style") for name, each in ((chosen or {}).get("encoding") or {}).items()}
+        deep = {name for name, style in styles.items() if style == "deepObject" and self._encoding == "form"}
+        if "anyOf" not in schema and (schema.get("properties") or schema.get("additionalProperties") is False):
+            for parameter in _each_property(schema, "body", required=True):
+                yield parameter | {"indexed": parameter["name"] in deep}
         else:
-            yield _parameter("body", schema, "whole_body", body.get("required") is True, body.get("description"))
+            whole = _parameter("body", schema, "whole_body", body.get("required") is True, body.get("description"))
+            yield whole | {"indexed": bool(deep)}
 
     def _encoding_among(self, media_types: list[str]) -> str:
         for encoding in ("json", "form"):
@@ -131,7 +137,7 @@ def _encoding_of(media_type: str) -> str | None:
 
 
 def _each_property(schema: JsonObject, place: str, required: bool) -> Iterator[JsonObject]:
-    for name, part in schema["properties"].items():
+    for name, part in schema.get("properties", {}).items():
         yield _parameter(name, part, place, required and name in schema.get("required", ()), None)
 
 

@@ -1,14 +1,17 @@
 """An OpenAPI document's references and schemas, as JSON Schema that stands alone. Nothing is ever fetched."""
 
+from functools import lru_cache
 from urllib.parse import unquote
 
-from tabwire.errors import Invalid
+from tabwire.errors import Invalid, SchemaError
 from tabwire.messages import phrase
+from tabwire.schema import compile_schema
 from tabwire.values import Json, JsonObject
 
-_KEPT = {
-    *("type", "description", "enum", "const", "default", "format", "pattern", "required", "multipleOf", "uniqueItems"),
+_KEPT = {"type", "description", "enum", "const", "default", "format", "required"}
+_CHECKS = {
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "minItems", "maxItems"),
+    *("pattern", "multipleOf", "uniqueItems"),
 }
 _DEEPEST = 10
 _MOST_PARTS = 1_000
@@ -53,7 +56,9 @@ class References:
         if (ref and ref in within) or len(within) > _DEEPEST or self._parts > _MOST_PARTS:
             return {"type": "object"} if source.get("type") == "object" else {}
         within += (ref,)
-        schema = {key: part for key, part in source.items() if key in _KEPT}
+        schema = {key: part for key, part in source.items() if key in _KEPT or (key in _CHECKS and _usable(key, part))}
+        if source.get("additionalProperties") is False and not source.get("properties") and len(within) == 1:
+            schema["additionalProperties"] = False  # A body that can hold nothing.
         if not isinstance(schema.get("required"), list):
             schema.pop("required", None)  # In Swagger 2, a parameter is its own schema, and this is its flag.
         if isinstance(properties := source.get("properties"), dict):
@@ -73,6 +78,21 @@ class References:
 
     def _is_read_only(self, value: Json) -> bool:
         return isinstance(source := self.follow(value), dict) and source.get("readOnly") is True
+
+
+def _usable(check: str, value: Json) -> bool:
+    """One that the hub cannot make, such as a bound beyond 64 bits or another dialect's pattern, is the endpoint's."""
+    if check == "pattern":
+        return isinstance(value, str) and _compiles(value)
+    return isinstance(value, int | float) and abs(value) < 2**63
+
+
+@lru_cache(4096)
+def _compiles(pattern: str) -> bool:
+    try:
+        return bool(compile_schema({"properties": {"text": {"pattern": pattern}}}, keep=False))
+    except SchemaError:
+        return False
 
 
 def _merged(base: JsonObject, own: JsonObject) -> JsonObject:
