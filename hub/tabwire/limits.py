@@ -23,6 +23,8 @@ class Limits:
     send_queue_bytes: int = 48 * MIB
     frames_per_second: int = 25_000
     message_chars: int = 100_000
+    attachment_bytes: int = 20 * MIB
+    attachments_per_message: int = 10
     apps_per_tab: int = 32
     commands_per_app: int = 2_000
     state_keys: int = 256

@@ -27,6 +27,10 @@ export type RequestBody =
   | Leave
   | Delete
   | Send
+  | Upload
+  | RemoveAttachment
+  | ReadAttachment
+  | ReadFile
   | Stop
   | Retry
   | EditMessage
@@ -557,6 +561,22 @@ export interface Rating {
    */
   share?: boolean;
 }
+export interface ReadAttachment {
+  conversation: string;
+  type: "read_attachment";
+  id: string;
+  part?: number;
+  thumbnail?: boolean;
+}
+/**
+ * A part of the file that stands in an open call's arguments as `tabwire-file:<conversation>/<key>`.
+ */
+export interface ReadFile {
+  conversation: string;
+  type: "read_file";
+  key: string;
+  part?: number;
+}
 export interface ReadHandle {
   conversation: string;
   type: "read_handle";
@@ -599,6 +619,14 @@ export interface Regenerate {
   run: string;
 }
 /**
+ * Delete a file that has not been sent.
+ */
+export interface RemoveAttachment {
+  conversation: string;
+  type: "remove_attachment";
+  id: string;
+}
+/**
  * A new token. The hub answers `renewed` if it is the same user's, and otherwise closes the socket.
  */
 export interface Renew {
@@ -634,6 +662,30 @@ export interface Send {
    */
   tab?: string;
   options?: Options;
+  /**
+   * The ids of files that have been uploaded. With any, the text may be empty.
+   */
+  attachments?: string[];
+}
+/**
+ * One part of a file to attach: 512 KiB of it, or the rest. Safe to send again. The reply says which is next.
+ */
+export interface Upload {
+  conversation: string;
+  type: "upload";
+  id: string;
+  name: string;
+  media_type?: string;
+  size: number;
+  part?: number;
+  /**
+   * In base64.
+   */
+  data?: string;
+  /**
+   * How many its message has with this one, so that one too many is refused before it is sent.
+   */
+  files?: number;
 }
 export interface Stop {
   conversation: string;
@@ -917,6 +969,21 @@ export interface Ask {
   kind: "ask";
   id: string;
 }
+export interface Attachment {
+  id: string;
+  name: string;
+  media_type: string;
+  size: number;
+  /**
+   * How it was read. An image has a thumbnail.
+   */
+  kind: "image" | "table" | "text";
+  rows?: number;
+  /**
+   * What was left out or assumed in reading it.
+   */
+  notes?: string[];
+}
 /**
  * A turn was replaced, or an earlier version of one chosen. All that a hidden run said and did is out of view.
  */
@@ -1133,6 +1200,7 @@ export interface MessageAdded {
    * On a user's message: those that it changed.
    */
   options?: Options;
+  attachments?: Attachment[];
   /**
    * From 2, on each further answer to the same message.
    */
@@ -1611,6 +1679,18 @@ export interface ConversationInfo {
   active_at: number;
   expires_at: number;
 }
+export interface FilePart {
+  name: string;
+  media_type: string;
+  /**
+   * How many there are.
+   */
+  parts: number;
+  /**
+   * In base64.
+   */
+  data: string;
+}
 export interface LaterCall {
   id: string;
   title: string;
@@ -1709,6 +1789,16 @@ export interface UndoConflict {
    */
   notes: string[];
 }
+export interface Uploaded {
+  /**
+   * How many parts the hub has, which is also the number of the next to send.
+   */
+  parts: number;
+  /**
+   * Set once the file is whole and has been read.
+   */
+  attachment?: Attachment;
+}
 /**
  * The result of each request, by its type.
  */
@@ -1725,6 +1815,10 @@ export interface Replies {
   leave: null;
   delete: null;
   send: null;
+  upload: Uploaded;
+  remove_attachment: null;
+  read_attachment: FilePart;
+  read_file: FilePart;
   stop: null;
   retry: null;
   edit_message: StandingChanges;

@@ -1,6 +1,7 @@
 """Reading a body sent to `/api` or `/mcp`: only once its sender is known, and only as much as they may send."""
 
 import asyncio
+import re
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -16,6 +17,8 @@ from tabwire.person import OWNER, Person
 _GUARDED = ("/api/", "/mcp")
 _SIGN_IN = ("/api/session", "/api/extension/enrolments")
 """These exchange a code in the body for a token, so they cannot ask for one first."""
+_UPLOAD = re.compile(r"/api/conversations/[^/]+/attachments")
+"""Its body is a file, and is never parsed as JSON."""
 _SLICE_BYTES = 64 * KIB
 
 
@@ -37,7 +40,8 @@ class Bodies:
             try:
                 person = None if path in _SIGN_IN else await caller(scope, self._credentials)
                 # An author's body may be a file, which its route reads within the limits on files.
-                if not (person and "author" in person.scopes) and not await self._read(body, length, person):
+                is_author, is_file = person and "author" in person.scopes, bool(_UPLOAD.fullmatch(path))
+                if not is_author and not await self._read(body, length, person, is_file=is_file):
                     return None
             except TabwireError as error:
                 return await refusal(error)(scope, receive, send)
@@ -46,9 +50,10 @@ class Bodies:
             if person:
                 self._admission.body(person, body, 0)
 
-    async def _read(self, body: "_Body", length: int, person: Person | None) -> bool:
+    async def _read(self, body: "_Body", length: int, person: Person | None, *, is_file: bool) -> bool:
         """False if the client has gone."""
-        most, chunks, size, more = self._most(person), [], 0, True
+        most = self._limits.attachment_bytes if is_file else self._most(person)
+        chunks, size, more = [], 0, True
         if person and length <= most:
             self._admission.announced_body(person, length)
         while more and max(length, size) <= most:
@@ -64,7 +69,7 @@ class Bodies:
             raise TooLarge(phrase("request.too_large", limit=limit))
         body.unread = b"".join(chunks)
         chunks.clear()
-        if size > CONTAINERS and await asyncio.to_thread(_has_too_many_containers, body.unread):
+        if size > CONTAINERS and not is_file and await asyncio.to_thread(_has_too_many_containers, body.unread):
             raise TooLarge(phrase("request.too_many_containers", most=CONTAINERS))
         return True
 

@@ -44,6 +44,7 @@ from tabwire.core.callers.receipts import Receipts
 from tabwire.core.callers.undo import ReceiptUndo
 from tabwire.core.chats.activity_retention import ActivityRetention
 from tabwire.core.chats.allowed_tools import AllowedTools
+from tabwire.core.chats.attachments import Attachments
 from tabwire.core.chats.branching import Branching
 from tabwire.core.chats.chat_calls import ChatCalls
 from tabwire.core.chats.chats import Chats
@@ -250,6 +251,7 @@ async def _build_core(
         bursts,
         limits,
     )
+    services.add(Attachments(conversations, chats, bots, models, authority, admission, workers))
     services.add(AllowedTools(conversations, database))
     services.add(direct, caller_logs, ReceiptUndo(undo_requests, conversations, caller_logs, presence))
     providers = Providers(secrets, models)

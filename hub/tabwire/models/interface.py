@@ -70,6 +70,8 @@ class UserMessage(TypedDict):
     """The date, app state and memories. It goes before the text."""
     told: NotRequired[Told]
     images: NotRequired[list[ImagePart]]
+    attached_images: NotRequired[list[str]]
+    """In a stored message, the ids of attached images. The agent replaces them with `images` for each request."""
     id: NotRequired[str]
     """For an outside agent, which tells messages apart by their ids."""
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from tabwire.protocol.attachments import Attachment
 from tabwire.protocol.options import Options
 from tabwire.protocol.shapes import Call, Member, Rating, Shape, Translatable, Worded
 from tabwire.values import Json, JsonObject
@@ -30,6 +31,7 @@ class MessageAdded(Worded):
     sources: list[Source] | None = None
     options: Options | None = None
     """On a user's message: those that it changed."""
+    attachments: list[Attachment] | None = None
     shot: int | None = None
     """From 2, on each further answer to the same message."""
 

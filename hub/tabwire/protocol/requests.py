@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from tabwire.protocol.attachments import FilePart, Uploaded
 from tabwire.protocol.options import Choices, Options, OwnMemory
 from tabwire.protocol.shapes import (
     Allowance,
@@ -121,6 +122,45 @@ class Send(About):
     tab: Id | None = None
     """Pair with this tab's apps as if the chat were in it. For the extension's side panel."""
     options: Options | None = None
+    attachments: list[Id] | None = None
+    """The ids of files that have been uploaded. With any, the text may be empty."""
+
+
+class Upload(About):
+    """One part of a file to attach: 512 KiB of it, or the rest. Safe to send again. The reply says which is next."""
+
+    type: Literal["upload"] = "upload"
+    id: Id
+    name: str = Field(max_length=1000)
+    media_type: str = ""
+    size: int = Field(ge=0)
+    part: int = Field(0, ge=0)
+    data: str = ""
+    """In base64."""
+    files: int = 1
+    """How many its message has with this one, so that one too many is refused before it is sent."""
+
+
+class RemoveAttachment(About):
+    """Delete a file that has not been sent."""
+
+    type: Literal["remove_attachment"] = "remove_attachment"
+    id: Id
+
+
+class ReadAttachment(About):
+    type: Literal["read_attachment"] = "read_attachment"
+    id: Id
+    part: int = Field(0, ge=0, lt=2**31)
+    thumbnail: bool = False
+
+
+class ReadFile(About):
+    """A part of the file that stands in an open call's arguments as `tabwire-file:<conversation>/<key>`."""
+
+    type: Literal["read_file"] = "read_file"
+    key: Id
+    part: int = Field(0, ge=0, lt=2**31)
 
 
 class Stop(About):
@@ -335,6 +375,10 @@ REPLIES: dict[type[Shape], object] = {
     Leave: None,
     Delete: None,
     Send: None,
+    Upload: Uploaded,
+    RemoveAttachment: None,
+    ReadAttachment: FilePart,
+    ReadFile: FilePart,
     Stop: None,
     Retry: None,
     EditMessage: StandingChanges | None,
@@ -375,6 +419,10 @@ RequestBody = Annotated[
     | Leave
     | Delete
     | Send
+    | Upload
+    | RemoveAttachment
+    | ReadAttachment
+    | ReadFile
     | Stop
     | Retry
     | EditMessage

@@ -15,6 +15,7 @@ from tabwire.schema.parameters import added, removed
 from tabwire.schema.portable import aliased, may_be_object, property_keys, simplify
 from tabwire.schema.reading import read_loosely
 from tabwire.schema.references import flatten, refuse_runaway_references
+from tabwire.schema.structure import descendants
 from tabwire.schema.validation import Validator, refuse_invalid
 from tabwire.values import Json, JsonObject, checked, dumps
 
@@ -62,6 +63,10 @@ class Schema:
     @cached_property
     def required(self) -> tuple[str, ...]:
         return tuple(self.simple.get("required", ()))
+
+    @cached_property
+    def takes_files(self) -> bool:
+        return any(node.get("format") == "binary" for node in descendants(self._flat))
 
     @cached_property
     def portable(self) -> JsonObject:

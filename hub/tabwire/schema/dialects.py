@@ -24,6 +24,10 @@ def upgraded(node: JsonObject) -> JsonObject:
         if isinstance(node.get(exclusive), bool) and node.pop(exclusive) and inclusive in node:
             node[exclusive] = node.pop(inclusive)
 
+    if node.get("format") == "binary":  # These count a file's bytes, and the hub validates only a reference to it.
+        node.pop("minLength", None)
+        node.pop("maxLength", None)
+
     rest = node.pop("additionalItems", True)
     if isinstance(node.get("items"), list):
         if first := node["items"]:

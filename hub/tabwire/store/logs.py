@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Text, cast, delete, func, lite
 
 from tabwire.limits import MIB
 from tabwire.person import OWNER
+from tabwire.store.attachments import PART, Copy, delete_file, read_parts
 from tabwire.store.database import Database
 from tabwire.store.leases import Leases
 from tabwire.store.quotas import Quota
@@ -92,6 +93,8 @@ def _size(writes: list[Write]) -> int:
     for statement, row in writes:
         if statement is COMMIT or statement is HANDLE:
             size += sum(len(cell if cell.isascii() else cell.encode()) for cell in row if isinstance(cell, str))
+        elif statement is PART:
+            size += sum(len(cell) for cell in row if isinstance(cell, bytes))
     return size
 
 
@@ -238,6 +241,13 @@ class Logs:
     async def handle(self, conversation: str, id: str) -> Json:
         wanted = (handles.c.conversation == conversation) & (handles.c.id == id)
         return await self.database.scalar(select(handles.c.value).where(wanted))
+
+    async def file(self, conversation: str, key: str, copy: Copy, part: int | None = None) -> bytes:
+        return await read_parts(self.database, conversation, key, copy, part)
+
+    async def delete_file(self, header: Header, key: str, values: Sequence[str]) -> None:
+        size = await self.database.transact(lambda connection: delete_file(connection, header.id, key, values))
+        self.quota.add(header.user, -size)
 
     async def has_ended(self, call: str) -> bool:
         return await self.database.scalar(select(audit.c.call).where(audit.c.call == call)) is not None

@@ -81,14 +81,26 @@ class Admission(Observer):
         self._logs.quota.check(person.user)
         self._spend(self._conversation_rates(person))
 
-    def message(self, person: Person, conversation: Conversation, text: str = "") -> None:
+    def message(self, person: Person, conversation: Conversation, text: str = "", files: int = 0) -> None:
         """Admit a message or a retry, either of which the bot will answer."""
         if len(text) > self._limits.message_chars:
             raise TooLarge(phrase("limit.message_length", most=self._limits.message_chars, length=len(text)))
+        self.check_file_count(files)
         self._check_open_runs(conversation)
         self._check_room(conversation.header.user, size := size_of(text))
         self._spend(self._message_rates(person, conversation.header.bot))
         self._take_room(conversation, size)
+
+    def check_file_count(self, files: int) -> None:
+        if files > self._limits.attachments_per_message:
+            raise TooLarge(phrase("attachment.too_many", most=self._limits.attachments_per_message))
+
+    def upload(self, conversation: Conversation, name: str, size: int, part: int, left: int) -> None:
+        """Admit a part of a file of this size, if there is room for all that is `left`. It is stored, and not held."""
+        if size > self._limits.attachment_bytes:
+            raise TooLarge(phrase("attachment.too_large", name=name, mb=self._limits.attachment_bytes / MIB))
+        self._logs.quota.check(conversation.header.user, left)
+        self._logs.reserve(conversation.header, part)
 
     def run(self, conversation: Conversation, input: Json = None) -> None:
         """Admit a run in a conversation that exists, such as a tool that is run from `/`."""

@@ -52,7 +52,7 @@ def size(message: Message) -> int:
     if message["role"] == "tool":
         said = sum(size_of(result["text"]) + IMAGE_CHARS * len(result_images(result)) for result in message["results"])
     else:
-        said = size_of(message["text"]) + IMAGE_CHARS * len(message.get("images", ()))
+        said = size_of(message["text"]) + IMAGE_CHARS * len(message.get("attached_images", ()))
     return said + size_of(message.get("context", ""))
 
 

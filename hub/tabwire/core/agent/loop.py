@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from tabwire.core.admission.metering import Cost, Meter, estimated_tokens, request_bytes
-from tabwire.core.agent import citations
+from tabwire.core.agent import attachments, citations
 from tabwire.core.agent.batch import Batch
 from tabwire.core.agent.history import calls_in
 from tabwire.core.agent.offers import Offers, specs_for
@@ -329,6 +329,9 @@ class Loop:
         prefix = digest([dialogue.model.name, system, [bound.digest for bound in listed], history[0]])
         if erased := citations.count_forgotten(run.conversation):  # Erasing invalidates cached reasoning.
             prefix = digest([prefix, erased])
+        if attachments.any_attached(run.conversation):
+            history, unseen = await attachments.with_images(run, history, dialogue.model, self._dispatcher.workers)
+            prefix = digest([prefix, unseen]) if unseen else prefix
         tools = specs_for(dialogue.model, listed)
         return ModelRequest(system, history, tools, prefix, offers.unavailable, dialogue.output, dialogue.in_chat)
 
@@ -375,7 +378,11 @@ async def _charged(
     if reservation:
         reservation.settle(spent, conversation)
     if conversation.is_draft:
-        sent = {"system": request.system, "messages": request.messages, "tools": request.tools}
+        sent = {
+            "system": request.system,
+            "messages": attachments.without_images(request.messages),
+            "tools": request.tools,
+        }
         conversation.record(ModelRequested(run.id, model, sent, attempt.blocks, *spent))
 
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import cast
 
-from tabwire.core.agent import citations, history, updates
+from tabwire.core.agent import attachments, citations, history, updates
 from tabwire.core.agent.alternatives import answer_again
 from tabwire.core.agent.bots import Bots
 from tabwire.core.agent.loop import Dialogue, Loop, most_tools
@@ -211,6 +211,7 @@ class Turn(Dialogue):
         conversation, chosen, prompter = self._run.conversation, self.chosen, self._prompter
         occasion = prompter.occasion(conversation, self.bot, self._run.person, self.model)
         excerpts, problems = await self._retrieve(text)
+        text = attachments.shortened(conversation, text, self.model)
         if chosen.mode == "prompt":
             prompt = self._modes.prompt(conversation, chosen.prompt)
             injected = {
@@ -235,7 +236,8 @@ class Turn(Dialogue):
         message: UserMessage = {"role": "user", "text": text, **update, "context": "\n".join(filter(None, context))}
         if self.model.is_agent:
             message["id"] = self._run.id_at("message")
-        return message
+        files = self._run.input.get("attachments")
+        return attachments.with_attachments(conversation, message, files, self.model) if files else message
 
     async def _retrieve(self, text: str) -> tuple[str, list[str]]:
         """The excerpts for the model, and what could not be read."""

@@ -18,6 +18,8 @@ from tabwire.schema import Schema
 from tabwire.values import Json, JsonObject, checked, new_id
 
 _MOST_TRIES = 3
+_FILE_SECONDS = 60
+"""For a page that must first fetch the files in the arguments."""
 _LEFT_OUT = "(left out)"
 _MISSING = object()
 
@@ -69,9 +71,10 @@ class PageValues:
         frame = Prepare(call=call.id, ref=new_id(), app=app.ref.name, command=call.name, arguments=arguments)
         question = self._questions[frame.ref] = _Question(app.tab.id, asyncio.Event())
         unwatch, asked = self._presence.watch(question.tab, question.changed.set), None
+        has_to_fetch = app.commands[call.name].schema.takes_files if call.name in app.commands else False
         try:
             with suppress(TimeoutError):
-                async with asyncio.timeout(self._seconds):
+                async with asyncio.timeout(_FILE_SECONDS if has_to_fetch else self._seconds):
                     while question.answer is None:
                         now = self._presence.apps.get(app.ref.id)
                         if now and now.tab is not asked and call.name in now.commands:

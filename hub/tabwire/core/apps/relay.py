@@ -18,6 +18,7 @@ from tabwire.core.pairing.groups import Groups
 from tabwire.core.pairing.presence import Presence, tab_of
 from tabwire.core.pairing.tabs import App, Tab
 from tabwire.core.runs.run import Stopped
+from tabwire.core.tools.file_arguments import has_files
 from tabwire.core.tools.tool import Invocation, Outcome
 from tabwire.limits import Limits
 from tabwire.messages import phrase
@@ -103,13 +104,15 @@ class Relay:
         app = self._presence.apps.get(call.app.id)
         timeout = round(invocation.seconds * 1000)
         ahead = min(app.busy_ms if app else 0, self._longest_ms)
+        # A page fetches a call's files before it starts the handler.
+        reach = max(self._reach_ms, timeout) if call.handles and has_files(invocation.arguments) else self._reach_ms
         frame = Invoke(
             call=call.id,
             attempt=invocation.attempt,
             app=call.app.name,
             command=command,
             arguments=invocation.arguments,
-            expires=call.started_at + self._reach_ms + ahead,
+            expires=call.started_at + reach + ahead,
             timeout=timeout,
             seen=invocation.seen,
             read_only=call.read_only or None,

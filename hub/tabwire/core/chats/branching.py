@@ -61,7 +61,7 @@ class Branching:
             return None
         old = _message_of(conversation, request)
         text = request.text if isinstance(request, r.EditMessage) else old.text
-        if not text.strip():
+        if not text.strip() and not old.attachments:
             raise Invalid(phrase("chat.message_empty"))
         replaced = _to_hide(conversation, old.run)
         self._authority.require_chat(conversation, person)
@@ -82,7 +82,7 @@ class Branching:
         self._stop(conversation, replaced)
         if old is next(each for each in state.messages_on_branch() if each.role == "user"):
             conversation.header.title = None
-            give_title(conversation, text)
+            give_title(conversation, text, old.attachments)
         conversation.append(BranchChanged(hidden=replaced, versions=[*state.tree.versions(replaced[0]), run]))
         message = old.model_copy(update={"id": request.id, "run": run, "text": text})
         conversation.append(message, activity=True)

@@ -6,6 +6,7 @@ from tabwire.core.admission.admission import Admission
 from tabwire.core.agent.bots import Bots, retention_of
 from tabwire.core.agent.modes import Modes
 from tabwire.core.chats.decisions import Decisions
+from tabwire.core.conversations.attachments import attachments_named
 from tabwire.core.conversations.conversation import Conversation, gone
 from tabwire.core.conversations.tree import SUGGESTIONS
 from tabwire.core.definitions.bot import Bot
@@ -21,6 +22,7 @@ from tabwire.errors import Conflict, Invalid, TooLarge
 from tabwire.limits import MIB, Limits
 from tabwire.messages import phrase
 from tabwire.person import Person
+from tabwire.protocol.attachments import Attachment
 from tabwire.protocol.events import MessageAdded, VariablesSet
 from tabwire.protocol.options import Options
 from tabwire.protocol.requests import Opened
@@ -31,14 +33,17 @@ from tabwire.values import JsonObject, dumps, new_id
 _TITLE_CHARS = 80
 
 
-def _turn_input(text: str | None, options: Options | None) -> JsonObject:
+def _turn_input(text: str | None, options: Options | None, files: list[Attachment] | None) -> JsonObject:
     input: JsonObject = {} if text is None else {"text": text}
+    if files:
+        input["attachments"] = [file.id for file in files]
     return input | {"options": options.model_dump(exclude_none=True)} if options else input
 
 
-def give_title(conversation: Conversation, text: str) -> None:
+def give_title(conversation: Conversation, text: str, files: list[Attachment] | None = None) -> None:
     """A chat takes its title from the first thing that is asked in it."""
     if conversation.header.title is None and conversation.header.kind == "chat":
+        text = files[0].name if files and not text.strip() else text
         conversation.header.title = " ".join(text.replace("\0", " ").split())[:_TITLE_CHARS]
 
 
@@ -109,12 +114,19 @@ class Chats:
                 self._decisions.paired(conversation, app, chosen=False)
 
     async def say(
-        self, person: Person, conversation: Conversation, id: str, text: str, here: list[App], options: Options | None
+        self,
+        person: Person,
+        conversation: Conversation,
+        id: str,
+        text: str,
+        here: list[App],
+        options: Options | None,
+        attachments: Sequence[str] = (),
     ) -> str:
         """`send`, with options that the person has chosen."""
         if options and id not in conversation.state.messages:
             self._modes.admit(person, conversation, await self._bots.of(conversation), options)
-        return self.send(person, conversation, id, text, here, admitted=options)
+        return self.send(person, conversation, id, text, here, admitted=options, attachments=attachments)
 
     def send(
         self,
@@ -126,21 +138,24 @@ class Chats:
         *,
         queue: bool = False,
         admitted: Options | None = None,
+        attachments: Sequence[str] = (),
     ) -> str:
         """Add a message, and return the id of the run that answers it. With `queue`, it waits for the turn before."""
         run = f"turn:{id}"
         if known := conversation.state.messages.get(id):
             return known.run or run
-        if not text.strip():
+        files = attachments_named(conversation, attachments) if attachments else None
+        if not text.strip() and not files:
             raise Invalid(phrase("chat.message_empty"))
         self._authority.require_chat(conversation, person)
-        self._admission.message(person, conversation, text)
-        give_title(conversation, text)
+        self._admission.message(person, conversation, text, len(attachments))
+        give_title(conversation, text, files)
         runs = conversation.state.runs
         waiting = [call for call in conversation.state.waiting.values() if runs[call.run].stop_reason is None]
-        question = next((call for call in waiting if isinstance(call.interrupt, Question)), None)
+        # An answer is only words, so a message with files begins a turn, in which the model is shown them.
+        question = next((call for call in waiting if isinstance(call.interrupt, Question) and not files), None)
         run = question.run if question else run
-        message = MessageAdded(id=id, role="user", text=text, run=run, options=admitted)
+        message = MessageAdded(id=id, role="user", text=text, run=run, options=admitted, attachments=files)
         conversation.append(message, activity=True)
         if question:
             self._decisions.answer(conversation, question, text)
@@ -158,7 +173,7 @@ class Chats:
         for run in [run.id for run in conversation.state.runs.values() if run.program == SUGGESTIONS]:
             self._engine.stop(conversation, run, phrase("call.run_ended"))
         self.adopt(person, conversation, here, take_over=True)
-        input = _turn_input(message.text, message.options)
+        input = _turn_input(message.text, message.options, message.attachments)
         self._engine.start(conversation, f"turn:{message.id}", "turn", input, person, exclusive=True)
 
     def stop(self, conversation: Conversation) -> None:
@@ -177,7 +192,7 @@ class Chats:
         self._admission.message(person, conversation)
         asked = next((m for m in reversed(list(state.messages_on_branch())) if m.role == "user"), None)
         heard = asked is None or asked.run in state.said or last.run in state.said
-        input = _turn_input(None if heard else asked.text, asked.options) if asked else {}
+        input = _turn_input(None if heard else asked.text, asked.options, asked.attachments) if asked else {}
         self._engine.start(conversation, f"turn:{new_id()}", "turn", input, person, exclusive=True)
 
     def pair(self, person: Person, conversation: Conversation, app_id: str) -> None:

@@ -16,6 +16,7 @@ from tabwire.core.conversations.write_buffer import PendingCommit, WriteBuffer
 from tabwire.errors import NotFound
 from tabwire.messages import phrase
 from tabwire.protocol.events import Event
+from tabwire.store.attachments import Copy
 from tabwire.store.logs import Commit, Header
 from tabwire.store.rows import Write
 from tabwire.store.variables import ReplacedValues
@@ -33,6 +34,8 @@ class Store(Protocol):
     def expires_at(self, header: Header) -> int: ...
 
     async def handle(self, conversation: str, id: str) -> Json: ...
+
+    async def file(self, conversation: str, key: str, copy: Copy) -> bytes: ...
 
 
 class Keeper(Protocol):

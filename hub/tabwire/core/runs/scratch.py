@@ -12,6 +12,7 @@ from tabwire.core.definitions.bot import Bot
 from tabwire.core.runs.run import Run
 from tabwire.person import Person
 from tabwire.protocol.events import Event
+from tabwire.store.attachments import Copy
 from tabwire.store.logs import HANDLE, Header
 from tabwire.store.rows import Write
 from tabwire.values import Json, new_id
@@ -40,6 +41,9 @@ class _Nowhere:
 
     async def handle(self, conversation: str, id: str) -> Json:
         return orjson.loads(self._handles.get(id, "null"))
+
+    async def file(self, conversation: str, key: str, copy: Copy) -> bytes:
+        return b""
 
     def must_resume(self, conversation: Conversation) -> bool:
         return False

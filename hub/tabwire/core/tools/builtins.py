@@ -1,9 +1,12 @@
 """The tools that the hub itself provides."""
 
+import asyncio
+
 from tabwire.core.conversations.calls import Interrupted
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.runs.run import Run
+from tabwire.core.tools.finding import find
 from tabwire.core.tools.tool import Bound, CallRequest, Invocation, Outcome, Target, Tool, Toolset
 from tabwire.core.tools.variables import Variables, check_type, redact
 from tabwire.errors import Invalid
@@ -45,11 +48,12 @@ SET_VARIABLE = _tool(
 READ_RESULT = _tool(
     "read_result",
     phrase("title.read_result"),
-    "Read a page of a large value of which you were given only a sample.",
+    "Read a page of a large value of which you were given only a sample, or find words in it.",
     {"handle": {"description": "The value's handle."}},
     {
         "offset": {"type": "integer", "minimum": 0, "description": "The first item, field or character to read."},
         "limit": {"type": "integer", "minimum": 1, "description": "How many at most."},
+        "find": {"type": "string", "minLength": 1, "description": "Give only the places that hold this exact text."},
     },
     reads=True,
 )
@@ -87,7 +91,12 @@ class Builtins(Toolset):
             raise Invalid(phrase("handle.malformed"))
         if isinstance(value, str):  # First, or pages of a few characters would spell out a hidden value.
             value = redact(value, self._variables.secrets(conversation, invocation.request.bot, invocation.run.person))
-        return Outcome("ok", self._page(value, int(arguments.get("offset", 0)), arguments.get("limit")))
+        offset, limit = int(arguments.get("offset", 0)), arguments.get("limit")
+        if words := arguments.get("find"):
+            # Hidden values go first here too, or whether a guess is found would give them away.
+            value = redact(value, self._variables.secrets(conversation, invocation.request.bot, invocation.run.person))
+            return Outcome("ok", await asyncio.to_thread(find, value, words, offset, limit, self._page_chars))
+        return Outcome("ok", self._page(value, offset, limit))
 
     def _set(self, invocation: Invocation, name: str, value: Json) -> Json:
         # A hidden variable is the host page's way to say something that the model cannot tamper with.

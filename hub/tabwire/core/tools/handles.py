@@ -2,12 +2,14 @@
 
 import hashlib
 import re
+import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.facts import Fact
+from tabwire.core.tools.file_arguments import is_file
 from tabwire.errors import Invalid, TooLarge
 from tabwire.limits import MIB
 from tabwire.messages import phrase
@@ -25,6 +27,8 @@ _STORED = Fact[bool]("stored", transient=True)
 """By handle, so that a value which comes again is neither written nor counted again."""
 _HASH_KEY = Fact[str]("handles")
 """Secret, so that nobody can work out two values with one handle, and have a card show the one and run the other."""
+_FILE_NAMES = Fact[str]("handle_file")
+"""By handle: the name of the attached file that its value is from."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,8 +48,7 @@ def abridge(conversation: Conversation, value: Json, chars: int, *, admitted: bo
     text = dumps(value)
     if len(text) <= chars:
         return Abridged(value)
-    _HASH_KEY.set(conversation, key := _HASH_KEY.get(conversation) or new_id())
-    handle = "handle:" + hashlib.blake2b(text.encode(), key=key.encode(), digest_size=6).hexdigest()
+    handle = "handle:" + hashlib.blake2b(text.encode(), key=_hash_key(conversation), digest_size=6).hexdigest()
     if not _STORED.get(conversation, handle):
         if not admitted:
             conversation.logs.reserve(conversation.header, len(text))
@@ -55,6 +58,20 @@ def abridge(conversation: Conversation, value: Json, chars: int, *, admitted: bo
         conversation.attach((HANDLE_USED, (conversation.id, handle, "null", conversation.buffer.next_seq)))
     parts = {handle + pointer: describe(part) for pointer, part in islice(_long_lists(value, "", 3), 10)}
     return Abridged(sample(value, chars // 4), handle, {handle: describe(value)} | parts)
+
+
+def store_from_file(conversation: Conversation, name: str, json: str) -> str:
+    """A handle that no other value shares, so it can be deleted with its file. A card names the file beside it."""
+    _hash_key(conversation)  # By which `any_stored` knows.
+    handle = f"handle:{secrets.token_hex(6)}"
+    _FILE_NAMES.set(conversation, name, handle)
+    conversation.attach((HANDLE, (conversation.id, handle, json, conversation.buffer.next_seq)))
+    return handle
+
+
+def _hash_key(conversation: Conversation) -> bytes:
+    _HASH_KEY.set(conversation, key := _HASH_KEY.get(conversation) or new_id())
+    return key.encode()
 
 
 def any_stored(conversation: Conversation) -> bool:
@@ -147,7 +164,15 @@ async def resolve(conversation: Conversation, value: Json) -> tuple[Json, dict[s
             sizes[reference] = len(dumps(found[reference]))
         if (total := total + sizes[reference]) > _MOST_RESOLVED:
             raise TooLarge(phrase("handle.too_large", mib=_MOST_RESOLVED // MIB))
-    return _replace(value, found), {reference: describe(part) for reference, part in found.items()}
+    return _replace(value, found), {
+        reference: _summary(conversation, reference, part) for reference, part in found.items()
+    }
+
+
+def _summary(conversation: Conversation, reference: str, value: Json) -> str:
+    if (name := _FILE_NAMES.get(conversation, reference.partition("/")[0])) is None:
+        return describe(value)
+    return name if is_file(value) else phrase("text.labelled", label=name, text=describe(value))
 
 
 def _references(value: Json) -> Iterator[str]:

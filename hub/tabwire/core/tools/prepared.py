@@ -10,6 +10,7 @@ from tabwire.core.conversations.state import StateRead
 from tabwire.core.pairing.tabs import App
 from tabwire.core.runs.run import Run
 from tabwire.core.tools import handles
+from tabwire.core.tools.file_arguments import check_files, has_files
 from tabwire.core.tools.permission import Permission
 from tabwire.core.tools.repeats import is_repeat
 from tabwire.core.tools.tool import Bound, CallRequest, Tool, Toolset
@@ -94,6 +95,8 @@ class Preparer:
         claimant = run.person if still_valid and state.card is None else person
         hide_claims(conversation, overrides, claimant)
         arguments = toolset.with_defaults(target, merge(resolved, overrides, variables, claimant))
+        if (app and tool.schema.takes_files) or (described and has_files(arguments)):
+            check_files(tool.schema, arguments, in_page=app is not None)
         own = None
         may_ask = state.card or permission.may_ask(tool, app) or is_repeat(conversation, call, tool)
         if may_ask and not (app and permission.withholds(tool, app, call, arguments, given)):
@@ -115,7 +118,7 @@ class Preparer:
         try:
             arguments = merge(given, overrides, {}, person) if overrides else given
             text = orjson.dumps(arguments)
-            if len(text) > self._shown_chars or b"handle:" in text:
+            if len(text) > self._shown_chars or b"handle:" in text or tool.schema.takes_files:
                 return None
             if self._workers.inline(person, partial(tool.schema.quick_problem, arguments)):
                 return None

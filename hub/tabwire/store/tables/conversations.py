@@ -1,6 +1,6 @@
 """Conversations and the rows that expire with them, and the audit and usage rows that outlive them."""
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, Index, Integer, Table, Text, false
+from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, Index, Integer, LargeBinary, Table, Text, false
 
 from tabwire.store.tables import metadata, partial_index
 
@@ -50,6 +50,17 @@ handles = Table(
     Column("id", Text, primary_key=True),
     Column("value", JSON, nullable=False),
     Column("seq", Integer, nullable=False, server_default="0"),  # The last commit that used it, in a caller's log.
+)
+
+# The bytes of attached files. What is known about each file is in its conversation's log.
+attachment_parts = Table(
+    "attachment_parts",
+    metadata,
+    expires_with_conversation(primary_key=True),
+    Column("file", Text, primary_key=True),
+    Column("copy", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
 )
 
 # One row for each direct call that has not expired.

@@ -12,6 +12,7 @@ from tabwire.injection import Services
 from tabwire.messages import phrase
 from tabwire.transport.http.routes import (
     activity,
+    attachments,
     branches,
     conversations,
     definitions,
@@ -72,6 +73,7 @@ def create_api(services: Services, kinds: Kinds, feature_routers: Iterable[APIRo
 
     for router in (
         activity.router,
+        attachments.router,
         conversations.router,
         branches.router,
         definitions.create_router(kinds),

@@ -10,6 +10,7 @@ from tabwire.core.callers.direct_calls import DirectCalls
 from tabwire.core.callers.tickets import Candidates, DirectCall, FindApps, Listener
 from tabwire.core.callers.undo import ReceiptUndo
 from tabwire.core.chats.allowed_tools import AllowedTools
+from tabwire.core.chats.attachments import Attachments
 from tabwire.core.chats.branching import Branching
 from tabwire.core.chats.chat_calls import ChatCalls
 from tabwire.core.chats.chats import Chats
@@ -39,6 +40,7 @@ class Requests:
         self,
         chats: Chats,
         branching: Branching,
+        attachments: Attachments,
         calls: ChatCalls,
         direct: DirectCalls,
         decisions: Decisions,
@@ -58,6 +60,7 @@ class Requests:
     ) -> None:
         self._chats = chats
         self._branching = branching
+        self._attachments = attachments
         self._calls = calls
         self._direct = direct
         self._decisions = decisions
@@ -107,6 +110,10 @@ class Requests:
                 await self._allowed.withdraw(person, request.conversation, request.id)
             case r.ReadHandle():
                 return await self._decisions.read_handle(person, request.conversation, request.handle)
+            case r.ReadAttachment():
+                return await self._attachments.read_part(person, request)
+            case r.ReadFile():
+                return await self._attachments.read_argument(person, request)
             case r.Leave():
                 following.leave(request.conversation)
             case r.About():
@@ -148,7 +155,13 @@ class Requests:
         match request:
             case r.Send():
                 here = self._apps_here(tab, request.tab)
-                await self._chats.say(person, conversation, request.id, request.text, here, request.options)
+                await self._chats.say(
+                    person, conversation, request.id, request.text, here, request.options, request.attachments or ()
+                )
+            case r.Upload():
+                return await self._attachments.upload_part(person, conversation, request)
+            case r.RemoveAttachment():
+                await self._attachments.remove(conversation, request.id)
             case r.EditMessage() | r.Regenerate():
                 here = self._apps_here(tab, request.tab)
                 if question := await self._branching.replace(person, conversation, request, here):

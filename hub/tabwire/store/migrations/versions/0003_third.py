@@ -8,6 +8,7 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    _add_attachments()
     _add_feedback()
 
 
@@ -28,3 +29,14 @@ def _add_feedback() -> None:
         sa.Column("shared", sa.JSON()),
     )
     op.create_index("ratings_of_bot", "ratings", ["bot", "at"])
+
+
+def _add_attachments() -> None:
+    op.create_table(
+        "attachment_parts",
+        sa.Column("conversation", sa.Text, sa.ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("file", sa.Text, primary_key=True),
+        sa.Column("copy", sa.Text, primary_key=True),
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("data", sa.LargeBinary, nullable=False),
+    )

@@ -45,6 +45,7 @@ class NewMessage(BaseModel):
     text: str
     id: Id = Field(default_factory=new_id, description="A message with an id that has been seen is not added again.")
     options: Options | None = None
+    attachments: list[Id] = Field([], description="The ids of files that have been uploaded.")
 
 
 class Log(BaseModel):
@@ -122,7 +123,7 @@ async def send_message(
 ) -> Log:
     """Say something, and get the events since then. The turn is over when they hold its `run_ended`."""
     before = own.last_seq
-    run = await chats.say(person, own, message.id, checked(message.text), [], message.options)
+    run = await chats.say(person, own, message.id, checked(message.text), [], message.options, message.attachments)
     await own.stored()
     with suppress(TimeoutError):
         async with asyncio.timeout(wait):
