@@ -92,21 +92,21 @@ def test_a_refused_request_is_free_and_a_reply_that_broke_off_is_not(any_databas
     provider.script(Reply(status=500), Reply("Half of it", at="text", drop=True))
     assert chat.say()["status"] == "failed"
     assert charged(hub) == 0
-    assert chat.say("x" * 40_000)["status"] == "failed"
-    assert 10_000 < charged(hub) < 11_000
+    assert chat.say("x" * 20_000)["status"] == "failed"
+    assert 5_000 < charged(hub) < 6_000
 
 
 def test_a_provider_that_reports_no_usage_is_charged_an_estimate(start_hub, open_tab, provider):
     hub = start_hub("openai")
     provider.script(Reply("Done.", quirks=["no_usage"]))
-    open_tab(hub).chat().say("x" * 40_000)
-    assert 10_000 < charged(hub) < 11_000
+    open_tab(hub).chat().say("x" * 20_000)
+    assert 5_000 < charged(hub) < 6_000
 
 
 def test_a_request_that_a_crash_cut_off_stays_charged(spawn_hub, open_tab, provider):
     hub = spawn_hub("serve", "--allow-origin", SITE, env={"TABWIRE_VISITORS__TOKENS_PER_DAY": "5000"})
     chat, reply = open_tab(hub, origin=SITE).chat(), held_reply(provider)
-    chat.send("x" * 40_000)
+    chat.send("x" * 20_000)
     eventually(reply.reached.is_set)
     hub.restart()
     chat.page.reconnect()

@@ -36,6 +36,10 @@ def request_bytes(request: ModelRequest) -> int:
     """The size of all that the model reads, tool definitions included. An image counts as text of the same cost."""
     results = (result for message in request.messages if message["role"] == "tool" for result in message["results"])
     images = sum(IMAGE_CHARS - len(result["image"]["data"]) for result in results if "image" in result)
+    attached = (
+        image for message in request.messages if message["role"] == "user" for image in message.get("images", ())
+    )
+    images += sum(IMAGE_CHARS - len(image["data"]) for image in attached)
     return len(orjson.dumps([request.system, request.messages, request.tools, request.output])) + images
 
 
