@@ -62,6 +62,13 @@ class Told(TypedDict):
     """A fingerprint of each thing that it gives, or None for one that has gone."""
 
 
+class Attached(TypedDict):
+    text: str
+    """What the files of a message hold, or samples of that."""
+    images: list[str]
+    """The ids of those that are images."""
+
+
 class UserMessage(TypedDict):
     role: Literal["user", "system"]
     """`system` is a note in the middle of the conversation, such as that a turn was undone."""
@@ -70,8 +77,8 @@ class UserMessage(TypedDict):
     """The date, app state and memories. It goes before the text."""
     told: NotRequired[Told]
     images: NotRequired[list[ImagePart]]
-    attached_images: NotRequired[list[str]]
-    """In a stored message, the ids of attached images. The agent replaces them with `images` for each request."""
+    attached: NotRequired[Attached]
+    """Only in a stored message. For each request, the agent moves it into `text` and `images`."""
     id: NotRequired[str]
     """For an outside agent, which tells messages apart by their ids."""
 

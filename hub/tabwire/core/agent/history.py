@@ -52,7 +52,9 @@ def size(message: Message) -> int:
     if message["role"] == "tool":
         said = sum(size_of(result["text"]) + IMAGE_CHARS * len(result_images(result)) for result in message["results"])
     else:
-        said = size_of(message["text"]) + IMAGE_CHARS * len(message.get("attached_images", ()))
+        said = size_of(message["text"])
+        if attached := message.get("attached"):
+            said += size_of(attached["text"]) + IMAGE_CHARS * len(attached["images"])
     return said + size_of(message.get("context", ""))
 
 

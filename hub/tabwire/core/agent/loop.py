@@ -330,7 +330,7 @@ class Loop:
         if erased := citations.count_forgotten(run.conversation):  # Erasing invalidates cached reasoning.
             prefix = digest([prefix, erased])
         if attachments.any_attached(run.conversation):
-            history, unseen = await attachments.with_images(run, history, dialogue.model, self._dispatcher.workers)
+            history, unseen = await attachments.for_request(run, history, dialogue.model, self._dispatcher.workers)
             prefix = digest([prefix, unseen]) if unseen else prefix
         tools = specs_for(dialogue.model, listed)
         return ModelRequest(system, history, tools, prefix, offers.unavailable, dialogue.output, dialogue.in_chat)
@@ -380,7 +380,7 @@ async def _charged(
     if conversation.is_draft:
         sent = {
             "system": request.system,
-            "messages": attachments.without_images(request.messages),
+            "messages": attachments.for_log(request.messages),
             "tools": request.tools,
         }
         conversation.record(ModelRequested(run.id, model, sent, attempt.blocks, *spent))
