@@ -14,12 +14,13 @@ from pydantic_core import CoreSchema
 
 @dataclass(frozen=True)
 class RefersTo:
-    """Marks a field that names a definition of this kind, so that renaming the definition updates the field.
+    """Marks a field that holds a name, or a list of names, so that it is part of the graph of references.
 
-    The kind "tool" stands for a reference of the form `<kind>:<name>`.
+    `kind` is a kind of definition, or "secret", "role", "origin", "tool" (a tool's ref) or "model" (a model's name).
     """
 
     kind: str
+    draft_will_do: bool = False
 
 
 class Documented(BaseModel):

@@ -5,8 +5,8 @@ import logging
 import pytest
 
 from tabwire.app.features import FEATURES, kinds_of
+from tabwire.core.definitions.base import body_of
 from tabwire.core.definitions.files import read_definitions
-from tabwire.core.definitions.library import body_of
 from tests.hubs import KINDS
 from tests.manual import ROOT
 from tests.pages import command

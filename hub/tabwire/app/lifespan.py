@@ -98,7 +98,9 @@ async def started(
         if files:
             from tabwire.core.definitions.transfer import import_paths
 
-            await import_paths(library, files, "File")
+            for imported in await import_paths(library, files, "File"):
+                for lack in (each for each in imported.lacks if each.breaks):
+                    logger.warning("%s: %s", lack.where, lack.message)
         (settings.data / _ADDRESS_FILE).write_text(instance.url)
         sockets, node = services.get(Sockets), services.get(Node) if settings.redis_url else None
         sweep_seconds = min(limits.sweep_seconds, max(milliseconds(settings.retention) / 4000, 0.25))

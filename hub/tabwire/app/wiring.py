@@ -3,6 +3,7 @@
 import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 from tabwire.app.features import FEATURES, kinds_of
 from tabwire.app.settings import Settings
@@ -12,7 +13,7 @@ from tabwire.core.admission.budgets import Budgets
 from tabwire.core.agent.bots import Bots
 from tabwire.core.agent.history import retold
 from tabwire.core.agent.loop import Loop
-from tabwire.core.agent.modes import Modes, mode_faults
+from tabwire.core.agent.modes import Modes, mode_faults, prompt_faults
 from tabwire.core.agent.offers import Offering
 from tabwire.core.agent.outside.interrupts import AgentInterrupts
 from tabwire.core.agent.outside.thread import SharedState
@@ -35,6 +36,7 @@ from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.origins import Origins
 from tabwire.core.auth.sign_in import Authenticate, SignIn
 from tabwire.core.authoring.bots import BindableTools, bot_faults
+from tabwire.core.authoring.inventory import HubInventory
 from tabwire.core.authoring.providers import Providers
 from tabwire.core.callers.bursts import BURST, Bursts
 from tabwire.core.callers.direct_calls import DirectCalls
@@ -152,11 +154,22 @@ async def _build_core(
     stack.push_async_callback(workers.close)
     http = Http()
     stack.push_async_callback(http.aclose)
-    library = Library(database, clock, kinds_of(features), parts.definition_checks, parts.data_keepers)
     key = settings.secret_key.get_secret_value() if settings.secret_key else settings.data / "secret.key"
     secrets = Secrets(database, key, clock)
     models = Models(settings.model, settings.data, os.environ)
     stack.push_async_callback(models.close)
+    sign_in = SignIn(settings.jwt, authenticate, http, clock) if settings.jwt or authenticate else None
+    origins = Origins(
+        database,
+        [*settings.allow_origin, *settings.allow_visitors],
+        settings.public_url,
+        local=settings.public_url is None and sign_in is None,
+        mounted=mounted,
+        anonymous=settings.allow_visitors if sign_in else None,
+    )
+    toolsets = Toolsets(parts.toolsets)
+    inventory = HubInventory(secrets, models, origins, toolsets)
+    library = Library(database, clock, kinds_of(features), parts.definition_checks, inventory, parts.data_keepers)
     stored = Quota("conversations", "stored_bytes", limits.stored_bytes, limits.visitors_stored_bytes)
     bus = leases = None
     if serving and settings.redis_url:
@@ -167,7 +180,7 @@ async def _build_core(
     services.add(ActivityRetention(database, settings.activity_retention, clock, parts.before_audit_purge))
 
     # Conversations, and how much each person may use.
-    presence, engine, toolsets = Presence(), Engine(parts.programs), Toolsets(parts.toolsets)
+    presence, engine = Presence(), Engine(parts.programs)
     conversations = Conversations(logs, engine, clock, parts.observers)
     inbox = Inbox(presence, clock)
     budgets = Budgets(database, settings.visitors, settings.users, clock, node, clustered=bool(settings.redis_url))
@@ -177,7 +190,6 @@ async def _build_core(
     # The gate, and the tools behind it.
     groups = Groups(presence, limits)
     variables = Variables(groups)
-    sign_in = SignIn(settings.jwt, authenticate, http, clock) if settings.jwt or authenticate else None
     credentials = Credentials(database, clock, sign_in)
     contexts = TurnContexts(parts.turn_contexts)
     authority = Authority(library, credentials, variables, Provenance(OUTSIDE_TEXT, retold), contexts.has_memory)
@@ -206,14 +218,6 @@ async def _build_core(
     services.add(offering, prompter, bots, modes, loop, agent)
 
     # What pages, programs and authors ask of the hub.
-    origins = Origins(
-        database,
-        [*settings.allow_origin, *settings.allow_visitors],
-        settings.public_url,
-        local=settings.public_url is None and sign_in is None,
-        mounted=mounted,
-        anonymous=settings.allow_visitors if sign_in else None,
-    )
     links = Links(database, presence, credentials, admission, node, bus.reachable if bus else set)
     apps = Apps(presence, catalog, workers, admission, clock, limits)
     views = Views(presence, bots, groups, variables, clock)
@@ -270,7 +274,7 @@ async def _build_core(
                 BURST: bursts.program,
             },
             jobs=[Job(_PROVIDERS_RELOAD_SECONDS, providers.load)] if settings.redis_url else [],
-            definition_checks=[lambda definition, _: bot_faults(models, definition), mode_faults],
+            definition_checks=[partial(bot_faults, inventory), mode_faults, prompt_faults],
             observers=[sharing, previews, inbox, admission, direct, Receipts(presence, clock), caller_logs],
         )
     )

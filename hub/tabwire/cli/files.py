@@ -47,5 +47,7 @@ def import_files(paths: tuple[Path, ...], dry_run: bool, confirm: bool, data: Pa
         click.echo(f"{each.change:9}  {each.kind} {each.name}{notes}")
         for effect in each.effects:
             click.echo(f"{'':11}{effect.message}")
+        for lack in each.lacks:
+            click.echo(f"{'Broken' if lack.breaks else 'Note'}: {lack.where}: {lack.message}", err=True)
     if dry_run:
         click.echo("This was a dry run: nothing was stored.")

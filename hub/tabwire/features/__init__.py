@@ -13,7 +13,7 @@ from tabwire.core.chats.activity_retention import BeforeAuditPurge
 from tabwire.core.chats.restoring import RestoreHook
 from tabwire.core.definitions.base import Definition
 from tabwire.core.definitions.effects import DataKeeper
-from tabwire.core.definitions.library import DefinitionCheck
+from tabwire.core.definitions.graph import DefinitionCheck
 from tabwire.core.runs.conversations import Observer
 from tabwire.core.runs.engine import Program
 from tabwire.core.tools.hooks import CallHook, PersonalTools

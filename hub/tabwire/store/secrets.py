@@ -26,10 +26,13 @@ class Secrets:
         self._database = database
         self._key = key
         self._clock = clock
+        self.known: set[str] = set()
+        """The names, as this node last saw them."""
 
     async def names(self) -> dict[str, int]:
         """Each secret's name, and when it was set."""
         rows = await self._database.rows(select(secrets.c.name, secrets.c.updated_at).order_by(secrets.c.name))
+        self.known = {row["name"] for row in rows}
         return {row["name"]: row["updated_at"] for row in rows}
 
     async def get(self, name: str) -> str:
@@ -45,9 +48,11 @@ class Secrets:
 
     async def set(self, name: str, value: str) -> None:
         await self._database.insert([(_SET, (name, self._cipher.encrypt(value.encode()).decode(), self._clock()))])
+        self.known.add(name)
 
     async def delete(self, name: str) -> None:
         await self._database.execute(delete(secrets).where(secrets.c.name == name))
+        self.known.discard(name)
 
     @cached_property
     def _cipher(self) -> "Fernet":

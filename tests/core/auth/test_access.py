@@ -96,6 +96,7 @@ REST = [
         "GET /definitions/{kind=bot}/{name=shop}/compare",
         "GET /definitions/{kind=bot}/{name=shop}/effects",
         "GET /references/{kind=function}/{name=public}",
+        "GET /uses/{kind=secret}",
         "GET /export",
         "GET /bots/{bot=shop}/memory",
         "GET /bots/{bot=shop}/memory/{collection=0}/sources",
@@ -136,6 +137,9 @@ REST = [
         ("PUT /definitions/{kind=bot}/{name}", UNFIT),
         ("POST /definitions/{kind=bot}/{name}/copy", UNFIT),
         ("POST /definitions/{kind=bot}/{name}/rename", UNFIT),
+        ("POST /definitions/{kind=bot}/{name}/rename-part", UNFIT),
+        ("POST /definitions/{kind=bot}/{name}/discard", UNFIT),
+        ("POST /roles/rename", UNFIT),
         ("PUT /definitions/{kind=bot}/{name}/yaml", UNFIT),
         ("POST /definitions/{kind=bot}/{name}/publish", UNFIT),
         ("POST /definitions/{kind=bot}/{name}/rollback", UNFIT),
@@ -162,7 +166,7 @@ REST = [
     *rows(ADMIN, 404, "DELETE /tokens/{id}", "DELETE /extension/enrolments/{id}", "DELETE /providers/{name}"),
     *rows(ADMIN, 204, "DELETE /secrets/{name}", "DELETE /origins?origin=https://nothing.example"),
     *rows(ADMIN, 422, ("POST /models/test", UNFIT), ("PUT /providers/{name}", UNFIT), ("PUT /secrets/{name}", UNFIT)),
-    *rows(ADMIN, 422, ("POST /origins", UNFIT)),
+    *rows(ADMIN, 422, ("POST /origins", UNFIT), ("POST /secrets/{name}/rename", UNFIT)),
     # What these give acts for the owner, and so reaches every tenant.
     *rows(ADMIN & IN_NO_TENANT, 201, ("POST /tokens", {"name": "A", "scopes": ["admin"]}), "POST /extension/codes"),
 ]

@@ -68,6 +68,10 @@ def test_a_rename_that_cannot_be_whole_changes_nothing(hub):
     assert rename(hub, "chain/inner", "outer").status_code == 409
     assert rename(hub, "chain/inner", "core", revision=9).status_code == 409
     assert "Make a copy" in rename(hub, "bot/guide", "other").json()["message"]
-    hub.api.delete("/definitions/action/restock")
-    assert 'Fix and publish the function "f" first' in rename(hub, "chain/outer", "shell").json()["message"]
     assert [each["draft"]["name"] for each in read(hub, "chain")] == ["inner", "outer"]
+
+
+def test_a_definition_that_has_broken_still_follows(hub):
+    hub.api.delete("/definitions/action/restock")
+    assert rename(hub, "chain/outer", "shell").is_success
+    assert [fault["path"][-1] for fault in read(hub, "function/f")["broken"]] == ["action"]

@@ -106,7 +106,7 @@ def test_a_fault_between_definitions_has_its_line_and_stores_nothing(hub):
     def check(definition, lookup):
         return [] if lookup("bot", definition.title or definition.name) else [Fault(path=["title"], message="Absent.")]
 
-    hub.inner.library._checks.append(check)
+    hub.inner.parts.definition_checks.append(check)
     files = {"a.yaml": b"name: a\ntitle: b\n", "c.yaml": b"name: c\n"}
     assert upload(hub, files).json()["message"] == "a.yaml, line 2: title: Absent."
     assert hub.inner.library.entries() == []

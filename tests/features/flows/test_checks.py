@@ -24,7 +24,7 @@ FAULTS = [
     (execute("e", "objects:order/query"), "blocks.0.tool", "no published object type"),
     (
         {"block": "llm", "name": "m", "prompt": "Go", "tools": [{"tool": "function:g"}]},
-        "blocks.0.tools.0",
+        "blocks.0.tools.0.tool",
         "no published",
     ),
     (conditional({"result": "text"}, {"result": 1}), "blocks.0.otherwise", "same type"),

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from tabwire.core.definitions.base import body_of
 from tabwire.core.definitions.files import read_definitions
-from tabwire.core.definitions.library import body_of
 from tests.hubs import KINDS
 
 _FOLDER = Path(__file__).parents[3] / "demo-apps" / "bots"

@@ -1,15 +1,20 @@
 """Finding the bot that a person asks for, and the one that a conversation is with."""
 
+import logging
+
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.definitions.bot import BUILT_IN, Bot
 from tabwire.core.definitions.durations import milliseconds
 from tabwire.core.definitions.library import Library
 from tabwire.core.tools.authority import Authority
-from tabwire.errors import Forbidden
+from tabwire.errors import Forbidden, Invalid, ModelError
 from tabwire.messages import phrase
+from tabwire.models.interface import Model
 from tabwire.models.registry import Models
 from tabwire.person import Person
 from tabwire.protocol.shapes import BotInfo, ModelInfo
+
+logger = logging.getLogger(__name__)
 
 
 class Bots:
@@ -47,8 +52,16 @@ class Bots:
         pinned = await self._library.at(Bot, header.bot, header.version)
         return pinned.guarded_as_in(live) if live else pinned
 
+    def model_of(self, bot: Bot) -> Model:
+        """Why a bot has lost its model is for its authors, whom the Studio tells, and not for whoever talks to it."""
+        try:
+            return self._models.get(bot.model)
+        except Invalid as error:
+            logger.warning('The bot "%s" has no model: %s', bot.name, error)
+            raise ModelError(phrase("bot.unavailable")) from None
+
     def info(self, bot: Bot) -> BotInfo:
-        model = self._models.get(bot.model)
+        model = self.model_of(bot)
         return BotInfo(
             name=bot.name,
             title=bot.title or bot.name,

@@ -5,11 +5,12 @@ from dataclasses import asdict
 from typing import get_args
 
 from tabwire.core.conversations.conversation import Conversation
-from tabwire.core.definitions.base import Definition, Fault, Lookup
+from tabwire.core.definitions.base import Advice, Definition, Fault, Lookup, Tolerated
 from tabwire.core.definitions.bot import Bot
+from tabwire.core.definitions.graph import hint
 from tabwire.core.definitions.library import Library
 from tabwire.core.definitions.options import Chosen
-from tabwire.core.definitions.prompt import Prompt
+from tabwire.core.definitions.prompt import INJECTED, Prompt
 from tabwire.errors import Forbidden, Invalid
 from tabwire.messages import phrase
 from tabwire.person import Person
@@ -21,15 +22,6 @@ INSTRUCT = (
     "The message is an instruction: one task. Carry it out now, with your tools where they help, and then report the "
     "result in a sentence or two. Do not chat, and ask only for what the task cannot be done without."
 )
-INJECTED = {
-    "user_input": "What the person typed. In a template that does not use it, it goes at the end.",
-    "memories": "The numbered excerpts from memory and the web. In a template that does not use it, they go before.",
-    "date": "The day and time, in the person's time zone.",
-    "bot": "The bot's title.",
-    "tools": "The names of the tools that the bot may call, as a list.",
-    "variables": "The conversation's variables, without the hidden ones: variables.region.",
-}
-"""What a template can use besides its own inputs."""
 
 
 def uses(prompt: Prompt, variable: str) -> bool:
@@ -48,15 +40,34 @@ def fill(prompt: Prompt, given: Mapping[str, str], injected: JsonObject) -> str:
     return text if uses(prompt, "user_input") else f"{text}\n\n{injected['user_input']}".strip()
 
 
+def prompt_faults(prompt: Definition, lookup: Lookup) -> Iterator[Fault]:
+    if not isinstance(prompt, Prompt):
+        return
+    try:
+        variables_in(prompt.template)
+    except Invalid as error:
+        yield Tolerated(path=["template"], message=str(error))
+    for name in prompt.unknown_names():
+        message = f'There is no input "{name}", so only a chain that has a step or an input of that name can use this.'
+        yield Advice(path=["template"], message=f"{message} {hint(name, [*prompt.names_of('input'), *INJECTED])}")
+
+
+def _prompts_of(bot: Bot, lookup: Lookup) -> Iterator[tuple[list[str | int], Prompt]]:
+    for field, names in ((("options", "prompt"), [bot.options.prompt]), (("allow", "prompts"), bot.allow.prompts)):
+        found = (lookup("prompt", name) for name in names if name)
+        yield from (([*field], each) for each in found if isinstance(each, Prompt))
+
+
 def mode_faults(bot: Definition, lookup: Lookup) -> Iterator[Fault]:
     if not isinstance(bot, Bot):
         return
     if bot.options.mode == "prompt" and not bot.options.prompt:
         yield Fault(path=["options", "prompt"], message="Prompt mode needs a prompt.")
-    for path, names in ((["options", "prompt"], [bot.options.prompt]), (["allow", "prompts"], bot.allow.prompts)):
-        for name in filter(None, names):
-            if lookup("prompt", name) is None:
-                yield Fault(path=list(path), message=f'The prompt "{name}" has not been published.')
+    for path, prompt in _prompts_of(bot, lookup):
+        for name in prompt.unknown_names():
+            yield Tolerated(
+                path=path, message=f'The prompt "{prompt.name}" uses "{name}", which is none of its inputs.'
+            )
     if bot.allow.prompts and bot.options.mode != "prompt" and "mode" not in bot.allow.options:
         yield Fault(path=["allow", "prompts"], message="Nobody could choose these. Allow a change of mode too.")
     search = bot.web_search

@@ -65,7 +65,7 @@ class Agent:
     async def program(self, run: Run) -> str:
         """The input's `text` is what the person said. Without one, the turn goes on from where the last one failed."""
         bot = await self._bots.of(run.conversation)
-        turn = self.new_turn(run, bot, self._models.get(bot.model))
+        turn = self.new_turn(run, bot, self._bots.model_of(bot))
         await turn.begin()
         answer = await self._loop.converse(run, turn)
         if answer and turn.chosen.shots > 1 and not turn.model.is_agent:
@@ -81,7 +81,7 @@ class Agent:
     async def warm(self, conversation: Conversation, person: Person) -> None:
         """Let a slow model read the prompt while the person is still typing."""
         bot = await self._bots.of(conversation)
-        model = self._models.get(bot.model)
+        model = self._bots.model_of(bot)
         offers = await self._offering.for_model(conversation, bot, person)
         if len(offers.tools) > most_tools(bot, model):
             self._retrieval.prepare(bot, offers)

@@ -124,6 +124,7 @@ def _asleep(app: App) -> NotRun:
 
 class Commands(Toolset):
     kind = "command"
+    ref_form = "(?P<command>.+/.+)"
     recovers = True
     needs_browser = True
 
@@ -133,6 +134,9 @@ class Commands(Toolset):
         self._catalog = catalog
         self._relay = relay
         self._limits = limits
+
+    def has(self, name: str) -> bool:
+        return self._catalog.find(*split_ref(f"{self.kind}:{name}"), []) is not None
 
     async def tools(self, person: Person) -> list[Tool]:
         return list(filter(None, (declared_tool(seen.app, seen.declaration) for seen in self._catalog.all())))

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import delete, select
 
-from tabwire.core.definitions.origins import is_loopback, origin_of
+from tabwire.core.definitions.origins import ANY_PORT, is_loopback, origin_of
 from tabwire.errors import Conflict, Forbidden, Invalid
 from tabwire.messages import phrase
 from tabwire.person import PROGRAM
@@ -20,7 +20,7 @@ from tabwire.store.tables.access import origins
 ARRIVAL = "tabwire.arrival"
 """The key under which the guard stores the `Arrival` in an ASGI scope."""
 
-_ALLOW = Insert(origins, update=())
+_ALLOW = Insert(origins, update=("for_bots",))
 _WAITING_KEPT = 100
 
 
@@ -99,20 +99,28 @@ class Origins:
             self.turned_away.emit(origin)
         raise Forbidden(phrase("origin.not_allowed", origin=origin[:300]))
 
+    def allows(self, origin: str) -> bool:
+        """Whether its pages may connect. `origin` may stand for any port of this machine."""
+        known = origin == self._public or origin in self.configured or origin in self.stored
+        return known or origin.endswith(ANY_PORT) or (self.local and is_loopback(_hostname(origin)))
+
     def keep_waiting(self, origin: str) -> None:
         self.waiting[origin] = None
         if len(self.waiting) > _WAITING_KEPT:
             self.waiting.popitem(last=False)
 
-    async def allow(self, url: str) -> str:
+    async def allow(self, url: str, *, for_bots: bool = False) -> str:
         try:
             origin = origin_of(url)
         except ValueError as error:
             raise Invalid(phrase("origin.invalid", error=error)) from None
-        await self._database.insert([(_ALLOW, (origin,))])
+        await self._database.insert([(_ALLOW, (origin, for_bots))])
         self.stored.add(origin)
         self.waiting.pop(origin, None)
         return origin
+
+    async def allowed_for_bots(self) -> set[str]:
+        return {row["origin"] for row in await self._database.rows(select(origins).where(origins.c.for_bots))}
 
     async def withdraw(self, origin: str) -> None:
         if origin in self.configured:

@@ -1,32 +1,37 @@
-"""Authoring a bot: listing the tools that it can bind, reviewing its bindings, checking it, and publishing it."""
+"""Authoring a bot: listing the tools that it can bind, reviewing its bindings, and checking it."""
 
 import asyncio
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import orjson
 from pydantic import Field
 
 from tabwire.core.apps.catalog import Catalog
 from tabwire.core.apps.commands import declared_tool, origins_of, split_ref
-from tabwire.core.auth.origins import Origins
-from tabwire.core.definitions.base import Definition, Fault
+from tabwire.core.definitions.base import Advice, Definition, Fault, Lookup, Tolerated
 from tabwire.core.definitions.binding import Binding, Override
 from tabwire.core.definitions.bot import Bot
-from tabwire.core.definitions.effects import Confirmation
-from tabwire.core.definitions.library import Entry, Library
-from tabwire.core.definitions.origins import ANY_PORT
+from tabwire.core.definitions.graph import Inventory, hint
 from tabwire.core.pairing.groups import matches_app
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.tools.tool import Tool, Toolsets
+from tabwire.core.tools.variables import check_type
 from tabwire.documented import Documented
 from tabwire.errors import TabwireError
-from tabwire.models.registry import Models
 from tabwire.person import Person
 from tabwire.protocol.shapes import Declaration
 from tabwire.schema import Schema
 from tabwire.templates import variables_in
 from tabwire.values import JsonObject
+
+_VARIABLE_TYPES = {
+    "string": ("text", {"string"}),
+    "number": ("a number", {"number", "integer"}),
+    "boolean": ("true or false", {"boolean"}),
+    "objects": ("a list", {"array"}),
+}
+"""Each in words, and the JSON types of the parameters that it can fill."""
 
 
 class ToolInfo(Documented):
@@ -138,32 +143,7 @@ def _misfit(name: str, override: Override, schema: Schema) -> str | None:
     return None
 
 
-async def publish(
-    library: Library,
-    origins: Origins,
-    person: Person,
-    kind: str,
-    name: str,
-    revision: int,
-    confirm: Confirmation = False,
-) -> Entry:
-    """A site that a bot is newly published for must also be let into the hub, which takes an admin."""
-    before = library.entry(kind, name).published
-    entry = await library.publish(kind, name, revision, person.name, confirm)
-    if isinstance(entry.published, Bot):
-        earlier = before.usage.origins if isinstance(before, Bot) else []
-        any_port = (origin for origin in entry.published.usage.origins if origin.endswith(ANY_PORT))
-        for origin in set(entry.published.usage.origins).difference(
-            earlier, origins.configured, origins.stored, any_port
-        ):
-            if "admin" in person.scopes:
-                await origins.allow(origin)
-            else:
-                origins.waiting[origin] = None
-    return entry
-
-
-def bot_faults(models: Models, bot: Definition) -> Iterator[Fault]:
+def bot_faults(inventory: Inventory, bot: Definition, lookup: Lookup) -> Iterator[Fault]:
     """Overrides are checked against the snapshot, not the catalog: a page must not be able to stop a publication."""
     if not isinstance(bot, Bot):
         return
@@ -171,17 +151,40 @@ def bot_faults(models: Models, bot: Definition) -> Iterator[Fault]:
         variables_in(bot.instructions)
     except TabwireError as error:
         yield Fault(path=["instructions"], message=str(error))
-    try:
-        if bot.model:
-            models.get(bot.model)
-    except TabwireError as error:
-        yield Fault(path=["model"], message=str(error))
+    for at, variable in enumerate(bot.variables):
+        try:
+            check_type(variable, variable.default if variable.type in ("number", "boolean") else None)
+        except TabwireError as error:
+            yield Fault(path=["variables", at, "default"], message=str(error))
     for at, binding in enumerate(bot.bindings):
         yield from binding.rule_faults("bindings", at)
-        if (
-            binding.parameters
-            and binding.declared
-            and (tool := declared_tool(split_ref(binding.tool)[0], binding.declared))
-        ):
-            for name, reason in broken_overrides(binding, tool.schema).items():
-                yield Fault(path=["bindings", at, "parameters", name], message=reason)
+        if binding.parameters:
+            yield from _override_faults(inventory, bot, binding, ["bindings", at, "parameters"], lookup)
+
+
+def _override_faults(
+    inventory: Inventory, bot: Bot, binding: Binding, place: list[str | int], lookup: Lookup
+) -> Iterator[Fault]:
+    parameters: Mapping[str, JsonObject] | None = None
+    if binding.declared and (tool := declared_tool(split_ref(binding.tool)[0], binding.declared)):
+        parameters = tool.schema.parameters
+        for name, reason in broken_overrides(binding, tool.schema).items():
+            yield Fault(path=[*place, name], message=reason)
+    elif named := [each.target for each in inventory.tool_references(binding.tool, ())]:
+        source = lookup(named[-1].kind, named[-1].name)
+        parameters = source.parameters_of(named[-1].member) if source else None
+        for name in binding.parameters:
+            if parameters is not None and name not in parameters:
+                message = f'The tool has no parameter "{name}". {hint(name, list(parameters))}'
+                yield Tolerated(path=[*place, name], message=message)
+    variables = {variable.name: variable for variable in bot.variables}
+    for name, override in binding.parameters.items():
+        schema = (parameters or {}).get(name)
+        if override.variable and isinstance(schema, dict) and (wanted := schema.get("type")):
+            variable, wanted = variables[override.variable], wanted if isinstance(wanted, list) else [wanted]
+            words, fitting = _VARIABLE_TYPES[variable.type]
+            if fitting.isdisjoint(wanted):
+                message = f'"{variable.name}" holds {words}, and "{name}" is of the type {wanted[0]}.'
+                # An app's state is passed on as it is, so the value may fit all the same.
+                level = Advice if variable.app else Tolerated
+                yield level(path=[*place, name], message=f"{message} Change the variable's type.")

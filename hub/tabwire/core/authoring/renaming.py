@@ -1,38 +1,17 @@
-"""Renaming a definition, and every reference to it in the others."""
+"""Renaming a definition, one of its parts or a secret, and every reference to it."""
 
-from typing import TypeVar
-
-from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from tabwire.core.definitions.base import Definition
-from tabwire.core.definitions.library import Entry, Library, add_version
-from tabwire.documented import RefersTo
-from tabwire.errors import Conflict, Invalid
+from tabwire.core.definitions.base import Definition, body_of
+from tabwire.core.definitions.entry import Entry
+from tabwire.core.definitions.library import Library, add_version
+from tabwire.core.definitions.references import Target, rewrite
+from tabwire.errors import Conflict, Invalid, NotFound
 from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.store.database import Database
-
-T = TypeVar("T")
-
-
-def _rewritten(value: T, kind: str, old: str, new: str) -> T:
-    """Only fields that are marked `RefersTo` change, so text that merely looks like a reference is left alone."""
-    if isinstance(value, list):
-        return type(value)(_rewritten(each, kind, old, new) for each in value)
-    if not isinstance(value, BaseModel):
-        return value
-    fields = {name: _rewritten(each, kind, old, new) for name, each in value}
-    for name, field in type(value).model_fields.items():
-        for reference in field.metadata:
-            if isinstance(reference, RefersTo) and reference.kind in ("tool", kind):
-                prefix = f"{kind}:" if reference.kind == "tool" else ""
-                held, was, now = fields[name], prefix + old, prefix + new
-                if isinstance(held, list):
-                    fields[name] = [now if each == was else each for each in held]
-                elif held == was:
-                    fields[name] = now
-    return value.model_copy(update=fields)
+from tabwire.store.secrets import Secrets
+from tabwire.values import JsonObject
 
 
 async def rename(
@@ -47,34 +26,40 @@ async def rename(
         raise Conflict(phrase("definition.changed_while_renaming", kind=kind, old=old))
     if library.find(kind, new):
         raise Conflict(phrase("definition.name_taken", kind=kind, name=new))
-
-    def renamed(definition: Definition) -> Definition:
-        own = (definition.kind, definition.name) == (kind, old)
-        return _rewritten(definition, kind, old, new).model_copy(update={"name": new} if own else {})
-
-    published, drafts = [], []
-    for entry in library.entries():
-        live, draft = entry.published and renamed(entry.published), renamed(entry.draft)
-        if live and live != entry.published:
-            published.append(live)
-        if live != entry.published or draft != entry.draft:
-            drafts.append(draft)
-    for definition in published:
-        for fault in library.faults(definition, published):
-            raise Invalid(
-                phrase(
-                    "definition.fix_before_renaming", kind=definition.kind, name=definition.name, problem=fault.message
-                )
-            )
-    current = library.entry(kind, old).number or 0
-    earlier = [each for each in reversed(await library.versions(kind, old)) if each.number < current]
+    renames, current = {Target(kind, old): new}, library.entry(kind, old).number or 0
+    earlier = [
+        (library.graph.renamed(each.definition, renames), each.published_at, each.published_by)
+        for each in reversed(await library.versions(kind, old))
+        if each.number < current
+    ]
 
     def carry_over(connection: Connection) -> None:
-        for each in earlier:
-            add_version(connection, renamed(each.definition), each.published_at, each.published_by)
+        for version in earlier:
+            add_version(connection, *version)
 
     # In this order, a crash leaves at worst both names, and never a reference to nothing.
     await database.transact(carry_over)
-    await library.put(published, person.name, drafts)
+    await library.follow(renames, person.name)
     await library.delete(kind, old)
     return library.entry(kind, new)
+
+
+def with_part_renamed(library: Library, draft: Definition, part: str, old: str, new: str) -> JsonObject:
+    """The draft's body, with the part and its own references to it renamed. Others follow when it is published."""
+    if old not in (names := draft.names_of(part)):
+        raise NotFound(phrase("definition.no_such_part", kind=draft.kind, name=draft.name, part=part, member=old))
+    if new in names:
+        raise Conflict(phrase("definition.name_taken", kind=part, name=new))
+    body = body_of(draft)
+    rewrite(body, library.graph.references(draft), {Target(draft.kind, draft.name, part, old): new})
+    items, at = body[draft.parts[part]], names.index(old)
+    items[at] = items[at] | {"name": new} if isinstance(items[at], dict) else new
+    return body
+
+
+async def rename_secret(library: Library, secrets: Secrets, person: Person, old: str, new: str) -> None:
+    if new in await secrets.names():
+        raise Conflict(phrase("definition.name_taken", kind="secret", name=new))
+    await secrets.set(new, await secrets.get(old))
+    await library.follow({Target("secret", old): new}, person.name)
+    await secrets.delete(old)

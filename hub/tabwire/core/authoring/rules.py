@@ -6,8 +6,7 @@ from pydantic import Field
 
 from tabwire.core.definitions.binding import Override
 from tabwire.core.definitions.bot import Bot
-from tabwire.core.definitions.rules import compile_rule
-from tabwire.core.tools.permission import NAMES
+from tabwire.core.definitions.rules import RULE_NAMES, compile_rule
 from tabwire.documented import Documented
 from tabwire.errors import Invalid
 
@@ -42,7 +41,7 @@ def review_rule(
             case ["variables"]:
                 by_page, exists = bool(open_to_page), True
             case ["variables", name, *_] | [name, *_]:
-                by_page, exists = name in open_to_page, name in known or name in NAMES
+                by_page, exists = name in open_to_page, name in known or name in RULE_NAMES
         if not exists:
             undefined.append(".".join(path))
         elif by_page:

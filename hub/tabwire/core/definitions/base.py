@@ -1,11 +1,13 @@
 """What all definitions share."""
 
-from collections.abc import Callable, Mapping
-from typing import Annotated, ClassVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import ConfigDict, Field
 
+from tabwire.core.definitions.references import FieldPath, Reference
 from tabwire.documented import Documented
+from tabwire.values import JsonObject
 
 Name = Annotated[str, Field(pattern=r"^[a-zA-Z][a-zA-Z0-9_-]{0,63}$")]
 VariableName = Annotated[str, Field(pattern=r"^[a-zA-Z_][a-zA-Z0-9_]{0,63}$")]
@@ -22,6 +24,10 @@ class Definition(Spec):
 
     # False for a kind that has data stored under its name, such as a bot's conversations.
     renamable: ClassVar[bool] = False
+    # The parts of it that have names, each with the field that lists them: {"method": "methods"}.
+    parts: ClassVar[Mapping[str, str]] = {}
+    # A file is refused if it refers to one of these kinds that is missing. Any other loads, and is marked as broken.
+    cannot_load_without: ClassVar[frozenset[str]] = frozenset()
 
     kind: str
     name: Name
@@ -32,12 +38,62 @@ class Definition(Spec):
         """Whether it is deleted together with that definition."""
         return False
 
+    def references(self) -> Iterable[Reference]:
+        """Those that no `RefersTo` on a field can show, such as the names in a template."""
+        return ()
+
+    def needs(self, path: FieldPath) -> bool:
+        """False for a field that is kept but not in use, so that what it refers to may be missing."""
+        return True
+
+    def names_of(self, part: str) -> list[str]:
+        items = getattr(self, self.parts[part]) if part in self.parts else []
+        return [each if isinstance(each, str) else each.name for each in items]
+
+    def renamed_parts(self, before: Self) -> dict[tuple[str, str], str]:
+        """The new name of each part that is the same as in `before` but for that, by the part and its old name."""
+        renamed = {}
+        for part, field in self.parts.items():
+            old, new = (dict(zip(each.names_of(part), getattr(each, field), strict=True)) for each in (before, self))
+            gone = {name: before.identity_of(item) for name, item in old.items() if name not in new}
+            added = {name: self.identity_of(item) for name, item in new.items() if name not in old} if gone else {}
+            for name, identity in gone.items():
+                alike = [each for each in added if added[each] == identity]
+                if len(alike) == list(gone.values()).count(identity) == 1:
+                    renamed[part, name] = alike[0]
+        return renamed
+
+    def identity_of(self, item: Any) -> object:
+        """What a part keeps when it is only renamed."""
+        return None if isinstance(item, str) else item.model_dump(exclude={"name"})
+
+    def parameters_of(self, member: str) -> Mapping[str, JsonObject] | None:
+        """For one that is a tool, or whose part is: the schema of each parameter. None if they are not known."""
+        return None
+
+
+def body_of(definition: Definition) -> JsonObject:
+    return {"kind": definition.kind, **definition.model_dump(mode="json", exclude_defaults=True)}
+
+
+def noun(kind: str) -> str:
+    """A kind, as a sentence has it."""
+    return kind.replace("_", " ").replace("mcp", "MCP")
+
 
 class Fault(Documented):
     """Something wrong with a definition that its own fields do not show, such as a reference to nothing."""
 
     path: list[str | int]
     message: str
+
+
+class Tolerated(Fault):
+    """It stops an author from publishing. A file loads all the same, since the hub may be given what it lacks later."""
+
+
+class Advice(Fault):
+    """It stops nothing."""
 
 
 Lookup = Callable[[str, str], Definition | None]

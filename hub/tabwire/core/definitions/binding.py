@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from tabwire.core.definitions.base import Fault, Name, Spec, VariableName
 from tabwire.core.definitions.origins import Origin
+from tabwire.core.definitions.references import FieldPath, texts_in
 from tabwire.core.definitions.rules import compile_rule
 from tabwire.documented import RefersTo
 from tabwire.errors import Invalid
@@ -44,7 +45,7 @@ class Terms(Spec):
 
     approval: bool | None = None
     """By default the tool's own setting, which is on for commands. In a function, only commands and plugins ask."""
-    approver: str | None = None
+    approver: Annotated[str | None, RefersTo("role")] = None
     """The role that must approve, in place of the person in the conversation."""
     ask_when: RuleText | None = None
     """A rule, such as `arguments.amount > 100`. The call then asks only if that is true, or cannot be judged."""
@@ -87,7 +88,7 @@ class Binding(Terms, _NamesTool):
     """Added to the tool's own documentation."""
     parameters: dict[str, Override] = {}
     """The model decides every parameter that is not listed here, and never sees those that are."""
-    origins: list[Origin] = []
+    origins: Annotated[list[Origin], RefersTo("origin")] = []
     """For a command: the origins on which its app counts. By default the bot's `app_origins`."""
     declared: Declaration | None = None
     """For a command: its declaration when it was bound. The model is shown this one."""
@@ -101,9 +102,15 @@ class Binding(Terms, _NamesTool):
     """Variables to set when the call succeeds: templates over `result`, `arguments` and the variables."""
     tell_model: str = Field("", max_length=20_000)
     """A message for the model when the call succeeds, as such a template. The model then answers."""
-    roles: list[str] = []
+    roles: Annotated[list[str], RefersTo("role")] = []
     """Who may run it, besides the owner and the owner's tokens. `everyone` is anyone who may talk to the bot, and
     so is an empty list while the model may call it."""
+
+    def templates(self, place: FieldPath) -> Iterator[tuple[str, FieldPath]]:
+        """Those that are filled in when the call succeeds, each with its path below `place`."""
+        yield from texts_in(self.sets, (*place, "sets"))
+        if self.tell_model:
+            yield self.tell_model, (*place, "tell_model")
 
     def refusal_for(self, person: Person, title: str) -> str | None:
         """Why this person may not run it. `title` is the tool's."""

@@ -1,7 +1,8 @@
 """A bot: instructions, a model, variables and bindings."""
 
 from collections import Counter
-from typing import Literal, Self
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -10,15 +11,23 @@ from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.durations import Duration
 from tabwire.core.definitions.options import Allow, MemorySettings, WebSearch
 from tabwire.core.definitions.origins import Origin, OriginOrAnyPort
+from tabwire.core.definitions.references import FieldPath, Reference, Target
+from tabwire.core.definitions.rules import RULE_NAMES
+from tabwire.core.definitions.template_reads import reads_in
+from tabwire.documented import RefersTo
 from tabwire.protocol.options import Options
 from tabwire.values import Json
+
+_FROM_A_CHANNEL = {"channel", "sender"}
+_AFTER_A_CALL = {"result", "arguments", "state"}
+_IN_A_RULE = {*RULE_NAMES, "null"}
 
 
 class Variable(Spec):
     """A value from a paired app's state (`app` and `key`), or else one that the host page or a tool sets."""
 
     name: VariableName
-    type: Literal["string", "objects"] = "string"
+    type: Literal["string", "number", "boolean", "objects"] = "string"
     description: str = ""
     app: str | None = None
     key: str | None = None
@@ -40,7 +49,7 @@ class Usage(Spec):
 
     menu: bool = False
     """List it in the side panel's menu."""
-    origins: list[OriginOrAnyPort] = []
+    origins: Annotated[list[OriginOrAnyPort], RefersTo("origin")] = []
     """The sites that may embed it. On a local hub, `http://localhost:*` is any port of this machine, and an empty list
     means this machine's pages, unless the bot has tools on the hub or a memory."""
     function: bool = False
@@ -50,20 +59,23 @@ class Usage(Spec):
 class StateOn(Spec):
     """The state is a property of an object. Until the variable has a value, it is the conversation's own."""
 
-    type: Name
+    type: Annotated[Name, RefersTo("object_type")]
     property: VariableName
     variable: VariableName
     """Holds the object's key."""
 
 
 class Bot(Definition):
+    parts = {"variable": "variables", "state": "states"}
+    cannot_load_without = frozenset({"plugin", "mcp_server", "prompt"})
+
     kind: Literal["bot"] = "bot"
     avatar: str | None = Field(None, max_length=16)
     """An emoji."""
     language: str = "en"
     instructions: str = Field("", max_length=100_000)
     """A template over the conversation's variables and `state`."""
-    model: str | None = None
+    model: Annotated[str | None, RefersTo("model")] = None
     """By default the hub's."""
     prompts: list[str] = []
     """Suggested in an empty chat."""
@@ -73,7 +85,7 @@ class Bot(Definition):
     """Show people the model's reasoning, which may quote the instructions and all else that the model is sent."""
     variables: list[Variable] = []
     bindings: list[Binding] = []
-    app_origins: list[Origin] = []
+    app_origins: Annotated[list[Origin], RefersTo("origin")] = []
     """The origins on which its apps count. Empty means any origin that the hub allows."""
     states: list[Name] = []
     """A conversation starts in the first."""
@@ -90,6 +102,38 @@ class Bot(Definition):
     options: Options = Options.model_construct()
     """The mode and options of a message that gives none."""
     allow: Allow = Allow.model_construct()
+
+    def references(self) -> Iterator[Reference]:
+        yield from self._read_by(self.instructions, ("instructions",), {"state"} if self.states else set())
+        if on := self.state_on:
+            yield Reference(Target("object_type", on.type, "property", on.property), ("state_on", "property"))
+            yield self._own("variable", on.variable, ("state_on", "variable"))
+        for number, binding in enumerate(self.bindings):
+            at = "bindings", number
+            for name, override in binding.parameters.items():
+                if override.variable:
+                    yield self._own("variable", override.variable, (*at, "parameters", name, "variable"))
+            for name in binding.sets:
+                yield self._own("variable", name, (*at, "sets", name))._replace(in_key=True)
+            for text, path in binding.templates(at):
+                yield from self._read_by(text, path, _AFTER_A_CALL)
+            for field, rule in (("ask_when", binding.ask_when), ("refuse_when", binding.refuse_when)):
+                yield from self._read_by(rule, (*at, field), _IN_A_RULE, rule=True) if rule else ()
+            yield from (self._own("state", name, (*at, "states", i)) for i, name in enumerate(binding.states))
+            if binding.next_state:
+                yield self._own("state", binding.next_state, (*at, "next_state"))
+
+    def _own(self, part: str, name: str, path: FieldPath, start: int = 0) -> Reference:
+        return Reference(Target(self.kind, self.name, part, name), path, start)
+
+    def _read_by(self, text: str, path: FieldPath, given: set[str], *, rule: bool = False) -> Iterator[Reference]:
+        """The variables in a template or a rule. The names that it is `given` are none."""
+        for root, *steps in reads_in(text, expression=rule):
+            if rule and root.name == "variables" and steps:
+                yield self._own("variable", steps[0].name, path, steps[0].start)
+            elif root.name not in given:
+                from_channel = root.name in _FROM_A_CHANNEL and not rule
+                yield self._own("variable", root.name, path, root.start)._replace(optional=from_channel)
 
     def locked_variables(self) -> set[str]:
         """What a binding sets, and what chooses the state, is locked without being marked."""

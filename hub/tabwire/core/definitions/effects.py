@@ -22,6 +22,8 @@ class Effect(Documented):
     message: str
     needs_confirmation: bool
     """Whether data is lost, or no longer fits its definition."""
+    breaks: bool = False
+    """Whether another definition stops working."""
 
 
 @dataclass(frozen=True)

@@ -1,47 +1,32 @@
 """Definitions of every kind: a draft each, and immutable published versions. Reads of current ones are from memory."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, tuple_, update
 
 from tabwire.clock import Clock
-from tabwire.core.definitions.base import Definition, Fault, Kinds, Lookup
+from tabwire.core.definitions.base import Advice, Definition, Fault, Kinds, Tolerated, body_of
 from tabwire.core.definitions.effects import Change, Confirmation, DataKeeper, DataKeepers, Effect, require_confirmed
+from tabwire.core.definitions.entry import Entry
+from tabwire.core.definitions.following import effects_on_others, followers, paced, renamed_parts
+from tabwire.core.definitions.graph import DefinitionCheck, Graph, Inventory
 from tabwire.core.definitions.pins import VersionKey, unneeded
+from tabwire.core.definitions.references import Renames
 from tabwire.errors import Conflict, Invalid, NotFound
 from tabwire.messages import phrase
 from tabwire.signals import Signal
 from tabwire.store.database import Database
 from tabwire.store.tables.definitions import definitions, last_versions, versions
-from tabwire.values import JsonObject, digest
+from tabwire.values import digest, dumps
 
 D = TypeVar("D", bound=Definition)
 
-DefinitionCheck = Callable[[Definition, Lookup], Iterable[Fault]]
-"""Finds what is wrong with a definition, given the others. A fault stops it from being published."""
-
-
-@dataclass(frozen=True)
-class Entry:
-    draft: Definition
-    revision: int
-    """Grows with each saved draft, for optimistic locking between editors."""
-    updated_at: int
-    version: int | None = None
-    """What conversations and runs pin. No two definitions that have had this name share a version."""
-    published: Definition | None = None
-    after: int = 0
-    """The versions up to this one were those of deleted definitions with the same name."""
-
-    @property
-    def number(self) -> int | None:
-        """The published version as authors count it, from 1."""
-        return self.version and self.version - self.after
+_READ_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
@@ -52,11 +37,7 @@ class Version:
     published_by: str
 
 
-def body_of(definition: Definition) -> JsonObject:
-    return {"kind": definition.kind, **definition.model_dump(mode="json", exclude_defaults=True)}
-
-
-def _named(table: Table, kind: str, name: str) -> ColumnElement[bool]:
+def _named(table: Table, kind: object, name: object) -> ColumnElement[bool]:
     return (table.c.kind == kind) & (table.c.name == name)
 
 
@@ -78,6 +59,37 @@ def add_version(connection: Connection, definition: Definition, published_at: in
     return version
 
 
+def _changed_since(
+    kinds: Kinds, stamps: Mapping[tuple[str, str], tuple[int, int, int | None]], connection: Connection
+) -> dict[tuple[str, str], Entry | None]:
+    """The entries whose revision, time or version is not as in `stamps`. None stands for one that has been deleted."""
+    marks = select(*(definitions.c[each] for each in ("kind", "name", "revision", "updated_at", "published")))
+    # A definition of a feature that is left out stays stored, and unseen.
+    stored = {(row[0], row[1]): tuple(row[2:]) for row in connection.execute(marks) if row[0] in kinds}
+    changed: dict[tuple[str, str], Entry | None] = dict.fromkeys(stamps.keys() - stored.keys())
+    stale = [key for key, stamp in stored.items() if stamps.get(key) != stamp]
+    live = _named(versions, definitions.c.kind, definitions.c.name) & (versions.c.version == definitions.c.published)
+    for start in range(0, len(stale), _READ_AT_ONCE):
+        keys = {digest(list(key)): key for key in stale[start : start + _READ_AT_ONCE]}
+        deleted = connection.execute(select(last_versions).where(last_versions.c.definition.in_(keys)))
+        after = {keys[row.definition]: row.version for row in deleted}
+        wanted = tuple_(definitions.c.kind, definitions.c.name).in_(keys.values())
+        for row in connection.execute(select(definitions, versions.c.body).outerjoin(versions, live).where(wanted)):
+            key, draft = (row.kind, row.name), kinds[row.kind].model_validate(row.draft)
+            same = dumps(row.body) == dumps(row.draft)
+            published = draft if same else row.body and kinds[row.kind].model_validate(row.body)
+            changed[key] = Entry(draft, row.revision, row.updated_at, row.published, published, after.get(key, 0))
+    return changed
+
+
+def _refuse(draft: Definition, faults: Sequence[Fault]) -> None:
+    for fault in faults:
+        where, problem = ".".join(map(str, fault.path)), fault.message
+        raise Invalid(
+            phrase("definition.cannot_publish", kind=draft.kind, name=draft.name, where=where, problem=problem)
+        )
+
+
 @cache
 def _kind(model: type[Definition]) -> str:
     return str(model.model_fields["kind"].default)
@@ -90,18 +102,20 @@ class Library:
         clock: Clock,
         kinds: Kinds,
         checks: Sequence[DefinitionCheck],
+        inventory: Inventory,
         keepers: Sequence[DataKeeper] = (),
     ) -> None:
         self.kinds = kinds
         self._database = database
         self._clock = clock
         self._entries: dict[tuple[str, str], Entry] = {}
+        self._in_order: dict[str | None, list[tuple[str, str]]] = {}
         self._versions: dict[VersionKey, Definition] = {}
         self._changing = asyncio.Lock()
         self._unscrubbed = False
         self.changed: Signal[[str, str]] = Signal()
         """The definition of this kind and name was saved, published or deleted."""
-        self._checks = checks
+        self.graph = Graph(kinds, checks, inventory, self.find)
         self._keepers = DataKeepers(keepers)
 
     async def load(self) -> None:
@@ -113,32 +127,23 @@ class Library:
     async def _current(self) -> AsyncIterator[None]:
         """Take the lock on changes, and first load what other processes have changed."""
         async with self._changing:
-            marks = await self._database.rows(select(*(c for c in definitions.c if c.name != "draft")))
-            for key in self._entries.keys() - {(mark["kind"], mark["name"]) for mark in marks}:
-                self._set(*key, None)
-            # A definition of a feature that is left out stays stored, and unseen.
-            for mark in (mark for mark in marks if mark["kind"] in self.kinds):
-                kind, name, version = mark["kind"], mark["name"], mark["published"]
-                known = self._entries.get((kind, name))
-                stamp = mark["revision"], mark["updated_at"], version
-                if known and (known.revision, known.updated_at, known.version) == stamp:
-                    continue
-                body = await self._database.scalar(select(definitions.c.draft).where(_named(definitions, kind, name)))
-                published = await self.at(self.kinds[kind], name, version) if version else None
-                draft = self.kinds[kind].model_validate(body)
-                after = await self._database.read(partial(_last_deleted, kind=kind, name=name))
-                self._set(kind, name, Entry(draft, *stamp, published, after))
+            await self.graph.inventory.refresh()
+            stamps = {key: (each.revision, each.updated_at, each.version) for key, each in self._entries.items()}
+            for key, entry in (await self._database.read(partial(_changed_since, self.kinds, stamps))).items():
+                self._set(*key, entry)
             yield
 
-    def faults(self, definition: Definition, beside: Sequence[Definition] = ()) -> list[Fault]:
-        """`beside` are definitions that are being published with it. They replace the published ones in the checks."""
+    def faults(self, definition: Definition) -> list[Fault]:
+        """What stops an author from publishing it."""
+        return [fault for fault in self.graph.faults(definition) if not isinstance(fault, Advice)]
 
-        def lookup(kind: str, name: str) -> Definition | None:
-            entry = self.find(kind, name)
-            new = (each for each in (definition, *beside) if (each.kind, each.name) == (kind, name))
-            return next(new, entry.published if entry else None)
+    async def effects_on_others(self, published: Sequence[Definition]) -> list[Effect]:
+        """Which definitions would follow a part's new name, and which would break."""
+        return await effects_on_others(self.graph, self._others(published), self._changes(published))
 
-        return [fault for check in self._checks for fault in check(definition, lookup)]
+    def _others(self, than: Sequence[Definition]) -> list[Entry]:
+        keys = {(each.kind, each.name) for each in than}
+        return [entry for key, entry in self._entries.items() if key not in keys]
 
     async def effects(
         self, published: Sequence[Definition] = (), deleted: Sequence[tuple[str, str]] = ()
@@ -155,7 +160,9 @@ class Library:
         return [each for each in changes if each.after is None or each.after != each.before]
 
     def entries(self, kind: str | None = None) -> list[Entry]:
-        return [entry for key, entry in sorted(self._entries.items()) if kind in (None, key[0])]
+        if kind not in self._in_order:
+            self._in_order[kind] = sorted(key for key in self._entries if kind in (None, key[0]))
+        return [self._entries[key] for key in self._in_order[kind]]
 
     def find(self, kind: str, name: str) -> Entry | None:
         return self._entries.get((kind, name))
@@ -230,16 +237,28 @@ class Library:
     async def publish(self, kind: str, name: str, revision: int, by: str, confirm: Confirmation = False) -> Entry:
         async with self._current():
             self._unchanged_since(kind, name, revision)
-            return (await self._store([self.entry(kind, name)], by, confirm=confirm))[0]
+            entry = self.entry(kind, name)
+            _refuse(entry.draft, self.faults(entry.draft))
+            return (await self._publish([entry], by, (), confirm))[0]
 
     async def put(
         self, published: Sequence[Definition], by: str, drafts: Sequence[Definition] = (), confirm: Confirmation = False
     ) -> list[Entry]:
-        """Publish some, then save others as drafts: all or none. An unchanged definition gets no new version."""
+        """Publish some, then save others as drafts: all or none. An unchanged definition gets no new version.
+
+        This is for files, so a fault that is `Tolerated` does not stop it.
+        """
         async with self._current():
-            return await self._store(
-                [self._with_draft(self.find(d.kind, d.name), d) for d in published], by, drafts, confirm
-            )
+            lookup = self.graph.beside(published)
+            async for each in paced(published):
+                _refuse(each, [f for f in self.graph.faults(each, lookup) if not isinstance(f, Tolerated | Advice)])
+            return await self._publish(await self._with_drafts(published), by, drafts, confirm)
+
+    async def follow(self, renames: Renames, by: str) -> None:
+        """Write new names into every definition, as one change. That mends and breaks nothing, so nothing stops it."""
+        async with self._current():
+            found = await followers(self.graph, self.entries(), renames)
+            await self._store(await self._with_drafts(found.published), by, found.drafts)
 
     async def delete(self, kind: str, name: str, confirm: Confirmation = False) -> None:
         """Its versions are erased too, as soon as no conversation or run has them pinned.
@@ -302,6 +321,21 @@ class Library:
             return known
         return replace(known, draft=draft, revision=known.revision + 1, updated_at=self._clock())
 
+    async def _with_drafts(self, drafts: Sequence[Definition]) -> list[Entry]:
+        return [self._with_draft(self.find(each.kind, each.name), each) async for each in paced(drafts)]
+
+    async def _publish(
+        self, entries: list[Entry], by: str, then: Sequence[Definition], confirm: Confirmation
+    ) -> list[Entry]:
+        """Where a part has a new name, what refers to it is published and saved in the same transaction."""
+        published = [entry.draft for entry in entries]
+        if confirm is not True:  # Ahead of the transaction, in which counting would hold up every other write.
+            effects = await self.effects(published)
+            require_confirmed(effects + await self.effects_on_others(published) if confirm else effects, confirm)
+        found = await followers(self.graph, self._others(published), renamed_parts(self._changes(published)))
+        entries += await self._with_drafts(found.published)
+        return await self._store(entries, by, [*found.drafts, *then], confirm)
+
     async def _store(
         self,
         entries: list[Entry],
@@ -310,21 +344,6 @@ class Library:
         confirm: Confirmation = False,
     ) -> list[Entry]:
         drafts = [entry.draft for entry in entries] if publisher else []
-        for draft in drafts:
-            for fault in self.faults(draft, drafts):
-                where = ".".join(map(str, fault.path))
-                raise Invalid(
-                    phrase(
-                        "definition.cannot_publish",
-                        kind=draft.kind,
-                        name=draft.name,
-                        where=where,
-                        problem=fault.message,
-                    )
-                )
-
-        if confirm is not True:  # Ahead of the transaction, in which counting would hold up every other write.
-            require_confirmed(await self.effects(drafts), confirm)
 
         def write(connection: Connection, entry: Entry, publisher: str | None) -> Entry:
             key = {"kind": entry.draft.kind, "name": entry.draft.name}
@@ -337,7 +356,7 @@ class Library:
             connection.execute(insert(definitions).values(**key, draft=body, **marks))
             return replace(entry, after=_last_deleted(connection, **key))
 
-        known = filter(None, (self.find(entry.draft.kind, entry.draft.name) for entry in entries))
+        known = filter(None, (self.find(each.kind, each.name) for each in (*(e.draft for e in entries), *then)))
         expected = {(entry.draft.kind, entry.draft.name): entry.revision for entry in known}
 
         def write_all(connection: Connection) -> list[Entry]:
@@ -357,8 +376,13 @@ class Library:
         return stored
 
     def _set(self, kind: str, name: str, entry: Entry | None) -> None:
+        if entry is None or (kind, name) not in self._entries:
+            self._in_order.clear()
         if entry:
             self._entries[kind, name] = entry
+            if entry.version and entry.published:
+                self._versions[kind, name, entry.version] = entry.published
         else:
             del self._entries[kind, name]
+            self.graph.forget(kind, name)
         self.changed.emit(kind, name)

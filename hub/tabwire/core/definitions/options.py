@@ -28,7 +28,7 @@ class WebSearch(Spec):
     provider: Literal["searxng", "brave"] = "searxng"
     url: WebAddress | None = None
     """Where the SearXNG instance is. For Brave, a gateway to use in place of its own address."""
-    secret: str | None = None
+    secret: Annotated[str | None, RefersTo("secret")] = None
     """The name of the secret that holds Brave's key."""
 
 

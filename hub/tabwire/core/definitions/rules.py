@@ -21,6 +21,9 @@ from tabwire.values import Json, is_exact
 Names = Mapping[str, Json]
 _Step = Callable[[Names], Any]
 
+RULE_NAMES = ("arguments", "user", "variables", "app", "state")
+"""What a rule can read, besides each variable by its own name."""
+
 _BRACES = re.compile(r"\{\{(.*)\}\}", re.DOTALL)
 _CONSTANTS = {"null": None}
 

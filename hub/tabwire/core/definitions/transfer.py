@@ -11,8 +11,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from tabwire.core.definitions.base import Definition, Kinds
+from tabwire.core.definitions.base import Advice, Definition, Kinds, Tolerated, body_of
 from tabwire.core.definitions.effects import Confirmation, Effect
+from tabwire.core.definitions.entry import Entry
 from tabwire.core.definitions.files import (
     ParsedDefinition,
     Source,
@@ -23,13 +24,26 @@ from tabwire.core.definitions.files import (
     sources_at,
     to_yaml,
 )
-from tabwire.core.definitions.library import Entry, Library, body_of
+from tabwire.core.definitions.following import paced
+from tabwire.core.definitions.library import Library
 from tabwire.core.definitions.yaml_text import read_yaml
 from tabwire.errors import Invalid, StorageError, TabwireError
 from tabwire.messages import phrase
 from tabwire.values import digest
 
 _DRAFT_SUFFIX = ".draft.yaml"
+
+
+class Lack(BaseModel):
+    """Something that an imported definition needs, or another fault that did not stop it."""
+
+    kind: str | None
+    """Of what is missing, such as secret, provider, origin or command."""
+    name: str | None
+    where: str
+    message: str
+    breaks: bool
+    """Whether the definition is marked as broken until that is mended."""
 
 
 class Imported(BaseModel):
@@ -40,7 +54,8 @@ class Imported(BaseModel):
     replaces_draft: bool
     """Whether edits that were never published are overwritten."""
     effects: list[Effect] = []
-    """What it does to stored data."""
+    """What it does to stored data, and to other definitions."""
+    lacks: list[Lack] = []
 
 
 def export_files(kinds: Kinds, entries: Sequence[Entry]) -> dict[str, str]:
@@ -54,7 +69,7 @@ def export_files(kinds: Kinds, entries: Sequence[Entry]) -> dict[str, str]:
         stems.add(stem.lower())
         if entry.published:
             files[f"{stem}.yaml"] = _text(entry.published, draft=False)
-        if _has_edits(entry):
+        if entry.changed:
             files[stem + _DRAFT_SUFFIX] = _text(entry.draft, draft=True)
     return files
 
@@ -100,19 +115,24 @@ async def import_sources(
     if not files:
         raise Invalid(phrase("definition.none_in_folder"))
     published = [parsed.definition for parsed in files if not parsed.draft]
-    refuse(
-        [
-            f"{parsed.document.at(fault.path)}: {fault.message}"
-            for parsed in files
-            if not parsed.draft
-            for fault in library.faults(parsed.definition, published)
-        ]
-    )
     drafts = {(parsed.definition.kind, parsed.definition.name): parsed.definition for parsed in files if parsed.draft}
-    report = [_effect(library, parsed, drafts) for parsed in files]
-    effects = await library.effects(published)
-    for row in (row for row in report if not row.draft):
-        row.effects = [each for each in effects if (each.kind, each.name) == (row.kind, row.name)]
+    await library.load()
+    report, refusals, lookup = [], [], library.graph.beside(published)
+    async for parsed in paced(files):
+        report.append(row := _effect(library, parsed, drafts))
+        for fault, target in library.graph.faults_with_targets(parsed.definition, lookup):
+            where, (kind, name) = parsed.document.at(fault.path), target[:2] if target else (None, None)
+            if parsed.draft and (kind is None or kind in library.kinds):
+                continue  # A draft may be unfinished, and its editor says what is wrong.
+            if parsed.draft or isinstance(fault, Tolerated | Advice):
+                breaks = not (parsed.draft or isinstance(fault, Advice))
+                row.lacks.append(Lack(kind=kind, name=name, where=where, message=fault.message, breaks=breaks))
+            else:
+                refusals.append(f"{where}: {fault.message}")
+    refuse(refusals)
+    rows = {(row.kind, row.name): row for row in report if not row.draft}
+    for effect in await library.effects(published) + await library.effects_on_others(published):
+        rows[effect.kind, effect.name].effects.append(effect)
     if not dry_run:
         # What is published already is left alone, so that `--load` at each start does not undo edits to its draft.
         new = [f.definition for f, r in zip(files, report, strict=True) if not f.draft and r.change != "unchanged"]
@@ -130,16 +150,12 @@ def _effect(library: Library, parsed: ParsedDefinition, drafts: dict[tuple[str, 
         name=name,
         draft=parsed.draft,
         change="new" if entry is None else "unchanged" if same else "changed",
-        replaces_draft=entry is not None and not same and _has_edits(entry) and not _equal(entry.draft, final),
+        replaces_draft=entry is not None and not same and entry.changed and not _equal(entry.draft, final),
     )
 
 
 def _equal(one: Definition | None, other: Definition) -> bool:
     return one is not None and body_of(one) == body_of(other)
-
-
-def _has_edits(entry: Entry) -> bool:
-    return not _equal(entry.published, entry.draft)
 
 
 def _text(definition: Definition, *, draft: bool) -> str:

@@ -40,7 +40,12 @@ SET_VARIABLE = _tool(
     "Set one of this conversation's variables.",
     {
         "name": {"type": "string"},
-        "value": {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "object"}}]},
+        "value": {
+            "anyOf": [
+                *({"type": each} for each in ("string", "number", "boolean")),
+                {"type": "array", "items": {"type": "object"}},
+            ]
+        },
     },
     {},
     reads=False,
@@ -61,6 +66,7 @@ READ_RESULT = _tool(
 
 class Builtins(Toolset):
     kind = "builtin"
+    ref_form = "ask|set_variable|read_result"
 
     def __init__(self, variables: Variables, limits: Limits) -> None:
         self._variables = variables

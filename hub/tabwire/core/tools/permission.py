@@ -21,9 +21,6 @@ from tabwire.person import Person
 from tabwire.protocol.shapes import AskingRule, Call
 from tabwire.values import Json, JsonObject
 
-NAMES = ("arguments", "user", "variables", "app", "state")
-"""What a rule can read, besides each variable by its own name."""
-
 
 class Ruling(NamedTuple):
     """What the bindings say of one call, before any Allow."""

@@ -242,6 +242,17 @@ class Toolset(ABC):
 
     needs_browser = False
 
+    ref_form = ".+"
+    """A pattern for what follows the colon. Its first named group is a kind that the ref refers to, and its second
+    a part of that: `(?P<plugin>[^/]+)/(?P<method>.+)`."""
+
+    finds_drafts = False
+    """Whether what a ref refers to need not be published."""
+
+    def has(self, name: str) -> bool:
+        """For a toolset whose `ref_form` has a group of its own kind: whether it has the tool of this name now."""
+        return True
+
     async def tools(self, person: Person) -> list[Tool]:
         """All that an author can bind."""
         return []

@@ -18,6 +18,12 @@ from tabwire.values import Json, JsonObject, digest
 HIDDEN = "[hidden]"
 _SHORTEST_SOUGHT = 4
 """A shorter text is hidden only where it stands alone: inside others it would blank out ordinary words."""
+_TYPES: dict[str, tuple[type | tuple[type, ...], str]] = {
+    "string": (str, "a string"),
+    "number": ((int, float), "a number"),
+    "boolean": (bool, "true or false"),
+    "objects": (list, "a list"),
+}
 _GIVEN_TO_TOOLS = Fact[Json]("hidden", transient=True)
 """Hidden values that calls have been given. They stay hidden after the variable has changed, or its tab has closed."""
 
@@ -27,8 +33,8 @@ def current_state(conversation: Conversation, bot: Bot) -> str | None:
 
 
 def check_type(variable: Variable, value: Json) -> None:
-    if value is not None and not isinstance(value, str if variable.type == "string" else list):
-        wanted = "a string" if variable.type == "string" else "a list"
+    types, wanted = _TYPES[variable.type]
+    if value is not None and (not isinstance(value, types) or isinstance(value, bool) != (types is bool)):
         raise Invalid(phrase("variable.wrong_type", variable=variable.name, wanted=wanted))
 
 
@@ -120,7 +126,7 @@ class Variables:
             secrets += [values[name] for name in hidden]
         secrets += _GIVEN_TO_TOOLS.all(conversation).values()
         items = [item for secret in secrets if isinstance(secret, list) for item in secret[:100]]
-        items += [str(secret) for secret in secrets + items if type(secret) is int]
+        items += [str(secret) for secret in secrets + items if type(secret) in (int, float)]
         return [secret for secret in secrets + items if secret and not isinstance(secret, bool)]
 
     async def for_call(

@@ -17,6 +17,7 @@ from tabwire.core.runs.engine import Engine
 from tabwire.features import Feature, Job, Parts
 from tabwire.features.channels import tables
 from tabwire.features.channels.adapter import Adapter
+from tabwire.features.channels.checks import faults
 from tabwire.features.channels.endpoint import Endpoint
 from tabwire.features.channels.outbox import Outbox, drop_traffic
 from tabwire.features.channels.receiver import Receiver
@@ -67,6 +68,7 @@ async def _build(
     return Parts(
         services=[receiver, Threads(database, conversations, engine, clock)],
         routes=[Route("/channels/{name}", endpoint.handle, methods=["GET", "POST"])],
+        definition_checks=[partial(faults, library)],
         observers=[outbox],
         jobs=[Job(seconds, partial(if_in_use, work)) for seconds, work in jobs],
     )

@@ -1,17 +1,18 @@
 """A channel: a way for people with no browser to write to a bot."""
 
-from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tabwire.core.definitions.base import Definition, Fault, Lookup, Name, Spec
+from tabwire.core.definitions.base import Definition, Name, Spec
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.library import Library
+from tabwire.core.definitions.references import FieldPath
+from tabwire.documented import RefersTo
 from tabwire.features.channels.translations import Translations, translations_for
 
 Url = Annotated[str, Field(pattern=r"^https?://[^\s/]+\S*$", max_length=2_000)]
-SecretName = Annotated[str, Field(min_length=1, max_length=100)]
+SecretName = Annotated[str, RefersTo("secret"), Field(min_length=1, max_length=100)]
 Label = Annotated[str, Field(pattern=r"\S", max_length=20)]
 Sentence = Annotated[str, Field(pattern=r"\S", max_length=1_000)]
 
@@ -53,10 +54,13 @@ class Channel(Definition):
 
     kind: Literal["channel"] = "channel"
     type: Literal["webhook", "whatsapp"] = "webhook"
-    bot: Name | None = None
+    bot: Annotated[Name | None, RefersTo("bot")] = None
     webhook: Webhook = Webhook.model_construct()
     whatsapp: WhatsApp = WhatsApp.model_construct()
     texts: Texts = Texts.model_construct()
+
+    def needs(self, path: FieldPath) -> bool:
+        return path[0] not in ("webhook", "whatsapp") or path[0] == self.type
 
     def missing(self) -> list[str]:
         """The settings that it needs for real traffic, and lacks."""
@@ -67,17 +71,3 @@ def translations_of(channel: Channel, library: Library) -> Translations:
     """Those for the language of its bot, as that is published now."""
     entry = library.find("bot", channel.bot) if channel.bot else None
     return translations_for(entry.published.language if entry and isinstance(entry.published, Bot) else "en")
-
-
-def channel_faults(channel: Definition, lookup: Lookup) -> Iterator[Fault]:
-    """What stops a channel from being published."""
-    if not isinstance(channel, Channel):
-        return
-    bot = lookup("bot", channel.bot) if channel.bot else None
-    if channel.bot is None:
-        yield Fault(path=["bot"], message="Choose the bot that answers.")
-    elif bot is None:
-        yield Fault(path=["bot"], message=f'There is no published bot named "{channel.bot}".')
-    texts = channel.texts.translated(translations_for(bot.language if isinstance(bot, Bot) else "en"))
-    if texts.approve == texts.reject:
-        yield Fault(path=["texts", "reject"], message="The two buttons need different words.")

@@ -1,5 +1,6 @@
 """Evals: regression tests of which calls a bot makes."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from tabwire.clock import Clock
@@ -13,6 +14,7 @@ from tabwire.core.definitions.library import Library
 from tabwire.core.pairing.groups import Groups
 from tabwire.core.tools.dispatcher import Dispatcher
 from tabwire.features import Feature, Parts
+from tabwire.features.evals.references import suite_references
 from tabwire.features.evals.runner import Runner
 from tabwire.features.evals.spec import Suite
 from tabwire.features.evals.suites import Suites
@@ -38,7 +40,10 @@ async def _build(
     clock: Clock,
 ) -> Parts:
     runner = Runner(agent, loop, offering, retrieval, dispatcher, catalog, groups, clock)
-    return Parts(services=[runner, Suites(library, logs, bots, offering, models, runner)])
+    return Parts(
+        services=[runner, Suites(library, logs, bots, offering, models, runner)],
+        definition_checks=[partial(suite_references, library.graph.inventory)],
+    )
 
 
 def _api() -> "APIRouter":

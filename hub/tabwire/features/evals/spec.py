@@ -1,11 +1,12 @@
 """A suite of regression tests. Its cases are in the WebMCP evals format, whose field names it keeps."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from tabwire.core.definitions.base import Definition, Name, Spec
+from tabwire.documented import RefersTo
 from tabwire.values import Json, JsonObject
 
 _NUMBER = (int, float)
@@ -148,7 +149,9 @@ class Case(Spec):
 
 
 class Suite(Definition):
+    renamable = True
+
     kind: Literal["suite"] = "suite"
-    bot: Name | None = None
+    bot: Annotated[Name | None, RefersTo("bot", draft_will_do=True)] = None
     """The bot that it tests."""
     cases: list[Case] = Field([], max_length=10_000)

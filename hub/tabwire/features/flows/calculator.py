@@ -138,6 +138,7 @@ CALCULATE = Tool(
 
 class Calculator(Toolset):
     kind = "calculator"
+    ref_form = CALCULATE.ref.partition(":")[2]
 
     def __init__(self, workers: Workers) -> None:
         self._workers = workers

@@ -2,6 +2,7 @@
 
 from tabwire.core.definitions.base import Definition, Fault, Lookup
 from tabwire.core.definitions.bot import Bot
+from tabwire.core.definitions.references import FieldPath, Reference
 from tabwire.features.flows.call_graph import bots_binding
 from tabwire.features.flows.chain_spec import Chain
 from tabwire.features.flows.chains import as_function
@@ -19,11 +20,18 @@ from tabwire.features.flows.function_spec import (
 from tabwire.features.flows.prompting import INJECTED
 from tabwire.features.flows.signatures import EDITS, Signatures
 from tabwire.features.objects.datatypes import ANY, NUMBERS, Type
-from tabwire.features.objects.typecheck import Checker, FieldPath, Scope
+from tabwire.features.objects.references import in_argument, in_presets
+from tabwire.features.objects.typecheck import Checker, Scope
 
 
-def flow_faults(signatures: Signatures, definition: Definition, lookup: Lookup) -> list[Fault]:
-    return FlowChecker(signatures, lookup).check(definition) if isinstance(definition, Runnable) else []
+def flow_faults(signatures: Signatures, definition: Definition, lookup: Lookup) -> list[Fault | Reference]:
+    checker = FlowChecker(signatures, lookup)
+    faults = checker.check(definition) if isinstance(definition, Runnable) else []
+    for at, binding in enumerate(definition.bindings if isinstance(definition, Bot) else ()):
+        for text, path in binding.templates(("bindings", at)):
+            result = signatures.of(binding.tool, binding.declared, checker, path).output
+            checker.find_properties(text, {"result": result}, path)
+    return [*faults, *checker.references]
 
 
 class FlowChecker(Checker):
@@ -36,12 +44,18 @@ class FlowChecker(Checker):
     def check(self, definition: Runnable) -> list[Fault]:
         function = as_function(definition, self)
         given = self._path(function, self.scope(function.inputs, ("inputs",)), ())
-        wanted = self.declared(function.output, ("output",))
+        wanted = function.output
         if given is None:
             self.fault(("blocks",), f"Add a {'step' if isinstance(definition, Chain) else 'block'}.")
         elif not self.fits(given, wanted):
             self.fault(("output",), f"The output is of the type {wanted}, and the function gives {_named(given)}.")
         if isinstance(definition, Chain):
+            self.references = [
+                each._replace(path=tuple(path))
+                for each in self.references
+                # A prompt's own text may serve other chains, in which the same name stands for something else.
+                if _is_written_in(definition, path := _in_chain(definition, list(each.path)))
+            ]
             return [Fault(path=_in_chain(definition, fault.path), message=fault.message) for fault in self.faults]
         return self.faults
 
@@ -63,7 +77,7 @@ class FlowChecker(Checker):
                 return self._use_llm(block, scope, place)
             case CreateVariable():
                 self.expect(block.output, block.value, scope, (*place, "value"), "The value")
-                return self.declared(block.output, (*place, "output"))
+                return block.output
             case Conditional():
                 return self._conditional(block, scope, place)
             case Loop():
@@ -76,20 +90,22 @@ class FlowChecker(Checker):
         if not block.prompt.strip():
             self.fault((*place, "prompt"), "Write a prompt.")
         self.template(block.prompt, {**known, **own}, (*place, "prompt"))
-        self._bot(block.bot, place)
         for index, binding in enumerate(block.tools):
             at = (*place, "tools", index)
             self.faults += binding.rule_faults(*at)
             parameters = self._signatures.of(binding.tool, binding.declared, self, at).parameters
             presets = {name: each.preset for name, each in binding.parameters.items()}
+            self.references += in_presets(binding, at, self.lookup)
             if parameters is not None:
+                found = len(self.references)
                 self.arguments(parameters, presets, scope, at, all=False)
+                del self.references[found:]  # A preset is passed as it is, and is no template.
             for override in binding.parameters.values():
                 if override.variable:
                     self.expression(override.variable, {**known, **own}, at)
             if binding.states or binding.next_state:
                 self.fault(at, "Only a bot's tools have states.")
-        return self.declared(block.output, (*place, "output"))
+        return block.output
 
     def _call(self, block: ApplyAction | Execute, scope: Scope, place: FieldPath) -> Type:
         self.faults += block.rule_faults(*place)
@@ -97,7 +113,10 @@ class FlowChecker(Checker):
             signature, binding = self._signatures.of(block.tool, None, self, (*place, "action")), None
         else:
             signature = self._signatures.of(block.tool, block.declared, self, (*place, "tool"))
-            binding = bots_binding(bot, block) if (bot := self._bot(block.bot, place)) else None
+            bot = self.lookup("bot", block.bot) if block.bot else None
+            binding = bots_binding(bot, block) if isinstance(bot, Bot) else None
+            for name, value in block.arguments.items():
+                self.references += in_argument(block.tool, name, value, (*place, "arguments", name), self.lookup)
         if signature.parameters is None:
             for name, value in block.arguments.items():
                 self.value(value, scope, (*place, "arguments", name))
@@ -105,7 +124,7 @@ class FlowChecker(Checker):
             free = [each for each in signature.parameters if not binding or each.name not in binding.parameters]
             self.arguments(free, block.arguments, scope, (*place, "arguments"))
         if isinstance(block, Execute) and block.output:
-            return self.declared(block.output, (*place, "output"))
+            return block.output
         return signature.output
 
     def _conditional(self, block: Conditional, scope: Scope, place: FieldPath) -> Type:
@@ -142,12 +161,6 @@ class FlowChecker(Checker):
             self.fault((*place, "blocks"), "Add a block to the loop.")
         return EDITS if given is EDITS and block.result is None else Type.model_construct(type="array", items=given)
 
-    def _bot(self, name: str | None, place: FieldPath) -> Bot | None:
-        found = self.lookup("bot", name) if name else None
-        if name and found is None:
-            self.fault((*place, "bot"), f'There is no published bot "{name}".')
-        return found if isinstance(found, Bot) else None
-
 
 def _all_numbers(types: list[Type]) -> bool:
     return all(type.type in NUMBERS for type in types)
@@ -155,6 +168,13 @@ def _all_numbers(types: list[Type]) -> bool:
 
 def _named(type: Type) -> str:
     return "edits" if type is EDITS else str(type)
+
+
+def _is_written_in(chain: Chain, path: list[str | int]) -> bool:
+    match path:
+        case ["steps", int(index), "arguments", name, *_]:
+            return name in chain.steps[index].arguments
+    return path[2:] != ["prompt"]
 
 
 def _in_chain(chain: Chain, path: list[str | int]) -> list[str | int]:

@@ -76,7 +76,7 @@ async def _build(
     tool_blocks = ToolBlockRunner(dispatcher, toolsets, library, bots, call_graph, live)
     llm_blocks = LlmBlockRunner(models, prompter, offering, contexts, loop, tool_blocks)
     interpreter = Interpreter(objects, undo, call_graph, live, stack, tool_blocks, llm_blocks)
-    signatures, macros = Signatures(toolsets, python), Macros(library, toolsets, bots, offering, admission)
+    signatures, macros = Signatures(python), Macros(library, toolsets, bots, offering, admission)
     launcher = Launcher(library, call_graph, bots, conversations, engine, admission, presence, groups, chats, limits)
 
     async def save_macro(person: Person, request: SaveMacro) -> None:

@@ -9,9 +9,10 @@ from tabwire.core.definitions.base import Definition, Name, Spec, VariableName
 from tabwire.core.definitions.binding import Binding, Terms
 from tabwire.core.definitions.origins import Origin
 from tabwire.documented import RefersTo
-from tabwire.features.objects.datatypes import ANY, STRING, Type, Typed, refuse_duplicates
+from tabwire.features.objects.datatypes import ANY, STRING, Type, Typed, refuse_duplicates, schema_of
 from tabwire.features.objects.spec import Expression, Roles, Value
 from tabwire.protocol.shapes import Declaration
+from tabwire.values import JsonObject
 
 
 class _Block(Spec):
@@ -24,9 +25,9 @@ class UseLlm(_Block):
     prompt: str = Field("", max_length=100_000)
     variables: dict[VariableName, Value] = {}
     """More variables, for this prompt alone."""
-    model: str | None = None
+    model: Annotated[str | None, RefersTo("model")] = None
     """By default its bot's, or else the hub's."""
-    bot: Name | None = None
+    bot: Annotated[Name | None, RefersTo("bot")] = None
     """A bot whose instructions and tools it has too."""
     tools: list[Binding] = []
     """A binding's `documentation` says when to use it, and an override's `variable` is one of the function's."""
@@ -51,11 +52,11 @@ class ApplyAction(_Block, CallOptions):
 class ToolUse(CallOptions):
     tool: Annotated[str, RefersTo("tool")] = Field("", max_length=400)
     """Any tool, such as `function:triage`, `objects:incident/search` or `command:map/draw_circle`."""
-    bot: Name | None = None
+    bot: Annotated[Name | None, RefersTo("bot")] = None
     """A bot whose binding of the tool applies, with its overrides."""
     alias: str | None = None
     """Which of the bot's bindings, if it has several of the tool."""
-    origins: list[Origin] = []
+    origins: Annotated[list[Origin], RefersTo("origin")] = []
     """For a command: the origins on which its app counts."""
     declared: Declaration | None = None
     """For a command: its declaration, so that its app need not be open until it runs."""
@@ -108,6 +109,7 @@ Block = Annotated[UseLlm | ApplyAction | Execute | CreateVariable | Conditional 
 
 class Runnable(Definition):
     renamable = True
+    cannot_load_without = frozenset({"action", "bot", "chain", "function", "object_type", "prompt", "tool"})
 
     inputs: list[Typed] = []
     roles: Roles = []
@@ -116,6 +118,10 @@ class Runnable(Definition):
     def _names_differ(self) -> Self:
         refuse_duplicates("input", (each.name for each in self.inputs))
         return self
+
+    def parameters_of(self, member: str) -> dict[str, JsonObject]:
+        implied = {"user_input": {"type": "string"}} if self.kind == "chain" else {}
+        return implied | {each.name: schema_of(each) for each in self.inputs}
 
 
 class Function(Runnable, Path):

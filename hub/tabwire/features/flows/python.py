@@ -33,6 +33,7 @@ class _Registered(NamedTuple):
 
 class PythonFunctions(Toolset):
     kind = "python"
+    ref_form = "(?P<python>.+)"
 
     def __init__(self) -> None:
         self._registered: dict[str, _Registered] = {}
@@ -71,6 +72,9 @@ class PythonFunctions(Toolset):
         if not callable(function):
             raise Invalid(phrase("flows.python_not_a_function", path=path))
         self.register(function)
+
+    def has(self, name: str) -> bool:
+        return f"{self.kind}:{name}" in self._registered
 
     def tool(self, ref: str) -> Tool | None:
         return self._registered[ref].tool if ref in self._registered else None

@@ -4,9 +4,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from tabwire.core.definitions.base import Name, Spec, VariableName
+from tabwire.core.definitions.base import Name, Spec, VariableName, body_of
 from tabwire.core.definitions.bot import BUILT_IN
-from tabwire.core.definitions.library import body_of
 from tabwire.core.runs.run import Run
 from tabwire.errors import Invalid, TabwireError
 from tabwire.features.flows.chains import with_bot

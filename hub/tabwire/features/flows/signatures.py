@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from tabwire.core.apps.commands import declared_tool, split_ref
-from tabwire.core.tools.tool import Tool, Toolsets
+from tabwire.core.definitions.references import FieldPath
+from tabwire.core.tools.tool import Tool
 from tabwire.features.flows.calculator import CALCULATE
 from tabwire.features.flows.chains import inputs_of
 from tabwire.features.flows.function_spec import Function, Runnable
@@ -11,7 +12,7 @@ from tabwire.features.flows.python import PythonFunctions
 from tabwire.features.objects.datatypes import ANY, STRING, Type, Typed
 from tabwire.features.objects.read_tools import READS, read_tool, split_read
 from tabwire.features.objects.spec import Action
-from tabwire.features.objects.typecheck import Checker, FieldPath, record
+from tabwire.features.objects.typecheck import Checker, record
 from tabwire.protocol.shapes import Declaration
 from tabwire.values import JsonObject
 
@@ -39,38 +40,30 @@ def _parameters(tool: Tool) -> list[Typed] | None:
 
 
 class Signatures:
-    def __init__(self, toolsets: Toolsets, python: PythonFunctions) -> None:
-        self._toolsets = toolsets
+    def __init__(self, python: PythonFunctions) -> None:
         self._python = python
 
     def of(self, ref: str, declared: Declaration | None, checker: Checker, place: FieldPath) -> Signature:
-        """Commands, plugins and Python functions may appear later, so a missing one is not a fault."""
         kind, _, name = ref.partition(":")
         if not name:
             checker.fault(place, f"Choose {'an action' if kind == 'action' else 'a tool'}.")
-        elif self._toolsets.of(ref) is None:
-            kinds = ", ".join(toolset.kind for toolset in self._toolsets.all)
-            checker.fault(place, f'"{kind}" is no kind of tool. The kinds are: {kinds}.')
         elif kind in ("action", "function", "chain"):
             found = checker.lookup(kind, name)
             if isinstance(found, Action):
                 return Signature(found.parameters, EDITS)
             if isinstance(found, Runnable):
                 return Signature(inputs_of(found), found.output if isinstance(found, Function) else ANY)
-            checker.fault(place, f'There is no published {kind} "{name}".')
         elif kind == "objects":
-            return self._reading(ref, checker, place)
+            return self._reading(ref, checker)
         elif ref == CALCULATE.ref:
             return Signature(_parameters(CALCULATE), _CALCULATED)
         elif tool := declared_tool(split_ref(ref)[0], declared) if declared else self._python.tool(ref):
             return Signature(_parameters(tool))
         return Signature()
 
-    def _reading(self, ref: str, checker: Checker, place: FieldPath) -> Signature:
+    def _reading(self, ref: str, checker: Checker) -> Signature:
         name, read = split_read(ref)
-        if read not in READS:
-            checker.fault(place, f"Write objects:{name}/ and one of: {', '.join(READS)}.")
-        elif type := checker.object_type(name, place):
+        if read in READS and (type := checker.object_type(name)):
             one = Type(type="object", of=name)
             many = Type(type="array", items=one)
             answer = record({"total": Type(type="long"), "objects": many, "groups": Type(type="array")})

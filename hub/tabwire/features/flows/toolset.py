@@ -1,8 +1,9 @@
 """Published functions and chains as toolsets: `function:<name>` and `chain:<name>`."""
 
+from tabwire.core.definitions.base import body_of
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import BUILT_IN, Bot
-from tabwire.core.definitions.library import Library, body_of
+from tabwire.core.definitions.library import Library
 from tabwire.core.definitions.pins import pin
 from tabwire.core.runs.run import Stopped
 from tabwire.core.tools.defaults import with_schema_defaults
@@ -48,6 +49,7 @@ class Flows(Toolset):
         self, model: type[Function | Chain], library: Library, call_graph: CallGraph, interpreter: Interpreter
     ) -> None:
         self.kind = model.model_fields["kind"].default
+        self.ref_form = f"(?P<{self.kind}>.+)"
         self._model = model
         self._library = library
         self._call_graph = call_graph

@@ -37,6 +37,8 @@ def _tool(ref: str, bot: str | None, collection: str | None) -> Tool:
 
 class MemoryTools(Toolset):
     kind = "memory"
+    ref_form = r"search(?:/(?P<bot>[^/]+)/\d{1,4})?"
+    finds_drafts = True
 
     def __init__(self, store: MemoryStore, search: MemorySearch, library: Library) -> None:
         self._store = store

@@ -57,6 +57,7 @@ def _comparable(template: Value, variables: JsonObject) -> JsonObject:
 
 class Actions(Toolset):
     kind = "action"
+    ref_form = "(?P<action>.+)"
     recovers = True
 
     def __init__(self, library: Library, objects: Objects, undo: ObjectUndo) -> None:

@@ -1,19 +1,21 @@
 """What stops an object type or an action from being published."""
 
 from tabwire.core.definitions.base import Definition, Fault, Lookup
+from tabwire.core.definitions.references import FieldPath, Reference
 from tabwire.features.objects.datatypes import ANY, FRACTIONAL, NUMBERS, STRING, Type
+from tabwire.features.objects.references import in_bot
 from tabwire.features.objects.spec import Action, ObjectType, Rule
 from tabwire.features.objects.store import Objects
-from tabwire.features.objects.typecheck import Checker, FieldPath, Scope, record
+from tabwire.features.objects.typecheck import Checker, Scope, record
 
 
-def object_faults(objects: Objects, definition: Definition, lookup: Lookup) -> list[Fault]:
+def object_faults(objects: Objects, definition: Definition, lookup: Lookup) -> list[Fault | Reference]:
     checker = Checker(lookup)
     if isinstance(definition, Action):
         check_action(checker, definition)
     elif isinstance(definition, ObjectType) and (published := objects.populated_type(definition.name)):
         _check_change(checker, published, definition)
-    return checker.faults
+    return [*checker.faults, *checker.references, *in_bot(definition, lookup)]
 
 
 def _check_change(checker: Checker, old: ObjectType, new: ObjectType) -> None:
@@ -45,7 +47,7 @@ def check_action(checker: Checker, action: Action) -> Scope:
     if not action.edits:
         checker.fault(("edits",), "An action needs at least one edit.")
     for index, rule in enumerate(action.edits):
-        if type := checker.object_type(rule.type, ("edits", index, "type")):
+        if type := checker.object_type(rule.type):
             _check_rule(checker, rule, type, scope, ("edits", index))
     return scope
 

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from tabwire.core.definitions.base import Name, Spec, VariableName
+from tabwire.documented import RefersTo
 from tabwire.errors import Invalid
 from tabwire.messages import phrase
 from tabwire.values import Json, JsonObject
@@ -47,7 +48,7 @@ class Type(Spec):
     """For a string: the only values allowed."""
     items: "Type | None" = None
     """For an array: what it holds. By default anything."""
-    of: Name | None = None
+    of: Annotated[Name | None, RefersTo("object_type")] = None
     """For an object: its object type. A caller gives such an object by its key."""
     fields: "list[Typed]" = []
     """For an object of no object type: what it holds. By default anything."""

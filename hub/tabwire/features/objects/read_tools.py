@@ -113,6 +113,7 @@ async def answer(
 
 class ReadTools(Toolset):
     kind = "objects"
+    ref_form = f"(?P<object_type>[^/]+)/(?:{'|'.join(READS)})"
 
     def __init__(self, library: Library, objects: Objects, search: SemanticSearch) -> None:
         self._library = library

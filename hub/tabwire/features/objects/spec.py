@@ -1,12 +1,15 @@
 """Object types, and the actions that edit their objects."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from tabwire.core.definitions.base import Definition, Name, Spec, VariableName
+from tabwire.core.definitions.references import Reference, Target
+from tabwire.documented import RefersTo
 from tabwire.errors import Invalid
-from tabwire.features.objects.datatypes import WHOLE, Typed, conform_all, refuse_duplicates
+from tabwire.features.objects.datatypes import WHOLE, Typed, conform_all, refuse_duplicates, schema_of
 from tabwire.values import Json, JsonObject
 
 Value = Json
@@ -16,7 +19,9 @@ Expression = Annotated[str, Field(max_length=10_000)]
 """Jinja, with or without the braces."""
 
 Roles = Annotated[
-    list[str], Field(description='Who may use it besides the owner: roles, or "everyone". By default nobody.')
+    list[str],
+    RefersTo("role"),
+    Field(description='Who may use it besides the owner: roles, or "everyone". By default nobody.'),
 ]
 
 
@@ -48,6 +53,8 @@ def _distance(old: list[str], new: list[str]) -> tuple[int, int]:
 
 
 class ObjectType(Definition):
+    parts = {"property": "properties"}
+
     kind: Literal["object_type"] = "object_type"
     key: str = "id"
     """The property that tells its objects apart."""
@@ -68,6 +75,9 @@ class ObjectType(Definition):
         except Invalid as error:
             raise ValueError(f"in an initial object, {str(error).rstrip('.')}") from None
         return self
+
+    def renamed_parts(self, before: Self) -> dict[tuple[str, str], str]:
+        return {("property", old): new for old, new in self.renames(before).items()}
 
     def renames(self, before: "ObjectType") -> dict[str, str]:
         """The new name of each property of `before` that has another here."""
@@ -100,7 +110,7 @@ class Requirement(Spec):
 
 class Rule(Spec):
     do: Literal["create", "change", "delete"]
-    type: Name
+    type: Annotated[Name, RefersTo("object_type")]
     object: Value = None
     """To change or delete: the object, or its key."""
     values: dict[str, Value] = {}
@@ -111,6 +121,7 @@ class Action(Definition):
     """Its values may use its parameters, `now`, `today` and `user` (`id`, `name` and `claims`)."""
 
     renamable = True
+    cannot_load_without = frozenset({"object_type"})
 
     kind: Literal["action"] = "action"
     parameters: list[Typed] = []
@@ -124,3 +135,12 @@ class Action(Definition):
     def _names_differ(self) -> Self:
         refuse_duplicates("parameter", (each.name for each in self.parameters))
         return self
+
+    def references(self) -> Iterator[Reference]:
+        for at, rule in enumerate(self.edits):
+            for name in rule.values:
+                target = Target("object_type", rule.type, "property", name)
+                yield Reference(target, ("edits", at, "values", name), in_key=True)
+
+    def parameters_of(self, member: str) -> dict[str, JsonObject]:
+        return {each.name: schema_of(each) for each in self.parameters}

@@ -5,9 +5,11 @@ A variable or a property has a known type. The type of any other expression is f
 
 import re
 from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
 
 from tabwire.core.definitions.base import Fault, Lookup
+from tabwire.core.definitions.graph import hint
+from tabwire.core.definitions.references import FieldPath, Reference, Target, texts_in
+from tabwire.core.definitions.template_reads import ITEM, reads_in
 from tabwire.errors import Invalid
 from tabwire.features.objects.datatypes import ANY, FRACTIONAL, NUMBERS, STRING, WHOLE, Type, Typed, conform
 from tabwire.features.objects.expressions import sole_expression, without_braces
@@ -15,7 +17,6 @@ from tabwire.features.objects.spec import ObjectType, Value
 from tabwire.templates import variables_in
 from tabwire.values import dumps
 
-FieldPath = tuple[str | int, ...]
 Scope = Mapping[str, Type]
 
 _REFERENCE = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*|\[-?\d+\])*")
@@ -24,35 +25,24 @@ _WORDS = {"true", "false", "none", "True", "False", "None"}
 RESERVED = {"and", "or", "not", "in", "is", "if", "else", "loop", "self", *_WORDS, *_FUNCTIONS}
 
 
-def _hint(name: str, names: Sequence[str]) -> str:
-    close = get_close_matches(name, names, 1)
-    return f'Did you mean "{close[0]}"?' if close else f"There are: {', '.join(names[:30]) or 'none'}."
-
-
 class Checker:
     def __init__(self, lookup: Lookup) -> None:
         self.lookup = lookup
         self.faults: list[Fault] = []
+        self.references: list[Reference] = []
+        """The properties that templates and expressions read."""
 
     def fault(self, place: FieldPath, message: str) -> None:
         self.faults.append(Fault(path=list(place), message=message))
 
-    def object_type(self, name: str, place: FieldPath) -> ObjectType | None:
+    def object_type(self, name: str) -> ObjectType | None:
         found = self.lookup("object_type", name)
-        if isinstance(found, ObjectType):
-            return found
-        self.fault(place, f'There is no published object type "{name}".')
-        return None
-
-    def declared(self, type: Type, place: FieldPath) -> Type:
-        for name in sorted(type.object_types()):
-            self.object_type(name, place)
-        return type
+        return found if isinstance(found, ObjectType) else None
 
     def scope(self, fields: Sequence[Typed], place: FieldPath) -> dict[str, Type]:
         for index, field in enumerate(fields):
             self.free(field.name, {}, (*place, index, "name"))
-        return {field.name: self.declared(field, (*place, index)) for index, field in enumerate(fields)}
+        return {field.name: field for field in fields}
 
     def free(self, name: str, scope: Scope, place: FieldPath) -> None:
         if name in scope or name in RESERVED:
@@ -66,7 +56,30 @@ class Checker:
         fields: Sequence[Typed] = kind.properties if isinstance(kind, ObjectType) else type.fields
         return {each.name: each for each in fields} or (None if type.type in ("any", "object") else {})
 
+    def find_properties(self, text: str, scope: Scope, place: FieldPath, *, expression: bool = False) -> None:
+        """Add to `references` each property of an object type that the text reads."""
+        for root, *steps in reads_in(text, expression=expression):
+            type = scope.get(root.name, ANY)
+            for name, start in steps:
+                if type.of and name != ITEM:
+                    target = Target("object_type", type.of, "property", name)
+                    self.references.append(Reference(target, place, start))
+                type = (type.items if name == ITEM else (self.members(type) or {}).get(name)) or ANY
+
     def template(self, text: str, scope: Scope, place: FieldPath) -> None:
+        self.find_properties(text, scope, place)
+        self._template(text, scope, place)
+
+    def expression(self, text: str, scope: Scope, place: FieldPath) -> Type:
+        self.find_properties(text, scope, place, expression=True)
+        return self._expression(text, scope, place)
+
+    def value(self, value: Value, scope: Scope, place: FieldPath) -> Type:
+        for text, path in texts_in(value, place):
+            self.find_properties(text, scope, path)
+        return self._value(value, scope, place)
+
+    def _template(self, text: str, scope: Scope, place: FieldPath) -> None:
         try:
             references = variables_in(text) if "{" in text else set()
         except Invalid as error:
@@ -75,28 +88,28 @@ class Checker:
         for reference in sorted(references - _FUNCTIONS):
             self._follow(reference, scope, place)
 
-    def expression(self, text: str, scope: Scope, place: FieldPath) -> Type:
+    def _expression(self, text: str, scope: Scope, place: FieldPath) -> Type:
         text = without_braces(text)
         if not text:
             self.fault(place, "This is empty.")
         elif _REFERENCE.fullmatch(text) and text not in _WORDS:
             return self._follow(text, scope, place)
         else:
-            self.template(f"{{{{ ({text}) }}}}", scope, place)
+            self._template(f"{{{{ ({text}) }}}}", scope, place)
         return ANY
 
-    def value(self, value: Value, scope: Scope, place: FieldPath) -> Type:
+    def _value(self, value: Value, scope: Scope, place: FieldPath) -> Type:
         match value:
             case str() if expression := sole_expression(value):
-                return self.expression(expression, scope, place)
+                return self._expression(expression, scope, place)
             case str():
-                self.template(value, scope, place)
+                self._template(value, scope, place)
                 return STRING
             case list():
-                types = [self.value(each, scope, place) for each in value]
+                types = [self._value(each, scope, place) for each in value]
                 return Type(type="array", items=types[0] if types and all(t == types[0] for t in types) else None)
             case dict():
-                members = {name: self.value(each, scope, place) for name, each in value.items()}
+                members = {name: self._value(each, scope, place) for name, each in value.items()}
                 return record(members)
             case bool() | int() | float():
                 return Type(
@@ -120,7 +133,7 @@ class Checker:
         known = {field.name: field for field in fields}
         for name, value in given.items():
             if name not in known:
-                self.fault((*place, name), f'There is no "{name}" to give. {_hint(name, list(known))}')
+                self.fault((*place, name), f'There is no "{name}" to give. {hint(name, list(known))}')
             elif value is not None:
                 self.expect(known[name], value, scope, (*place, name), name)
         for field in fields:
@@ -146,7 +159,7 @@ class Checker:
     def _follow(self, reference: str, scope: Scope, place: FieldPath) -> Type:
         name, *steps = re.findall(r"\w+|\[-?\d+\]", reference)
         if name not in scope:
-            self.fault(place, f'There is no variable "{name}" here. {_hint(name, list(scope))}')
+            self.fault(place, f'There is no variable "{name}" here. {hint(name, list(scope))}')
             return ANY
         type = scope[name]
         for step in steps:
@@ -158,7 +171,7 @@ class Checker:
             elif step in members:
                 type = members[step]
             else:
-                self.fault(place, f'{name} ({type}) has no property "{step}". {_hint(step, list(members))}')
+                self.fault(place, f'{name} ({type}) has no property "{step}". {hint(step, list(members))}')
                 return ANY
             name = f"{name}{'' if step.startswith('[') else '.'}{step}"
         return type

@@ -132,19 +132,11 @@ def _same_language(bot: Bot, plugin: Plugin) -> bool:
 
 def _binding_faults(bot: Bot, lookup: Lookup) -> Found:
     for at, binding in enumerate(bot.bindings):
-        toolset, (name, tool) = binding.tool.partition(":")[0], split_ref(binding.tool)
-        if toolset not in ("plugin", "mcp"):
-            continue
-        path: list[str | int] = ["bindings", at, "tool"]
-        kind, noun = ("plugin", "plugin") if toolset == "plugin" else ("mcp_server", "MCP server")
-        source = lookup(kind, name)
-        if not isinstance(source, Plugin | McpServer):
-            yield path, f'There is no published {noun} named "{name}". Publish it first.'
-        elif all(each.name != tool for each in (source.methods if isinstance(source, Plugin) else source.tools)):
-            yield path, f'The {noun} "{name}" has no "{tool}". Remove this tool.'
-        elif isinstance(source, Plugin) and not _same_language(bot, source):
+        name = split_ref(binding.tool)[0]
+        source = lookup("plugin", name) if binding.tool.startswith("plugin:") else None
+        if isinstance(source, Plugin) and not _same_language(bot, source):
             languages = f'The plugin "{name}" is in the language "{source.language}" and this bot in "{bot.language}".'
-            yield path, f"{languages} A plugin binds only to a bot of the same language."
+            yield ["bindings", at, "tool"], f"{languages} A plugin binds only to a bot of the same language."
 
 
 def _language_conflicts(library: Library, plugin: Plugin, lookup: Lookup) -> Found:

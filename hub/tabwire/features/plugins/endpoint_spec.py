@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from tabwire.core.definitions.base import Spec
+from tabwire.documented import RefersTo
 
 
 def _without_password(address: str) -> str:
@@ -18,7 +19,7 @@ Address = Annotated[str, Field(max_length=2_000), AfterValidator(_without_passwo
 
 
 class Credential(Spec):
-    secret: str | None = Field(None, pattern=r"^[a-zA-Z0-9_][a-zA-Z0-9_.-]{0,99}$")
+    secret: Annotated[str | None, RefersTo("secret")] = Field(None, pattern=r"^[a-zA-Z0-9_][a-zA-Z0-9_.-]{0,99}$")
     """The name of a secret in the hub's store. For `basic`, it holds `user:password`."""
     send_as: Literal["bearer", "header", "query", "basic"] = "bearer"
     name: str = Field("", max_length=200)

@@ -1,6 +1,6 @@
 """An outside MCP server, reached over streamable HTTP. A definition cannot name a program to start."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -19,6 +19,9 @@ class McpTool(Spec):
 
 
 class McpServer(Definition):
+    renamable = True
+    parts = {"tool": "tools"}
+
     kind: Literal["mcp_server"] = "mcp_server"
     url: Address = ""
     credentials: list[Credential] = Field([], max_length=5)
@@ -26,3 +29,11 @@ class McpServer(Definition):
     """Seconds for one call."""
     tools: list[McpTool] = Field([], max_length=MOST_TOOLS)
     """As the server listed them at the last refresh. Models are shown these, whatever it lists now."""
+
+    def renamed_parts(self, before: Self) -> dict[tuple[str, str], str]:
+        """None. The server names its tools, and must not be able to move a binding's terms to another."""
+        return {}
+
+    def parameters_of(self, member: str) -> JsonObject | None:
+        properties = next((each.input.get("properties") for each in self.tools if each.name == member), None)
+        return properties if isinstance(properties, dict) else None

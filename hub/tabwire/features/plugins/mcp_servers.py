@@ -41,6 +41,7 @@ class McpListing(BaseModel):
 
 class McpServers(VersionedToolset[McpServer]):
     kind = "mcp"
+    ref_form = "(?P<mcp_server>[^/]+)/(?P<tool>.+)"
 
     def __init__(self, library: Library, secrets: Secrets, http: Http) -> None:
         super().__init__(McpServer, library)

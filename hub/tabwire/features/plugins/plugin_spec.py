@@ -100,6 +100,9 @@ class PluginMethod(Spec):
 class Plugin(Definition):
     """Its avatar, title and description are for people. No model reads them, and neither does retrieval."""
 
+    renamable = True
+    parts = {"method": "methods"}
+
     kind: Literal["plugin"] = "plugin"
     avatar: str | None = Field(None, max_length=16)
     """An emoji."""
@@ -119,6 +122,15 @@ class Plugin(Definition):
 
     def method(self, name: str) -> PluginMethod | None:
         return next((method for method in self.methods if method.name == name), None)
+
+    def identity_of(self, item: PluginMethod) -> object:
+        """The request that it makes. Without one, only its description tells it from another."""
+        request = item.http_method, item.endpoint, item.adapter, [each.wire_name for each in item.parameters]
+        return request if item.endpoint and self.calling == "hub" else (request, item.description)
+
+    def parameters_of(self, member: str) -> dict[str, JsonObject] | None:
+        method = self.method(member)
+        return method and {each.name: {} if each.type == "any" else {"type": each.type} for each in method.parameters}
 
     def url_of(self, endpoint: str) -> str:
         if not endpoint or "://" in endpoint.partition("?")[0]:

@@ -6,7 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from tabwire.core.definitions.library import Library, body_of
+from tabwire.core.definitions.base import body_of
+from tabwire.core.definitions.library import Library
 from tabwire.errors import Conflict, NotFound
 from tabwire.features.plugins import official
 from tabwire.features.plugins.mcp_server_spec import McpServer

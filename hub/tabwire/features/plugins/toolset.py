@@ -24,6 +24,7 @@ _HANDED_OVER = phrase("plugins.handed_over")
 
 class Plugins(VersionedToolset[Plugin]):
     kind = "plugin"
+    ref_form = "(?P<plugin>[^/]+)/(?P<method>.+)"
 
     def __init__(self, library: Library, secrets: Secrets, http: Http) -> None:
         super().__init__(Plugin, library)

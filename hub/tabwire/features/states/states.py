@@ -36,9 +36,10 @@ _POLL_SECONDS = 0.1
 _MOST_WRITES = 5
 
 
-def _as_variable(value: Json) -> Json:
-    """A variable is text or a list, and an object's key is often a number."""
-    return render("{{ value }}", {"value": value}) if isinstance(value, int | float | dict) else value
+def _as_variable(bot: Bot, name: str, value: Json) -> Json:
+    """A text variable takes a number as text, since an object's key is often one."""
+    as_text = not any(each.name == name and each.type in ("number", "boolean") for each in bot.variables)
+    return render("{{ value }}", {"value": value}) if as_text and isinstance(value, int | float | dict) else value
 
 
 class States(CallHook):
@@ -127,7 +128,7 @@ class States(CallHook):
         about["state"] = binding.next_state or current_state(conversation, bot)
         values: JsonObject = {}
         try:
-            filled = {name: _as_variable(value) for name, value in fill(binding.sets, known | about).items()}
+            filled = {name: _as_variable(bot, name, value) for name, value in fill(binding.sets, known | about).items()}
             for variable in bot.variables:
                 check_type(variable, filled.get(variable.name))
             values = filled

@@ -1,6 +1,6 @@
 """Credentials and permissions. Tokens and codes are stored only as hashes."""
 
-from sqlalchemy import JSON, BigInteger, Column, Table, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Table, Text, false
 
 from tabwire.store.tables import metadata
 
@@ -38,6 +38,8 @@ origins = Table(
     "origins",
     metadata,
     Column("origin", Text, primary_key=True),
+    # Publishing a bot for the site allowed it, so it is withdrawn once nothing names it.
+    Column("for_bots", Boolean, nullable=False, server_default=false()),
 )
 
 # Values that the hub must be able to read back, such as API keys. They are encrypted.

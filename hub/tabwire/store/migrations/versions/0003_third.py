@@ -8,8 +8,13 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    _mark_origins_allowed_for_bots()
     _add_attachments()
     _add_feedback()
+
+
+def _mark_origins_allowed_for_bots() -> None:
+    op.add_column("origins", sa.Column("for_bots", sa.Boolean(), nullable=False, server_default=sa.false()))
 
 
 def _add_feedback() -> None:

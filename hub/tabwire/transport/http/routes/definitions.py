@@ -6,18 +6,20 @@ from functools import reduce
 from operator import or_
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Path, Query
+from fastapi import APIRouter, Body, Depends, Path, Query, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, PlainValidator, ValidationError
 
 from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.origins import Origins
-from tabwire.core.authoring.bots import publish
-from tabwire.core.authoring.renaming import rename
-from tabwire.core.definitions.base import Definition, Fault, Kinds, Name
+from tabwire.core.authoring.renaming import rename, with_part_renamed
+from tabwire.core.authoring.sites import publish, withdraw_unused_sites
+from tabwire.core.definitions.base import Advice, Definition, Fault, Kinds, Name, body_of
 from tabwire.core.definitions.effects import Confirmation, Effect, require_confirmed
+from tabwire.core.definitions.entry import Entry
 from tabwire.core.definitions.files import from_yaml, to_yaml
-from tabwire.core.definitions.library import Entry, Library, body_of
+from tabwire.core.definitions.following import paced
+from tabwire.core.definitions.library import Library
 from tabwire.errors import Invalid, NotFound
 from tabwire.messages import phrase
 from tabwire.store.database import Database
@@ -31,10 +33,12 @@ class Stored(BaseModel):
     version: int | None = Field(description="The published version.")
     changed: bool = Field(description="Whether the draft differs from the published version.")
     updated_at: int
+    broken: list[Fault] = Field(description="What no longer works in the published version.")
 
 
 class CheckedDraft(Stored):
     faults: list[Fault] = Field(description="What stops the draft from being published.")
+    advice: list[Fault] = Field(description="What may be wrong with the draft, and does not stop it.")
 
 
 class AtRevision(BaseModel):
@@ -58,14 +62,22 @@ class NewName(AtRevision):
     name: Name
 
 
+class NewPartName(AtRevision):
+    part: str = Field(description="Such as variable, state or input.")
+    old: str
+    name: str
+
+
 class VersionInfo(BaseModel):
     version: int
     published_at: int
     published_by: str
+    same_as_live: bool = Field(description="Then rolling back to it makes no new version.")
 
 
 Number = Annotated[int | None, Query(ge=1, lt=2**31)]
 
+_BRIEF = {"kind", "name", "title", "description", "avatar"}
 _CONFIRM = (
     "A change that loses stored data is refused with 409, its `effects` and a `confirm`. "
     "Send that to accept those effects, or `true` to accept any."
@@ -86,16 +98,24 @@ def _parsed(model: type[Definition], body: Json) -> Definition:
         raise RequestValidationError([each | {"loc": ("body", *each["loc"])} for each in error.errors()]) from None
 
 
-def _stored(entry: Entry) -> Stored:
-    draft = body_of(entry.draft)
-    changed = entry.published is None or body_of(entry.published) != draft
-    return Stored(
-        draft=draft, revision=entry.revision, version=entry.number, changed=changed, updated_at=entry.updated_at
+def _stored(library: Library, entry: Entry, *, brief: bool = False) -> Stored:
+    return Stored.model_construct(
+        draft=entry.draft.model_dump(include=_BRIEF) if brief else body_of(entry.draft),
+        revision=entry.revision,
+        version=entry.number,
+        changed=entry.changed,
+        updated_at=entry.updated_at,
+        broken=library.graph.live_faults(entry),
     )
 
 
 def _checked(library: Library, entry: Entry) -> CheckedDraft:
-    return CheckedDraft(**dict(_stored(entry)), faults=library.faults(entry.draft))
+    found = library.graph.faults(entry.draft)
+    return CheckedDraft(
+        **dict(_stored(library, entry)),
+        faults=[each for each in found if not isinstance(each, Advice)],
+        advice=[each for each in found if isinstance(each, Advice)],
+    )
 
 
 async def _save(library: Library, kind: str, name: str, draft: Definition, revision: int) -> CheckedDraft:
@@ -123,9 +143,11 @@ def create_router(kinds: Kinds) -> APIRouter:
 
     Kind = Annotated[str, Depends(_kind)]
 
-    @router.get("/{kind}")
-    async def list_definitions(kind: Kind, library: Use[Library]) -> list[Stored]:
-        return [_stored(entry) for entry in library.entries(kind)]
+    @router.get("/{kind}", response_model=list[Stored])
+    async def list_definitions(kind: Kind, library: Use[Library], brief: bool = False) -> Response:
+        """With `brief`, each draft has only its kind, name, title, description and avatar."""
+        rows = [_stored(library, entry, brief=brief).model_dump_json() async for entry in paced(library.entries(kind))]
+        return Response(f"[{','.join(rows)}]", media_type="application/json")
 
     @router.post("/{kind}", status_code=201)
     async def create_definition(
@@ -144,13 +166,19 @@ def create_router(kinds: Kinds) -> APIRouter:
 
     @router.delete("/{kind}/{name}", status_code=204)
     async def delete_definition(
-        kind: Kind, name: str, library: Use[Library], credentials: Use[Credentials], confirm: Confirm
+        kind: Kind,
+        name: str,
+        library: Use[Library],
+        credentials: Use[Credentials],
+        origins: Use[Origins],
+        confirm: Confirm,
     ) -> None:
         """Its versions are erased once no conversation or run needs them. A new one of this name starts with none."""
         library.entry(kind, name)
         if kind == "bot":  # First, so that no crash can leave a token for the next bot of this name.
             await credentials.revoke_tied_to(name)
         await library.delete(kind, name, confirm)
+        await withdraw_unused_sites(library, origins)
 
     @router.post("/{kind}/{name}/copy", status_code=201)
     async def copy_definition(kind: Kind, name: str, copy: CopyName, library: Use[Library]) -> CheckedDraft:
@@ -161,8 +189,20 @@ def create_router(kinds: Kinds) -> APIRouter:
     async def rename_definition(
         kind: Kind, name: str, new: NewName, person: Author, library: Use[Library], database: Use[Database]
     ) -> CheckedDraft:
-        """Rename a chain, a function, an action or a prompt. It keeps its versions, and other definitions follow it."""
+        """It keeps its versions, and others follow it. A bot, a channel and an object type cannot be renamed."""
         return _checked(library, await rename(library, database, person, kind, name, new.name, new.revision))
+
+    @router.post("/{kind}/{name}/rename-part")
+    async def rename_part(kind: Kind, name: str, new: NewPartName, library: Use[Library]) -> CheckedDraft:
+        """Rename a part throughout the draft, templates and rules included. Others follow when it is published."""
+        body = with_part_renamed(library, library.entry(kind, name).draft, new.part, new.old, new.name)
+        return await _save(library, kind, name, _parsed(kinds[kind], body), new.revision)
+
+    @router.post("/{kind}/{name}/discard")
+    async def discard_draft(kind: Kind, name: str, seen: AtRevision, library: Use[Library]) -> CheckedDraft:
+        """Make the draft the same as the published version."""
+        await library.load()
+        return await _save(library, kind, name, library.published(kinds[kind], name)[0], seen.revision)
 
     @router.get("/{kind}/{name}/yaml")
     async def read_draft_as_yaml(kind: Kind, name: str, library: Use[Library]) -> YamlDraft:
@@ -176,9 +216,11 @@ def create_router(kinds: Kinds) -> APIRouter:
 
     @router.get("/{kind}/{name}/effects")
     async def preview_effects(kind: Kind, name: str, library: Use[Library], deleting: bool = False) -> list[Effect]:
-        """What publishing the draft, or deleting the definition, would do to stored data."""
+        """What publishing the draft would do to stored data and other definitions, or deleting it to stored data."""
         draft = library.entry(kind, name).draft
-        return await (library.effects(deleted=[(kind, name)]) if deleting else library.effects([draft]))
+        if deleting:
+            return await library.effects(deleted=[(kind, name)])
+        return await library.effects([draft]) + await library.effects_on_others([draft])
 
     @router.post("/{kind}/{name}/publish")
     async def publish_definition(
@@ -196,9 +238,15 @@ def create_router(kinds: Kinds) -> APIRouter:
     @router.get("/{kind}/{name}/versions")
     async def list_versions(kind: Kind, name: str, library: Use[Library]) -> list[VersionInfo]:
         """Newest first."""
+        versions = await library.versions(kind, name)
         return [
-            VersionInfo(version=each.number, published_at=each.published_at, published_by=each.published_by)
-            for each in await library.versions(kind, name)
+            VersionInfo(
+                version=each.number,
+                published_at=each.published_at,
+                published_by=each.published_by,
+                same_as_live=each.definition == versions[0].definition,
+            )
+            for each in versions
         ]
 
     @router.get("/{kind}/{name}/compare")
@@ -229,7 +277,8 @@ def create_router(kinds: Kinds) -> APIRouter:
         earlier = await library.numbered(kind, name, rollback.version)
         for fault in library.faults(earlier):
             raise Invalid(phrase("definition.cannot_roll_back", version=rollback.version, problem=fault.message))
-        require_confirmed(await library.effects([earlier]), confirm)  # Before the draft is replaced.
+        effects = await library.effects([earlier]) + await library.effects_on_others([earlier])
+        require_confirmed(effects, confirm)  # Before the draft is replaced.
         entry = await library.save(earlier, rollback.revision)
         return _checked(library, await publish(library, origins, person, kind, name, entry.revision, confirm))
 

@@ -5,6 +5,8 @@ import asyncio
 from fastapi import APIRouter, Response
 from pydantic import Base64Bytes, BaseModel, Field
 
+from tabwire.core.auth.origins import Origins
+from tabwire.core.authoring.sites import withdraw_unused_sites
 from tabwire.core.definitions.files import MOST_FILES, unpacked
 from tabwire.core.definitions.library import Library
 from tabwire.core.definitions.transfer import Imported, export_zip, import_sources
@@ -32,7 +34,12 @@ async def export_definitions(_: Author, library: Use[Library]) -> Response:
 
 
 @router.post("/import")
-async def import_definitions(upload: Import, person: Author, library: Use[Library], confirm: Confirm) -> list[Imported]:
+async def import_definitions(
+    upload: Import, person: Author, library: Use[Library], origins: Use[Origins], confirm: Confirm
+) -> list[Imported]:
     """Store all that the files define, or nothing. An error's message has one line for each fault."""
     sources = (source for file in upload.files for source in unpacked(file.name, file.content))
-    return await import_sources(library, sources, person.name, dry_run=upload.dry_run, confirm=confirm)
+    report = await import_sources(library, sources, person.name, dry_run=upload.dry_run, confirm=confirm)
+    if not upload.dry_run:
+        await withdraw_unused_sites(library, origins)
+    return report

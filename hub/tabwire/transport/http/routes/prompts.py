@@ -3,8 +3,8 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from tabwire.core.agent.modes import INJECTED, fill
-from tabwire.core.definitions.prompt import Prompt
+from tabwire.core.agent.modes import fill
+from tabwire.core.definitions.prompt import INJECTED, Prompt
 from tabwire.transport.http.access import Author
 from tabwire.values import checked
 

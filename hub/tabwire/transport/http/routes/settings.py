@@ -17,7 +17,8 @@ from tabwire.transport.http.access import Admin, Author, Use
 
 router = APIRouter(tags=["Settings"])
 
-SettingName = Annotated[str, Path(pattern=r"^[a-zA-Z0-9_][a-zA-Z0-9_.-]{0,99}$")]
+SETTING_NAME = r"^[a-zA-Z0-9_][a-zA-Z0-9_.-]{0,99}$"
+SettingName = Annotated[str, Path(pattern=SETTING_NAME)]
 
 
 class ModelChoices(BaseModel):
