@@ -74,7 +74,7 @@ def test_a_conversation_becomes_a_case_that_the_studio_runs_and_edits(page, star
 
 def test_files_are_exported_and_imported_in_the_studio(page, start_hub, tmp_path):
     hub = start_hub(load=[{"name": "clerk"}])
-    sign_in(page, hub, "settings/files")
+    sign_in(page, hub, "files")
     with page.expect_download() as download:
         button(page, "Download a zip").click()
     download.value.save_as(tmp_path / "tabwire.zip")

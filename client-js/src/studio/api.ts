@@ -8,7 +8,7 @@ import type { Routes } from "./api-types";
 
 /** The hub may stand under a path prefix. */
 export const HUB = hubAddress(new URL(".", location.href).href);
-const { browser, tab } = webStorage(HUB);
+export const { browser, tab } = webStorage(HUB);
 
 /** An owner's token lasts in this browser; any other only in this tab. */
 export const credential = {

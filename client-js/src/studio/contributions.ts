@@ -14,6 +14,8 @@ export interface Screen {
   path: string;
   title: string;
   icon: IconName;
+  /** The kind of definition that it edits, at `#/<path>/<name>`. */
+  kind?: string;
   group: "Use" | "Build" | "Hub";
   order: number;
   /** It is hidden from those who lack this. By default, `author`. */

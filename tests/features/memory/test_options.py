@@ -154,7 +154,7 @@ def test_a_visitor_cannot_choose_what_the_author_has_not_allowed_but_an_author_c
 def test_a_bot_cannot_be_published_with_options_that_cannot_work(hub):
     for fields, cause in (
         ({"options": {"mode": "prompt"}}, "needs a prompt"),
-        ({"allow": {"prompts": ["gone"]}}, '"gone" has not been published'),
+        ({"allow": {"prompts": ["gone"]}}, 'no published prompt "gone"'),
         ({"options": {"web_search": True}}, "needs a provider"),
         ({"web_search": {"provider": "brave"}}, "Name the secret"),
     ):

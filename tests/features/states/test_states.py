@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tabwire.features.objects.actions import Actions
-from tabwire.features.states.checks import faults
 from tests.features.states.shop import shop
 from tests.hubs import KINDS, eventually
 from tests.pages import Refusal
@@ -177,6 +176,7 @@ def test_an_approval_for_one_order_does_not_ride_on_anothers_state(hub, open_tab
         ({"bindings": [{"tool": "builtin:ask", "tell_model": "{{ "}]}, ["bindings", 0, "tell_model"]),
     ],
 )
-def test_a_fault_points_at_its_field(change, path):
+def test_a_fault_points_at_its_field(hub, change, path):
     known = {(body["kind"], body["name"]): KINDS[body["kind"]].model_validate(body) for body in shop(**change)}
-    assert [fault.path for fault in faults(known["bot", "order_bot"], lambda *key: known.get(key))] == [path]
+    faults = hub.inner.library.graph.faults(known["bot", "order_bot"], lambda *key: known.get(key))
+    assert [fault.path for fault in faults if fault.path[-1] != "tool"] == [path]

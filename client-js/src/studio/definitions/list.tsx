@@ -3,13 +3,13 @@
 import { Copy } from "lucide-preact";
 import type { ComponentType } from "preact";
 import { useState } from "preact/hooks";
-import { Button, IconButton } from "../../ui/controls";
+import { Button, IconButton, Notice } from "../../ui/controls";
 import { Icon, type IconName } from "../../ui/icon";
 import { go, href } from "../address";
 import { api } from "../api";
 import type { Stored } from "../api-types";
 import type { Screen } from "../contributions";
-import { attempt, confirm, Dialog } from "../parts/dialog";
+import { Dialog } from "../parts/dialog";
 import { TextField } from "../parts/fields";
 import { Empty, Loaded, Page, Table } from "../parts/layout";
 import { Time } from "../parts/text";
@@ -17,6 +17,7 @@ import { useQuery } from "../query";
 import { Draft, type Named } from "./draft";
 import { DefinitionEditor, type EditorProps, Standing } from "./editor";
 import { confirmingEffects } from "./effects";
+import { removeUsed } from "./uses";
 
 interface Listed {
   kind: string;
@@ -32,6 +33,8 @@ interface Listed {
   /** Stands beside the "New" button. */
   actions?: ComponentType<{ reload: () => void }>;
 }
+
+const PAGE = 50;
 
 const titleOf = ({ draft }: Stored) => String(draft.title || draft.name);
 
@@ -63,8 +66,8 @@ function RenameDialog({ kind, row, onClose }: { kind: string; row: Stored; onClo
     >
       <NameField value={name} onChange={setName} />
       <p class="muted">
-        Bots, functions and chains that use it follow, and those that are published get a new version. Scripts, pages
-        and conversations that have begun still ask for the old name.
+        Definitions that use it follow, and those that are published get a new version. Scripts, pages and conversations
+        that have begun still ask for the old name.
       </p>
     </Dialog>
   );
@@ -91,25 +94,24 @@ function NewDialog(props: Listed & { from?: Stored; onClose: () => void }) {
 
 export function DefinitionList(props: Listed) {
   const { kind, path, title, noun, icon, about, actions: Actions } = props;
-  const found = useQuery(() => api("GET /definitions/{kind}", { kind }), [kind]);
+  const found = useQuery(() => api("GET /definitions/{kind}", { kind, brief: true }), [kind]);
   const [making, setMaking] = useState<{ from?: Stored }>();
   const [renaming, setRenaming] = useState<Stored>();
   const [sought, setSought] = useState("");
+  const [most, setMost] = useState(PAGE);
   async function remove(row: Stored) {
     const name = String(row.draft.name);
-    const text = `Whatever uses this ${noun} will stop working. This cannot be undone.`;
-    if (!(await confirm({ title: `Delete ${titleOf(row)}?`, text, action: "Delete" }))) return;
-    if (
-      await attempt(
-        () =>
-          confirmingEffects("Delete", (confirm) => api("DELETE /definitions/{kind}/{name}", { kind, name, confirm })),
-        "Deleted",
-      )
-    )
-      Draft.forget(kind, name);
+    const work = () =>
+      confirmingEffects("Delete", (confirm) => api("DELETE /definitions/{kind}/{name}", { kind, name, confirm }));
+    if (await removeUsed({ kind, name }, titleOf(row), work)) Draft.forget(kind, name);
     found.reload();
   }
-  const matches = (row: Stored) => `${titleOf(row)} ${row.draft.name}`.toLowerCase().includes(sought.toLowerCase());
+  const matches = (row: Stored) =>
+    `${titleOf(row)} ${row.draft.name} ${row.broken.length ? "broken" : ""}`
+      .toLowerCase()
+      .includes(sought.toLowerCase());
+  const matching = found.value?.filter(matches) ?? [];
+  const broken = found.value?.filter((row) => row.broken.length).length ?? 0;
   const entry = (row: Stored) => (
     <a class="entry" href={href(path, String(row.draft.name))}>
       <span class="tile" aria-hidden="true">
@@ -150,12 +152,24 @@ export function DefinitionList(props: Listed) {
           onChange={setSought}
         />
       )}
+      {broken > 0 && matching.length > most && (
+        <Notice
+          tone="danger"
+          action={
+            <Button small onClick={() => setSought("broken")}>
+              Show
+            </Button>
+          }
+        >
+          {broken === 1 ? `One live ${noun} is` : `${broken} live ${noun}s are`} broken.
+        </Notice>
+      )}
       <Loaded query={found}>
         {(rows) =>
           rows.length ? (
             <Table
               label={title}
-              rows={rows.filter(matches)}
+              rows={matching.slice(0, most)}
               idOf={({ draft }) => draft.name}
               columns={[
                 { title: "Name", cell: entry },
@@ -175,6 +189,9 @@ export function DefinitionList(props: Listed) {
           )
         }
       </Loaded>
+      {matching.length > most && (
+        <Button onClick={() => setMost(most + 4 * PAGE)}>Show more ({matching.length - most} left)</Button>
+      )}
       {making && <NewDialog {...props} from={making.from} onClose={() => setMaking(undefined)} />}
       {renaming && (
         <RenameDialog
@@ -194,8 +211,8 @@ export type DefinitionScreen<Definition> = Omit<Listed, "blank"> &
   Pick<EditorProps<Definition>, "tabs" | "aside"> & { order: number; blank?: Partial<Definition> };
 
 export function definitionScreen<Definition extends Named>(options: DefinitionScreen<Definition>): Screen {
-  const { path, title, icon, order } = options;
+  const { kind, path, title, icon, order } = options;
   const view = ({ path: [name, tab] }: { path: string[] }) =>
     name ? <DefinitionEditor key={name} {...options} name={name} tab={tab} /> : <DefinitionList {...options} />;
-  return { path, title, icon, order, group: "Build", scope: "author", view };
+  return { kind, path, title, icon, order, group: "Build", scope: "author", view };
 }

@@ -38,17 +38,14 @@ function Comparison({ store, stored, versions }: { store: Draft; stored: Stored;
 export function Versions({ store, stored }: { store: Draft; stored: Stored }) {
   const versions = useQuery(() => api("GET /definitions/{kind}/{name}/versions", store.key), [stored.version]);
   async function rollBack(version: number) {
-    const loss = stored.changed ? ", and its unpublished changes are lost" : "";
+    const loss = stored.changed ? ", and its unpublished changes" : "";
     const text = `It is published again under a new number. It also replaces the draft${loss}.`;
     if (!(await confirm({ title: `Roll back to version ${version}?`, text, action: "Roll back" }))) return;
-    await attempt(async () => {
-      const body = { version, revision: store.state.stored?.revision ?? 0 };
-      store.adopt(
-        await confirmingEffects("Roll back", (confirm) =>
-          api("POST /definitions/{kind}/{name}/rollback", { ...store.key, body, confirm }),
-        ),
+    const change = (seen: { revision: number }) =>
+      confirmingEffects("Roll back", (confirm) =>
+        api("POST /definitions/{kind}/{name}/rollback", { ...store.key, body: { ...seen, version }, confirm }),
       );
-    }, `Rolled back to version ${version}`);
+    await attempt(() => store.replace(change), `Rolled back to version ${version}`);
   }
   return (
     <Loaded query={versions}>
@@ -70,9 +67,9 @@ export function Versions({ store, stored }: { store: Draft; stored: Stored }) {
                   {
                     title: "Actions",
                     hidden: true,
-                    cell: ({ version }) =>
-                      version === stored.version ? (
-                        <Badge tone="success">Live</Badge>
+                    cell: ({ version, same_as_live }, at) =>
+                      same_as_live ? (
+                        <Badge tone={at ? "neutral" : "success"}>{at ? "Same as live" : "Live"}</Badge>
                       ) : (
                         <Button small aria-label={`Roll back to version ${version}`} onClick={() => rollBack(version)}>
                           Roll back

@@ -1,5 +1,6 @@
 /** Labelled inputs for the fields of a definition. */
 
+import type { ComponentChildren } from "preact";
 import { useId, useState } from "preact/hooks";
 import { Button, Field, IconButton } from "../../ui/controls";
 import { NumberInput } from "../../ui/schema-inputs";
@@ -144,10 +145,12 @@ interface ListProps extends Omit<Labelled<never, string[]>, "value"> {
   item: string;
   values: string[] | null | undefined;
   placeholder?: string;
+  /** More buttons for an item. */
+  tools?: (value: string) => ComponentChildren;
 }
 
 /** An item joins the list only when it is whole, so a draft that saves itself never holds half of one. */
-export function ListField({ label, item, values, onChange, hint, error, placeholder }: ListProps) {
+export function ListField({ label, item, values, onChange, hint, error, placeholder, tools }: ListProps) {
   const [typed, setTyped] = useState("");
   function add() {
     const text = typed.trim();
@@ -168,6 +171,7 @@ export function ListField({ label, item, values, onChange, hint, error, placehol
               {values.map((each, at) => (
                 <li key={at}>
                   <span class="literal">{each}</span>
+                  {tools?.(each)}
                   <IconButton
                     small
                     icon="close"

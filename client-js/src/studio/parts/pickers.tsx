@@ -82,7 +82,7 @@ export function SecretPicker({ onChange, ...rest }: Picked) {
 
 /** Its value is a definition's name. */
 export function DefinitionPicker({ kind, onChange, ...rest }: Picked & { kind: string }) {
-  const { value = [], error } = useQuery(() => api("GET /definitions/{kind}", { kind }), [kind]);
+  const { value = [], error } = useQuery(() => api("GET /definitions/{kind}", { kind, brief: true }), [kind]);
   const options = value.map(
     ({ draft, version }) =>
       [String(draft.name), `${draft.title || draft.name}${version ? "" : " (not published)"}`] as const,

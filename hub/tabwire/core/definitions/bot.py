@@ -105,6 +105,9 @@ class Bot(Definition):
 
     def references(self) -> Iterator[Reference]:
         yield from self._read_by(self.instructions, ("instructions",), {"state"} if self.states else set())
+        for name in self.options.inputs or () if self.options.prompt else ():
+            target = Target("prompt", self.options.prompt or "", "input", name)
+            yield Reference(target, ("options", "inputs", name), in_key=True, optional=True)
         if on := self.state_on:
             yield Reference(Target("object_type", on.type, "property", on.property), ("state_on", "property"))
             yield self._own("variable", on.variable, ("state_on", "variable"))

@@ -66,7 +66,9 @@ class _Scanner:
         """What the names that `for` and `set` introduce stand for, the innermost last."""
 
     def reads(self) -> Iterator[Read]:
-        tag, first, filtered = 0, (), ()
+        tag = 0
+        first: Read = ()  # The value of the `for` or `set` that begins at `tag`.
+        filtered: Read = ()  # What is going through filters.
         for at, token in enumerate(self._tokens):
             if token.kind == "block_begin":
                 tag, first = at, ()
@@ -75,9 +77,9 @@ class _Scanner:
                     self._enter(tag, first)
                 filtered = ()
             elif token.kind == "string" and filtered and (filter := self._filter_naming_a_property(at)):
-                yield (read := (*filtered, Step(ITEM, 0), *_dotted(token)))
-                first = () if filter in ("map", "groupby") else first  # The items are now something else.
-                filtered = () if filter in ("map", "groupby") else filtered
+                yield (*filtered, Step(ITEM, 0), *_dotted(token))
+                if filter in ("map", "groupby"):  # The items are now something else.
+                    first = filtered = ()
             elif token.kind == "name" and self._is_variable(at):
                 own = (Step(token.text, token.start),) if token.text in self._free else ()
                 root = next((scope[token.text] for scope in reversed(self._scopes) if token.text in scope), own)
@@ -105,10 +107,8 @@ class _Scanner:
             kind, text, start = self._tokens[at + 1]
             if kind == "string":
                 steps.append(Step(text[1:-1], start + 1))
-            elif kind == "integer" or opening == ".":
-                steps.append(Step(ITEM if kind == "integer" else text, start))
             else:
-                break
+                steps.append(Step(text if (opening, kind) == (".", "name") else ITEM, start))
             at += 2 if opening == "." else 3
         return steps, at
 

@@ -1,10 +1,12 @@
 """A chain: a function that is only a list of steps. A macro is a chain that was saved from a chat."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from tabwire.core.definitions.base import Spec, VariableName
+from tabwire.core.definitions.references import Reference, Target
 from tabwire.documented import RefersTo
 from tabwire.features.flows.function_spec import Runnable, ToolUse
 
@@ -39,6 +41,12 @@ class Chain(Runnable):
     kind: Literal["chain"] = "chain"
     steps: list[Step] = Field([], max_length=1_000)
     macro: Macro | None = None
+
+    def references(self) -> Iterator[Reference]:
+        for at, step in enumerate(self.steps):
+            for name in step.arguments if step.prompt else ():
+                target = Target("prompt", step.prompt or "", "input", name)
+                yield Reference(target, ("steps", at, "arguments", name), in_key=True, optional=True)
 
     def belongs_to(self, kind: str, name: str) -> bool:
         return self.macro is not None and (kind, name) == ("bot", self.macro.bot)

@@ -97,7 +97,7 @@ export function Calls() {
     until: local(form.to, "23:59:59.999"),
   };
   const page = useQuery(() => api("GET /activity", { ...filters, cursor: cursors.at(-1) }), [form, cursors], 5000);
-  const bots = useQuery(() => api("GET /definitions/{kind}", { kind: "bot" }), []).value ?? [];
+  const bots = useQuery(() => api("GET /definitions/{kind}", { kind: "bot", brief: true }), []).value ?? [];
   const entry = (row: AuditRow) => (
     <button type="button" class="entry audit-call" onClick={() => setOpen(row)}>
       <span class="grow">

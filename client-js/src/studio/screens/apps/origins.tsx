@@ -13,15 +13,20 @@ import {
   type Query,
   Section,
   TextField,
+  UserLinks,
   useStudio,
+  useUsers,
 } from "../../kit";
 
 export function Origins({ query }: { query: Query<OriginList> }) {
   const admin = useStudio().session.scopes.includes("admin");
   const [typed, setTyped] = useState<string>();
+  const usersOf = useUsers("origin");
   const allow = (origin: string) => api("POST /origins", { body: { origin } }).then(query.reload);
   async function withdraw({ origin, standing }: OriginInfo) {
-    const question = { title: `Withdraw ${origin}?`, text: "Its pages are disconnected at once.", action: "Withdraw" };
+    const users = usersOf(origin).map(({ title }) => title);
+    const text = `Its pages are disconnected at once. ${users.length ? `It is used by ${users.join(", ")}.` : ""}`;
+    const question = { title: `Withdraw ${origin}?`, text, action: "Withdraw" };
     if (standing === "waiting" || (await confirm(question)))
       await attempt(() => api("DELETE /origins", { origin }).then(query.reload));
   }
@@ -46,6 +51,7 @@ export function Origins({ query }: { query: Query<OriginList> }) {
                     {each.standing === "waiting" && <Badge tone="warning">Waiting</Badge>}
                     {each.standing === "allowed" && <Badge tone="success">Allowed</Badge>}
                     {each.standing === "configured" && <Badge icon="lock">Allowed by a setting</Badge>}
+                    {usersOf(each.origin).length > 0 && <UserLinks users={usersOf(each.origin)} />}
                   </span>
                   {admin && each.standing !== "configured" && (
                     <Button small look="quiet" onClick={() => withdraw(each)}>

@@ -36,7 +36,7 @@ export function Usage({ draft: { name, usage }, set, fault, stored, publish }: E
   -H "Content-Type: application/json" \\
   -d '{"input": ${input}}'`;
   const allowing = scopes.includes("admin")
-    ? "Publishing also allows them on the hub."
+    ? "Publishing also allows them on the hub, until no bot lists them."
     : "An admin must also allow them, under Apps.";
   return (
     <>

@@ -2,7 +2,7 @@
 
 import { Braces } from "lucide-preact";
 import { useState } from "preact/hooks";
-import type { Binding, Bot, Variable } from "../../api-types";
+import type { Bot, Variable } from "../../api-types";
 import {
   api,
   Badge,
@@ -25,7 +25,7 @@ import {
 function VariableDialog(props: {
   value: Variable;
   taken: string[];
-  onChange: (value: Variable) => void;
+  onChange: (value: Variable) => Promise<void>;
   onClose: () => void;
 }) {
   const [variable, setVariable] = useState(props.value);
@@ -34,7 +34,7 @@ function VariableDialog(props: {
   const keys = apps.filter(({ name }) => name === variable.app).flatMap(({ state }) => Object.keys(state));
   function save() {
     if (props.taken.includes(variable.name)) throw new Error(`There is a variable named "${variable.name}" already.`);
-    props.onChange(variable.app ? variable : { ...variable, key: undefined });
+    return props.onChange(variable.app ? variable : { ...variable, key: undefined });
   }
   return (
     <Dialog title={props.value.name || "New variable"} submit="Done" onSubmit={save} onClose={props.onClose}>
@@ -52,6 +52,8 @@ function VariableDialog(props: {
           value={variable.type ?? "string"}
           options={[
             ["string", "Text"],
+            ["number", "Number"],
+            ["boolean", "True or false"],
             ["objects", "Object set"],
           ]}
           onChange={(type) => set({ type, default: undefined })}
@@ -84,7 +86,7 @@ function VariableDialog(props: {
         key={variable.type}
         label="Default"
         required={false}
-        schema={{ type: variable.type === "objects" ? "array" : "string" }}
+        schema={{ type: variable.type === "objects" ? "array" : (variable.type ?? "string") }}
         value={variable.default}
         onChange={(value) => set({ default: value })}
       />
@@ -98,25 +100,13 @@ function VariableDialog(props: {
   );
 }
 
-function renamedIn(binding: Binding, from: string, variable: string): Binding {
-  const overrides = Object.entries(binding.parameters ?? {});
-  return {
-    ...binding,
-    parameters: Object.fromEntries(
-      overrides.map(([name, each]) => [name, each.variable === from ? { variable } : each]),
-    ),
-  };
-}
-
-export function Variables({ draft: { variables = [], bindings = [] }, set }: Editor<Bot>) {
+export function Variables({ draft: { variables = [], bindings = [] }, set, renamePart }: Editor<Bot>) {
   const [open, setOpen] = useState<number>();
-  function put(at: number, variable: Variable) {
+  async function put(at: number, variable: Variable) {
     const old = variables[at];
     if (!old) return set({ variables: [...variables, variable] });
-    set({
-      variables: replaced(variables, at, variable),
-      bindings: bindings.map((each) => renamedIn(each, old.name, variable.name)),
-    });
+    set({ variables: replaced(variables, at, { ...variable, name: old.name }) });
+    if (variable.name !== old.name) await renamePart("variable", old.name, variable.name);
   }
   function remove(at: number, name: string) {
     const user = bindings.find(({ parameters = {} }) =>

@@ -1,6 +1,6 @@
-/** Settings > Files: exporting every definition, and importing files after a look at what they would change. */
+/** Files: exporting every definition, and importing files after a look at what they would change. */
 
-import { Download, Upload } from "lucide-preact";
+import { Download, FolderSync, Upload } from "lucide-preact";
 import { useRef, useState } from "preact/hooks";
 import type { DefinitionFile, Imported } from "../../api-types";
 import { confirmingEffects } from "../../definitions/effects";
@@ -13,11 +13,13 @@ import {
   Dialog,
   download,
   Notice,
+  Page,
   Section,
   Table,
   toast,
   useAction,
 } from "../../kit";
+import { Lacks } from "./lacks";
 
 const CHANGES = {
   new: <Badge tone="success">New</Badge>,
@@ -40,11 +42,18 @@ interface Plan {
   effects: Imported[];
 }
 
-function Review({ files, effects, onClose }: Plan & { onClose: () => void }) {
+const LISTED = 100;
+
+const review = (files: DefinitionFile[]) => api("POST /import", { body: { files, dry_run: true } });
+
+function Review({ files, onClose, ...first }: Plan & { onClose: () => void }) {
+  const [effects, setEffects] = useState(first.effects);
   async function store() {
     await confirmingEffects("Import", (confirm) => api("POST /import", { body: { files }, confirm }));
     toast("Imported");
   }
+  // However many there are, each one that would overwrite edits is shown.
+  const listed = effects.filter((row, at) => at < LISTED || row.replaces_draft);
   const change = (row: Imported) => (
     <span class="row wrap">
       {CHANGES[row.change]}
@@ -53,9 +62,10 @@ function Review({ files, effects, onClose }: Plan & { onClose: () => void }) {
   );
   return (
     <Dialog wide title="Import these?" submit="Import" onSubmit={store} onClose={onClose}>
+      <Lacks rows={effects} onAdded={() => attempt(() => review(files).then(setEffects))} />
       <Table
         label="Definitions"
-        rows={effects}
+        rows={listed}
         columns={[
           { title: "Name", cell: (row) => row.name },
           { title: "Kind", cell: (row) => row.kind.replace("_", " ") },
@@ -63,6 +73,7 @@ function Review({ files, effects, onClose }: Plan & { onClose: () => void }) {
           { title: "Change", cell: change },
         ]}
       />
+      {effects.length > listed.length && <p class="hint">And {effects.length - listed.length} more.</p>}
     </Dialog>
   );
 }
@@ -74,10 +85,10 @@ function Files() {
   async function check(element: HTMLInputElement) {
     const files = await Promise.all([...(element.files ?? [])].map(encoded));
     element.value = ""; // So that the same file can be chosen again once it is mended.
-    if (files.length) setPlan({ files, effects: await api("POST /import", { body: { files, dry_run: true } }) });
+    if (files.length) setPlan({ files, effects: await review(files) });
   }
   return (
-    <>
+    <Page title="Files" about="Keep definitions in version control, or move them to another hub.">
       <Section
         title="Export"
         hint="Every bot, test and other definition as a YAML file, with its draft. Secrets are never exported."
@@ -114,8 +125,10 @@ function Files() {
         )}
       </Section>
       {plan && <Review {...plan} onClose={() => setPlan(undefined)} />}
-    </>
+    </Page>
   );
 }
 
-export default { settings: [{ id: "files", title: "Files", order: 60, view: Files }] } satisfies Contribution;
+export default {
+  screens: [{ path: "files", title: "Files", icon: FolderSync, group: "Hub", order: 84, scope: "author", view: Files }],
+} satisfies Contribution;

@@ -127,6 +127,7 @@ export default {
       path: "mcp-servers",
       title: "MCP servers",
       noun: "MCP server",
+      renamable: true,
       icon: Server,
       order: 25,
       about: "Let bots use the tools of an outside MCP server, with approval.",

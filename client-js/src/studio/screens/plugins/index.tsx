@@ -17,6 +17,7 @@ export default {
       path: "plugins",
       title: "Plugins",
       noun: "plugin",
+      renamable: true,
       icon: Plug,
       order: 20,
       about: "Let bots look things up and act through an HTTP API.",

@@ -3,6 +3,7 @@
 import { Settings } from "lucide-preact";
 import { type Contribution, inOrder, TabbedPage, useStudio } from "../../kit";
 import { Models } from "./models";
+import { Roles } from "./roles";
 import { Secrets } from "./secrets";
 import { Tokens } from "./tokens";
 
@@ -27,5 +28,6 @@ export default {
     { id: "models", title: "Models", order: 10, view: Models },
     { id: "tokens", title: "Tokens", order: 20, view: Tokens },
     { id: "secrets", title: "Secrets", order: 30, view: Secrets },
+    { id: "roles", title: "Roles", order: 35, view: Roles },
   ],
 } satisfies Contribution;

@@ -13,22 +13,30 @@ import {
   Loaded,
   lasting,
   Notice,
-  remove,
+  removeUsed,
   SETTING_NAME,
   Section,
   SelectField,
   Table,
   TextField,
+  UserLinks,
   useAction,
   useQuery,
+  useUsers,
 } from "../../kit";
 
 const KINDS = { anthropic: "Anthropic", openai: "OpenAI or compatible" };
 
-function ProviderDialog(props: { known?: ProviderInfo; taken: string[]; onSaved: () => void; onClose: () => void }) {
+export function ProviderDialog(props: {
+  name?: string;
+  known?: ProviderInfo;
+  taken: string[];
+  onSaved: () => void;
+  onClose: () => void;
+}) {
   const { known } = props;
   const [kind, setKind] = useState(known?.kind ?? "anthropic");
-  const [typedName, setName] = useState(known?.name);
+  const [typedName, setName] = useState(known?.name ?? props.name);
   const [url, setUrl] = useState(known?.base_url ?? "");
   const [key, setKey] = useState("");
   const name = typedName ?? kind;
@@ -110,6 +118,7 @@ export function Models() {
   const providers = useQuery(() => api("GET /providers"), []);
   const models = useQuery(() => api("GET /models"), [providers.value]);
   const [open, setOpen] = useState<{ known?: ProviderInfo }>();
+  const usersOf = useUsers("provider");
   const tools = (known: ProviderInfo) => (
     <>
       <IconButton icon="pencil" label={`Edit ${known.name}`} onClick={() => setOpen({ known })} />
@@ -117,7 +126,7 @@ export function Models() {
         icon="trash"
         label={`Delete ${known.name}`}
         onClick={() =>
-          remove(known.name, "Bots that use its models will stop working.", () =>
+          removeUsed({ kind: "provider", name: known.name }, known.name, () =>
             api("DELETE /providers/{name}", { name: known.name }).then(providers.reload),
           )
         }
@@ -148,6 +157,7 @@ export function Models() {
                   { title: "API", cell: ({ kind }) => KINDS[kind] },
                   { title: "Address", cell: ({ base_url }) => base_url ?? "The vendor's own" },
                   { title: "Key", cell: ({ has_key }) => (has_key ? "Stored" : "None") },
+                  { title: "Used by", cell: ({ name }) => <UserLinks users={usersOf(name)} /> },
                   { title: "Actions", hidden: true, cell: tools },
                 ]}
               />

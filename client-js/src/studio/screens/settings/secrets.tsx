@@ -1,5 +1,6 @@
 /** Secrets, which can be written and named but never read. */
 
+import { TextCursorInput } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { SecretInfo } from "../../api-types";
 import {
@@ -8,27 +9,37 @@ import {
   Empty,
   IconButton,
   Loaded,
-  remove,
+  RenameButton,
+  removeUsed,
+  SETTING_NAME,
   SecretDialog,
   Section,
   Table,
   Time,
+  UserLinks,
   useQuery,
+  useUsers,
 } from "../../kit";
 
 export function Secrets() {
   const secrets = useQuery(() => api("GET /secrets"), []);
   const [open, setOpen] = useState<{ name?: string }>();
+  const usersOf = useUsers("secret", [secrets.value]);
   const tools = ({ name }: SecretInfo) => (
     <>
+      <RenameButton
+        name={name}
+        icon={TextCursorInput}
+        pattern={SETTING_NAME.pattern}
+        about="Every definition that uses it follows."
+        onRename={(next) => api("POST /secrets/{name}/rename", { name, body: { name: next } }).then(secrets.reload)}
+      />
       <IconButton icon="pencil" label={`Replace ${name}`} onClick={() => setOpen({ name })} />
       <IconButton
         icon="trash"
         label={`Delete ${name}`}
         onClick={() =>
-          remove(name, "Whatever uses it will stop working.", () =>
-            api("DELETE /secrets/{name}", { name }).then(secrets.reload),
-          )
+          removeUsed({ kind: "secret", name }, name, () => api("DELETE /secrets/{name}", { name }).then(secrets.reload))
         }
       />
     </>
@@ -49,6 +60,7 @@ export function Secrets() {
               idOf={({ name }) => name}
               columns={[
                 { title: "Name", cell: ({ name }) => <code class="strong">{name}</code> },
+                { title: "Used by", cell: ({ name }) => <UserLinks users={usersOf(name)} /> },
                 { title: "Set", cell: ({ updated_at }) => <Time at={updated_at} /> },
                 { title: "Actions", hidden: true, cell: tools },
               ]}

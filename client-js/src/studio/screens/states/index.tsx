@@ -10,6 +10,7 @@ import {
   Empty,
   IconButton,
   ListField,
+  RenameButton,
   replaced,
   Section,
   SelectField,
@@ -104,7 +105,7 @@ function Tools({ draft: { states = [], bindings = [], variables = [] }, set }: E
 }
 
 function States(editor: Editor<Bot>) {
-  const { draft, set, fault } = editor;
+  const { draft, set, fault, renamePart } = editor;
   function change(states: string[]) {
     const named = (binding: Binding) => [...(binding.states ?? []), binding.next_state];
     const user = draft.bindings?.find((binding) => named(binding).some((each) => each && !states.includes(each)));
@@ -121,6 +122,15 @@ function States(editor: Editor<Bot>) {
         values={draft.states}
         error={fault("states")}
         onChange={change}
+        tools={(state) => (
+          <RenameButton
+            small
+            name={state}
+            pattern="[a-zA-Z][a-zA-Z0-9_\-]{0,63}"
+            about="The tools follow. Text that compares with it, and objects that are in this state, keep the old name."
+            onRename={(name) => renamePart("state", state, name)}
+          />
+        )}
       />
       <Tools {...editor} />
       {(!!draft.states?.length || draft.state_on) && <Keeping {...editor} />}

@@ -64,6 +64,7 @@ export default {
       path: "tests",
       title: "Tests",
       noun: "suite",
+      renamable: true,
       icon: FlaskConical,
       order: 70,
       about: "Check that a bot still makes the right calls after you change it, its apps or its model.",

@@ -1,0 +1,227 @@
+"""The graph of references: faults, marks, what uses a thing, and renames of parts, secrets and roles."""
+
+import base64
+import json
+
+import pytest
+
+from tests.core.authoring.test_renaming import edit, read
+from tests.features.objects.shop import SHOP
+from tests.pages import command
+
+FIND = {"name": "find", "sample": 1, "description": "Finds.", "parameters": [{"name": "n", "type": "integer"}]}
+API = {"kind": "plugin", "name": "api", "methods": [FIND]}
+GUIDE = {"name": "guide", "bindings": [{"tool": "plugin:api/find"}]}
+LINE = {"kind": "channel", "name": "line", "bot": "guide"}
+PROVIDER = {"kind": "openai", "base_url": "http://127.0.0.1:9/v1"}
+
+
+@pytest.fixture
+def hub(start_hub):
+    return start_hub(load=[*SHOP, API, GUIDE, LINE])
+
+
+def publish(hub, address, confirm=None, **fields):
+    body = {"revision": edit(hub, address, **fields)}
+    return hub.api.post(f"/definitions/{address}/publish", json=body, params={"confirm": confirm} if confirm else {})
+
+
+def load(client, *bodies, **options):
+    files = [{"name": "a.yaml", "content": base64.b64encode(json.dumps(each).encode()).decode()} for each in bodies]
+    return client.post("/import", json={"files": files, **options})
+
+
+def broken(hub, address):
+    return [fault["message"] for fault in read(hub, address)["broken"]]
+
+
+def binding(tool, **more):
+    return {"bindings": [{"tool": tool, **more}]}
+
+
+TEAM = {"variables": [{"name": "team"}]}
+FAULTS = [
+    ({"instructions": "For {{ taem }}", **TEAM}, "instructions", 'Did you mean "team"?'),
+    (binding("builtin:ask", tell_model="{{ reslut }}"), "bindings.0.tell_model", 'no variable "reslut"'),
+    (binding("builtin:ask", ask_when="variables.limit > 1"), "bindings.0.ask_when", 'no variable "limit"'),
+    (binding("action:nothing"), "bindings.0.tool", 'no published action "nothing"'),
+    (binding("objects:item/list"), "bindings.0.tool", 'no tool "objects:item/list"'),
+    (binding("builtin:shout"), "bindings.0.tool", "no tool"),
+    (binding("pluging:api/find"), "bindings.0.tool", 'Did you mean "plugin"?'),
+    (binding("python:nothing"), "bindings.0.tool", "No Python function"),
+    (binding("memory:search/nobody/0"), "bindings.0.tool", 'no published bot "nobody"'),
+    (binding("plugin:api/find", parameters={"n": {"variable": "team"}}) | TEAM, "bindings.0.parameters.n", "text"),
+    (binding("plugin:api/find", parameters={"m": {"preset": 1}}), "bindings.0.parameters.m", "no parameter"),
+    (
+        binding("objects:item/get", parameters={"properties": {"preset": ["lable"]}}, model_may_call=False),
+        "bindings.0.parameters.properties.preset.0",
+        'Did you mean "label"?',
+    ),
+    ({"web_search": {"provider": "brave", "secret": "key"}}, "web_search.secret", 'no secret "key"'),
+    ({"model": "acme:large"}, "model", 'no model provider "acme"'),
+    (binding("action:restock"), "bindings.0.tool", "no roles, so the bot cannot use it on a channel"),
+]
+
+
+def test_what_is_missing_stops_an_author_and_marks_a_file_that_loads_all_the_same(hub):
+    for fields, path, words in FAULTS:
+        body = {"name": "guide", **fields}
+        revision = read(hub, "bot/guide")["revision"]
+        saved = hub.api.put("/definitions/bot/guide", json={"revision": revision, "draft": body}).json()
+        [fault] = saved["faults"]
+        assert (".".join(map(str, fault["path"])), words in fault["message"]) == (path, True), fault
+        assert hub.api.post("/definitions/bot/guide/publish", json={"revision": saved["revision"]}).status_code == 422
+        [row] = load(hub.api, body).json()
+        assert [lack["message"] for lack in row["lacks"]] == broken(hub, "bot/guide") == [fault["message"]]
+    assert "no roles" in broken(hub, "channel/line")[0]
+    assert publish(hub, "action/restock", roles=["everyone"]).is_success
+    assert broken(hub, "bot/guide") == broken(hub, "channel/line") == []
+
+
+def test_what_a_template_is_given_is_no_fault(hub):
+    text = "{{ sender }} {{ state }} {% for each in range(2) %}{{ each }}{% endfor %}"
+    terms = binding("builtin:ask", tell_model="{{ result.answer }} {{ arguments }}", ask_when="user.id != null")
+    assert publish(hub, "bot/guide", instructions=text, states=["one"], **terms).is_success
+
+
+def test_a_prompt_with_an_unknown_name_is_for_chains_alone(hub):
+    prompt = {"kind": "prompt", "name": "tone", "template": "{{ user_imput }}"}
+    assert load(hub.api, prompt).is_success
+    assert 'Did you mean "user_input"?' in read(hub, "prompt/tone")["advice"][0]["message"]
+    assert "user_imput" in publish(hub, "bot/guide", options={"mode": "prompt", "prompt": "tone"}).json()["message"]
+
+
+def test_a_command_that_no_page_has_declared_is_only_advice(hub, open_tab):
+    published = publish(hub, "bot/guide", **binding("command:map/draw")).json()
+    assert ("No page has declared" in published["advice"][0]["message"], published["broken"]) == (True, [])
+    page = open_tab(hub)
+    page.declare("map", command("draw"))
+    page.close()
+    assert read(hub, "bot/guide")["advice"] == []
+
+
+def test_number_and_boolean_variables_keep_their_types(hub, open_tab):
+    variables = [{"name": "count", "type": "number", "default": 2}, {"name": "vip", "type": "boolean"}]
+    terms = binding("plugin:api/find", parameters={"n": {"variable": "count"}}, sets={"count": "{{ count + result }}"})
+    assert publish(hub, "bot/guide", variables=variables, **terms).is_success
+    chat = open_tab(hub).chat("guide")
+    address = f"/conversations/{chat.id}"
+    assert hub.api.post(f"{address}/actions/find", json={"arguments": {}}).is_success
+    assert hub.api.patch(f"{address}/state", json={"variables": {"vip": False}}).is_success
+    assert hub.api.get(f"{address}/state").json()["variables"] == {"count": 3, "vip": False}
+    for wrong in ({"count": "3"}, {"count": True}, {"vip": 1}):
+        assert hub.api.patch(f"{address}/state", json={"variables": wrong}).status_code == 422
+    assert "must be a number" in publish(hub, "bot/guide", variables=[variables[0] | {"default": "2"}]).text
+
+
+def test_a_deleted_provider_marks_its_bots_and_tells_visitors_nothing_of_it(hub, open_tab):
+    hub.api.put("/providers/acme", json=PROVIDER)
+    assert publish(hub, "bot/guide", model="acme:large").is_success
+    [user] = hub.api.get("/uses/provider", params={"name": "acme"}).json()
+    assert (user["name"], user["live"], user["parts"]) == ("guide", True, ["acme:large"])
+    hub.api.delete("/providers/acme")
+    assert len(hub.api.get("/definitions/bot", params={"brief": True}).json()[0]["broken"]) == 1
+    with pytest.raises(Exception, match="This bot is not available at the moment"):
+        open_tab(hub).chat("guide")
+    hub.api.put("/providers/acme", json=PROVIDER)
+    assert broken(hub, "bot/guide") == []
+
+
+def test_a_credential_needs_its_secret_and_follows_its_name(hub):
+    assert 'no secret "key"' in publish(hub, "plugin/api", credentials=[{"secret": "key"}]).json()["message"]
+    hub.api.put("/secrets/key", json={"value": "hush"})
+    assert publish(hub, "plugin/api").is_success
+    assert hub.api.post("/secrets/key/rename", json={"name": "api.key"}).is_success
+    assert hub.run(lambda inner: inner.secrets.get("api.key")) == "hush"
+    stored = read(hub, "plugin/api")
+    assert (stored["draft"]["credentials"], stored["changed"], stored["broken"]) == ([{"secret": "api.key"}], False, [])
+    hub.api.delete("/secrets/api.key")
+    assert 'no secret "api.key"' in broken(hub, "plugin/api")[0]
+    assert publish(hub, "channel/line", whatsapp={"app_secret": "of-another-type"}).is_success
+
+
+def test_a_role_is_renamed_everywhere(hub):
+    publish(hub, "action/restock", roles=["staff"])
+    publish(hub, "bot/guide", **binding("action:restock", roles=["staff", "boss"], approver="staff"))
+    assert hub.api.post("/roles/rename", json={"old": "staff", "name": "everyone"}).status_code == 422
+    assert hub.api.post("/roles/rename", json={"old": "staff", "name": "crew"}).is_success
+    users = {(each["uses"], each["name"]) for each in hub.api.get("/uses/role").json()}
+    assert users == {("crew", "restock"), ("crew", "guide"), ("boss", "guide")}
+
+
+def test_a_renamed_variable_is_followed_in_the_draft_and_then_by_its_tests(hub):
+    def bot(name):
+        terms = {
+            "parameters": {"n": {"variable": name}},
+            "sets": {name: f"{{{{ {name} + result }}}}"},
+            "ask_when": f"{name} > arguments.n or variables.{name} == 'n'",
+        }
+        text = f"n: {{{{ {name} }}}}\r\n{{% if {name}|int > 1 %}}{{{{ other.n }}}}{{% endif %}}"
+        variables = [{"name": name, "type": "number"}, {"name": "other"}]
+        return {"instructions": text, "variables": variables, **binding("plugin:api/find", **terms)}
+
+    case = {"messages": [{"role": "user", "content": "Hi"}], "expectedCall": None, "variables": {"n": 1}}
+    revision = publish(hub, "bot/guide", **bot("n")).json()["revision"]
+    hub.api.post("/definitions/suite", json={"name": "checks", "bot": "guide", "cases": [case]})
+    body = {"revision": revision, "part": "variable", "old": "n"}
+    assert hub.api.post("/definitions/bot/guide/rename-part", json=body | {"name": "other"}).status_code == 409
+    draft = hub.api.post("/definitions/bot/guide/rename-part", json=body | {"name": "count"}).json()["draft"]
+    assert draft == draft | bot("count")
+    publish(hub, "bot/guide")
+    assert read(hub, "suite/checks")["draft"]["cases"][0]["variables"] == {"count": 1}
+
+
+def test_live_bots_follow_a_renamed_method_and_are_never_moved_to_another(hub):
+    edit(hub, "bot/guide", instructions="Not ready.")
+    case = {"messages": [{"role": "user", "content": "Hi"}], "expectedCall": [{"functionName": "find"}]}
+    hub.api.post("/definitions/suite", json={"name": "checks", "bot": "guide", "cases": [case]})
+    [effect] = publish(hub, "plugin/api", "ask", methods=[FIND | {"name": "seek"}]).json()["effects"]
+    assert 'The method "find" becomes "seek" in the bot "guide"' in effect["message"]
+    assert publish(hub, "plugin/api").is_success
+    bot = read(hub, "bot/guide")
+    assert (bot["draft"]["bindings"][0]["tool"], bot["version"], bot["broken"]) == ("plugin:api/seek", 2, [])
+    assert "+instructions: Not ready." in read(hub, "bot/guide/compare?before=2")
+    assert read(hub, "suite/checks")["draft"]["cases"][0]["expectedCall"] == [{"functionName": "seek"}]
+
+    another = FIND | {"name": "erase", "description": "Erases."}
+    [effect] = publish(hub, "plugin/api", "ask", methods=[another]).json()["effects"]
+    assert (effect["breaks"], 'breaks the bot "guide"' in effect["message"]) == (True, True)
+    assert publish(hub, "plugin/api").is_success
+    assert 'no method "seek"' in broken(hub, "bot/guide")[0]
+
+
+def test_an_import_lists_what_the_hub_lacks_and_adds_nothing_by_itself(hub):
+    bot = {"name": "moved", "model": "acme:large", "usage": {"origins": ["https://shop.example"]}}
+    author = hub.client(hub.token("author"))
+    [row] = load(author, bot, dry_run=True).json()
+    lacks = [(each["kind"], each["name"], each["breaks"]) for each in row["lacks"]]
+    assert lacks == [("provider", "acme", True), ("origin", "https://shop.example", False)]
+    assert load(author, bot).is_success
+    assert hub.api.get("/origins").json()["origins"] == []
+    hub.api.put("/providers/acme", json=PROVIDER)
+    hub.api.post("/origins", json={"origin": "https://shop.example"})
+    assert load(author, bot, dry_run=True).json()[0]["lacks"] == []
+
+
+def test_a_site_that_a_bot_let_in_goes_with_the_last_bot_that_lists_it(hub):
+    def allowed():
+        return [each["origin"] for each in hub.api.get("/origins").json()["origins"]]
+
+    by_hand, alone, shared = (f"https://{name}.example" for name in "abc")
+    hub.api.post("/origins", json={"origin": by_hand})
+    publish(hub, "bot/guide", usage={"origins": [by_hand, alone, shared]})
+    load(hub.api, {"name": "other", "usage": {"origins": [shared]}})
+    publish(hub, "bot/guide", usage={})
+    assert allowed() == [by_hand, shared]
+    hub.api.delete("/definitions/bot/other")
+    assert allowed() == [by_hand]
+
+
+def test_a_draft_is_discarded_and_a_version_like_the_live_one_says_so(hub):
+    publish(hub, "bot/guide", title="Second")
+    publish(hub, "bot/guide", title="")
+    assert [each["same_as_live"] for each in read(hub, "bot/guide/versions")] == [True, False, True]
+    revision = edit(hub, "bot/guide", title="Unwanted")
+    assert hub.api.post("/definitions/bot/guide/discard", json={"revision": revision - 1}).status_code == 409
+    discarded = hub.api.post("/definitions/bot/guide/discard", json={"revision": revision}).json()
+    assert (discarded["changed"], discarded["version"]) == (False, 3)
