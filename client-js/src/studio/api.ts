@@ -13,7 +13,10 @@ export const { browser, tab } = webStorage(HUB);
 /** An owner's token lasts in this browser; any other only in this tab. */
 export const credential = {
   get: () => tab.get("studio") ?? browser.get("studio"),
+  isPasted: () => !!tab.get("studio"),
   keep(token: string, where: "browser" | "tab") {
+    // The browser would refuse it as a header, in a way that looks like a hub that is down.
+    if (/[^!-~]/.test(token)) throw new Error("A token has no spaces and no “…”. Copy the whole of it again.");
     tab.set("studio", undefined);
     ({ browser, tab })[where].set("studio", token);
   },

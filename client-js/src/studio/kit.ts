@@ -18,6 +18,7 @@ export type { Editor } from "./definitions/draft";
 export { DefinitionEditor, Identity } from "./definitions/editor";
 export { DefinitionList, type DefinitionScreen, definitionScreen } from "./definitions/list";
 export { removeUsed, UserLinks, useUsers } from "./definitions/uses";
+export * from "./parts/avatar";
 export * from "./parts/calls";
 export * from "./parts/dialog";
 export * from "./parts/fields";

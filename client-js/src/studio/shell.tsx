@@ -36,8 +36,9 @@ function ThemeButton() {
   return <IconButton icon={icon} label={`Theme: ${theme}`} onClick={() => choose(next)} />;
 }
 
+/** A pasted token may be in use elsewhere, so it is only forgotten. */
 async function signOut() {
-  await api("DELETE /session");
+  if (!credential.isPasted()) await api("DELETE /session");
   credential.drop();
   location.reload();
 }
@@ -116,6 +117,13 @@ function Shell({ session, contributions }: { session: Session; contributions: Co
           <Contained key={first}>
             {screen ? (
               <screen.view path={rest} />
+            ) : !screens.length ? (
+              <Page title="Nothing to open">
+                <Empty icon="lock" title="This token opens no screen">
+                  Its scopes are: {session.scopes.join(", ")}. The Studio needs author, admin, approve or chat. Sign
+                  out, and use another.
+                </Empty>
+              </Page>
             ) : (
               <Page title="Not found">
                 <Empty icon={SearchX} title="There is no such screen">

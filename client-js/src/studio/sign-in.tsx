@@ -2,6 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { Button, Failure } from "../ui/controls";
+import { useAction } from "../ui/hooks";
 import { api, credential } from "./api";
 import type { Session } from "./api-types";
 import { TextField } from "./parts/fields";
@@ -32,10 +33,13 @@ export async function signIn(): Promise<Session | undefined> {
 
 export function SignedOut({ error, onRetry }: { error?: string; onRetry: () => void }) {
   const [token, setToken] = useState<string>();
+  const action = useAction();
   function submit(event: Event) {
     event.preventDefault();
-    credential.keep(token?.trim() ?? "", "tab");
-    onRetry();
+    action.run(async () => {
+      credential.keep(token?.trim() ?? "", "tab");
+      onRetry();
+    });
   }
   return (
     <main class="gate stack">
@@ -53,7 +57,7 @@ export function SignedOut({ error, onRetry }: { error?: string; onRetry: () => v
         </Button>
       ) : (
         <form class="stack" onSubmit={submit}>
-          <TextField label="Token" type="password" required value={token} onChange={setToken} />
+          <TextField label="Token" type="password" required value={token} error={action.error} onChange={setToken} />
           <Button type="submit" look="primary">
             Sign in
           </Button>

@@ -366,7 +366,7 @@ class BotInfo(Shape):
     title: str
     description: str = ""
     avatar: str | None = None
-    """An emoji."""
+    """An emoji, or an image as a `data:` URL."""
     prompts: list[str] = []
     model: ModelInfo
     uses_apps: bool = True

@@ -19,7 +19,11 @@ from tabwire.store.tables.conversations import audit, call_keys, conversations, 
 from tabwire.store.variables import ReplacedValues
 from tabwire.values import Json, JsonObject, dumps
 
-HEADER = Insert(conversations, update=("title", "active_at", "resume", "unfinished", "first_seq"), add=("size",))
+HEADER = Insert(
+    conversations,
+    update=("version", "retention", "title", "active_at", "resume", "unfinished", "first_seq"),
+    add=("size",),
+)
 COMMIT = Insert(log)
 HANDLE = Insert(handles, update=())
 HANDLE_USED = Insert(handles, update=("seq",))

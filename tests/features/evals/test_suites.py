@@ -87,3 +87,17 @@ def test_only_an_author_may_save_or_run(hub):
     script = hub.client(hub.token())
     assert script.post("/suites/checks/cases/0/run").status_code == 403
     assert script.post("/suites/checks/cases", json={"conversation": "x"}).status_code == 403
+
+
+def test_a_saved_turn_keeps_the_values_that_variables_had_from_app_state(start_hub, open_tab, provider):
+    variables = [{"name": "place", "app": "map", "key": "place"}]
+    hub = start_hub(load=[{"name": "guide", "instructions": "You are in {{ place }}.", "variables": variables}])
+    tab = open_tab(hub, origin=hub.url, token=hub.owner_token)
+    chat = tab.chat("guide")
+    for number, place in enumerate(["Oslo", "Oslo", "Rome"]):
+        tab.declare("map", state={"place": place})
+        chat.say(f"Question {number}")
+    hub.api.post("/suites/guide/cases", json={"conversation": chat.id}).raise_for_status()
+    for number, place in enumerate(["Oslo", "Oslo", "Rome"]):
+        hub.api.post(f"/suites/guide/cases/{number}/run")
+        assert f"You are in {place}." in provider.requests[-1].system

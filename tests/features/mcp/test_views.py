@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.hubs import eventually
 from tests.pages import command
 
 ROWS = [{"id": number, "name": f"Row {number}"} for number in range(3000)]
@@ -54,6 +55,12 @@ def test_a_bots_token_sees_only_its_bindings_and_nothing_hidden(agent, tab):
     for app, name in [("map", "wipe"), ("map", "unbound"), ("bank", "pay")]:
         assert agent.raw("call_command", app=app, command=name).is_error
     assert tab.ran == []
+
+
+def test_a_bots_token_is_told_why_it_finds_no_app(agent, tab):
+    assert "whose commands the bot" in agent.raw("describe_app", app="bank").content[0].text
+    tab.close()
+    assert "whose commands the bot" in eventually(lambda: agent.call("list_apps").get("note"))
 
 
 def test_each_binding_brings_its_own_overrides_whatever_the_client_says(agent, tab):

@@ -7,6 +7,7 @@ import yaml
 
 from tabwire.core.definitions.bot import Bot
 from tabwire.features.memory.forgetting import Forgetting
+from tabwire.features.memory.memories import Memories
 from tabwire.features.memory.store import Learned, MemoryStore, Scope, within
 from tests import manual
 from tests.features.memory.bots import MEMORY
@@ -141,6 +142,25 @@ def test_lessons_in_the_definition_follow_it(talk):
     changed = Bot(name="guide", memory={"lessons": [{"title": "Hours", "text": "We open at nine."}]})
     guide.hub.run(lambda hub: hub.library.put([changed], "Test"))
     eventually(lambda: list(guide.sources()) == ["Hours"])
+
+
+def test_an_emptied_collection_stays_empty_until_a_defined_lesson_is_dismissed(talk):
+    guide = talk(memory={"lessons": [{"title": "Hours", "text": "We open at nine."}]})
+    api = guide.hub.api
+    eventually(guide.sources)
+    api.delete("/bots/guide/memory/0").raise_for_status()
+    guide.hub.run(lambda hub: hub.services.get(Memories)._sync_defined_lessons())
+    [training] = api.get("/bots/guide/memory").json()["trainings"]
+    assert (training["status"], guide.sources()) == ("failed", {})
+    api.delete(f"/bots/guide/trainings/{training['id']}").raise_for_status()
+    eventually(guide.sources)
+
+
+def test_a_part_of_a_page_is_that_page(web, talk):
+    guide, url = talk(), web.page("/tides", "Tides", "High tide is at noon.")
+    for each in (url, f"{url}#part"):
+        guide.hub.api.post("/bots/guide/memory/0/lessons", params={"wait": 60}, json={"url": each}).raise_for_status()
+    assert len(guide.hub.api.get("/bots/guide/memory/0/sources").json()) == 1
 
 
 def test_the_index_notices_what_another_process_adds_and_removes(talk):

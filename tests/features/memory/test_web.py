@@ -38,6 +38,14 @@ def test_a_link_is_read_only_when_asked_for_that_conversation_and_goes_with_it(g
     assert not any(b"Skerry" in file.read_bytes() for file in guide.hub.data.iterdir() if file.is_file())
 
 
+def test_a_bot_that_keeps_pages_recalls_them_later_for_that_person_alone(talk, web):
+    guide = talk(allow={"options": ["browse"]}, memory={"keep_pages": True})
+    guide.say(f"Summarise {web.page('/tides', 'Tides', TIDES)}.", browse=True)
+    guide.hub.advance(hours=25)
+    assert guide.stranger().recalled("When is high tide?") == []
+    assert guide.anew().recalled("When is high tide?") == ["Tides"]
+
+
 def test_a_link_that_is_not_public_or_leads_there_is_not_read_and_both_are_told(guide, web):
     web.page("/private", "Private", "The code is 9931.")
     web.pages["/moved"] = (302, web.url("/private", "intranet.test"))

@@ -7,6 +7,7 @@ import pytest
 
 from tabwire.core.definitions.yaml_text import read_yaml
 from tabwire.errors import TabwireError
+from tabwire.features.plugins.checks import plugin_faults
 from tabwire.features.plugins.credentials import load_credentials
 from tabwire.features.plugins.endpoint_spec import Credential
 from tabwire.features.plugins.methods import schema_of
@@ -177,3 +178,8 @@ def test_a_reference_to_an_address_is_never_fetched(api):
 def test_a_file_that_cannot_be_imported_names_the_cause(content, words):
     with pytest.raises(TabwireError, match=words):
         read_openapi(content)
+
+
+def test_a_missing_base_url_is_one_fault_however_many_methods_need_it():
+    plugin = imported(openapi="3.0.0", paths={"/a": {"get": {}}, "/b": {"get": {}}}).plugin
+    assert [path for path, _ in plugin_faults(plugin)] == [["base_url"]]

@@ -3,6 +3,7 @@
 import { Copy } from "lucide-preact";
 import type { ComponentType } from "preact";
 import { useState } from "preact/hooks";
+import { avatarOf } from "../../ui/chat/header";
 import { Button, IconButton, Notice } from "../../ui/controls";
 import { Icon, type IconName } from "../../ui/icon";
 import { go, href } from "../address";
@@ -115,7 +116,7 @@ export function DefinitionList(props: Listed) {
   const entry = (row: Stored) => (
     <a class="entry" href={href(path, String(row.draft.name))}>
       <span class="tile" aria-hidden="true">
-        {row.draft.avatar ? String(row.draft.avatar) : <Icon name={icon} />}
+        {row.draft.avatar ? avatarOf(String(row.draft.avatar)) : <Icon name={icon} />}
       </span>
       <span class="grow">
         <span class="strong clip">{titleOf(row)}</span>

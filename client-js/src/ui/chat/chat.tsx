@@ -33,7 +33,7 @@ function Welcome({ state: { bot }, prompts = [] }: { state: ChatState; prompts?:
   return (
     <>
       <div class="welcome" part="empty">
-        <Avatar emoji={bot?.avatar} />
+        <Avatar of={bot?.avatar} />
         <h3>{t("chat.welcome")}</h3>
         <p class="muted">
           {bot?.description || t(bot?.uses_apps === false ? "chat.welcome_hint" : "chat.welcome_hint_apps")}

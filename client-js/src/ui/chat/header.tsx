@@ -11,10 +11,13 @@ import { useChat } from "./context";
 
 export type Sheet = "apps" | "conversations";
 
-export function Avatar({ emoji }: { emoji: string | undefined }) {
+export const avatarOf = (avatar: string | undefined) =>
+  avatar?.startsWith("data:image/") ? <img class="avatar-image" src={avatar} alt="" /> : avatar;
+
+export function Avatar({ of }: { of: string | undefined }) {
   return (
     <span class="avatar" part="avatar" aria-hidden="true">
-      {emoji ?? <Icon name="chat" />}
+      {avatarOf(of) ?? <Icon name="chat" />}
     </span>
   );
 }
@@ -53,7 +56,7 @@ export function Header({
   });
   return (
     <div class="header row" part="header">
-      <Avatar emoji={bot?.avatar} />
+      <Avatar of={bot?.avatar} />
       <div class="grow">
         {bots && bots.length > 1 ? (
           <select

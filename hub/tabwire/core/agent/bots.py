@@ -60,6 +60,16 @@ class Bots:
             logger.warning('The bot "%s" has no model: %s', bot.name, error)
             raise ModelError(phrase("bot.unavailable")) from None
 
+    def update_unused(self, conversation: Conversation) -> None:
+        """A chat in which nothing has happened yet has no wording to keep, so it moves to the published version."""
+        header, state = conversation.header, conversation.state
+        if state.messages or state.runs or state.endings or header.kind != "chat" or header.version is None:
+            return
+        live = self._library.live(Bot, header.bot, header.version)
+        if live and (version := self._library.entry("bot", header.bot).version) != header.version:
+            header.version, header.retention = version, retention_of(live)
+            conversation.touch()
+
     def info(self, bot: Bot) -> BotInfo:
         model = self.model_of(bot)
         return BotInfo(

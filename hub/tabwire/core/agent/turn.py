@@ -5,6 +5,7 @@ from typing import cast
 
 from tabwire.core.agent import attachments, citations, history, updates
 from tabwire.core.agent.alternatives import answer_again
+from tabwire.core.agent.app_variables import record_app_variables
 from tabwire.core.agent.bots import Bots
 from tabwire.core.agent.loop import Dialogue, Loop, most_tools
 from tabwire.core.agent.modes import INSTRUCT, Modes, fill, uses
@@ -210,6 +211,8 @@ class Turn(Dialogue):
     async def _message(self, text: str) -> UserMessage:
         conversation, chosen, prompter = self._run.conversation, self.chosen, self._prompter
         occasion = prompter.occasion(conversation, self.bot, self._run.person, self.model)
+        if self.bot.variables:
+            record_app_variables(self._run, self.bot, prompter.visible(conversation, self.bot, self._run.person))
         excerpts, problems = await self._retrieve(text)
         text = attachments.shortened(conversation, text, self.model)
         if chosen.mode == "prompt":

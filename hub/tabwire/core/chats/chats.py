@@ -87,6 +87,7 @@ class Chats:
         conversation = await self._conversations.get(id)
         if conversation.header.user != person.user or person.bot not in (None, conversation.header.bot):
             raise gone()
+        self._bots.update_unused(conversation)
         return conversation
 
     async def listed(self, person: Person, bot: str | None) -> list[ConversationInfo]:

@@ -12,6 +12,10 @@ from tabwire.values import JsonObject
 Name = Annotated[str, Field(pattern=r"^[a-zA-Z][a-zA-Z0-9_-]{0,63}$")]
 VariableName = Annotated[str, Field(pattern=r"^[a-zA-Z_][a-zA-Z0-9_]{0,63}$")]
 
+_IMAGE = r"data:image/(png|jpeg|webp|gif);base64,[A-Za-z0-9+/]+={0,2}"
+Avatar = Annotated[str, Field(pattern=rf"^([\s\S]{{0,16}}|{_IMAGE})$", max_length=50_000)]
+"""An emoji, or a small image as a `data:` URL. Any other URL would tell its server who is chatting."""
+
 
 class Spec(Documented):
     """An unknown field is an error: in a file that a person typed, it is a misspelling."""

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tabwire.core.definitions.base import Definition, Name, Spec, VariableName
+from tabwire.core.definitions.base import Avatar, Definition, Name, Spec, VariableName
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.durations import Duration
 from tabwire.core.definitions.options import Allow, MemorySettings, WebSearch
@@ -70,8 +70,8 @@ class Bot(Definition):
     cannot_load_without = frozenset({"plugin", "mcp_server", "prompt"})
 
     kind: Literal["bot"] = "bot"
-    avatar: str | None = Field(None, max_length=16)
-    """An emoji."""
+    avatar: Avatar | None = None
+    """An emoji, or an image as a `data:` URL."""
     language: str = "en"
     instructions: str = Field("", max_length=100_000)
     """A template over the conversation's variables and `state`."""

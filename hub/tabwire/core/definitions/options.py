@@ -49,7 +49,7 @@ class Lesson(Spec):
 
     @property
     def name(self) -> str:
-        return self.url or self.title or ""
+        return (self.url or "").partition("#")[0] or self.title or ""
 
 
 class StandingLesson(Lesson):
@@ -61,6 +61,8 @@ class MemorySettings(Spec):
     """A memory that scores less is left out. The default suits the default embedding model."""
     lessons: list[StandingLesson] = Field([], max_length=100)
     """Learned when the bot is published, and forgotten when they are taken out."""
+    keep_pages: bool = False
+    """Keep the pages that were searched or read for a person among that person's memories, beyond the conversation."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import orjson
 
+from tabwire.core.agent.app_variables import APP_VARIABLES
 from tabwire.core.agent.history import calls_in
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.definitions.bot import Bot
@@ -63,7 +64,7 @@ def cases_in(
     cases: list[Case] = []
     earlier: list[JsonObject] = []
     changes: list[str] = []
-    starts = dict(_starts(events, bot))
+    starts = dict(_starts(events, bot, APP_VARIABLES.all(conversation)))
     for run, said in conversation.state.transcript.items():
         messages = list(case_messages(said.values()))
         # The model is told each change once. A case's results have no context, so the next message takes it.
@@ -80,13 +81,17 @@ def cases_in(
     return cases
 
 
-def _starts(events: list[JsonObject], bot: Bot) -> Iterator[tuple[str, JsonObject]]:
+def _starts(
+    events: list[JsonObject], bot: Bot, from_apps: Mapping[str, JsonObject]
+) -> Iterator[tuple[str, JsonObject]]:
     """The bot's state and its visible variables as each run began."""
     shown = {variable.name for variable in bot.variables if not variable.hidden}
     now: JsonObject = {"variables": {}}
+    apps: JsonObject = {}
     for event in events:
         if event["type"] == "run_started":
-            yield event["run"], now
+            apps = from_apps.get(event["run"], apps)
+            yield event["run"], now | {"variables": now["variables"] | apps}
         elif event["type"] == "state":
             now = now | {"state": event["state"]}
         elif event["type"] == "variables":

@@ -125,7 +125,8 @@ class Answers:
 
     def _list_apps(self, view: View) -> JsonObject:
         apps = [self._about(view, app) | {"commands": list(names)[:_NAMED]} for app, names in view.apps.items()]
-        return {"apps": apps} if apps else {"apps": [], "note": "No app is open. Ask the person to open one."}
+        note = phrase("mcp.no_app_bound", bot=view.bot) if view.bot else phrase("mcp.no_app_open")
+        return {"apps": apps} if apps else {"apps": [], "note": note}
 
     def _describe_app(self, view: View, given: JsonObject) -> JsonObject:
         app = view.app(given["app"])

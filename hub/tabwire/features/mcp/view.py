@@ -20,6 +20,7 @@ class View:
 
     def __init__(self, bots: Bots, views: Views, person: Person) -> None:
         bots.choose(person, "")  # Raises if the token's bot is not published.
+        self.bot = person.bot
         self.readable = views.apps(person)
 
     @cached_property
@@ -31,6 +32,8 @@ class View:
         apps = [app for app in self.readable.named(wanted) if app in self.apps]
         if not apps:
             names = ", ".join(dict.fromkeys(app.ref.name for app in self.apps)) or "none"
+            if self.bot:
+                raise NotFound(phrase("mcp.app_not_bound", app=wanted[:200], bot=self.bot, names=names))
             raise NotFound(phrase("mcp.app_not_open", app=wanted[:200], names=names))
         if len(apps) > 1:
             choices = ", ".join(f"{app.ref.id} ({self.title(app)}, {app.ref.origin})" for app in apps)

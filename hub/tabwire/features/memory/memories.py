@@ -43,8 +43,7 @@ class Memories:
 
     async def forget_shared(self, scope: Scope, id: str | None = None) -> None:
         if id is None:
-            await self._trainer.dismiss(scope.bot, collection=scope.collection)
-            self._lessons_changed = True
+            await self._trainer.stop_all(scope.bot, scope.collection)
         await self._forget(within(scope), id)
 
     async def dismiss(self, bot: str, training: str) -> None:

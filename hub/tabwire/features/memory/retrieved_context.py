@@ -67,7 +67,8 @@ class MemoryContext(TurnContext):
         return chosen.browse or chosen.web_search or (chosen.memories > 0 and bot.name in self._store.bots)
 
     async def retrieve(self, run: Run, bot: Bot, chosen: Chosen, text: str) -> Retrieved:
-        browsing = _Browsing(run.person, Scope.of(run.person, bot.name, 0, run.conversation.id), bot.embedding_model)
+        only_in = None if bot.memory.keep_pages else run.conversation.id
+        browsing = _Browsing(run.person, Scope.of(run.person, bot.name, 0, only_in), bot.embedding_model)
         await self._forget_replaced(run)
         passages: list[Passage] = []
         if chosen.browse and (links := links_in(text)):

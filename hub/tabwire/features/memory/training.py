@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass, replace
 from functools import partial
 from typing import Literal
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 
 from tabwire.clock import Clock
 from tabwire.core.definitions.bot import Bot
@@ -39,6 +39,7 @@ _MOST_WAITING_BYTES = 256 * MIB
 _ABANDONED_MS = 60_000
 _LISTED = 200
 _PROBLEMS_NAMED = 3
+_EMPTIED = "It was forgotten with its collection. The bot's definition still lists it: dismiss this to learn it again."
 
 
 @dataclass
@@ -126,12 +127,19 @@ class Trainer:
         found = [Training(**row) for row in rows]
         return [t for t in found if t.status in ("done", "failed") or t.id in self._jobs or not self._abandoned(t)]
 
-    async def dismiss(self, bot: str, *, id: str | None = None, collection: int | None = None) -> None:
+    async def dismiss(self, bot: str, *, id: str | None = None) -> None:
         """Stop trainings and take them off the list. What they have finished learning stays."""
-        which = {"bot": bot, "id": id, "collection": collection}
-        which = {name: value for name, value in which.items() if value is not None}
+        which = {"bot": bot} | ({"id": id} if id else {})
         await self._cancel([job for job in self._jobs.values() if which.items() <= vars(job.training).items()])
         await self._database.execute(delete(trainings).filter_by(**which))
+
+    async def stop_all(self, bot: str, collection: int) -> None:
+        """Before a collection is emptied. The definition's lessons stay listed, or they would be learned again."""
+        which = (trainings.c.bot == bot) & (trainings.c.collection == collection)
+        own = [job for job in self._jobs.values() if (job.training.bot, job.training.collection) == (bot, collection)]
+        await self._cancel(own)
+        await self._database.execute(delete(trainings).where(which, trainings.c.standing.is_(None)))
+        await self._database.execute(update(trainings).where(which).values(status="failed", message=_EMPTIED))
 
     async def report(self) -> None:
         """Store the progress. This is also the heartbeat that shows that the trainings are still running."""

@@ -49,6 +49,9 @@ def address_problem(url: str) -> str | None:
 def plugin_faults(plugin: Plugin) -> Found:
     if plugin.base_url and (problem := address_problem(plugin.base_url)):
         yield ["base_url"], problem
+    endpoints = (each for method in plugin.methods for each in (method.endpoint, method.lookup_endpoint))
+    if not plugin.base_url and (path := next(filter(_needs_base, endpoints), None)):
+        yield ["base_url"], f"Give the plugin a base URL, for endpoints such as {path[:100]}."
     yield from _credential_faults(plugin.credentials)
     for name in plugin.headers:
         if problem := _header_problem(name):
@@ -60,13 +63,16 @@ def plugin_faults(plugin: Plugin) -> Found:
         yield from ((["methods", at, *path], message) for path, message in _method_faults(plugin, method))
 
 
+def _needs_base(endpoint: str) -> bool:
+    return endpoint.startswith("/")
+
+
 def _method_faults(plugin: Plugin, method: PluginMethod) -> Found:
     if plugin.calling == "hub" and not method.endpoint and method.sample is None:
         yield ["endpoint"], "Give it an endpoint or, until there is one, a sample response."
     for field, endpoint in (("endpoint", method.endpoint), ("lookup_endpoint", method.lookup_endpoint)):
-        if endpoint and (problem := address_problem(plugin.url_of(endpoint))):
-            relative = endpoint.startswith("/") and not plugin.base_url
-            yield [field], "Give the plugin a base URL, or write the whole address." if relative else problem
+        if endpoint and not _needs_base(endpoint) and (problem := address_problem(plugin.url_of(endpoint))):
+            yield [field], problem
     if method.adapter and method.endpoint and not method.lookup_endpoint:
         yield ["lookup_endpoint"], "This method needs an endpoint at which to look up names."
     in_path = {parameter.wire_name for parameter in method.parameters if method.place_of(parameter) == "path"}

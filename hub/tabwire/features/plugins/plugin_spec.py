@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from tabwire.core.definitions.base import Definition, Name, Spec
+from tabwire.core.definitions.base import Avatar, Definition, Name, Spec
 from tabwire.features.plugins.endpoint_spec import Address, Credential
 from tabwire.values import Json, JsonObject
 
@@ -104,8 +104,8 @@ class Plugin(Definition):
     parts = {"method": "methods"}
 
     kind: Literal["plugin"] = "plugin"
-    avatar: str | None = Field(None, max_length=16)
-    """An emoji."""
+    avatar: Avatar | None = None
+    """An emoji, or an image as a `data:` URL."""
     calling: Literal["hub", "host"] = "hub"
     """With `host`, the hub calls nothing: it hands the method and its arguments to the host page or API caller."""
     confirm: bool | None = None

@@ -2,6 +2,7 @@
 
 import type { Bot } from "../../api-types";
 import {
+  AvatarField,
   Bindings,
   type Editor,
   inOrder,
@@ -19,13 +20,7 @@ function About({ draft, set, fault }: Editor<Bot>) {
   return (
     <div class="part">
       <div class="bot-identity">
-        <TextField
-          label="Avatar"
-          placeholder="Emoji"
-          value={draft.avatar}
-          error={fault("avatar")}
-          onChange={(avatar) => set({ avatar: avatar.trim() || undefined })}
-        />
+        <AvatarField value={draft.avatar} error={fault("avatar")} onChange={(avatar) => set({ avatar })} />
         <TextField
           label="Title"
           placeholder={draft.name}

@@ -35,7 +35,10 @@ function Local({ words }: { words: string[] }) {
 function Remote({ url, bot }: { url: string; bot?: string }) {
   const [secret, setSecret] = useState<string>();
   async function create() {
-    setSecret((await api("POST /tokens", { body: { name: "MCP client", scopes: ["call"], bot } })).secret);
+    const taken = (await api("GET /tokens")).map(({ name }) => name);
+    let name = "MCP client";
+    for (let number = 2; taken.includes(name); number++) name = `MCP client ${number}`;
+    setSecret((await api("POST /tokens", { body: { name, scopes: ["call"], bot } })).secret);
   }
   const header = `--header "Authorization: Bearer ${secret ?? "TOKEN"}"`;
   return (

@@ -154,6 +154,16 @@ export function Modes(editor: Editor<Bot>) {
               <Failure error={fault("allow")} />
             </Section>
             <Provider {...editor} />
+            <Section
+              title="Pages"
+              hint="A page that is searched or read goes with its conversation. Kept, it is recalled for that person alone, until they delete it."
+            >
+              <Checkbox
+                label="Keep pages in each person's memories"
+                checked={!!draft.memory?.keep_pages}
+                onChange={(keep_pages) => set({ memory: { ...draft.memory, keep_pages } })}
+              />
+            </Section>
           </>
         );
       }}

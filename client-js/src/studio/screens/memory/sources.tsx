@@ -99,7 +99,7 @@ export function Sources(props: { place: Place; total: number; revision: string; 
     onChange();
   }
   const entry = (source: Learned) => (
-    <button type="button" class="entry" onClick={() => setOpen(source)}>
+    <button type="button" class="entry memory-source" onClick={() => setOpen(source)}>
       <span class="clip strong">{source.title}</span>
       {source.url && <span class="clip hint">{source.url}</span>}
     </button>

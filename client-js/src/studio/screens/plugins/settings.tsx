@@ -1,7 +1,7 @@
 /** What holds for a whole plugin. */
 
 import type { Plugin } from "../../api-types";
-import { type Editor, Section, SelectField, TextField } from "../../kit";
+import { AvatarField, type Editor, Section, SelectField, TextField } from "../../kit";
 import { LanguageField } from "../../parts/language";
 import { Credentials } from "./credentials";
 import { Pairs } from "./pairs";
@@ -39,13 +39,7 @@ export function Settings(editor: Editor<Plugin>) {
     <>
       <Section title="About" hint="For people. It does not affect how methods are found.">
         <div class="plugin-lead">
-          <TextField
-            label="Avatar"
-            placeholder="Emoji"
-            value={draft.avatar}
-            error={fault("avatar")}
-            onChange={(avatar) => set({ avatar: avatar.trim() || undefined })}
-          />
+          <AvatarField value={draft.avatar} error={fault("avatar")} onChange={(avatar) => set({ avatar })} />
           <TextField label="Title" value={draft.title} error={fault("title")} onChange={(title) => set({ title })} />
         </div>
         <TextField
