@@ -69,9 +69,7 @@ def test_the_order_bot_is_tried_and_changed_in_the_studio(start_hub, provider, p
     pane.get_by_role("button", name="I want a refund").click()
     expect(pane.get_by_text("Waiting for staff.")).to_be_visible()
     assert_accessible(page, "channel")
-    pane.get_by_role("link", name="Open the Inbox").click()
-    page.get_by_role("button", name="Approve", exact=True).click()
-    page.go_back()
+    pane.get_by_role("button", name="Approve", exact=True).click()
     expect(pane.get_by_text("State: refunded")).to_be_visible()
 
     page.goto(f"{hub.url}/#/bots/order_bot/states")

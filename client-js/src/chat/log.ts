@@ -1,6 +1,6 @@
 /** A conversation as a pure reduction of its event log. */
 
-import type { Call, Event, Member, MessageAdded, Rated, RunEnded } from "../protocol";
+import type { Call, Event, Member, MessageAdded, Rated, RunEnded, TakeoverChanged } from "../protocol";
 
 export type Entry = MessageAdded | { type: "batch"; id: string; calls: Call[] };
 
@@ -28,6 +28,7 @@ export interface Log {
   members: Member[];
   variables: Record<string, unknown>;
   state?: string;
+  takeover?: TakeoverChanged;
 }
 
 export const EMPTY_LOG: Log = { seq: 0, pages: [], running: new Map(), members: [], variables: {} };
@@ -130,6 +131,8 @@ export function apply(log: Log, event: Event): Log {
       return change(log, positionOf(log, event.run, Infinity), event.run, () => ({ rated: event }));
     case "group":
       return { ...log, members: event.members };
+    case "takeover":
+      return { ...log, takeover: event.status === "bot" ? undefined : event };
     case "variables":
       return { ...log, variables: { ...log.variables, ...event.values } };
     case "state":

@@ -18,6 +18,7 @@ import type {
   Progress,
   Rating,
   Receipt,
+  TakeoverChanged,
 } from "../protocol";
 import type { Discovered } from "./discovery";
 import type { Live, StreamingCall } from "./live";
@@ -98,6 +99,8 @@ export interface ChatState {
   thinking: boolean;
   /** What the turn is waiting for, such as a model's download. */
   progress?: Progress;
+  /** Set while the bot has asked for staff, or `staff` answers in its place. Their messages have the role `staff` and a `name`. */
+  takeover?: TakeoverChanged;
 
   /** The stored conversation by turn, in pages. A long transcript needs to draw only the pages that changed. */
   pages: Section[][];
@@ -201,7 +204,7 @@ export function stateCache(): StateCache {
     const { status, problem: cause, apps, cards, receipts } = translated(translator, discovered);
     const problem = cause && translator.message(problemPhrase(status, cause));
     const { lang, dir } = translator;
-    const { pages, seq, members, variables } = log;
+    const { pages, seq, members, variables, takeover } = log;
     const inbox = elsewhere(cards, store.conversation);
     const unsent = unsentIn(outbox, store.conversation, stored(pages));
     const isActive = (call: Call) => call.status === "waiting" || call.status === "running";
@@ -209,11 +212,11 @@ export function stateCache(): StateCache {
       ...rest,
       ...live,
       ...{ lang, dir, error: failure && translator.message(failure) },
-      ...{ status, problem, apps, linkable, pages, seq, members, variables, inbox, unsent, receipts },
+      ...{ status, problem, apps, linkable, pages, seq, members, variables, takeover, inbox, unsent, receipts },
       messages: messages(stored(pages), live.drafts, unsent),
       waiting: waiting(log, store.conversation, inbox),
       running: log.running.size > 0,
-      thinking: runningSections(log).some((section) => !callsOf(section).some(isActive)),
+      thinking: !takeover?.staff && runningSections(log).some((section) => !callsOf(section).some(isActive)),
     });
   });
   return { get };

@@ -111,6 +111,7 @@ export const LABELS = {
   "form.set": "Set {name}",
 
   "header.apps": "Apps",
+  "header.asked_staff": "Our team has been asked to join",
   "header.bot": "Bot",
   "header.closed_app": "{app} (closed)",
   "header.connected_to": "Connected to {apps}",
@@ -119,6 +120,7 @@ export const LABELS = {
   "header.online": "Connected",
   "header.refused": "Not connected",
 
+  "header.with_staff": "Talking to {name}",
   "history.delete_for_good": "Delete for good",
   "history.empty": "Nothing here yet. A conversation is listed once you have said something.",
   "history.times": "{active} · expires {expires}",

@@ -66,6 +66,7 @@ export type Event =
   | CallChanged
   | Rated
   | GroupChanged
+  | TakeoverChanged
   | VariablesSet
   | StateEntered
   | Summarized;
@@ -1068,6 +1069,10 @@ export interface Call {
    */
   private?: boolean;
   /**
+   * Staff ran it in someone else's chat, who sees only its title and status. The value is opaque.
+   */
+  staff?: string;
+  /**
    * Those have been left out for this reader.
    */
   withheld?: boolean;
@@ -1191,7 +1196,11 @@ export interface Events {
 export interface MessageAdded {
   type: "message";
   id: string;
-  role: "user" | "assistant" | "system";
+  role: "user" | "assistant" | "system" | "staff";
+  /**
+   * With the role `staff`: who wrote it.
+   */
+  name?: string;
   text: string;
   text_phrase?: Translatable;
   run?: string;
@@ -1276,6 +1285,17 @@ export interface Member {
    */
   label: string;
   automatic: boolean;
+}
+/**
+ * Who answers the person. With `requested` it is still the bot, which has asked for staff.
+ */
+export interface TakeoverChanged {
+  type: "takeover";
+  status: "bot" | "requested" | "staff";
+  /**
+   * The name of whoever has taken over.
+   */
+  staff?: string;
 }
 /**
  * Merged into the conversation's variables.

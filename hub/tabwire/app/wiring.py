@@ -54,6 +54,8 @@ from tabwire.core.chats.decisions import Decisions
 from tabwire.core.chats.discovery import Discovery
 from tabwire.core.chats.inbox import Inbox
 from tabwire.core.chats.restoring import settle_if_restored
+from tabwire.core.chats.staff_views import StaffViews
+from tabwire.core.chats.takeovers import TAKEOVER, Takeovers
 from tabwire.core.chats.undo_requests import UndoRequests
 from tabwire.core.chats.views import Views
 from tabwire.core.conversations.tree import SUGGESTIONS
@@ -92,6 +94,7 @@ from tabwire.values import new_id
 from tabwire.workers.pool import Workers
 
 _PROVIDERS_RELOAD_SECONDS = 5
+_OVERDUE_SECONDS = 15
 
 
 @asynccontextmanager
@@ -223,6 +226,8 @@ async def _build_core(
     views = Views(presence, bots, groups, variables, clock)
     sharing, discovery, previews = Sharing(presence, apps), Discovery(presence, views, apps), Previews(presence)
     decisions = Decisions(conversations, engine, presence, groups, inbox, workers, admission, views, limits)
+    takeovers = Takeovers(conversations, engine, authority, admission)
+    services.add(takeovers, StaffViews(logs, library, authority, views, engine))
     chats = Chats(
         conversations,
         engine,
@@ -232,6 +237,7 @@ async def _build_core(
         presence,
         groups,
         decisions,
+        takeovers,
         admission,
         limits,
         parts.personal_tools,
@@ -264,12 +270,19 @@ async def _build_core(
 
     parts.extend(
         Parts(
-            toolsets=[commands, undo, Builtins(variables, limits), AgentInterrupts(workers), retrieval],
+            toolsets=[
+                commands,
+                undo,
+                Builtins(variables, authority.takeover, limits),
+                AgentInterrupts(workers),
+                retrieval,
+            ],
             programs={
                 "turn": suggestions.after(agent.program),
                 SUGGESTIONS: suggestions.program,
                 "call": calls.program,
                 "undo": undo.program,
+                TAKEOVER: takeovers.program,
                 DIRECT: direct_runs.program,
                 BURST: bursts.program,
             },
@@ -279,6 +292,7 @@ async def _build_core(
         )
     )
 
+    parts.jobs.append(Job(_OVERDUE_SECONDS, takeovers.hand_back_overdue))
     for service in (library, catalog, origins, links, admission, direct, providers):
         await service.load()
     await credentials.reload()

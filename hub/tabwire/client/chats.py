@@ -34,7 +34,8 @@ class Chat:
         """Send a message, and return the reply once the turn has ended.
 
         `approve` decides on each card, which takes a credential that may approve. Without it, a person does.
-        `files` are attached to the message.
+                `files` are attached to the message.
+                While staff have taken over there is no turn, and this returns "". Their answer comes in `events`.
         """
         attachments = [await self._upload(Path(file)) for file in files]
         id, read = new_id(), len(self.events)
@@ -45,7 +46,8 @@ class Chat:
             news, read = self.events[read:], len(self.events)
             for event in news:
                 if event["type"] == "message" and event["id"] == id:
-                    run = event["run"]
+                    if (run := event.get("run")) is None:
+                        return ""
                 elif event["type"] == "run_ended" and event["run"] == run:
                     if event["status"] != "done":
                         raise (

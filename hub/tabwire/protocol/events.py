@@ -24,7 +24,9 @@ class MessageAdded(Worded):
 
     type: Literal["message"] = "message"
     id: str
-    role: Literal["user", "assistant", "system"]
+    role: Literal["user", "assistant", "system", "staff"]
+    name: str | None = None
+    """With the role `staff`: who wrote it."""
     text: str
     text_phrase: Translatable | None = None
     run: str | None = None
@@ -93,6 +95,15 @@ class GroupChanged(Shape):
     members: list[Member]
 
 
+class TakeoverChanged(Shape):
+    """Who answers the person. With `requested` it is still the bot, which has asked for staff."""
+
+    type: Literal["takeover"] = "takeover"
+    status: Literal["bot", "requested", "staff"]
+    staff: str | None = None
+    """The name of whoever has taken over."""
+
+
 class VariablesSet(Shape):
     """Merged into the conversation's variables."""
 
@@ -124,6 +135,7 @@ Event = Annotated[
     | CallChanged
     | Rated
     | GroupChanged
+    | TakeoverChanged
     | VariablesSet
     | StateEntered
     | Summarized,

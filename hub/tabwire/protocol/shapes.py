@@ -274,6 +274,8 @@ class Call(Worded):
     undoable: bool = False
     private: bool | None = None
     """A function made it. Only authors get its arguments, result and message, and whoever must decide on it."""
+    staff: str | None = None
+    """Staff ran it in someone else's chat, who sees only its title and status. The value is opaque."""
     withheld: bool | None = None
     """Those have been left out for this reader."""
     interrupt: Interrupt | None = None

@@ -61,6 +61,8 @@ def rows(who, status, *requests):
 REST = [
     *rows(EVERYONE, 200, "GET /openapi.json", "GET /extension/tabwire-extension.zip"),
     *rows(KNOWN, 200, "GET /session", "GET /apps", "GET /inbox"),
+    *rows(KNOWN, 200, "GET /takeovers"),
+    *rows(KNOWN, 404, "GET /channels/{name}/conversations/{conversation}"),
     *rows(APPROVE, 200, "GET /allowed"),
     *rows(KNOWN, 204, "DELETE /session"),
     (("POST /session", {"code": "wrong"}), [(EVERYONE - {"visitor", "extension"}, 401)]),
@@ -159,7 +161,6 @@ REST = [
         404,
         "GET /channels/{name}",
         "GET /channels/{name}/conversations",
-        "GET /channels/{name}/conversations/{conversation}",
         ("POST /channels/{name}/trial", {"sender": "a"}),
     ),
     *rows(ADMIN, 200, "GET /mcp", "GET /providers", "GET /tokens", "GET /extension/enrolments"),
@@ -175,6 +176,7 @@ REST = [
 MEMBER, AUTHORING_MEMBER, READING, DECIDING = "member", "authoring member", "reading", "deciding"
 APPROVING_MEMBER, WITHDRAWING = "approving member", "its user, with the approve scope"
 VISITING, TRUSTED = "a member, or an author in their tenant", "of those, the owner's credentials and authors"
+STAFF = "an author in its tenant, or its bot's staff"
 REST_IN_A_CONVERSATION = [
     ("GET ", MEMBER, 200),
     ("DELETE ", MEMBER, 204),
@@ -197,6 +199,10 @@ REST_IN_A_CONVERSATION = [
     (("PATCH /state", {}), TRUSTED, 200),
     ("GET /log", TRUSTED, 200),
     (("POST /log", UNFIT), TRUSTED, 422),
+    ("GET /takeover", STAFF, 200),
+    (("POST /takeover", UNFIT), STAFF, 422),
+    (("POST /takeover/messages", UNFIT), STAFF, 422),
+    (("POST /takeover/hand-back", {}), STAFF, 200),
     ("GET /handles/{handle=$handle}", READING, 200),
     ("DELETE /allowed/{id}", WITHDRAWING, 204),
     (("POST /decisions", "$rejection"), DECIDING, 204),
@@ -214,6 +220,7 @@ def in_a_conversation(who, status, whose):
         WITHDRAWING: [({"user"} if whose == "user" else APPROVE & AS_OWNER, status), (APPROVE, 404)],
         VISITING: [(members | staff, status), (CHAT | AUTHOR, 404)],
         TRUSTED: [(members & AS_OWNER | staff, status), (members, 403), (CHAT | AUTHOR, 404)],
+        STAFF: [(staff, status), (KNOWN, 404)],
         READING: [(members, status), (KNOWN, 404)],
         DECIDING: [({"user"}, status), (KNOWN, 404)]
         if whose == "user"

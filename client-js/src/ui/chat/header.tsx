@@ -32,7 +32,7 @@ interface HeaderProps {
 }
 
 export function Header({
-  state: { bot, botName, members, status, apps },
+  state: { bot, botName, members, status, apps, takeover },
   sheet,
   onSheet,
   onNew,
@@ -49,7 +49,10 @@ export function Header({
     const app = nameIn(members, member);
     return apps?.some(({ id }) => id === member.id) === false ? t("header.closed_app", { app }) : app;
   });
-  const words = online && group.length ? t("header.connected_to", { apps: t.list(group) }) : t(`header.${status}`);
+  const staff =
+    takeover && t(takeover.staff ? "header.with_staff" : "header.asked_staff", { name: takeover.staff ?? "" });
+  const link = online && group.length ? t("header.connected_to", { apps: t.list(group) }) : t(`header.${status}`);
+  const words = (online && staff) || link;
   const toggle = (name: Sheet) => ({
     "aria-expanded": sheet === name,
     onClick: () => onSheet(sheet === name ? undefined : name),

@@ -22,25 +22,36 @@ function Kept({ inputs, children }: { inputs: unknown[]; children: () => Compone
   return useMemo(() => <>{children()}</>, inputs);
 }
 
-type Said = Pick<MessageAdded, "role" | "text" | "sources">;
+type Said = Pick<MessageAdded, "role" | "name" | "text" | "sources">;
 
 function Message({ message, status = "done" }: { message: Said; status?: "sending" | "streaming" | "done" }) {
   const view = useContext(HostContext).components?.message;
-  const { role, text, sources } = message;
+  const { role, name, text, sources } = message;
   const drawing = useMemo(
-    () => view && { view, props: { status, role, text, sources } },
+    () => view && { view, props: { status, role, name, text, sources } },
     [view, status, text, sources],
   );
   const [slot, drawn] = useOutlet(drawing);
   return (
     <>
       {slot}
-      {!drawn && <OwnMessage {...{ role, text, sources }} />}
+      {!drawn && <OwnMessage {...message} />}
     </>
   );
 }
 
-function OwnMessage({ role, text, sources }: Said) {
+function OwnMessage({ role, name, text, sources }: Said) {
+  if (role === "staff")
+    return (
+      <div class="staff" data-role={role} part="message staff-message">
+        <p class="caption" dir="auto">
+          {name}
+        </p>
+        <p class="literal" dir="auto">
+          {text}
+        </p>
+      </div>
+    );
   if (role !== "assistant")
     return (
       <p

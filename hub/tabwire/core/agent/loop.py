@@ -23,6 +23,7 @@ from tabwire.core.agent.turn_context import TurnContexts
 from tabwire.core.agent.updates import Update
 from tabwire.core.conversations.facts import Fact
 from tabwire.core.conversations.records import ModelRequested
+from tabwire.core.conversations.staffing import is_taken_over
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.runs.run import Branches, Run, Stopped
 from tabwire.core.tools.dispatcher import Dispatcher
@@ -249,7 +250,8 @@ class Loop:
         blocks = attempt.blocks
         if reason != "calls":
             blocks = blocks[: attempt.kept] + [block for block in blocks[attempt.kept :] if block["type"] != "call"]
-        if run.stopping and (rest := "".join(attempt.open_text)).strip():
+        # Once staff have taken over, a channel must not go on to send half a sentence.
+        if run.stopping and not is_taken_over(conversation) and (rest := "".join(attempt.open_text)).strip():
             blocks = [*blocks, Text(type="text", text=rest)]
         reasoning.store()
         reasoning.finish()

@@ -17,6 +17,7 @@ from tabwire.core.agent.surroundings import Surroundings
 from tabwire.core.agent.turn_context import TurnContexts
 from tabwire.core.agent.updates import Update
 from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.conversations.staffing import is_taken_over
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.options import Chosen
 from tabwire.core.runs.run import Run, Stopped
@@ -162,6 +163,8 @@ class Turn(Dialogue):
     async def listed(self, offers: Offers, messages: list[Message]) -> list[str]:
         # This comes before each request, so a turn that has lost its permission spends no more tokens.
         self._authority.require_chat(self._run.conversation, self._run.person, in_page_only=True)
+        if is_taken_over(self._run.conversation):
+            raise Stopped
         return await super().listed(offers, messages)
 
     async def changed_context(self) -> Update:

@@ -165,7 +165,8 @@ def _to_hide(conversation: Conversation, first: str | None) -> list[str]:
     if first is None or not tree.is_present(first):
         raise Conflict(phrase("chat.turn_replaced"))
     runs = tree.onward_from(first)
-    if any(tree.kinds[run] not in _OWN_KINDS for run in runs):
+    by_staff = {call.run for call in conversation.state.calls.values() if call.staff}
+    if any(tree.kinds[run] not in _OWN_KINDS or run in by_staff for run in runs):
         raise Conflict(phrase("chat.others_wrote"))
     return runs
 

@@ -6,8 +6,10 @@ from tabwire.core.admission.admission import Admission
 from tabwire.core.agent.bots import Bots, retention_of
 from tabwire.core.agent.modes import Modes
 from tabwire.core.chats.decisions import Decisions
+from tabwire.core.chats.takeovers import Takeovers
 from tabwire.core.conversations.attachments import attachments_named
 from tabwire.core.conversations.conversation import Conversation, gone
+from tabwire.core.conversations.staffing import is_taken_over
 from tabwire.core.conversations.tree import SUGGESTIONS
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.pairing.groups import Groups
@@ -58,6 +60,7 @@ class Chats:
         presence: Presence,
         groups: Groups,
         decisions: Decisions,
+        takeovers: Takeovers,
         admission: Admission,
         limits: Limits,
         personal_tools: Sequence[PersonalTools],
@@ -70,6 +73,7 @@ class Chats:
         self._presence = presence
         self._groups = groups
         self._decisions = decisions
+        self._takeovers = takeovers
         self._admission = admission
         self._limits = limits
         self._personal_tools = personal_tools
@@ -151,6 +155,9 @@ class Chats:
         self._authority.require_chat(conversation, person)
         self._admission.message(person, conversation, text, len(attachments))
         give_title(conversation, text, files)
+        if self._takeovers.is_for_staff(person, conversation):
+            conversation.append(MessageAdded(id=id, role="user", text=text, attachments=files), activity=True)
+            return run
         runs = conversation.state.runs
         waiting = [call for call in conversation.state.waiting.values() if runs[call.run].stop_reason is None]
         # An answer is only words, so a message with files begins a turn, in which the model is shown them.
@@ -178,12 +185,15 @@ class Chats:
         self._engine.start(conversation, f"turn:{message.id}", "turn", input, person, exclusive=True)
 
     def stop(self, conversation: Conversation) -> None:
-        for run in list(conversation.state.runs):
-            self._engine.stop(conversation, run, phrase("call.stop_pressed"))
+        for run in list(conversation.state.runs.values()):
+            if not conversation.is_staff(run.person):
+                self._engine.stop(conversation, run.id, phrase("call.stop_pressed"))
 
     def retry(self, person: Person, conversation: Conversation) -> None:
         if any(run.exclusive for run in conversation.state.runs.values()):
             return  # Pressed twice.
+        if is_taken_over(conversation):
+            raise Conflict(phrase("takeover.bot_paused"))
         state = conversation.state
         turns = (run for run in state.tree.back_from(state.tree.tip) if run.startswith("turn:"))
         last = state.endings.get(next(turns, ""))

@@ -138,7 +138,7 @@ class Decisions:
         if call is None and decision.interrupt in conversation.state.interrupts:
             return None
         if call is None or not self._inbox.may_decide(person, waiting_of(conversation, call)):
-            if call is None or person.user != conversation.header.user:
+            if call is None or person.user != waiting_of(conversation, call).user:
                 raise NotFound(phrase("card.not_found"))
             role = getattr(call.interrupt, "role", None)
             if not role and "approve" in person.scopes:

@@ -23,6 +23,7 @@ class Waiting(Shape):
 
     card: Card
     user: str
+    """Whose call it is: the conversation's user's, unless staff made it."""
     bot: str
     tenant: str
     asked_from: tuple[str, str] | None = None
@@ -35,7 +36,7 @@ def waiting_of(conversation: Conversation, call: Call) -> Waiting:
     asker = conversation.state.runs[call.run].person
     return Waiting(
         card=Card(conversation=conversation.id, requested_by=asker.name, call=call),
-        user=conversation.header.user,
+        user=asker.user if call.staff else conversation.header.user,
         bot=conversation.header.bot,
         tenant=asker.tenant,
         asked_from=(asker.user, asker.origin) if "approve" in asker.scopes else None,

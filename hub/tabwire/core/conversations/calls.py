@@ -94,5 +94,6 @@ def in_inbox(conversation: Conversation, call: Call) -> bool:
     return (
         conversation.header.kind != "chat"
         or getattr(call.interrupt, "role", None) is not None
+        or call.staff is not None
         or "approve" not in conversation.state.runs[call.run].person.scopes
     )

@@ -15,6 +15,7 @@ from tabwire.core.conversations.subscribers import Subscribers
 from tabwire.core.conversations.write_buffer import PendingCommit, WriteBuffer
 from tabwire.errors import NotFound
 from tabwire.messages import phrase
+from tabwire.person import Person
 from tabwire.protocol.events import Event
 from tabwire.store.attachments import Copy
 from tabwire.store.logs import Commit, Header
@@ -80,6 +81,10 @@ class Conversation:
     def keeps_state(self) -> bool:
         """Each direct call stands alone: it finds its bot in the first state, and sets no variable for the next."""
         return self.header.kind != "caller"
+
+    def is_staff(self, person: Person) -> bool:
+        """Whether this person, who acts in the conversation, does so in someone else's chat."""
+        return person.user != self.header.user and self.header.kind == "chat"
 
     def commits_after(self, seq: int) -> list[Commit]:
         return self.commits[max(len(self.commits) - self.last_seq + seq, 0) :]

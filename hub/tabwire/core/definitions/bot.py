@@ -56,6 +56,17 @@ class Usage(Spec):
     """Let REST and `tabwire run` call it. It has no browser there, so its commands are ignored."""
 
 
+class Takeover(Spec):
+    """Staff can pause the bot and answer in its place. On a channel they always can."""
+
+    web: bool = False
+    """In web chats too."""
+    roles: list[str] = []
+    """Who counts as staff, besides the owner and authors. They can read these conversations."""
+    hand_back_after: Duration = "30m"
+    """The bot goes on if staff leave a message unanswered for this long."""
+
+
 class StateOn(Spec):
     """The state is a property of an object. Until the variable has a value, it is the conversation's own."""
 
@@ -90,6 +101,7 @@ class Bot(Definition):
     states: list[Name] = []
     """A conversation starts in the first."""
     state_on: StateOn | None = None
+    takeover: Takeover = Takeover.model_construct()
     retention: Duration | None = None
     """By default the hub's."""
     usage: Usage = Usage.model_construct()

@@ -1,17 +1,28 @@
-"""What a reader may see of the calls that a function makes. Their arguments and results are for authors."""
+"""What a reader may see of the calls that a function makes, and of those that staff make in someone else's chat."""
 
 from tabwire.core.conversations.state import State
 from tabwire.person import Person
 from tabwire.protocol.shapes import Approval, Ask, Call
-from tabwire.values import Json, JsonObject
+from tabwire.values import Json, JsonObject, digest
+
+
+def staff_mark(call: str, person: Person) -> str:
+    """For a call's `staff`. The hub can tell from it who ran the call, and a client cannot."""
+    return digest([call, person.user])
 
 
 def visible_call(call: Call, reader: Person) -> Call:
     """The call without what the reader may not see. A card that is theirs to decide on is whole."""
-    if not call.private or "author" in reader.scopes:
+    if not (call.private or call.staff) or "author" in reader.scopes:
         return call
     card, decides = call.interrupt, "approve" in reader.scopes
-    if isinstance(card, Approval):
+    if call.staff and call.staff != staff_mark(call.id, reader):
+        if decides and isinstance(card, Approval) and card.role and reader.has_role(card.role):
+            return call
+        card = None
+    elif not call.private:
+        return call
+    elif isinstance(card, Approval):
         if decides and (card.role is None or reader.has_role(card.role)):
             return call
         card = Approval(id=card.id, input={}, role=card.role)
@@ -42,4 +53,4 @@ def may_read_handle(state: State, handle: str, reader: Person) -> bool:
 
 
 def _is_private(event: Json) -> bool:
-    return event["type"] == "call" and bool(event["call"].get("private"))
+    return event["type"] == "call" and bool(event["call"].get("private") or event["call"].get("staff"))

@@ -6,11 +6,13 @@ and the one that is published now, for the credential that the person holds now.
 
 from collections import OrderedDict
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Protocol
 
-from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.conversations.conversation import Conversation, gone
+from tabwire.core.conversations.staffing import THREAD_OF, person_in, staffing_of
 from tabwire.core.definitions.binding import Binding
-from tabwire.core.definitions.bot import Bot
+from tabwire.core.definitions.bot import Bot, Takeover
 from tabwire.core.definitions.library import Library
 from tabwire.core.definitions.origins import is_listed, is_loopback_origin
 from tabwire.core.tools.permission import Permission
@@ -33,6 +35,10 @@ class Credentials(Protocol):
 
 def available(conversation: Conversation, bot: Bot, binding: Binding) -> bool:
     return not binding.states or current_state(conversation, bot) in binding.states
+
+
+def is_staff(person: Person, terms: Takeover) -> bool:
+    return "author" in person.scopes or any(map(person.has_role, terms.roles))
 
 
 class Authority:
@@ -104,9 +110,40 @@ class Authority:
             person.require("author")
         elif header.bot:
             bot = self._published(header.bot, header.version)
-            if not (in_page_only and not bot.usage.origins and on_this_machine(person)):
+            if conversation.is_staff(person):
+                self.require_staff(conversation, person)
+            elif not (in_page_only and not bot.usage.origins and on_this_machine(person)):
                 self.require_bot(person, bot)
         return person
+
+    def require_staff(self, conversation: Conversation, person: Person) -> Person:
+        """The person as they act in this chat, if they may read it and act in it without being its user.
+
+        An author may in any chat of their tenant. A bot's staff may in those that they can take over.
+        """
+        header, terms = conversation.header, self.takeover(conversation)
+        if header.kind != "chat" or person.bot not in (None, header.bot):
+            raise gone()
+        if not ("author" in person.scopes or (terms and not conversation.is_draft and is_staff(person, terms))):
+            raise gone()
+        if header.user == person.user:
+            return person
+        tenant = staffing_of(conversation).get("tenant")
+        if tenant is None and (theirs := person_in(conversation)):
+            tenant = theirs.tenant
+        if person.user != OWNER and (header.user == OWNER or tenant != person.tenant):
+            raise gone()
+        return person if tenant is None else replace(person, tenant=tenant)
+
+    def takeover(self, conversation: Conversation) -> Takeover | None:
+        """The terms on which staff may take this conversation over now, or None if they may not."""
+        header = conversation.header
+        entry = self._library.find("bot", header.bot) if header.bot and header.kind == "chat" else None
+        bot = entry and (entry.draft if conversation.is_draft else entry.published)
+        if not isinstance(bot, Bot) or not (bot.takeover.web or THREAD_OF.get(conversation)):
+            return None
+        deleted = not conversation.is_draft and self._library.is_deleted("bot", header.bot, header.version)
+        return None if deleted else bot.takeover
 
     def require_bot(self, person: Person, bot: Bot) -> None:
         if self.serves(bot, person):

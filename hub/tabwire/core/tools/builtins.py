@@ -1,10 +1,13 @@
 """The tools that the hub itself provides."""
 
 import asyncio
+from collections.abc import Callable
 
+from tabwire.core.conversations import staffing
 from tabwire.core.conversations.calls import Interrupted
+from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.definitions.binding import Binding
-from tabwire.core.definitions.bot import Bot
+from tabwire.core.definitions.bot import Bot, Takeover
 from tabwire.core.runs.run import Run
 from tabwire.core.tools.finding import find
 from tabwire.core.tools.tool import Bound, CallRequest, Invocation, Outcome, Target, Tool, Toolset
@@ -33,6 +36,15 @@ ASK = _tool(
     {"question": {"type": "string", "minLength": 1}},
     {"choices": {"type": "array", "items": {"type": "string"}, "description": "Answers to offer as buttons."}},
     reads=True,
+)
+ASK_STAFF = _tool(
+    "ask_staff",
+    phrase("title.ask_staff"),
+    "Ask for a member of staff to take over this conversation. Use it when the person asks for a human, or needs "
+    "something that you cannot do. Nobody may be free at once, so promise no time, and go on helping until they come.",
+    {"reason": {"type": "string", "minLength": 1, "maxLength": 500, "description": "What staff should know first."}},
+    {},
+    reads=False,
 )
 SET_VARIABLE = _tool(
     "set_variable",
@@ -68,15 +80,23 @@ class Builtins(Toolset):
     kind = "builtin"
     ref_form = "ask|set_variable|read_result"
 
-    def __init__(self, variables: Variables, limits: Limits) -> None:
+    def __init__(
+        self, variables: Variables, takeover: Callable[[Conversation], Takeover | None], limits: Limits
+    ) -> None:
+        self._takeover = takeover
         self._variables = variables
         self._page_chars = limits.result_chars - 200
 
     async def tools(self, person: Person) -> list[Tool]:
-        return [ASK, SET_VARIABLE]
+        return [ASK, ASK_STAFF, SET_VARIABLE]
 
     async def find(self, binding: Binding, bot: Bot, person: Person) -> Tool | None:
-        return next((tool for tool in (ASK, SET_VARIABLE, READ_RESULT) if tool.ref == binding.tool), None)
+        return next((tool for tool in (ASK, ASK_STAFF, SET_VARIABLE, READ_RESULT) if tool.ref == binding.tool), None)
+
+    async def offered(self, conversation: Conversation, binding: Binding, bot: Bot, person: Person) -> Tool | None:
+        if binding.tool == ASK_STAFF.ref and conversation.header.kind == "chat":
+            return ASK_STAFF if bot.takeover.web or person.is_sender or conversation.is_draft else None
+        return await self.find(binding, bot, person)
 
     async def locate(self, run: Run, request: CallRequest, bound: Bound, call: Call) -> Target:
         if bound.tool is ASK and run.conversation.state.call_state(call).answer is None:
@@ -90,6 +110,11 @@ class Builtins(Toolset):
         conversation, arguments = invocation.run.conversation, invocation.arguments
         if invocation.call.tool == ASK.ref:
             return Outcome("ok", {"answer": conversation.state.call_state(invocation.call).answer})
+        if invocation.call.tool == ASK_STAFF.ref:
+            if self._takeover(conversation) is None:
+                raise Invalid(phrase("takeover.not_allowed"))
+            staffing.request(conversation, invocation.run.person, arguments["reason"])
+            return Outcome("ok", "Staff have been asked.")
         if invocation.call.tool == SET_VARIABLE.ref:
             return Outcome("ok", self._set(invocation, arguments["name"], arguments["value"]))
         value = arguments["handle"]  # The gate has resolved it, as it does in any argument.

@@ -16,6 +16,7 @@ from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.state import OPEN
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.pairing.tabs import App
+from tabwire.core.runs.privacy import staff_mark
 from tabwire.core.runs.run import Paused, Run, Stopped
 from tabwire.core.tools import gate, handles
 from tabwire.core.tools.authority import Authority
@@ -114,6 +115,7 @@ class Dispatcher:
             title=tool.title if tool else name,
             status="queued",
             private=any(hook.is_private(run, request) for hook in self._hooks) or None,
+            staff=staff_mark(id, run.person) if conversation.is_staff(run.person) else None,
             arguments=shown,
             handles=described,
         )

@@ -66,6 +66,8 @@ class Permission:
     @property
     def heeds_allow(self) -> bool:
         """A token that chats gains nothing from what a person has chosen. A caller's Allow was given to it."""
+        if self.conversation.is_staff(self.person):  # An Allow in a chat is its own person's.
+            return False
         return "approve" in self.person.scopes or self.conversation.header.kind == "caller"
 
     def refusal_on(self, app: App | None) -> str | None:

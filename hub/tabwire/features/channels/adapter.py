@@ -19,7 +19,8 @@ from tabwire.store.secrets import Secrets
 
 M = TypeVar("M", bound=BaseModel)
 
-Delivery = Literal["queued", "sending", "sent", "delivered", "read", "failed"]
+Delivery = Literal["held", "queued", "sending", "sent", "delivered", "read", "failed"]
+"""`held` waits for the sender to write again, since the service's reply window has closed."""
 
 SEND_SECONDS = 20
 
@@ -34,6 +35,7 @@ class Inbound(Documented):
     name: str = ""
     text: str | None = None
     button: str | None = None
+    sent_at: int | None = None
 
 
 class ReplyButton(Documented):
@@ -78,11 +80,17 @@ class Adapter(ABC):
     receipt_seconds = 0
     """How long to wait for a receipt before resending a reply in doubt. For services that do not drop duplicates."""
 
+    window_hours: int | None = None
+    """For how long after a sender's last message the service takes replies."""
+
     def __init__(self, channel: Channel, secrets: Secrets, http: Http, clock: Clock) -> None:
         self._channel = channel
         self._secrets = secrets
         self._http = http
         self._clock = clock
+
+    def window_closes_at(self, heard_at: int | None) -> int | None:
+        return heard_at + self.window_hours * 3_600_000 if heard_at and self.window_hours else None
 
     async def handshake(self, query: Mapping[str, str]) -> str:
         """Answer the GET by which a service verifies the webhook's address."""

@@ -66,7 +66,7 @@ async def _build(
     stack.push_async_callback(receiver.close)
     jobs = ((_POLL_SECONDS, receiver.poll), (_POLL_SECONDS, outbox.poll), (_RECOVER_SECONDS, outbox.recover))
     return Parts(
-        services=[receiver, Threads(database, conversations, engine, clock)],
+        services=[receiver, Threads(database, library, conversations, engine, adapter_for, clock)],
         routes=[Route("/channels/{name}", endpoint.handle, methods=["GET", "POST"])],
         definition_checks=[partial(faults, library)],
         observers=[outbox],

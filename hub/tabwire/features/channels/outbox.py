@@ -15,6 +15,7 @@ from sqlalchemy import Connection, RowMapping, delete, func, insert, select, upd
 from tabwire.clock import Clock
 from tabwire.core.chats.restoring import RESTORED
 from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.conversations.staffing import THREAD_OF
 from tabwire.core.definitions.library import Library
 from tabwire.core.runs.conversations import Observer
 from tabwire.errors import NotFound, TabwireError
@@ -29,7 +30,7 @@ from tabwire.features.channels.adapter import (
     SendFailure,
 )
 from tabwire.features.channels.keyed_queue import AT_ONCE, KeyedQueue
-from tabwire.features.channels.receiver import THREAD_OF, channel_for
+from tabwire.features.channels.receiver import channel_for
 from tabwire.features.channels.spec import Channel, translations_of
 from tabwire.features.channels.tables import channel_arrivals
 from tabwire.features.channels.tables import channel_outbox as outbox
@@ -117,9 +118,20 @@ class Outbox(Observer):
                 return  # It has been deleted. Its unsent replies expire with the conversation.
             adapter = self._adapter_for(channel)
             async with self._slots[channel.name]:
+                await self._release_held(thread, adapter)
                 await self._enqueue(thread, channel, adapter)
                 while not self._queue.closing and await self._send_next(thread, adapter):
                     pass
+
+    def _is_closed(self, thread: RowMapping, adapter: Adapter) -> bool:
+        closes = adapter.window_closes_at(thread["heard_at"])
+        return closes is not None and closes <= self._clock()
+
+    async def _release_held(self, thread: RowMapping, adapter: Adapter) -> None:
+        held = (outbox.c.conversation == thread["conversation"]) & (outbox.c.status == "held")
+        is_open = adapter.window_hours and not self._is_closed(thread, adapter)
+        if is_open and await self._database.scalar(select(outbox.c.id).where(held).limit(1)):
+            await self._database.execute(update(outbox).where(held).values(status="queued", due_at=0))
 
     async def _enqueue(self, thread: RowMapping, channel: Channel, adapter: Adapter) -> None:
         id, posted = thread["conversation"], thread["posted"]
@@ -166,6 +178,8 @@ class Outbox(Observer):
         if row["status"] == "sending":  # Its sender's lease has run out.
             lost = SendFailure("The hub stopped while it was sending this.", transient=True, in_doubt=True)
             return bool(await self._database.execute(claim.values(self._after_attempt(lost, row["attempts"], adapter))))
+        if self._is_closed(thread, adapter):  # WhatsApp would accept it, and drop it later.
+            return bool(await self._database.execute(claim.values(status="held", due_at=None)))
         if not await self._database.execute(claim.values(status="sending", attempts=attempt, due_at=now + _LEASE_MS)):
             return False
         message = Outgoing(row["text"], [ReplyButton(**button) for button in row["buttons"]])
@@ -196,6 +210,7 @@ class Outbox(Observer):
 def drop_traffic(connection: Connection) -> None:
     """After a backup is restored, the messages that were in flight are neither answered nor sent again."""
     connection.execute(delete(channel_arrivals))
-    connection.execute(update(outbox).where(_UNSENT).values(status="failed", due_at=None, error=RESTORED))
+    unsent = _UNSENT | (outbox.c.status == "held")
+    connection.execute(update(outbox).where(unsent).values(status="failed", due_at=None, error=RESTORED))
     last = select(func.max(log.c.seq)).where(log.c.conversation == threads.c.conversation).scalar_subquery()
     connection.execute(update(threads).values(posted=func.coalesce(last, 0)))

@@ -13,6 +13,7 @@ from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.decisions import Decisions
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.facts import Fact
+from tabwire.core.conversations.staffing import THREAD_OF, is_taken_over
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.library import Library
 from tabwire.core.runs.conversations import Conversations
@@ -36,12 +37,11 @@ from tabwire.values import digest
 
 logger = logging.getLogger(__name__)
 
-THREAD_OF = Fact[str]("channel")
-"""The channel that a conversation is a thread of."""
 NOTICE = "notice:"
 """The id prefix of the system messages that are sent to the sender."""
 
-_THREAD = Insert(channel_threads, update=())
+_HEARD_AT = Fact[int]("heard")
+_THREAD = Insert(channel_threads, update=("heard_at",))
 _NAME_CHARS = 60
 _MINUTE = 60_000
 
@@ -140,6 +140,7 @@ class Receiver:
                 logger.error("A message to the channel %s was dropped. %s", arrival.channel, error)
             else:
                 conversation = await self._conversation(id, arrival, bot, version)
+                self._heard(conversation, arrival)
                 await self._deliver(conversation, channel, arrival)
                 await conversation.stored()
             await database.execute(delete(arrivals).where(arrivals.c.number == row["number"]))
@@ -160,13 +161,20 @@ class Receiver:
             return await self._conversations.get(id)
 
         def begin(conversation: Conversation) -> None:
-            sender, address = arrival.message.sender, arrival.message.address
             THREAD_OF.set(conversation, arrival.channel)
-            conversation.append(VariablesSet(values={"channel": arrival.channel, "sender": sender}))
-            conversation.attach((_THREAD, (id, arrival.channel, sender, arrival.name, address, arrival.trial, 0)))
+            conversation.append(VariablesSet(values={"channel": arrival.channel, "sender": arrival.message.sender}))
+            self._heard(conversation, arrival)
 
         header = Header(id, "chat", arrival.user, bot.name, version, retention_of(bot), None, self._clock())
         return await self._conversations.once(header, begin)
+
+    def _heard(self, conversation: Conversation, arrival: _Arrival) -> None:
+        """A service may deliver a message days late, so its own time counts."""
+        message, now = arrival.message, self._clock()
+        thread = (conversation.id, arrival.channel, message.sender, arrival.name, message.address, arrival.trial, 0)
+        at = max(min(message.sent_at or now, now), _HEARD_AT.get(conversation) or 0)
+        _HEARD_AT.set(conversation, at)
+        conversation.attach((_THREAD, (*thread, at)))
 
     async def _deliver(self, conversation: Conversation, channel: Channel, arrival: _Arrival) -> None:
         message, person = arrival.message, arrival.person()
@@ -192,8 +200,8 @@ class Receiver:
         state = conversation.state
         cards = [(call.run, call.interrupt) for call in state.waiting.values() if state.runs[call.run].exclusive]
         run = self._chats.send(person, conversation, id, text, [], queue=True)
-        if any(run == waiting for waiting, _ in cards):
-            return  # It answered a question.
+        if is_taken_over(conversation) or any(run == waiting for waiting, _ in cards):
+            return  # It is for staff to answer, or it answered a question.
         if any(isinstance(card, Approval) and card.role for _, card in cards):
             _say(conversation, f"{NOTICE}{id}", with_staff)
         elif cards:  # Otherwise the message would wait for ever behind a card that the sender has ignored.
@@ -202,7 +210,7 @@ class Receiver:
     async def _press(self, person: Person, conversation: Conversation, id: str, button: str) -> bool:
         """Only the sender's own conversation is searched, so nobody can press another's button."""
         interrupt, _, choice = button.partition(":")
-        cards = (call.interrupt for call in conversation.state.waiting.values())
+        cards = (call.interrupt for call in conversation.state.waiting.values() if not call.staff)
         card = next((each for each in cards if each and each.id == interrupt), None)
         if isinstance(card, Approval) and card.role is None and choice in ("approve", "reject"):
             decision = Decision(interrupt=interrupt, action="approve" if choice == "approve" else "reject")

@@ -13,6 +13,7 @@ from tabwire.features.channels.threads import Thread, Threads, ThreadView
 from tabwire.messages import phrase
 from tabwire.protocol.shapes import Id
 from tabwire.transport.http.access import Author, Use
+from tabwire.transport.http.routes.takeovers import AsStaff
 from tabwire.values import checked, new_id
 
 
@@ -21,7 +22,8 @@ async def _in_no_tenant(person: Author) -> None:
         raise Forbidden(phrase("channels.not_for_tenants"))
 
 
-router = APIRouter(prefix="/channels/{name}", tags=["Channels"], dependencies=[Depends(_in_no_tenant)])
+router = APIRouter(prefix="/channels/{name}", tags=["Channels"])
+_FOR_AUTHORS = [Depends(_in_no_tenant)]
 
 
 class ChannelConnection(BaseModel):
@@ -40,14 +42,14 @@ class TrialStarted(BaseModel):
     conversation: str
 
 
-@router.get("")
+@router.get("", dependencies=_FOR_AUTHORS)
 async def read_channel_connection(name: str, library: Use[Library], instance: Use[Instance]) -> ChannelConnection:
     channel = library.draft(Channel, name)
     texts = Texts().translated(translations_of(channel, library))
     return ChannelConnection(url=f"{instance.url}/channels/{name}", missing=channel.missing(), default_texts=texts)
 
 
-@router.get("/conversations")
+@router.get("/conversations", dependencies=_FOR_AUTHORS)
 async def list_threads(
     name: str, library: Use[Library], threads: Use[Threads], sender: Id | None = None
 ) -> list[Thread]:
@@ -56,12 +58,12 @@ async def list_threads(
 
 
 @router.get("/conversations/{conversation}", response_model_exclude_none=True)
-async def read_thread(name: str, conversation: str, threads: Use[Threads]) -> ThreadView:
+async def read_thread(name: str, visit: AsStaff, threads: Use[Threads]) -> ThreadView:
     """What the sender wrote and was sent, with the status of each reply."""
-    return await threads.view(name, conversation)
+    return await threads.view(name, visit.conversation.id)
 
 
-@router.post("/trial", status_code=202)
+@router.post("/trial", status_code=202, dependencies=_FOR_AUTHORS)
 async def try_channel(name: str, message: ChannelTrial, library: Use[Library], receiver: Use[Receiver]) -> TrialStarted:
     """Write to the draft as a made-up sender. The bot's tools really run, but its replies are sent nowhere."""
     channel = library.draft(Channel, name)

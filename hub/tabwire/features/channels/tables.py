@@ -35,6 +35,7 @@ channel_threads = Table(
     Column("address", Text, nullable=False),
     Column("trial", Boolean, nullable=False),
     Column("posted", Integer, nullable=False),
+    Column("heard_at", BigInteger),  # When the sender last wrote.
 )
 
 # `source` is the message or card that a row is part of, and `covers` is how much of its text is queued so far.

@@ -141,6 +141,7 @@ def _inbound(value: _Value) -> Iterator[tuple[int, Inbound]]:
                 name=names.get(sender) or names.get(message.phone or sender) or "",
                 text=message.text.body or message.button.text or message.interactive.list_reply.title,
                 button=message.interactive.button_reply.id,
+                sent_at=message.timestamp * 1000,
             ),
         )
 
@@ -154,6 +155,7 @@ def _receipts(value: _Value) -> Iterator[Receipt]:
 
 class WhatsAppAdapter(Adapter):
     receipt_seconds = 60
+    window_hours = 24
 
     async def handshake(self, query: Mapping[str, str]) -> str:
         token = await self._secret(self._channel.whatsapp.verify_token)

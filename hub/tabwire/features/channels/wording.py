@@ -1,11 +1,12 @@
 """Turning a conversation's events into the messages that its sender receives."""
 
+from tabwire.core.conversations import staffing
 from tabwire.features.channels.adapter import Outgoing, ReplyButton
 from tabwire.features.channels.receiver import NOTICE
 from tabwire.features.channels.spec import Texts
 from tabwire.features.channels.translations import Translations
 from tabwire.invisible import reveal
-from tabwire.protocol.shapes import Approval, Call, Change, Question
+from tabwire.protocol.shapes import Approval, Call, Change, Question, Translatable
 from tabwire.schema import title_of
 from tabwire.values import Json, JsonObject, dumps
 
@@ -15,9 +16,13 @@ def outgoing_for(event: JsonObject, texts: Texts, translations: Translations) ->
     match event:
         case {"type": "message", "role": role, "id": id} if role == "assistant" or id.startswith(NOTICE):
             return id, Outgoing(event["text"])
+        case {"type": "message", "role": "staff", "id": id}:
+            return id, Outgoing(f"{event['name']}: {event['text']}")
+        case {"type": "message", "role": "system", "id": id} if id.startswith(staffing.NOTICE):
+            return id, Outgoing(translations.message(event["text"], Translatable(**event["text_phrase"])))
         case {"type": "run_ended", "status": "failed", "run": run} if run.startswith("turn:"):
             return run, Outgoing(texts.failed)  # Only the operator is shown the cause.
-        case {"type": "call", "call": {"interrupt": {"id": id}}}:
+        case {"type": "call", "call": {"interrupt": {"id": id}}} if "staff" not in event["call"]:
             card = _card(_translated(Call.model_validate(event["call"]), translations), texts)
             return (id, card) if card else None
     return None

@@ -62,7 +62,7 @@ class ObjectUndo:
         A step of someone else's chain is not undone by itself: it may be the price of the steps around it.
         """
         in_a_chat = run.conversation.header.kind == "chat" and "approve" in run.person.scopes
-        if not in_a_chat or run.person.is_sender or outer.private:
+        if not in_a_chat or run.person.is_sender or outer.private or outer.staff:
             return False
         return self._refusal(run, bot, [outer.tool, *tools]) is None
 

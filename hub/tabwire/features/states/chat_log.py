@@ -9,7 +9,7 @@ from tabwire.core.agent.loop import text_of
 from tabwire.core.agent.prompt import Prompter
 from tabwire.core.chats.chats import give_title
 from tabwire.core.conversations.conversation import Conversation
-from tabwire.core.conversations.records import RunCreated
+from tabwire.core.conversations.staffing import person_in
 from tabwire.core.runs.engine import Engine
 from tabwire.core.runs.run import Run
 from tabwire.documented import Documented
@@ -38,12 +38,6 @@ class LogEntry(Documented):
     """The tools that the assistant called."""
     call: str | None = None
     """The call whose result this is."""
-
-
-def person_in(conversation: Conversation) -> Person | None:
-    """The conversation's user, with the identity that they had when they last started a run in it."""
-    people = [record.person for _, record in conversation.stored_records() if isinstance(record, RunCreated)]
-    return next((person for person in reversed(people) if person.user == conversation.header.user), None)
 
 
 def _entries(message: Message) -> list[LogEntry]:

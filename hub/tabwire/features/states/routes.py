@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Depends
@@ -13,50 +13,44 @@ from tabwire.core.agent.offers import Offering
 from tabwire.core.chats.chat_calls import ChatCalls, withheld
 from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.views import Views
-from tabwire.core.conversations.conversation import Conversation, gone
 from tabwire.core.runs.conversations import Conversations
+from tabwire.core.tools.authority import Authority
 from tabwire.core.tools.variables import current_state
 from tabwire.errors import NotFound
-from tabwire.features.states.chat_log import ChatLog, LogEntry, Role, person_in
+from tabwire.features.states.chat_log import ChatLog, LogEntry, Role
 from tabwire.features.states.states import States
 from tabwire.messages import phrase
-from tabwire.person import OWNER, Person
+from tabwire.person import OWNER
 from tabwire.protocol.shapes import Id, Offer
 from tabwire.transport.http.access import Anyone, Use
 from tabwire.transport.http.routes.conversations import Called, Wait
+from tabwire.transport.http.routes.takeovers import Visit
 from tabwire.values import JsonObject, checked, new_id
 
 router = APIRouter(prefix="/conversations/{conversation}", tags=["States"])
 
 
-@dataclass(frozen=True)
-class _Access:
-    person: Person
-    conversation: Conversation
-
-
-async def _access(conversation: str, person: Anyone, chats: Use[Chats], conversations: Use[Conversations]) -> _Access:
-    """One's own conversation or, for an author, anyone's in their tenant."""
+async def _access(
+    conversation: str, person: Anyone, chats: Use[Chats], conversations: Use[Conversations], authority: Use[Authority]
+) -> Visit:
+    """One's own conversation, or one in which one is staff."""
     if "author" not in person.scopes:
-        return _Access(person, await chats.get(person, conversation))
+        with suppress(NotFound):
+            return Visit(person, await chats.get(person, conversation))
     found = await conversations.get(conversation)
-    theirs = person if found.header.user == person.user else person_in(found)
-    foreign = person.user != OWNER and (found.header.user == OWNER or not theirs or theirs.tenant != person.tenant)
-    if foreign or found.header.kind != "chat" or person.bot not in (None, found.header.bot):
-        raise gone()
-    return _Access(replace(person, tenant=theirs.tenant) if theirs else person, found)
+    return Visit(authority.require_staff(found, person), found)
 
 
-Access = Annotated[_Access, Depends(_access)]
+Access = Annotated[Visit, Depends(_access)]
 
 
-async def _trusted_access(access: Access) -> _Access:
+async def _trusted_access(access: Access) -> Visit:
     if access.person.user != OWNER:
         access.person.require("author")
     return access
 
 
-TrustedAccess = Annotated[_Access, Depends(_trusted_access)]
+TrustedAccess = Annotated[Visit, Depends(_trusted_access)]
 
 
 class StateAction(Offer):
@@ -94,7 +88,7 @@ class _StateReader:
     calls: Use[ChatCalls]
     views: Use[Views]
 
-    async def read(self, access: _Access) -> ConversationState:
+    async def read(self, access: Visit) -> ConversationState:
         person, conversation = access.person, access.conversation
         bot = await self.bots.of(conversation)
         tools = (await self.offering.offers(conversation, bot, person)).tools

@@ -86,6 +86,21 @@ caller_allowances = Table(
     Column("shown", JSON, nullable=False),
 )
 
+# One row for each chat that staff may take over, for listing it. The chat itself goes by its log.
+takeovers = Table(
+    "takeovers",
+    metadata,
+    expires_with_conversation(primary_key=True),
+    Column("tenant", Text, nullable=False),
+    Column("channel", Text),
+    Column("name", JSON, nullable=False),
+    Column("status", Text, nullable=False, index=True),
+    Column("reason", JSON),
+    Column("staff", Text),
+    Column("waiting_since", BigInteger),
+    Column("due_at", BigInteger),
+)
+
 # One row for each call that has ended. It holds no payload: (conversation, seq) points into the log while that lasts.
 audit = Table(
     "audit",

@@ -24,6 +24,7 @@ from tabwire.transport.http.routes import (
     session,
     settings,
     sites,
+    takeovers,
     tools,
 )
 from tabwire.values import refuse_inexact_body
@@ -86,6 +87,7 @@ def create_api(services: Services, kinds: Kinds, feature_routers: Iterable[APIRo
         session.router,
         settings.router,
         sites.router,
+        takeovers.router,
         tools.router,
         *feature_routers,
     ):

@@ -1,10 +1,8 @@
 /** Who has written to a channel, and what became of the replies. */
 
 import { MessagesSquare } from "lucide-preact";
-import { useState } from "preact/hooks";
 import type { Channel, Thread as Summary } from "../../api-types";
-import { api, Badge, Button, Dialog, type Editor, Empty, Loaded, Table, Time, useQuery } from "../../kit";
-import { Thread } from "./thread";
+import { api, Badge, Button, type Editor, Empty, go, Loaded, Table, Time, useQuery } from "../../kit";
 
 const POLL_MS = 3000;
 
@@ -12,12 +10,11 @@ const who = ({ name, address }: Summary) => (name ? `${name} (${address})` : add
 
 export function Conversations({ draft: { name } }: Editor<Channel>) {
   const threads = useQuery(() => api("GET /channels/{name}/conversations", { name }), [name], POLL_MS);
-  const [open, setOpen] = useState<Summary>();
   const columns = [
     {
       title: "Sender",
       cell: (thread: Summary) => (
-        <span class="row channel-wrap">
+        <span class="row thread-wrap">
           {who(thread)}
           {thread.trial && <Badge>Trial</Badge>}
           {thread.failed > 0 && <Badge tone="danger">{thread.failed} not delivered</Badge>}
@@ -29,32 +26,27 @@ export function Conversations({ draft: { name } }: Editor<Channel>) {
       title: "Open",
       hidden: true,
       cell: (thread: Summary) => (
-        <Button small aria-label={`Open ${who(thread)}`} onClick={() => setOpen(thread)}>
+        <Button
+          small
+          aria-label={`Open ${who(thread)}`}
+          onClick={() => go("inbox", "conversations", thread.conversation)}
+        >
           Open
         </Button>
       ),
     },
   ];
   return (
-    <>
-      <Loaded query={threads}>
-        {(rows) =>
-          rows.length ? (
-            <Table label="Conversations" rows={rows} idOf={({ conversation }) => conversation} columns={columns} />
-          ) : (
-            <Empty icon={MessagesSquare} title="Nobody has written yet">
-              Each sender gets a conversation here. Start one under Try it.
-            </Empty>
-          )
-        }
-      </Loaded>
-      {open && (
-        <Dialog title={who(open)} onClose={() => setOpen(undefined)}>
-          <div class="channel-pane channel-framed">
-            <Thread name={name} conversation={open.conversation} />
-          </div>
-        </Dialog>
-      )}
-    </>
+    <Loaded query={threads}>
+      {(rows) =>
+        rows.length ? (
+          <Table label="Conversations" rows={rows} idOf={({ conversation }) => conversation} columns={columns} />
+        ) : (
+          <Empty icon={MessagesSquare} title="Nobody has written yet">
+            Each sender gets a conversation here. Start one under Try it.
+          </Empty>
+        )
+      }
+    </Loaded>
   );
 }

@@ -4,7 +4,7 @@ import { MessageCircle } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { Bot, Channel, ChannelTrial } from "../../api-types";
 import { api, Button, type Editor, Empty, Failure, useAction, useQuery } from "../../kit";
-import { Thread } from "./thread";
+import { Thread } from "../inbox/thread";
 
 interface Trial {
   sender: string;
@@ -45,22 +45,17 @@ function Pane({ draft: { name, bot }, flush }: Editor<Channel>) {
     </Button>
   ));
   return (
-    <section class="channel-pane" aria-label="Try it">
-      <div class="row channel-bar">
+    <section class="thread" aria-label="Try it">
+      <div class="row thread-bar channel-bar">
         <h2 class="grow">Try it</h2>
         <Button small look="quiet" icon="plus" disabled={!trial.conversation} onClick={() => keep(newTrial())}>
           New sender
         </Button>
       </div>
       {trial.conversation ? (
-        <Thread
-          key={trial.conversation}
-          name={name}
-          conversation={trial.conversation}
-          onPress={({ id }) => send({ button: id })}
-        />
+        <Thread key={trial.conversation} conversation={trial.conversation} onPress={({ id }) => send({ button: id })} />
       ) : (
-        <div class="channel-lines">
+        <div class="thread-lines">
           <Empty icon={MessageCircle} title={bot ? "Write as a sender would" : "Choose a bot first"}>
             The published bot answers and its tools really run, but replies come here. No account is needed.
           </Empty>
@@ -68,7 +63,7 @@ function Pane({ draft: { name, bot }, flush }: Editor<Channel>) {
       )}
       <form class="stack channel-compose" onSubmit={submit}>
         <Failure error={sending.error} />
-        {prompts.length > 0 && <div class="row channel-wrap">{prompts}</div>}
+        {prompts.length > 0 && <div class="row thread-wrap">{prompts}</div>}
         <div class="row">
           <input
             class="input"

@@ -1,35 +1,60 @@
-/** Calls from outside the person's own chats that wait for their decision. */
+/** What waits for the person: calls from outside their own chats, and conversations that need staff. */
 
 import { Inbox } from "lucide-preact";
 import { StandaloneAllowed, StandaloneCards, useInbox } from "../../../ui/started-chat";
-import { type Contribution, Empty, Loading, Notice, Page, useStudio } from "../../kit";
+import { type Contribution, Empty, Loading, Notice, TabbedPage, useStudio } from "../../kit";
+import { ChatTable, ConversationPage, Conversations, useStaffedChats } from "./conversations";
+import css from "./inbox.css";
+import { StaffSettings } from "./staff-settings";
 
-function Waiting() {
+function Count() {
   const { inbox: cards } = useInbox(useStudio().connection);
-  return cards.length ? <span class="side-count">{cards.length}</span> : null;
+  const chats = useStaffedChats().value?.filter(({ waiting_since }) => waiting_since) ?? [];
+  const count = cards.length + chats.length;
+  return count ? <span class="side-count">{count}</span> : null;
 }
 
-function InboxScreen() {
+function Waiting() {
   const { connection } = useStudio();
   const { inbox: cards, apps, problem } = useInbox(connection);
+  const { value: chats, error } = useStaffedChats();
   return (
-    <Page title="Inbox" about="Calls that wait for you: from API tokens, MCP clients, and bots that ask for your role.">
-      {problem && <Notice tone="warning">{problem}</Notice>}
-      {!apps && !problem && <Loading />}
-      {apps && !cards.length && (
+    <>
+      {(problem ?? error) && <Notice tone="warning">{problem ?? error}</Notice>}
+      {!(apps && chats) && !(problem ?? error) && <Loading />}
+      {apps && chats && !cards.length && !chats.length && (
         <Empty icon={Inbox} title="Nothing is waiting">
-          A call appears here the moment that it needs your approval.
+          A call appears here the moment that it needs your approval, and a conversation when it needs a person.
         </Empty>
       )}
+      {!!chats?.length && <ChatTable chats={chats} />}
       <div class="stack roomy narrow">
         <StandaloneCards connection={connection} cards={cards} />
         <StandaloneAllowed connection={connection} />
       </div>
-    </Page>
+    </>
+  );
+}
+
+function InboxScreen({ path: [tab, conversation] }: { path: string[] }) {
+  if (conversation) return <ConversationPage key={conversation} conversation={conversation} />;
+  return (
+    <TabbedPage
+      path="inbox"
+      title="Inbox"
+      about="Calls that wait for your approval, and people who wait for staff."
+      tab={tab}
+      tabs={[
+        { id: "waiting", title: "Waiting", view: Waiting },
+        { id: "conversations", title: "Conversations", view: Conversations },
+      ]}
+    />
   );
 }
 
 export default {
+  css,
+  botTabs: [{ id: "staff", title: "Staff", order: 37, view: StaffSettings }],
   screens: [
     {
       path: "inbox",
@@ -39,7 +64,7 @@ export default {
       order: 1,
       scope: "approve",
       view: InboxScreen,
-      badge: Waiting,
+      badge: Count,
     },
   ],
 } satisfies Contribution;

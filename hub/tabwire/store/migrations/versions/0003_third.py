@@ -8,6 +8,7 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    _let_staff_take_over()
     _mark_origins_allowed_for_bots()
     _add_attachments()
     _add_feedback()
@@ -45,3 +46,19 @@ def _add_attachments() -> None:
         sa.Column("number", sa.Integer, primary_key=True),
         sa.Column("data", sa.LargeBinary, nullable=False),
     )
+
+
+def _let_staff_take_over() -> None:
+    op.create_table(
+        "takeovers",
+        sa.Column("conversation", sa.Text(), sa.ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("channel", sa.Text()),
+        sa.Column("name", sa.JSON(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False, index=True),
+        sa.Column("reason", sa.JSON()),
+        sa.Column("staff", sa.Text()),
+        sa.Column("waiting_since", sa.BigInteger()),
+        sa.Column("due_at", sa.BigInteger()),
+    )
+    op.add_column("channel_threads", sa.Column("heard_at", sa.BigInteger()))

@@ -125,9 +125,10 @@ async def send_message(
     before = own.last_seq
     run = await chats.say(person, own, message.id, checked(message.text), [], message.options, message.attachments)
     await own.stored()
-    with suppress(TimeoutError):
-        async with asyncio.timeout(wait):
-            await conversations.ending(own, run)
+    if own.state.has_run(run):  # A message to staff starts none.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(wait):
+                await conversations.ending(own, run)
     return log_after(own, view, before)
 
 
