@@ -143,7 +143,7 @@ class WhatsApp(_FarEnd):
         return {
             "from": sender,
             "id": f"wamid.{uuid.uuid4().hex}",
-            "timestamp": str(int(time.time())),
+            "timestamp": str(self.hub.inner.clock() // 1000 if hasattr(self.hub, "inner") else int(time.time())),
             **content,
             **more,
         }
