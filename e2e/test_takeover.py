@@ -7,23 +7,26 @@ from playwright.sync_api import expect
 from e2e.chat_pages import box, shows, visit
 from e2e.controls import button
 from e2e.studio import assert_accessible, saved, sign_in
+from tests.hubs import for_this_machine
 from tests.provider import call
 
-FLAG = {"tool": "builtin:set_variable", "approval": True, "model_may_call": False}
-FLAG["parameters"] = {"name": {"preset": "flag"}, "value": {"preset": "Sent a new bag"}}
+SHOP = [
+    {"kind": "object_type", "name": "parcel"},
+    {"kind": "action", "name": "send_a_new_bag", "edits": [{"do": "create", "type": "parcel"}]},
+]
+BOT = {"name": "help", "title": "Coffee help", "bindings": [{"tool": "action:send_a_new_bag", "model_may_call": False}]}
 
 
 def test_staff_take_over_across_a_reload_and_a_restart(start_hub, provider, context, page, site):
-    hub = start_hub(
-        load=[{"name": "help", "title": "Coffee help", "variables": [{"name": "flag"}], "bindings": [FLAG]}]
-    )
+    hub = start_hub(load=SHOP)
+    hub.api.post("/definitions/bot", json=for_this_machine(BOT)).raise_for_status()
     studio = sign_in(context.new_page(), hub, "bots/help/staff")
     studio.get_by_role("switch", name="Allow it in web chats").click()
     studio.get_by_role("switch", name="Let the bot ask for a person").click()
     saved(studio)
     assert_accessible(studio, "bot-staff")
     button(studio, "Publish").click()
-    expect(studio.get_by_text("Published v2")).to_be_visible()
+    expect(studio.get_by_text("Published v1")).to_be_visible()
 
     provider.script(call("ask_staff", reason="Their bag arrived torn"), "I have asked for someone.")
     visit(page, site, hub, '<tabwire-chat bot="help" style="width: 380px; height: 640px"></tabwire-chat>', app=False)
@@ -45,9 +48,9 @@ def test_staff_take_over_across_a_reload_and_a_restart(start_hub, provider, cont
     expect(page.locator("[data-role=staff]")).to_have_text("DanaSorry! I will send a <b>new</b> one.")
     expect(reply).to_have_value("")
 
-    button(studio, "Set a variable").click()
+    button(studio, "Send a new bag").click()
     expect(button(studio, "Approve")).to_be_visible()
-    shows(page, "Set a variable")
+    shows(page, "Send a new bag")
     expect(button(page, "Approve")).to_have_count(0)
     reply.fill("On Monday.")
     hub.restart()
@@ -75,4 +78,5 @@ def test_staff_take_over_across_a_reload_and_a_restart(start_hub, provider, cont
     box(page).fill("Which day again?")
     box(page).press("Enter")
     shows(page, "Dana said Monday.")
-    assert "On Monday." in str(provider.requests[-1].body)
+    assert "On Monday." in provider.requests[-1].text
+    assert hub.api.post("/objects/parcel/query", json={}).json()["total"] == 1

@@ -186,7 +186,7 @@ def test_what_staff_said_or_did_cannot_be_edited_or_regenerated_away(chat, dana,
     ):
         with pytest.raises(Refusal) as refused:
             chat.request(type, id="new", **body)
-        assert refused.value.key == "chat.others_wrote"
+        assert refused.value.code == "conflict"
 
 
 def test_the_bot_goes_on_if_staff_do_not_answer_and_expiry_ends_it_all(hub, chat, dana, provider):

@@ -287,3 +287,20 @@ def test_a_link_that_was_made_while_redis_was_down_reaches_the_other_nodes(nodes
     there.request("redeem_link_code", code=here.request("issue_link_code"))
     redis.start()
     eventually(lambda: [each["name"] for each in watcher.visible_apps()] == ["list"])
+
+
+def test_staff_take_over_from_any_node(start_hub, env, tmp_path, open_tab, provider):
+    bot = {"name": "help", "takeover": {"web": True}}
+    first, second = (start_hub(env=env, data=tmp_path / name, load=[bot]) for name in "ab")
+    provider.script("Hello.", "I am back.")
+    (chat := open_tab(first).chat("help")).say("Hi")
+    [listed] = second.api.get("/takeovers?every=true").json()
+    url = f"/conversations/{listed['conversation']}/takeover"
+    second.api.post(url, json={"name": "Dana"}).raise_for_status()
+    assert first.api.post(url, json={"name": "Eli"}).status_code == 409
+    second.api.post(f"{url}/messages", json={"text": "Dana here."}).raise_for_status()
+    chat.send("Thanks")
+    first.stop()
+    eventually(lambda: second.api.post(f"{url}/hand-back", json={}).is_success)
+    eventually(lambda: second.api.get(url).json()["lines"][-1]["text"] == "I am back.")
+    assert "Dana here." in provider.requests[-1].text
