@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from urllib.parse import urljoin
 
 import pytest
 
@@ -25,3 +26,9 @@ def test_a_socket_request_names_the_feature_that_it_needs(start_hub, open_tab):
         chat.page.request("list_memories", bot="")
     with pytest.raises(Refusal, match='the feature "flows"'):
         chat.request("delete_macro", alias="macro:mine")
+
+
+@pytest.mark.parametrize(("asked", "meant"), [("api/apps/?a=b", "api/apps?a=b"), ("api/activity/", "api/activity")])
+def test_a_redirect_for_a_trailing_slash_keeps_a_proxys_prefix_and_scheme(hub, asked, meant):
+    location = hub.api.get(f"{hub.url}/{asked}").headers["location"]
+    assert urljoin(f"https://app.example/tabwire/{asked}", location) == f"https://app.example/tabwire/{meant}"

@@ -26,6 +26,7 @@ from tabwire.limits import Limits
 from tabwire.transport.cluster.node import Node
 from tabwire.transport.http.deferred import Deferred
 from tabwire.transport.http.guard import Guard
+from tabwire.transport.http.redirects import RelativeRedirects
 from tabwire.transport.websocket.endpoint import Sockets
 from tabwire.values import Json, JsonObject, dumps
 
@@ -103,7 +104,7 @@ def hub_routes(
     ]
     limits = services.get(Limits)
     app = node.tunnel.around(Router(routes)) if node else Router(routes)
-    app = Bodies(app, services.get(Credentials), services.get(Admission), limits)
+    app = Bodies(RelativeRedirects(app), services.get(Credentials), services.get(Admission), limits)
     # Every origin that gets this far has passed the guard. No credential is a cookie.
     shared = CORSMiddleware(app, allow_origins=["*"], allow_methods=["*"], allow_headers=["*"])
     return Guard(shared, services.get(Origins), limits.request_bytes)

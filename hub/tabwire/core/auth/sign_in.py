@@ -51,6 +51,10 @@ class JwtSettings(Documented):
     jwks_url: str | None = None
     issuer: str | None = None
     audience: str = "tabwire"
+    """Empty for a provider whose tokens have no `aud`. Then `issuer` and `require` must tie them to this hub."""
+    require: dict[str, bool | str | list[str]] = {}
+    """Claims, by name or dotted path, that every token must have, each with its value or a list of those allowed."""
+    name_claim: str = "name"
     tenant_claim: str | None = None
     """A claim's name or dotted path, which every token must then have. Unset, the claim `tenant` is read if present."""
     roles_claim: str = "roles"
@@ -62,6 +66,8 @@ class JwtSettings(Documented):
             raise ValueError("give either secret or jwks_url")
         if self.secret and len(self.secret.get_secret_value()) < _SHORTEST_SECRET:
             raise ValueError(f"the secret needs at least {_SHORTEST_SECRET} characters")
+        if not (self.audience or (self.issuer and self.require)):
+            raise ValueError("with no audience, give issuer and require, so that another service's tokens are refused")
         return self
 
 
@@ -124,7 +130,7 @@ class SignIn:
                 issuer=settings.issuer,
                 audience=settings.audience,
                 leeway=_SKEW_SECONDS,
-                options={"require": ["exp", "sub"], "verify_exp": False},
+                options={"require": ["exp", "sub"], "verify_exp": False, "verify_aud": bool(settings.audience)},
             )
             until = round(float(claims["exp"]) * 1000)
         except (jwt.PyJWTError, TypeError, ValueError, OverflowError) as error:
@@ -135,14 +141,23 @@ class SignIn:
             raise Unauthenticated(phrase("auth.token_lasts_too_long"))
         if "origin" in claims and arrival.origin not in _as_list(claims["origin"], spaced=True):
             raise Unauthenticated(phrase("auth.token_for_other_origin", origin=arrival.origin))
+        for path, allowed in settings.require.items():
+            if not _has(claims, path, allowed):
+                raise Unauthenticated(phrase("auth.required_claim", claim=path))
         tenant = _claim_at(claims, settings.tenant_claim or "tenant")
         if settings.tenant_claim and tenant in (None, "", [], {}):
             raise Unauthenticated(phrase("auth.no_tenant_claim", tenant_claim=settings.tenant_claim))
         roles = _as_list(_claim_at(claims, settings.roles_claim), spaced=settings.roles_claim in _SPACED_CLAIMS)
         own = {name: value for name, value in claims.items() if name not in _ABOUT_THE_TOKEN}
-        return User(
-            claims["sub"], str(claims.get("name") or ""), "" if tenant is None else str(tenant), roles, own
-        ), until
+        name = str(_claim_at(claims, settings.name_claim) or "")
+        return User(claims["sub"], name, "" if tenant is None else str(tenant), roles, own), until
+
+
+def _has(claims: Json, path: str, allowed: bool | str | list[str]) -> bool:
+    found = _claim_at(claims, path)
+    if isinstance(allowed, bool):
+        return found is allowed
+    return not set(_as_list(found, spaced=path in _SPACED_CLAIMS)).isdisjoint(_as_list(allowed, spaced=False))
 
 
 def _claim_at(claims: Json, path: str) -> Json:
