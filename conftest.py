@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import settings
 
+from tabwire.models.profiles import PROFILES
 from tests.hubs import HubProcess, HubThread
 from tests.pages import Page
 from tests.provider import FakeProvider
@@ -53,8 +54,9 @@ def pytest_runtest_teardown(item):
 @pytest.fixture(autouse=True)
 def _own_environment(monkeypatch):
     """No test may use the keys or settings of whoever runs it."""
+    prefixes = ("TABWIRE_", "AWS_BEARER_", *(f"{profile.prefix}_" for profile in PROFILES.values()))
     for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "OPENAI_", "TABWIRE_")) and name != "TABWIRE_CHROMIUM":
+        if name.startswith(prefixes) and name != "TABWIRE_CHROMIUM":
             monkeypatch.delenv(name)
 
 

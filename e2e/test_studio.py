@@ -18,6 +18,7 @@ from tabwire import Tabwire, User
 from tests.hubs import hosting
 from tests.pages import ORIGIN, Refusal, command
 from tests.provider import call
+from tests.provider.checked import capable
 from tests.servers import free_port
 
 ZONE = ["Berlin", "Prague", "Munich"]
@@ -267,7 +268,7 @@ def test_a_call_is_approved_in_the_inbox_and_found_in_activity(counter, page):
     assert_accessible(page, "charts")
 
 
-def test_apps_settings_and_the_reference(counter, page):
+def test_apps_settings_and_the_reference(counter, provider, page):
     hub, tab = counter
     hub.client(origin="https://shop.example").get("/session")
     sign_in(page, hub, "apps")
@@ -281,14 +282,18 @@ def test_apps_settings_and_the_reference(counter, page):
     page.keyboard.press("Escape")
 
     link(page, "Settings").click()
+    provider.respond = capable
     button(page, "Test connection").click()
-    expect(page.get_by_text("answered in")).to_be_visible()
+    expect(page.get_by_text("is ready for a chat")).to_be_visible()
+    expect(page.get_by_role("row", name="Typed output")).to_contain_text("Works")
     assert_accessible(page, "models")
     button(page, "Add provider").click()
+    field(page, "Provider").select_option("Amazon Bedrock")
+    field(page, "Region").fill("eu-west-1")
     field(page, "Name").fill("ours")
     field(page, "API key").fill("sk-secret")
     button(page, "Save").click()
-    expect(page.get_by_role("row", name="ours")).to_contain_text("Stored")
+    expect(page.get_by_role("row", name="ours")).to_contain_text(re.compile("Amazon Bedrock.*Stored"))
     link(page, "Secrets").click()
     button(page, "New secret").click()
     field(page, "Name").fill("weather")

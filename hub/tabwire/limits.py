@@ -41,7 +41,8 @@ class Limits:
     visitors_memory_bytes: int = 192 * MIB
     steps_per_turn: int = 25
     calls_per_step: int = 100
-    model_attempts: int = 3
+    model_attempts: int = 6
+    model_wait_seconds: float = 120
     result_chars: int = 20_000
     hello_seconds: float = 10
     heartbeat_seconds: float = 20

@@ -9,6 +9,7 @@ import pytest
 from tabwire.errors import Invalid, ModelError
 from tabwire.models.chat import ChatCompletions
 from tabwire.models.claude import Claude
+from tabwire.models.profiles import COMPATIBLE, PROFILES
 from tabwire.models.registry import Provider
 from tabwire.models.responses import Responses
 from tests.models.talk import Talk
@@ -52,7 +53,8 @@ async def test_a_bad_name_is_told_the_right_forms(models_for, name):
 async def test_the_settings_in_the_docs_choose_a_hosted_model(models_for):
     rows = re.findall(r"\| `(\w+=.*)` \|", (Path(__file__).parents[2] / "docs/models.md").read_text())
     chosen = [models_for(dict(pair.split("=") for pair in row.split())).get(None) for row in rows]
-    assert [type(model) for model in chosen] == [Claude, Responses, Claude, ChatCompletions, ChatCompletions]
+    assert [model.profile for model in chosen] == [*PROFILES.values(), COMPATIBLE]
+    assert [type(model) for model in chosen[:6]] == [Claude, Responses, Claude, Claude, Responses, ChatCompletions]
 
 
 async def test_a_missing_key_is_reported_when_the_model_is_used(models_for):

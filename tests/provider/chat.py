@@ -2,6 +2,7 @@
 
 import orjson
 
+from tests.provider.dialects import GENERIC, PLACEHOLDER_SIGNATURE
 from tests.provider.replies import Point
 from tests.provider.rules import check_answered, check_name, check_tools, demand, only
 from tests.provider.wire import USAGE, Request, each, event, openai_error, serial
@@ -22,15 +23,16 @@ QUIRKS = {
 
 _FIELDS = {"model", "messages", "tools", "tool_choice", "stream", "stream_options", "response_format", "temperature"}
 _FIELDS |= {"max_tokens", "max_completion_tokens", "parallel_tool_calls", "reasoning_effort"}
-_MESSAGE_FIELDS = {"role", "content", "tool_calls", "tool_call_id", "reasoning_content", "extra_content"}
+_MESSAGE_FIELDS = {"role", "content", "tool_calls", "tool_call_id"}
 _SIGNED = {"google": {"thought_signature": "c2lnbmVk"}}
 
 
 class Chat:
-    path = "/v1/chat/completions"
     error = staticmethod(openai_error)
 
-    def __init__(self):
+    def __init__(self, prefix="", dialect=GENERIC):
+        self.path = f"{prefix}{dialect.path}/chat/completions"
+        self.dialect = dialect
         self.echoes = {}
 
     def key(self, headers):
@@ -41,6 +43,7 @@ class Chat:
 
     def read(self, body, headers):
         only(body, _FIELDS)
+        self.dialect.check(body)
         demand(body.get("tools") != [], "tools: must not be empty")
         functions = [tool["function"] for tool in body.get("tools", ())]
         check_tools([(function["name"], function["parameters"]) for function in functions])
@@ -52,13 +55,14 @@ class Chat:
             }
         if typed := body.get("response_format"):
             demand(not functions, "json mode cannot be combined with tool/function calling")
-            check_name(typed["json_schema"]["name"])
-            request.output = typed["json_schema"]["schema"]
+            if typed["type"] == "json_schema":
+                check_name(typed["json_schema"]["name"])
+                request.output = typed["json_schema"]["schema"]
         demand(body["messages"], "messages: must not be empty")
         asked, answered, seen, spoken = [], [], set(), {}
         for number, message in enumerate(body["messages"]):
             where, role, text = f"messages.{number}", message["role"], _text(message.get("content"))
-            only(message, _MESSAGE_FIELDS, where)
+            only(message, {*_MESSAGE_FIELDS, *self.dialect.message_fields}, where)
             if role == "tool":
                 demand(isinstance(message["content"], str), f"{where}: a tool message holds only text")
                 answered.append(message["tool_call_id"])
@@ -80,8 +84,9 @@ class Chat:
                 asked = _check_assistant(message, where)
                 demand(len(set(asked) - seen) == len(asked), f"{where}: call ids must be unique")
                 seen.update(asked)
-                spoken, request.results, request.images = message, [], []
-                request.thoughts += [message["reasoning_content"]] if "reasoning_content" in message else []
+                if self.dialect.user_after_tool or text != "OK":
+                    spoken, request.results, request.images = message, [], []
+                request.thoughts += filter(None, [_reasoning(message)])
         check_answered(asked, answered, "messages")
         if request.results:
             self.check_echoes(spoken, body["model"])
@@ -89,9 +94,16 @@ class Chat:
 
     def check_echoes(self, message, model):
         for made in message["tool_calls"]:
-            thinking, signed = self.echoes.get((model, made["function"]["name"], made["function"]["arguments"]), (0, 0))
-            demand(not thinking or message.get("reasoning_content"), "reasoning_content must be passed back")
-            demand(not signed or made.get("extra_content") == _SIGNED, "a call is missing its thought_signature")
+            known = model, made["function"]["name"], made["function"]["arguments"]
+            thinking, signed = self.echoes.get(known, (None, None))
+            if thinking and self.dialect.reasoning != "tags":
+                demand(_reasoning(message), "the reasoning must be passed back")
+                if self.dialect.reasoning == "reasoning_details":
+                    whole, sealed = message["reasoning_details"]
+                    demand((whole["text"], whole["signature"]) == (thinking, "signed"), "Invalid signature")
+                    demand(sealed["id"] == message["tool_calls"][0]["id"], "a call is missing its thought_signature")
+            taken = [_SIGNED] if signed else [None, PLACEHOLDER_SIGNATURE]
+            demand(signed is None or made.get("extra_content") in taken, "a call is missing its thought_signature")
 
     def stream(self, request, reply):
         assert set(reply.quirks) <= QUIRKS.keys()
@@ -108,13 +120,17 @@ class Chat:
 
         yield chunk({"role": "assistant", "content": ""})
         yield Point("start")
+        ids = [f"call{next(serial):05}" for _ in reply.calls]
         if reply.thinking:
-            yield chunk({"reasoning_content": reply.thinking})
-        yield from each(reply.text_pieces(), lambda piece: chunk({"content": piece}))
+            yield from map(chunk, _reasoning_deltas(self.dialect.reasoning, reply.thinking, ids))
+        in_parts = self.dialect.reasoning == "thinking" and reply.thinking
+        yield from each(
+            reply.text_pieces(), lambda text: chunk({"content": [{"type": "text", "text": text}] if in_parts else text})
+        )
         for made in reply.calls:
-            # The client makes its own ids, so a call is known again by what it says.
+            # A client may replace an id, so a call is known again by what it says.
             self.echoes[head["model"], made.name, made.arguments] = reply.thinking, "extra_content" in reply.quirks
-        calls = [list(_call_deltas(reply, number)) for number in range(1, len(reply.calls) + 1)]
+        calls = [list(_call_deltas(reply, number, id)) for number, id in enumerate(ids, 1)]
         if "interleaved" in reply.quirks:
             calls = [deltas[:2] for deltas in calls] + [deltas[2:] for deltas in calls]
         for deltas in calls:
@@ -122,16 +138,37 @@ class Chat:
         yield Point("end")
         natural = "tool_calls" if reply.calls and "stop_with_calls" not in reply.quirks else "stop"
         yield chunk({}, {"refusal": "content_filter", "pause": "stop"}.get(reply.stop, reply.stop) or natural)
-        if request.body.get("stream_options", {}).get("include_usage") and "no_usage" not in reply.quirks:
+        asked = request.body.get("stream_options", {}).get("include_usage") or not self.dialect.stream_options
+        if asked and "no_usage" not in reply.quirks:
             usage = {"prompt_tokens": USAGE[0], "completion_tokens": USAGE[1], "total_tokens": sum(USAGE)}
             yield event({**head, "choices": [], "usage": usage}, named=False)
         yield b"data: [DONE]\n\n"
 
 
-def _call_deltas(reply, number):
+def _reasoning_deltas(style, text, call_ids):
+    halves = text[: len(text) // 2], text[len(text) // 2 :]
+    if style == "tags":
+        return [{"content": piece} for piece in ("<th", "ink>", *halves, "</thi", "nk>\n\n")]
+    if style == "thinking":
+        return [{"content": [{"type": "thinking", "thinking": [{"type": "text", "text": half}]}]} for half in halves]
+    if style != "reasoning_details":
+        return [{style: half} for half in halves]
+    block = {"type": "reasoning.text", "index": 0}
+    sealed = [{"type": "reasoning.encrypted", "index": 1, "id": id, "data": "c2VhbGVk"} for id in call_ids[:1]]
+    pieces = [{"reasoning": half, style: [{**block, "text": half}]} for half in halves]
+    return [*pieces, {style: [{**block, "signature": "signed"}, *sealed]}]
+
+
+def _reasoning(message):
+    parts = message["content"] if isinstance(message["content"], list) else []
+    in_parts = "".join(_text(part["thinking"]) for part in parts if part["type"] == "thinking")
+    return message.get("reasoning_content") or message.get("reasoning") or in_parts
+
+
+def _call_deltas(reply, number, id):
     made, quirks = reply.calls[number - 1], reply.quirks
     place = {} if "no_index" in quirks else {"index": 0 if "zero_index" in quirks else number - 1}
-    identifier = "" if "no_ids" in quirks else "call_0" if "same_ids" in quirks else f"call_{next(serial)}"
+    identifier = "" if "no_ids" in quirks else "call_0" if "same_ids" in quirks else id
     extra = {"extra_content": _SIGNED} if "extra_content" in quirks else {}
 
     def opening(arguments):
@@ -153,7 +190,6 @@ def _check_assistant(message, where):
     for made in message.get("tool_calls", ()):
         only(made, {"id", "type", "function", "extra_content"}, where)
         check_name(made["function"]["name"])
-        demand(0 < len(made["id"]) <= 40, f"{where}: a call id has 1 to 40 characters")
         demand(isinstance(orjson.loads(made["function"]["arguments"]), dict), f"{where}: arguments must be an object")
     return [made["id"] for made in message.get("tool_calls", ())]
 

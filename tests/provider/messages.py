@@ -45,6 +45,8 @@ class Messages:
     def read(self, body, headers):
         only(body, _FIELDS)
         demand("anthropic-version" in headers, "anthropic-version: header is required")
+        effort = body.get("output_config", {}).get("effort", "high")
+        demand(effort in ("low", "medium", "high", "xhigh", "max"), "output_config.effort: unexpected value")
         demand(body["max_tokens"] > 0, "max_tokens: must be positive")
         demand(body.get("tool_choice", {}).get("type", "auto") in ("auto", "none"), "tool_choice: cannot be forced")
         check_tools([(tool["name"], tool["input_schema"]) for tool in body.get("tools", ())])

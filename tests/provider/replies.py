@@ -39,7 +39,9 @@ class Reply:
 
     status: int = 200
     message: str = "The request failed."
-    retry_after: float | None = None
+    body: dict | None = None
+    """An error's whole body, in place of the wire's usual one."""
+    retry_after: float | str | None = None
 
     at: str | int = "end"
     """Where `hold`, `error` and `cut` strike: `start` (before any token), `text` (after its first delta), `arguments`

@@ -10,6 +10,8 @@ import orjson
 from aiohttp import web
 
 from tests.provider.chat import Chat
+from tests.provider.clouds import Bedrock, Vertex
+from tests.provider.dialects import DIALECTS
 from tests.provider.messages import Messages
 from tests.provider.replies import Point, Reply
 from tests.provider.responses import Responses
@@ -53,6 +55,29 @@ class FakeProvider:
             "OPENAI_BASE_URL": f"{self.url}/v1",
         }
 
+    def env_of(self, kind, model="some-model"):
+        """Likewise for a provider by its name. No cloud's credentials are looked for, since each is given a key."""
+        if kind in ("anthropic", "openai"):
+            return self.env(kind if kind == "anthropic" else "responses")
+        if kind in DIALECTS:
+            address = f"{self.url}/{kind}{DIALECTS[kind].path}"
+            settings = {f"{kind.upper()}_API_KEY": KEY, f"{kind.upper()}_BASE_URL": address}
+        else:
+            settings = {
+                "azure": {"AZURE_OPENAI_API_KEY": KEY, "AZURE_OPENAI_ENDPOINT": self.url},
+                "bedrock": {
+                    "AWS_BEARER_TOKEN_BEDROCK": KEY,
+                    "AWS_REGION": "eu-west-1",
+                    "ANTHROPIC_BEDROCK_BASE_URL": f"{self.url}/bedrock",
+                },
+                "vertex": {
+                    "ANTHROPIC_VERTEX_API_KEY": KEY,
+                    "ANTHROPIC_VERTEX_PROJECT_ID": "shop",
+                    "ANTHROPIC_VERTEX_BASE_URL": self.url,
+                },
+            }[kind]
+        return {"TABWIRE_MODEL": f"{kind}:{model}", **settings}
+
     def __enter__(self):
         # The socket listens from here on, so a client need not wait for the thread.
         listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
@@ -72,8 +97,16 @@ class FakeProvider:
         async def breaches(http):
             return web.json_response(self.breaches)
 
+        async def token(http):
+            """Google's exchange of a service account's signed assertion."""
+            return web.json_response({"access_token": KEY, "expires_in": 3600})
+
         app = web.Application(client_max_size=32 << 20)
-        app.add_routes(web.post(wire.path, partial(self._answer, wire)) for wire in (Messages(), Chat(), Responses()))
+        wires = [Messages(), Chat(), Responses(), Bedrock(), Vertex()]
+        wires += [Chat(f"/{kind}", dialect) for kind, dialect in DIALECTS.items()]
+        app.add_routes(web.post(wire.path, partial(self._answer, wire)) for wire in wires)
+        app.router.add_post("/openai/v1/responses", partial(self._answer, Responses()))  # Azure
+        app.router.add_post("/token", token)
         app.router.add_get("/breaches", breaches)
         runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01)
         await runner.setup()
@@ -88,8 +121,12 @@ class FakeProvider:
         try:
             demand(http.content_type == "application/json", "the content type must be application/json")
             body = orjson.loads(await http.read())  # This refuses NaN and lone surrogates.
+            if "model" in http.match_info:
+                demand("model" not in body, "model: the address names it")
+                body = {"model": http.match_info["model"], "stream": True, **body}
             demand(body["model"] and body["stream"] is True, "this server only streams")
             request = wire.read(body, headers)
+            request.path = http.path
         except (Breach, LookupError, TypeError, ValueError, AttributeError) as breach:
             return self._refuse(wire, str(breach) if isinstance(breach, Breach) else f"malformed request: {breach!r}")
         if self._record:
@@ -102,7 +139,8 @@ class FakeProvider:
             await asyncio.sleep(reply.delay)
             if reply.status != 200:
                 wait = {} if reply.retry_after is None else {"retry-after": str(reply.retry_after)}
-                return web.json_response(wire.error(reply.status, reply.message), status=reply.status, headers=wait)
+                said = reply.body or wire.error(reply.status, reply.message)
+                return web.json_response(said, status=reply.status, headers=wait)
             return await self._stream(wire, http, request, reply)
         except ConnectionError:
             request.abandoned = True

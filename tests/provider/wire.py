@@ -20,6 +20,7 @@ class Request:
     wire: str
     body: dict
     headers: dict
+    path: str = ""
     system: str = ""
     tools: dict = field(default_factory=dict)
     """Name -> {"description", "input"}."""

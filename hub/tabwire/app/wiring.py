@@ -215,7 +215,9 @@ async def _build_core(
     prompter = Prompter(variables)
     surroundings = Surroundings(presence, groups, variables)
     bots, modes = Bots(library, authority, models), Modes(library)
-    loop = Loop(dispatcher, variables, retrieval, contexts, SharedState(groups, variables, prompter), limits, admission)
+    loop = Loop(
+        dispatcher, variables, retrieval, contexts, SharedState(groups, variables, prompter), limits, admission, models
+    )
     suggestions = Suggestions(bots, models, offering, loop, engine)
     agent = Agent(bots, models, offering, prompter, surroundings, modes, authority, contexts, retrieval, loop)
     services.add(offering, prompter, bots, modes, loop, agent)

@@ -10,6 +10,7 @@ from tabwire.errors import TabwireError
 _MODULES = {
     "demo": "serving",
     "serve": "serving",
+    "check": "checking",
     "link": "tokens",
     "token": "tokens",
     "export": "files",

@@ -60,7 +60,7 @@ class CloudConnection(Connection):
     async def ready(self) -> None:
         kind = self.provider.kind
         if not _installed("boto3" if kind == "bedrock" else "google.auth"):
-            raise ModelError(phrase("provider.extra_needed", provider=self.provider.title, extra=kind))
+            raise ModelError(phrase("provider.extra_needed", provider=self.provider.profile.title, extra=kind))
 
     async def close(self) -> None:
         client, self._client = self._client, None
@@ -94,7 +94,7 @@ class CloudConnection(Connection):
 
     def _not_set_up(self, error: Exception) -> ModelError:
         cause = str(error).partition("\n")[0][:300].rstrip(". ")
-        return ModelError(phrase("provider.cloud_not_set_up", provider=self.provider.title, cause=cause))
+        return ModelError(phrase("provider.cloud_not_set_up", provider=self.provider.profile.title, cause=cause))
 
 
 def _installed(module: str) -> bool:

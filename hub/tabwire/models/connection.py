@@ -12,7 +12,7 @@ import ssl
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Literal, NamedTuple
 from urllib.parse import urlsplit
@@ -126,13 +126,19 @@ class Connection:
 
         title = self.provider.title
         self._session = self._session or _new_session(client)
+        post = partial(
+            self._session.post,
+            client.base_url + path,
+            data=encoded(body),
+            headers={**client.headers, **headers},
+            allow_redirects=False,
+        )
         try:
-            response = await self._session.post(
-                client.base_url + path,
-                data=encoded(body),
-                headers={**client.headers, **headers},
-                allow_redirects=False,
-            )
+            try:
+                response = await post()
+            except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionResetError):
+                # llama.cpp closes a connection after each stream without saying so, and the pool may not know yet.
+                response = await post()
         except Exception as error:  # aiohttp lets many kinds through, such as those of TLS and of proxies.
             raise ModelError(phrase("model.unreachable", provider=title), transient=True) from error
         try:

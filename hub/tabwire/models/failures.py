@@ -107,7 +107,8 @@ def explained(
         return ModelError(phrase("model.key_not_permitted", model=model, provider=provider, said=said, place=key_place))
     if status == 404:
         return ModelError(phrase("model.unknown", provider=subject, model=model))
-    if status >= 500 or status in (408, 409):
+    # llama.cpp answers 500 to what it was not started for, such as an image.
+    if (status >= 500 and "not supported" not in said) or status in (408, 409):
         message = (
             phrase("model.overloaded", provider=subject)
             if status in (503, 529)

@@ -163,6 +163,8 @@ class ModelRequest:
     effort: Effort | None = None
     temperature: float | None = None
     """A model that takes no effort or no temperature ignores it."""
+    needs_images: bool = False
+    """Fail if the provider refuses an image. Otherwise the model is told that it was left out."""
     agent_run: AgentRun | None = None
     """For an outside agent. Without one, the request has a thread of its own."""
 

@@ -57,7 +57,8 @@ class Mender:
             if invalid and option not in tried.without and re.search(complaint, refusal.message, re.I):
                 yield replace(tried, without=tried.without | {option})
         # For a model that cannot see, llama.cpp answers 500.
-        if invalid or (refusal.status and "image" in refusal.message.lower()):
+        may_be_images = invalid or (refusal.status and "image" in refusal.message.lower())
+        if may_be_images and not tried.request.needs_images:
             images = _images(tried.request)
             suspects = frozenset(image for image in images if image not in self._taken)
             yield Variant(without_images(tried.request, suspects), tried.without, suspects)

@@ -48,6 +48,12 @@ class Profile:
     """What a reply with calls must hold, even if another model wrote it."""
     first_call_needs: JsonObject = field(default_factory=dict)
 
+    @property
+    def settings(self) -> list[str]:
+        """The fields of `Provider` that only some kinds have."""
+        own = [name for name in ("workspace", "region", "project") if name in self.variables]
+        return [*own, "api"] if self.api == "responses" else own
+
     def variable(self, setting: str) -> str | None:
         usual = {"api_key": "API_KEY", "base_url": "BASE_URL", "context_tokens": "CONTEXT_LENGTH"}.get(setting)
         return self.variables.get(setting) or (usual and f"{self.prefix}_{usual}")

@@ -75,6 +75,8 @@ class Models:
         for provider in providers:
             if provider.name == "local" or not re.fullmatch(r"[\w.-]+", provider.name):
                 raise Invalid(phrase("provider.bad_name", provider=provider.name))
+            if provider.kind not in PROFILES:
+                raise Invalid(phrase("provider.bad_kind", kind=provider.kind, kinds=", ".join(PROFILES)))
             wanted[provider.name] = _tidied(provider), True
             if provider.profile.hosting == "cloud" and provider.base_url and not wanted[provider.name][0].api_key:
                 raise Invalid(phrase("provider.cloud_address_needs_key"))

@@ -87,6 +87,11 @@ def output_in_words(schema: JsonObject) -> str:
     return f"\n\nYour final answer must be JSON alone, with no fence, for this schema: {dumps(schema)}"
 
 
+def without_fence(text: str) -> str:
+    """A model that is only asked for JSON, and not constrained to it, often writes a code block."""
+    return text.strip().removeprefix("```json").strip("`")
+
+
 def images_in(message: Message) -> list[ImagePart]:
     if message["role"] == "tool":
         return [image for result in message["results"] for image in _result_images(result)]

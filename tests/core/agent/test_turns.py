@@ -121,7 +121,7 @@ def test_a_failure_after_a_result_repeats_only_the_request(chat, tab, provider, 
     assert (len(tab.ran), chat.texts[1:]) == (1, ["Whole"])
 
 
-@pytest.mark.parametrize(("status", "attempts", "words"), [(401, 1, "key"), (429, 3, "rate"), (529, 3, "overload")])
+@pytest.mark.parametrize(("status", "attempts", "words"), [(401, 1, "key"), (429, 6, "rate"), (529, 6, "overload")])
 def test_a_provider_that_refuses_gives_a_plain_message_and_retry(chat, provider, status, attempts, words):
     provider.script(*[Reply(status=status)] * attempts)
     assert words in chat.say("Hello")["error"].lower()

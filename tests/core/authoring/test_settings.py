@@ -6,6 +6,7 @@ from tabwire.transport.http.routes import activity, definitions, inspection, set
 from tests.hubs import KINDS
 from tests.pages import command
 from tests.provider import Reply
+from tests.provider.checked import capable
 from tests.provider.server import KEY
 
 
@@ -22,21 +23,26 @@ def test_no_studio_route_answers_a_token_that_only_chats(hub):
 
 def test_a_saved_provider_serves_after_a_restart_and_its_key_is_never_seen(start_hub, provider):
     hub = start_hub(wire=None)
-    address = {"kind": "anthropic", "base_url": provider.env()["ANTHROPIC_BASE_URL"]}
+    address = {"kind": "anthropic", "base_url": provider.env()["ANTHROPIC_BASE_URL"], "context_tokens": 50_000}
     assert hub.api.put("/providers/ours", json=address | {"api_key": KEY}).status_code == 204
     assert hub.api.put("/providers/ours", json=address).status_code == 204
     assert "key again" in hub.api.put("/providers/ours", json={"kind": "openai"}).json()["message"]
     assert hub.api.put("/providers/local", json=address).status_code == 422
+    assert "The kinds are" in hub.api.put("/providers/odd", json={"kind": "odd"}).json()["message"]
     hub.api.put("/secrets/weather", json={"value": KEY})
     hub.restart()
 
-    assert hub.api.post("/models/test", json={"model": "ours:claude-sonnet-5-6"}).json().keys() == {"milliseconds"}
-    assert hub.api.get("/providers").json() == [{"name": "ours", "has_key": True, **address}]
+    provider.respond = capable
+    report = hub.api.post("/models/test", json={"model": "ours:claude-sonnet-5-6"}).json()
+    assert (report["ready"], report["context"]) == (True, "Its context is 50,000 tokens.")
+    [listed] = hub.api.get("/providers").json()
+    assert {name: value for name, value in listed.items() if value} == {"name": "ours", "has_key": True, **address}
     assert [sorted(each.items())[0] for each in hub.api.get("/secrets").json()] == [("name", "weather")]
     assert not any(KEY.encode() in file.read_bytes() for file in hub.data.glob("tabwire.db*"))
 
     provider.script(Reply(status=401))
-    assert "key" in hub.api.post("/models/test", json={"model": "ours:claude-sonnet-5-6"}).json()["message"]
+    [finding] = hub.api.post("/models/test", json={"model": "ours:claude-sonnet-5-6"}).json()["findings"]
+    assert 'the key of the provider "ours"' in finding["detail"]
     hub.api.delete("/providers/ours")
     assert hub.api.post("/models/test", json={"model": "ours:claude-sonnet-5-6"}).status_code == 422
 

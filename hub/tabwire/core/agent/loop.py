@@ -1,6 +1,5 @@
 """The model loop: ask the model, pass its calls to the gate, give it the results, until it answers in words."""
 
-import asyncio
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
@@ -16,6 +15,7 @@ from tabwire.core.agent.offers import Offers, specs_for
 from tabwire.core.agent.outside.step import FAILED, AgentStep
 from tabwire.core.agent.outside.thread import SharedState
 from tabwire.core.agent.reasoning import Reasoning
+from tabwire.core.agent.retries import Retries
 from tabwire.core.agent.retrieval import PATIENCE, Finder, Retrieval, choose, finder_for, question_in
 from tabwire.core.agent.streaming_calls import StreamingCalls
 from tabwire.core.agent.tool_results import tell
@@ -46,11 +46,11 @@ from tabwire.models.interface import (
     ToolMessage,
     Waiting,
 )
+from tabwire.models.registry import Models
 from tabwire.protocol.events import MessageAdded, Source
 from tabwire.protocol.shapes import Call
 from tabwire.values import JsonObject, digest, size_of
 
-_LONGEST_WAIT_SECONDS = 10
 _LISTED = Fact[list[str]]("listed")
 """The tools that the model was last shown, if tool retrieval is in use."""
 _CUT_SHORT = {
@@ -147,11 +147,13 @@ class Loop:
         shared_state: SharedState,
         limits: Limits,
         meter: Meter | None = None,
+        models: Models | None = None,
     ) -> None:
         self._dispatcher = dispatcher
         self._variables = variables
         self._limits = limits
         self._meter = meter
+        self._models = models
         self._retrieval = retrieval
         self._contexts = contexts
         self._shared_state = shared_state
@@ -215,7 +217,7 @@ class Loop:
     ) -> None:
         """Get the model's reply and record it. A failed request is retried, but a tool call never is."""
         conversation, id = run.conversation, run.id_at(path)
-        failures = 0
+        retries = Retries(run, dialogue.bot, self._limits, self._models)
         while True:
             attempt = self._attempt(run, dialogue, path, offers)
             reasoning = attempt.reasoning
@@ -241,11 +243,7 @@ class Loop:
                 reasoning.finish()
                 if isinstance(error, ContextOverflow) and dialogue.shorten():
                     continue
-                if not error.transient or (failures := failures + 1) >= self._limits.model_attempts:
-                    raise
-                async with run.stoppable():
-                    wait = error.retry_after or self._limits.retry_seconds * 2 ** (failures - 1)
-                    await asyncio.sleep(min(wait, _LONGEST_WAIT_SECONDS))
+                dialogue.model = await retries.next_model(dialogue.model, error)
         reason = attempt.finished.reason if attempt.finished else "broken"
         blocks = attempt.blocks
         if reason != "calls":
@@ -335,7 +333,17 @@ class Loop:
             history, unseen = await attachments.for_request(run, history, dialogue.model, self._dispatcher.workers)
             prefix = digest([prefix, unseen]) if unseen else prefix
         tools = specs_for(dialogue.model, listed)
-        return ModelRequest(system, history, tools, prefix, offers.unavailable, dialogue.output, dialogue.in_chat)
+        return ModelRequest(
+            system,
+            history,
+            tools,
+            prefix,
+            offers.unavailable,
+            dialogue.output,
+            dialogue.in_chat,
+            effort=dialogue.bot.effort,
+            temperature=dialogue.bot.temperature,
+        )
 
     async def _retrieve(self, run: Run, dialogue: Dialogue, finder: Finder, history: list[Message]) -> list[str]:
         """The ranking is journaled, so neither a restart nor an index that has warmed up changes it in mid-turn."""

@@ -2,22 +2,18 @@
 
 import asyncio
 import logging
-import time
-from contextlib import aclosing
 from dataclasses import replace
 
 import orjson
 
-from tabwire.errors import Invalid, ModelError, NotFound, StorageError
+from tabwire.errors import Invalid, NotFound, StorageError
 from tabwire.messages import phrase
-from tabwire.models.interface import ModelRequest, UserMessage, Waiting
 from tabwire.models.registry import Models, Provider
 from tabwire.store.secrets import Secrets
 from tabwire.values import dumps
 
 _SECRET = "hub:providers"
 """No author can write a name with a colon, so this one cannot be replaced or used by a definition."""
-_TEST_SECONDS = 30
 
 logger = logging.getLogger(__name__)
 
@@ -57,19 +53,6 @@ class Providers:
             if name not in self.saved:
                 raise NotFound(phrase("provider.not_found", name=name))
             await self._store({key: provider for key, provider in self.saved.items() if key != name})
-
-    async def test(self, model: str) -> int:
-        """Milliseconds until the model began to answer."""
-        request = ModelRequest("Answer with one word.", [UserMessage(role="user", text="Say OK.")])
-        began = time.monotonic()
-        try:
-            async with asyncio.timeout(_TEST_SECONDS), aclosing(self._models.get(model).stream(request)) as events:
-                async for event in events:
-                    if not isinstance(event, Waiting):
-                        break
-        except TimeoutError:
-            raise ModelError(phrase("provider.test_timed_out", model=model, seconds=_TEST_SECONDS)) from None
-        return round((time.monotonic() - began) * 1000)
 
     async def _store(self, providers: dict[str, Provider]) -> None:
         try:

@@ -15,6 +15,7 @@ from tabwire.core.definitions.references import FieldPath, Reference, Target
 from tabwire.core.definitions.rules import RULE_NAMES
 from tabwire.core.definitions.template_reads import reads_in
 from tabwire.documented import RefersTo
+from tabwire.models.interface import Effort
 from tabwire.protocol.options import Options
 from tabwire.values import Json
 
@@ -88,6 +89,12 @@ class Bot(Definition):
     """A template over the conversation's variables and `state`."""
     model: Annotated[str | None, RefersTo("model")] = None
     """By default the hub's."""
+    fallback_model: Annotated[str | None, RefersTo("model")] = None
+    """Answers when the model is down, overloaded or out of credit."""
+    effort: Effort | None = None
+    """How hard the model thinks. By default, as its provider chooses."""
+    temperature: float | None = Field(None, ge=0, le=2)
+    """Lower gives steadier replies. Claude and most reasoning models ignore it."""
     prompts: list[str] = []
     """Suggested in an empty chat."""
     suggestions: bool = False

@@ -23,6 +23,7 @@ from tabwire.features.objects.staging import ObjectTransaction
 from tabwire.messages import phrase
 from tabwire.models.interface import AssistantMessage, Message, Model, Text, UserMessage
 from tabwire.models.registry import Models
+from tabwire.models.transcript import without_fence
 from tabwire.schema import compile_schema, portable_name
 from tabwire.values import Json, JsonObject, NotJson, dumps, loads
 
@@ -146,7 +147,7 @@ class LlmBlockRunner:
 
 async def _read(type: Type, text: str, transaction: ObjectTransaction) -> Json:
     try:
-        answer = loads(text.strip().removeprefix("```json").strip("`"))
+        answer = loads(without_fence(text))
     except NotJson:
         raise Invalid(phrase("flows.answer_not_json")) from None
     if not type.fields and isinstance(answer, dict) and "value" in answer:

@@ -14,6 +14,7 @@ import {
   useStudio,
 } from "../../kit";
 import { LanguageField } from "../../parts/language";
+import { ModelSettings } from "./model-settings";
 import { Variables } from "./variables";
 
 function About({ draft, set, fault }: Editor<Bot>) {
@@ -129,6 +130,7 @@ const SECTIONS = [
   { id: "variables", order: 20, view: Variables },
   { id: "greeting", order: 30, view: Greeting },
   { id: "replies", order: 35, view: Replies },
+  { id: "model", order: 37, view: ModelSettings },
   { id: "conversations", order: 40, view: Conversations },
 ];
 

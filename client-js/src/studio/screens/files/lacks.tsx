@@ -3,7 +3,7 @@
 import { useState } from "preact/hooks";
 import type { Imported, Lack } from "../../api-types";
 import { api, attempt, Button, Notice, SecretDialog, useStudio } from "../../kit";
-import { ProviderDialog } from "../settings/models";
+import { ProviderDialog } from "../settings/provider-dialog";
 
 const OFFERS: Record<string, string> = { secret: "Add secret", provider: "Add provider", origin: "Allow site" };
 const NAMED = 4;

@@ -3,122 +3,17 @@
 import { Cpu } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { ProviderInfo } from "../../api-types";
-import {
-  api,
-  Button,
-  Dialog,
-  Empty,
-  Failure,
-  IconButton,
-  Loaded,
-  lasting,
-  Notice,
-  removeUsed,
-  SETTING_NAME,
-  Section,
-  SelectField,
-  Table,
-  TextField,
-  UserLinks,
-  useAction,
-  useQuery,
-  useUsers,
-} from "../../kit";
-
-const KINDS = { anthropic: "Anthropic", openai: "OpenAI or compatible" };
-
-export function ProviderDialog(props: {
-  name?: string;
-  known?: ProviderInfo;
-  taken: string[];
-  onSaved: () => void;
-  onClose: () => void;
-}) {
-  const { known } = props;
-  const [kind, setKind] = useState(known?.kind ?? "anthropic");
-  const [typedName, setName] = useState(known?.name ?? props.name);
-  const [url, setUrl] = useState(known?.base_url ?? "");
-  const [key, setKey] = useState("");
-  const name = typedName ?? kind;
-  async function save() {
-    if (!known && props.taken.includes(name)) throw new Error(`A provider named "${name}" exists already.`);
-    await api("PUT /providers/{name}", { name, body: { kind, base_url: url, api_key: key || null } });
-    props.onSaved();
-  }
-  return (
-    <Dialog title={known ? `Edit ${name}` : "Add provider"} onSubmit={save} onClose={props.onClose}>
-      <SelectField
-        label="API"
-        value={kind}
-        options={Object.entries(KINDS) as [typeof kind, string][]}
-        onChange={setKind}
-      />
-      <TextField
-        {...SETTING_NAME}
-        label="Name"
-        disabled={!!known}
-        hint={`Its models are written ${name}:<model id>.`}
-        value={name}
-        onChange={setName}
-      />
-      <TextField
-        type="url"
-        label="Base URL"
-        placeholder="The vendor's own"
-        hint="For Ollama, http://localhost:11434/v1."
-        value={url}
-        onChange={setUrl}
-      />
-      <TextField
-        type="password"
-        label="API key"
-        placeholder={known?.has_key ? "Unchanged" : ""}
-        hint="It is encrypted, and is never shown or exported."
-        value={key}
-        onChange={setKey}
-      />
-    </Dialog>
-  );
-}
-
-function Trial({ models }: { models: string[] }) {
-  const [typed, setTyped] = useState<string>();
-  const [answer, setAnswer] = useState<string>();
-  const { run, busy, error } = useAction();
-  const model = (typed ?? models[0] ?? "").trim();
-  function test(event: Event) {
-    event.preventDefault();
-    setAnswer(undefined);
-    void run(async () => {
-      const { milliseconds } = await api("POST /models/test", { body: { model } });
-      setAnswer(`${model} answered in ${lasting(milliseconds)}.`);
-    });
-  }
-  return (
-    <Section title="Connection test" hint={`It sends one short request. Bots that name no model use ${models[0]}.`}>
-      <form class="with-button" onSubmit={test}>
-        <TextField mono required label="Model" suggestions={models} value={model} onChange={setTyped} />
-        <Button type="submit" icon={busy ? "spinner" : undefined} disabled={busy}>
-          Test connection
-        </Button>
-      </form>
-      <Failure error={error} />
-      <div role="status">
-        {answer && (
-          <Notice tone="success" icon="done">
-            {answer}
-          </Notice>
-        )}
-      </div>
-    </Section>
-  );
-}
+import { api, Button, Empty, IconButton, Loaded, removeUsed, Section, Table, UserLinks, useQuery, useUsers } from "../../kit";
+import { ConnectionTest } from "./connection-test";
+import { ProviderDialog } from "./provider-dialog";
 
 export function Models() {
   const providers = useQuery(() => api("GET /providers"), []);
   const models = useQuery(() => api("GET /models"), [providers.value]);
   const [open, setOpen] = useState<{ known?: ProviderInfo }>();
   const usersOf = useUsers("provider");
+  const kinds = models.value?.kinds ?? [];
+  const about = ({ kind }: ProviderInfo) => kinds.find((each) => each.kind === kind);
   const tools = (known: ProviderInfo) => (
     <>
       <IconButton icon="pencil" label={`Edit ${known.name}`} onClick={() => setOpen({ known })} />
@@ -142,7 +37,7 @@ export function Models() {
     <>
       <Section
         title="Providers"
-        hint="One named anthropic or openai takes the place of the environment's."
+        hint="One named after its kind, such as anthropic, takes the place of the environment's."
         actions={add}
       >
         <Loaded query={providers}>
@@ -154,8 +49,8 @@ export function Models() {
                 idOf={({ name }) => name}
                 columns={[
                   { title: "Name", cell: ({ name }) => <span class="strong">{name}</span> },
-                  { title: "API", cell: ({ kind }) => KINDS[kind] },
-                  { title: "Address", cell: ({ base_url }) => base_url ?? "The vendor's own" },
+                  { title: "Provider", cell: (row) => about(row)?.title ?? row.kind },
+                  { title: "Address", cell: (row) => row.base_url ?? about(row)?.address ?? "The cloud's own" },
                   { title: "Key", cell: ({ has_key }) => (has_key ? "Stored" : "None") },
                   { title: "Used by", cell: ({ name }) => <UserLinks users={usersOf(name)} /> },
                   { title: "Actions", hidden: true, cell: tools },
@@ -163,13 +58,13 @@ export function Models() {
               />
             ) : (
               <Empty icon={Cpu} title="No saved providers">
-                Add Anthropic, OpenAI or a compatible server. Keys in the hub's environment work without one.
+                Add a vendor, a cloud or a server of your own. Keys in the hub's environment work without one.
               </Empty>
             )
           }
         </Loaded>
       </Section>
-      <Loaded query={models}>{({ suggestions }) => <Trial models={suggestions} />}</Loaded>
+      <Loaded query={models}>{({ suggestions }) => <ConnectionTest models={suggestions} />}</Loaded>
       {open && (
         <ProviderDialog
           {...open}

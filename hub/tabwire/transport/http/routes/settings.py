@@ -1,5 +1,6 @@
 """Model providers, secrets and API tokens. No key or secret is ever sent back."""
 
+from dataclasses import asdict
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path
@@ -10,7 +11,9 @@ from tabwire.core.authoring.providers import Providers
 from tabwire.core.definitions.library import Library
 from tabwire.errors import Forbidden, Invalid
 from tabwire.messages import phrase
-from tabwire.models.registry import Models, Provider
+from tabwire.models.check import Finding, check, context_note, passes
+from tabwire.models.profiles import PROFILES
+from tabwire.models.registry import LEAST_CONTEXT_TOKENS, Models, Provider
 from tabwire.person import Scope
 from tabwire.store.secrets import Secrets
 from tabwire.transport.http.access import Admin, Author, Use
@@ -21,29 +24,48 @@ SETTING_NAME = r"^[a-zA-Z0-9_][a-zA-Z0-9_.-]{0,99}$"
 SettingName = Annotated[str, Path(pattern=SETTING_NAME)]
 
 
+class ProviderKind(BaseModel):
+    kind: str
+    title: str
+    address: str | None
+    needs_address: bool
+    example: str | None = Field(description="The id of one of its models.")
+    settings: list[str] = Field(description="Those that it has of `api`, `workspace`, `region` and `project`.")
+
+
 class ModelChoices(BaseModel):
     default: str
     suggestions: list[str]
+    kinds: list[ProviderKind]
 
 
 class ModelTrial(BaseModel):
     model: str = Field(min_length=1, max_length=500)
 
 
-class ModelAnswered(BaseModel):
-    milliseconds: int
+class ModelReport(BaseModel):
+    model: str
+    ready: bool = Field(description="Whether all that a chat needs works.")
+    findings: list[Finding]
+    context: str | None = Field(description="What the hub takes the model's context size to be.")
 
 
-class ProviderSettings(BaseModel):
-    kind: Literal["anthropic", "openai"]
+class _PublicSettings(BaseModel):
+    kind: str = Field(description="One of the `kinds` in `GET /models`.")
     base_url: str | None = Field(None, max_length=2_000)
+    api: Literal["chat", "responses"] | None = None
+    context_tokens: int | None = Field(None, ge=LEAST_CONTEXT_TOKENS, le=100_000_000)
+    workspace: str | None = Field(None, max_length=200)
+    region: str | None = Field(None, max_length=200)
+    project: str | None = Field(None, max_length=200)
+
+
+class ProviderSettings(_PublicSettings):
     api_key: str | None = Field(None, max_length=10_000, description="Leave it out to keep the stored key.")
 
 
-class ProviderInfo(BaseModel):
+class ProviderInfo(_PublicSettings):
     name: str
-    kind: Literal["anthropic", "openai"]
-    base_url: str | None
     has_key: bool
 
 
@@ -72,22 +94,34 @@ class ListedToken(TokenInfo):
 
 @router.get("/models")
 async def list_models(_: Author, models: Use[Models]) -> ModelChoices:
-    return ModelChoices(default=models.default, suggestions=models.suggestions())
+    kinds = [
+        ProviderKind(
+            kind=kind,
+            title="OpenAI or compatible" if kind == "openai" else profile.title,
+            address=(address := Provider(kind, kind).url),
+            needs_address=not address and profile.hosting != "cloud",
+            example=next(iter(profile.models), None),
+            settings=profile.settings,
+        )
+        for kind, profile in PROFILES.items()
+    ]
+    return ModelChoices(default=models.default, suggestions=models.suggestions(), kinds=kinds)
 
 
 @router.post("/models/test")
-async def test_model(trial: ModelTrial, _: Admin, providers: Use[Providers]) -> ModelAnswered:
-    """Send the model one short request. If it fails, the error says why."""
-    return ModelAnswered(milliseconds=await providers.test(trial.model))
+async def test_model(trial: ModelTrial, _: Admin, models: Use[Models]) -> ModelReport:
+    """Try the model with up to seven short requests, as `tabwire check` does."""
+    model = models.get(trial.model)
+    findings = [finding async for finding in check(model)]
+    return ModelReport(
+        model=model.name, ready=passes(findings), findings=findings, context=context_note(model, findings)
+    )
 
 
 @router.get("/providers")
 async def list_providers(_: Admin, providers: Use[Providers]) -> list[ProviderInfo]:
     """The saved providers. Those of the environment are not listed."""
-    return [
-        ProviderInfo(name=each.name, kind=each.kind, base_url=each.base_url, has_key=bool(each.api_key))
-        for each in providers.saved.values()
-    ]
+    return [ProviderInfo(**asdict(each), has_key=bool(each.api_key)) for each in providers.saved.values()]
 
 
 @router.put("/providers/{name}", status_code=204)
@@ -96,7 +130,7 @@ async def save_provider(name: SettingName, settings: ProviderSettings, _: Admin,
     base_url = (settings.base_url or "").strip() or None
     if base_url and "@" in base_url.partition("//")[2].partition("/")[0]:
         raise Invalid(phrase("provider.password_in_url"))
-    await providers.save(Provider(name, settings.kind, settings.api_key, base_url))
+    await providers.save(Provider(name, **settings.model_dump() | {"base_url": base_url}))
 
 
 @router.delete("/providers/{name}", status_code=204)

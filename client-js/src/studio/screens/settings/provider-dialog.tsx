@@ -1,0 +1,108 @@
+/** The form for one model provider. The hub says which settings each kind has. */
+
+import { useState } from "preact/hooks";
+import type { ProviderInfo, ProviderSettings } from "../../api-types";
+import { api, Dialog, NumberField, SETTING_NAME, SelectField, TextField, useQuery } from "../../kit";
+
+const SECRET = "It is encrypted, and is never shown or exported.";
+const KEY_HINTS: Record<string, string> = {
+  bedrock: `A Bedrock API key. Leave it empty to use the hub's own AWS credentials. ${SECRET}`,
+  vertex: `A service account's JSON key. Leave it empty to use the hub's own Google credentials. ${SECRET}`,
+};
+const URL_HINTS: Record<string, string> = {
+  openai: "For llama.cpp, http://localhost:8080/v1.",
+  azure: "The resource's endpoint, such as https://name.openai.azure.com.",
+  vllm: "Such as http://localhost:8000/v1.",
+};
+const TEXTS = [
+  ["workspace", "Workspace", "Only for a key that reaches several workspaces: wrkspc_…"],
+  ["region", "Region", "By default, the one in the hub's environment."],
+  ["project", "Project", "By default, the service account's."],
+] as const;
+const APIS = [
+  ["", "Automatic"],
+  ["responses", "Responses"],
+  ["chat", "Chat Completions"],
+] as const;
+
+interface Props {
+  name?: string;
+  known?: ProviderInfo;
+  taken: string[];
+  onSaved: () => void;
+  onClose: () => void;
+}
+
+export function ProviderDialog({ name: wanted, known, taken, onSaved, onClose }: Props) {
+  const kinds = useQuery(() => api("GET /models"), []).value?.kinds ?? [];
+  const [settings, setSettings] = useState<ProviderSettings>(known ?? { kind: "anthropic" });
+  const set = (change: Partial<ProviderSettings>) => setSettings((before) => ({ ...before, ...change }));
+  const [typedName, setName] = useState(known?.name ?? wanted);
+  const { kind } = settings;
+  const about = kinds.find((each) => each.kind === kind);
+  const has = (setting: string) => about?.settings.includes(setting);
+  const name = typedName ?? kind;
+  async function save() {
+    if (!known && taken.includes(name)) throw new Error(`A provider named "${name}" exists already.`);
+    await api("PUT /providers/{name}", { name, body: { ...settings, api_key: settings.api_key || null } });
+    onSaved();
+  }
+  return (
+    <Dialog title={known ? `Edit ${name}` : "Add provider"} onSubmit={save} onClose={onClose}>
+      <SelectField
+        label="Provider"
+        value={kind}
+        options={kinds.map(({ kind, title }) => [kind, title] as const)}
+        onChange={(kind) => setSettings({ kind })}
+      />
+      <TextField
+        {...SETTING_NAME}
+        label="Name"
+        disabled={!!known}
+        hint={`Its models are written ${name}:${kind === "azure" ? "<deployment>" : (about?.example ?? "<model id>")}.`}
+        value={name}
+        onChange={setName}
+      />
+      <TextField
+        type="url"
+        label="Base URL"
+        required={about?.needs_address}
+        placeholder={about?.needs_address ? "" : (about?.address ?? "The cloud's own")}
+        hint={URL_HINTS[kind]}
+        value={settings.base_url}
+        onChange={(base_url) => set({ base_url })}
+      />
+      <TextField
+        type="password"
+        label="API key"
+        placeholder={known?.has_key ? "Unchanged" : ""}
+        hint={KEY_HINTS[kind] ?? SECRET}
+        value={settings.api_key}
+        onChange={(api_key) => set({ api_key })}
+      />
+      {TEXTS.filter(([setting]) => has(setting)).map(([setting, label, hint]) => (
+        <TextField
+          key={setting}
+          {...{ label, hint }}
+          value={settings[setting]}
+          onChange={(value) => set({ [setting]: value })}
+        />
+      ))}
+      {has("api") && (
+        <SelectField
+          label="Protocol"
+          hint="Automatic is Responses for OpenAI and Azure, and Chat Completions for any other server."
+          value={settings.api ?? ""}
+          options={APIS}
+          onChange={(api) => set({ api: api || null })}
+        />
+      )}
+      <NumberField
+        label="Context size"
+        hint="In tokens. Give it for a server of your own, or to have less history sent."
+        value={settings.context_tokens}
+        onChange={(context_tokens) => set({ context_tokens })}
+      />
+    </Dialog>
+  );
+}

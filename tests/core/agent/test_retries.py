@@ -1,0 +1,68 @@
+"""Waiting for a model that is busy, and a bot's fallback model, effort and temperature."""
+
+import pytest
+
+from tests.pages import command
+from tests.provider import Reply, call
+
+BOT = """
+kind: bot
+name: steady
+fallback_model: ollama:spare
+effort: low
+temperature: 0.25
+bindings: [{tool: "command:counter/add", approval: false}]
+"""
+
+
+@pytest.fixture
+def steady(start_hub, open_tab, provider, tmp_path):
+    (tmp_path / "steady.yaml").write_text(BOT)
+    spare = {name: value for name, value in provider.env_of("ollama").items() if name != "TABWIRE_MODEL"}
+    tab = open_tab(start_hub(env=spare, load=[tmp_path / "steady.yaml"]))
+    tab.declare("counter", command("add"))
+    return tab, tab.chat("steady")
+
+
+def asked(provider):
+    return [request.body["model"].partition("-")[0] for request in provider.requests]
+
+
+def test_the_wait_that_a_provider_asks_for_is_shown_and_can_be_stopped(chat, tab, provider):
+    provider.script(Reply(status=429, retry_after=90))
+    chat.send()
+    assert tab.wait("progress")["text"].endswith("Trying again in 90 s.")
+    chat.request("stop")
+    assert chat.ended()["status"] == "stopped"
+    assert len(provider.requests) == 1
+
+
+def test_a_wait_past_the_limit_is_not_cut_short_but_fails_at_once(chat, provider):
+    provider.script(Reply(status=429, retry_after=3600))
+    assert "rate limit" in chat.say()["error"]
+    assert len(provider.requests) == 1
+
+
+def test_the_fallback_finishes_the_turn_with_no_call_repeated_and_the_next_turn_goes_back(steady, provider):
+    tab, chat = steady
+    provider.script(call("add", n=1), Reply(status=529), Reply(status=529), call("add", n=2), "Added.", "Back.")
+    assert chat.say()["status"] == "done"
+    chat.say()
+    assert asked(provider) == ["claude", "claude", "claude", "spare", "spare", "claude"]
+    assert tab.ran == [("add", {"n": 1}), ("add", {"n": 2})]
+    assert "another one" in tab.wait("progress")["text"]
+    claude, spare = provider.requests[0].body, provider.requests[3].body
+    assert (claude["output_config"]["effort"], spare["reasoning_effort"], spare["temperature"]) == ("low", "low", 0.25)
+
+
+@pytest.mark.parametrize(
+    ("replies", "models", "status"),
+    [
+        ([Reply(status=429, retry_after=60)], ["claude", "spare"], "done"),
+        ([Reply(status=402), Reply(status=402)], ["claude", "spare"], "failed"),
+        ([Reply(status=400, message="Against our policy")], ["claude"], "failed"),
+    ],
+)
+def test_the_fallback_is_asked_at_once_and_once_but_never_for_a_refusal(steady, provider, replies, models, status):
+    provider.script(*replies)
+    assert (steady[1].say()["status"], asked(provider)) == (status, models)
