@@ -5,21 +5,19 @@ import pytest
 from tests.pages import command
 from tests.provider import Reply, call
 
-BOT = """
-kind: bot
-name: steady
-fallback_model: ollama:spare
-effort: low
-temperature: 0.25
-bindings: [{tool: "command:counter/add", approval: false}]
-"""
+BOT = {
+    "name": "steady",
+    "fallback_model": "ollama:spare",
+    "effort": "low",
+    "temperature": 0.25,
+    "bindings": [{"tool": "command:counter/add", "approval": False}],
+}
 
 
 @pytest.fixture
-def steady(start_hub, open_tab, provider, tmp_path):
-    (tmp_path / "steady.yaml").write_text(BOT)
+def steady(start_hub, open_tab, provider):
     spare = {name: value for name, value in provider.env_of("ollama").items() if name != "TABWIRE_MODEL"}
-    tab = open_tab(start_hub(env=spare, load=[tmp_path / "steady.yaml"]))
+    tab = open_tab(start_hub(env=spare, load=[BOT]))
     tab.declare("counter", command("add"))
     return tab, tab.chat("steady")
 

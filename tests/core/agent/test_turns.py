@@ -134,7 +134,7 @@ def test_a_provider_that_refuses_gives_a_plain_message_and_retry(chat, provider,
 
 @pytest.mark.parametrize("fault", [{"cut": True}, {"stop": "length"}])
 def test_a_stream_cut_inside_arguments_runs_nothing(chat, provider, fault):
-    provider.script(*[Reply(calls=[call("add", n=1), call("add", n=12345)], at="arguments", **fault)] * 3)
+    provider.script(*[Reply(calls=[call("add", n=1), call("add", n=12345)], at="arguments", **fault)] * 6)
     assert chat.say()["status"] == "failed"
     assert chat.calls == []
     provider.script("Here.")

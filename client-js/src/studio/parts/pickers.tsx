@@ -12,7 +12,11 @@ type Picked = Labelled<string, string | undefined>;
 
 export const SETTING_NAME = { pattern: "[a-zA-Z0-9_][a-zA-Z0-9_.\\-]{0,99}", required: true, mono: true };
 
-export function ModelPicker({ label = "Model", onChange, ...rest }: Omit<Picked, "label"> & { label?: string; placeholder?: string }) {
+export function ModelPicker({
+  label = "Model",
+  onChange,
+  ...rest
+}: Omit<Picked, "label"> & { label?: string; placeholder?: string }) {
   const models = useQuery(() => api("GET /models"), []).value;
   return (
     <TextField

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import orjson
 
@@ -57,7 +57,7 @@ class Providers:
     async def _store(self, providers: dict[str, Provider]) -> None:
         try:
             self._models.configure(list(providers.values()))  # This is also what validates them.
-            await self._secrets.set(_SECRET, dumps(list(providers.values())))
+            await self._secrets.set(_SECRET, dumps([asdict(provider) for provider in providers.values()]))
             self.saved = providers
         finally:
             self._models.configure(list(self.saved.values()))

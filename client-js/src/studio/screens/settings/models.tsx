@@ -3,7 +3,19 @@
 import { Cpu } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { ProviderInfo } from "../../api-types";
-import { api, Button, Empty, IconButton, Loaded, removeUsed, Section, Table, UserLinks, useQuery, useUsers } from "../../kit";
+import {
+  api,
+  Button,
+  Empty,
+  IconButton,
+  Loaded,
+  removeUsed,
+  Section,
+  Table,
+  UserLinks,
+  useQuery,
+  useUsers,
+} from "../../kit";
 import { ConnectionTest } from "./connection-test";
 import { ProviderDialog } from "./provider-dialog";
 
