@@ -13,14 +13,17 @@ import type {
   Call,
   ConversationInfo,
   Decision,
+  EditMessage,
   Event,
   Offer,
   Options,
   OwnMemory,
   PreviewResult,
   Rating,
+  Regenerate,
   Replies,
   RequestBody,
+  StandingChanges,
   UndoConflict,
 } from "../protocol";
 import { canUndo, type Discovered, discoveryOf, NOTHING_DISCOVERED } from "./discovery";
@@ -50,6 +53,7 @@ export interface ChatOptions extends ConnectionOptions, StoreOptions {
 }
 
 type Arguments = Record<string, unknown>;
+type Replacement = Omit<EditMessage, "id" | "conversation"> | Omit<Regenerate, "id" | "conversation">;
 
 /**
  * What the person chose when an undo came back with a conflict.
@@ -63,6 +67,16 @@ export interface UndoOptions {
   later?: string[];
   /** The conflict's `id`, to undo in spite of it. */
   overwrite?: string;
+}
+
+/**
+ * What the person chose when `editMessage` or `regenerate` came back with the changes that the old turns have made.
+ *
+ * @example
+ * if (await chat.regenerate(run)) await chat.regenerate(run, { changes: confirm("Undo first?") ? "undo" : "keep" });
+ */
+export interface ReplaceOptions extends UndoOptions {
+  changes?: "undo" | "keep";
 }
 
 /**
@@ -183,6 +197,20 @@ export class Chat {
 
   /** Runs the last turn again after it has failed. */
   retry = async (): Promise<void> => void (await this.startedStore.ask({ type: "retry" }));
+
+  /**
+   * Says something else in place of one of the person's messages. Its turn and all after it leave `state`. If those
+   * made changes that can be undone, it replaces nothing and resolves with them, unless `changes` says what to do.
+   */
+  editMessage = (message: string, text: string, options?: ReplaceOptions): Promise<StandingChanges | undefined> =>
+    this.replace({ ...options, type: "edit_message", message, text });
+
+  /** Like `editMessage` with the same words. `run` is that of any of the turn's messages. */
+  regenerate = (run: string, options?: ReplaceOptions): Promise<StandingChanges | undefined> =>
+    this.replace({ ...options, type: "regenerate", run });
+
+  /** Goes on from another of a message's `versions`. Nothing is run or undone. */
+  showVersion = async (run: string): Promise<void> => void (await this.startedStore.ask({ type: "show_version", run }));
 
   /** Approves a call in `waiting`, with other arguments if they are given.
    * Where its interrupt has `may_allow`, `always` spares that tool its card, and `withSources` even with text from the
@@ -337,6 +365,11 @@ export class Chat {
   /** Deletes one memory or, with no id, all of them. */
   forget = async (id?: string): Promise<void> =>
     void (await this.request({ type: "forget", bot: this.state.botName, id }));
+
+  private async replace(body: Replacement): Promise<StandingChanges | undefined> {
+    const tab = await this.options.tab?.();
+    return (await this.startedStore.ask({ ...body, id: randomId(), tab })) ?? undefined;
+  }
 
   private waiting(wanted: string): WaitingCall | undefined {
     return this.state.waiting.find(({ id, callId }) => wanted === id || wanted === callId);

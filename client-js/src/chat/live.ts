@@ -15,18 +15,18 @@ export interface StreamingCall extends Required<Omit<Streaming, "type" | "conver
 
 export interface Live {
   streaming: StreamingCall[];
-  drafts: Pick<Delta, "run" | "message" | "text">[];
+  drafts: Pick<Delta, "run" | "message" | "text" | "reasoning">[];
   progress?: Progress;
 }
 
 export const NOTHING_LIVE: Live = { drafts: [], streaming: [] };
 
 /** Adds streamed text. A delta can arrive after its finished message or the end of its run, and is then ignored. */
-export function withDelta(live: Live, log: Log, { run, message, text, reset }: Delta): Live {
+export function withDelta(live: Live, log: Log, { run, message, text, reset, reasoning }: Delta): Live {
   const last = lastSection(log);
   if (last?.run === run && (last.ended || last.entries.some(({ id }) => id === message))) return live;
   const before = live.drafts.find((draft) => draft.message === message);
-  const draft = { run, message, text: reset || !before ? text : before.text + text };
+  const draft = { run, message, reasoning, text: reset || !before ? text : before.text + text };
   return {
     streaming: live.streaming,
     drafts: before ? live.drafts.map((old) => (old === before ? draft : old)) : [...live.drafts, draft],
@@ -50,7 +50,7 @@ export function afterEvent(live: Live, event: Event): Live {
       event.type === "call" ? call.id !== event.call.id : event.type !== "run_ended" || call.run !== run,
     ),
     drafts: live.drafts.filter((draft) =>
-      event.type === "message" ? draft.message !== event.id : event.type !== "run_ended" || draft.run !== run,
+      "id" in event ? draft.message !== event.id : event.type !== "run_ended" || draft.run !== run,
     ),
     progress: live.progress?.run === run ? undefined : live.progress,
   };

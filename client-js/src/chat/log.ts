@@ -1,8 +1,18 @@
 /** A conversation as a pure reduction of its event log. */
 
-import type { Call, Event, Member, MessageAdded, Rated, RunEnded, TakeoverChanged } from "../protocol";
+import type {
+  BranchChanged,
+  Call,
+  Event,
+  Member,
+  MessageAdded,
+  Rated,
+  ReasoningAdded,
+  RunEnded,
+  TakeoverChanged,
+} from "../protocol";
 
-export type Entry = MessageAdded | { type: "batch"; id: string; calls: Call[] };
+export type Entry = MessageAdded | ReasoningAdded | { type: "batch"; id: string; calls: Call[] };
 
 /**
  * What one run said and did. A message that belongs to no run is a section by itself.
@@ -15,6 +25,11 @@ export interface Section {
   kind?: string;
   entries: Entry[];
   ended?: RunEnded;
+  /** Once a turn has been edited or regenerated: the runs of all its versions, oldest first. `run` is one of them. */
+  versions?: string[];
+  /** It is not on the present branch, and so not in a chat's `state`. */
+  hidden?: boolean;
+  suggestions?: string[];
   /** What the person thinks of it. */
   rated?: Rated;
 }
@@ -102,8 +117,32 @@ export function put<Item extends { id: string }>(items: Item[], item: Item): Ite
     : [...items, item];
 }
 
+function branched(log: Log, { hidden, shown = [], versions = [] }: BranchChanged): Log {
+  const changes = new Map<string | undefined, Partial<Section>>();
+  for (const run of hidden) changes.set(run, { hidden: true });
+  for (const run of shown) changes.set(run, { hidden: false });
+  for (const run of versions) changes.set(run, { ...changes.get(run), versions });
+  const isChanged = ({ run }: Section) => changes.has(run);
+  const changed = (section: Section) => (isChanged(section) ? { ...section, ...changes.get(section.run) } : section);
+  const next = { ...log, pages: log.pages.map((page) => (page.some(isChanged) ? page.map(changed) : page)) };
+  return versions.length ? change(next, countOf(next), versions.at(-1), () => ({ versions })) : next;
+}
+
+/** Suggestions are the output of a run with this before their turn's id. A chat is not busy while they are written. */
+const SUGGESTIONS = "suggestions:";
+
+export const isSuggesting = (event: object): boolean => "run" in event && `${event.run}`.startsWith(SUGGESTIONS);
+
 export function apply(log: Log, event: Event): Log {
+  if (isSuggesting(event)) {
+    if (event.type !== "run_ended") return log;
+    const run = event.run.slice(SUGGESTIONS.length);
+    return change(log, positionOf(log, run, Infinity), run, () => ({ suggestions: event.output as string[] }));
+  }
   switch (event.type) {
+    case "branch":
+      return branched(log, event);
+    case "reasoning":
     case "message":
       return change(log, positionOf(log, event.run, 1), event.run, ({ entries }) => ({ entries: put(entries, event) }));
     case "run_started": {

@@ -1,6 +1,12 @@
 /** The protocol's shapes that a chat's users name in their own code. */
 
-import type { Call as CallShape, Event, Receipt as ReceiptShape, UndoConflict as UndoConflictShape } from "../protocol";
+import type {
+  Call as CallShape,
+  Event,
+  Receipt as ReceiptShape,
+  StandingChanges as StandingChangesShape,
+  UndoConflict as UndoConflictShape,
+} from "../protocol";
 
 /**
  * One use of a tool: its `name`, `status` and `arguments`, and once it has ended its `result` or `message`.
@@ -33,3 +39,11 @@ export type Receipt = ReceiptShape;
  * const blamed = ({ later }: UndoConflict) => later.map(({ title }) => title);
  */
 export type UndoConflict = UndoConflictShape;
+
+/**
+ * What the turns that an edit or a regeneration would replace have changed, and which of that can be undone.
+ *
+ * @example
+ * const forGood = ({ lasting }: StandingChanges) => lasting.map(({ title }) => title);
+ */
+export type StandingChanges = StandingChangesShape;

@@ -28,7 +28,7 @@ import type { StoreState } from "./store";
 import { translated } from "./translated";
 
 /**
- * Something that was said, with the calls that followed it. `text` is empty if the bot only made calls.
+ * Something that was said, with the calls that followed it. `text` is empty if the bot only reasoned, or made calls.
  *
  * @example
  * const line = (message: Message) => `${message.role}: ${message.text}`;
@@ -37,6 +37,10 @@ export interface Message extends Omit<MessageAdded, "type"> {
   /** `sending` and `failed` are for the person's messages, and `streaming` is for the bot's. */
   status: "sending" | "failed" | "streaming" | "done";
   calls: Call[];
+  /** How the model came to its next words or calls, if the bot shows that. */
+  reasoning?: string;
+  /** If its turn has been edited or regenerated: the runs of all the versions, oldest first. `run` is one of them. */
+  versions?: string[];
   /** Why it was not sent, or why its turn failed. */
   error?: string;
   /** On the last message of a turn that the person has rated. */
@@ -88,11 +92,13 @@ export interface ChatState {
   botName: string;
   bot?: BotInfo;
 
-  /** The whole conversation in order, including what is still being written or sent. */
+  /** The conversation's present branch in order, including what is still being written or sent. */
   messages: Message[];
   waiting: WaitingCall[];
   /** The calls whose arguments the model is still writing. */
   streaming: StreamingCall[];
+  /** What the person might say next, if the bot suggests anything. */
+  suggestions: string[];
   /** A turn is under way, or waits for an answer. */
   running: boolean;
   /** A turn is under way, and no call of it is running or waiting. */
@@ -143,22 +149,33 @@ function lastResult<Inputs extends unknown[], Result>(compute: (...inputs: Input
   };
 }
 
+const shownByPage = new WeakMap<Section[], Section[]>();
+
+function shownOf(page: Section[]): Section[] {
+  const shown = shownByPage.get(page) ?? page.filter(({ hidden }) => !hidden);
+  shownByPage.set(page, shown);
+  return shown;
+}
+
+const NO_SUGGESTIONS: string[] = [];
+
 const messagesBySection = new WeakMap<Section, Message[]>();
 
 function messagesOf(section: Section): Message[] {
   let messages = messagesBySection.get(section);
   if (messages) return messages;
   messages = [];
+  const { run, ended, versions } = section;
+  const blank = { role: "assistant", text: "", run, status: "done", ...(versions && { versions }) } as const;
   for (const { type: _, ...entry } of section.entries) {
     const last = messages.at(-1);
-    if (!("calls" in entry)) messages.push({ ...entry, status: "done", calls: [] });
+    if ("role" in entry) messages.push({ ...blank, ...entry, calls: [] });
+    else if ("text" in entry) messages.push({ ...blank, id: entry.id, reasoning: entry.text, calls: [] });
     else if (last?.role === "assistant" && !last.calls.length) last.calls = entry.calls;
-    else messages.push({ ...entry, role: "assistant", text: "", run: section.run, status: "done" });
+    else messages.push({ ...blank, ...entry });
   }
-  const { run, ended } = section;
   if (ended?.status === "failed") {
-    const error = ended.error ?? STATE_LABELS["error.unknown"];
-    messages.push({ id: `end ${run}`, role: "assistant", text: "", run, status: "done", calls: [], error });
+    messages.push({ ...blank, id: `end ${run}`, calls: [], error: ended.error ?? STATE_LABELS["error.unknown"] });
   }
   if (section.rated) Object.assign(messages.at(-1) ?? {}, { rating: section.rated.rating });
   messagesBySection.set(section, messages);
@@ -166,9 +183,10 @@ function messagesOf(section: Section): Message[] {
 }
 
 function withUnfinished(stored: Message[], drafts: Live["drafts"], unsent: Outgoing[]): Message[] {
-  const writing = drafts.flatMap<Message>(({ message: id, run, text }) =>
-    text ? { id, role: "assistant", text, run, status: "streaming", calls: [] } : [],
-  );
+  const writing = drafts.flatMap<Message>(({ message: id, run, text, reasoning }) => {
+    const words = reasoning ? { text: "", reasoning: text } : { text };
+    return text ? { id, role: "assistant", ...words, run, status: "streaming", calls: [] } : [];
+  });
   const sending = unsent.map<Message>(({ id, text, options, error }) => {
     return { id, role: "user", text, options, status: error ? "failed" : "sending", calls: [], error };
   });
@@ -192,6 +210,7 @@ export interface StateCache {
 }
 
 export function stateCache(): StateCache {
+  const onBranch = lastResult((pages: Section[][]) => pages.map(shownOf).filter(({ length }) => length));
   const stored = lastResult((pages: Section[][]) => pages.flat().flatMap(messagesOf));
   const messages = lastResult(withUnfinished);
   const waiting = lastResult(waitingOf);
@@ -204,7 +223,8 @@ export function stateCache(): StateCache {
     const { status, problem: cause, apps, cards, receipts } = translated(translator, discovered);
     const problem = cause && translator.message(problemPhrase(status, cause));
     const { lang, dir } = translator;
-    const { pages, seq, members, variables, takeover } = log;
+    const { seq, members, variables, takeover } = log;
+    const pages = onBranch(log.pages);
     const inbox = elsewhere(cards, store.conversation);
     const unsent = unsentIn(outbox, store.conversation, stored(pages));
     const isActive = (call: Call) => call.status === "waiting" || call.status === "running";
@@ -215,6 +235,7 @@ export function stateCache(): StateCache {
       ...{ status, problem, apps, linkable, pages, seq, members, variables, takeover, inbox, unsent, receipts },
       messages: messages(stored(pages), live.drafts, unsent),
       waiting: waiting(log, store.conversation, inbox),
+      suggestions: (!unsent.length && pages.at(-1)?.at(-1)?.suggestions) || NO_SUGGESTIONS,
       running: log.running.size > 0,
       thinking: !takeover?.staff && runningSections(log).some((section) => !callsOf(section).some(isActive)),
     });

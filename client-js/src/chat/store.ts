@@ -18,7 +18,7 @@ import type {
 } from "../protocol";
 import type { HubLink } from "./discovery";
 import { afterEvent, type Live, NOTHING_LIVE, withDelta, withStreaming } from "./live";
-import { advance, EMPTY_LOG, type Log } from "./log";
+import { advance, EMPTY_LOG, isSuggesting, type Log } from "./log";
 import { Observable } from "./observable";
 import { load, type Outgoing, orphaned, type Saved } from "./saved";
 
@@ -135,7 +135,8 @@ export class ChatStore extends Observable<StoreState> {
       ),
       connection.on(
         "progress",
-        (frame) => ours(frame) && this.update({ live: { ...this.state.live, progress: frame } }),
+        (frame) =>
+          ours(frame) && !isSuggesting(frame) && this.update({ live: { ...this.state.live, progress: frame } }),
       ),
       connection.on(
         "streaming",
@@ -315,7 +316,8 @@ export class ChatStore extends Observable<StoreState> {
     for (const { id } of outbox) {
       if (frame.events.some((event) => event.type === "message" && event.id === id)) this.amend(id, undefined);
     }
-    if (loaded && frame.after === before.seq) for (const event of frame.events) this.news.tell(event);
+    if (loaded && frame.after === before.seq)
+      for (const event of frame.events) isSuggesting(event) || this.news.tell(event);
   }
 
   private lose(conversation: string): void {

@@ -58,7 +58,7 @@ def test_reasoning_reaches_no_client_unless_the_live_bot_shows_it(chat_with, pro
         saved = hub.api.get("/definitions/bot/clerk").json()
         saved["draft"]["show_reasoning"] = False
         hub.api.put("/definitions/bot/clerk", json=saved).raise_for_status()
-        hub.api.post("/definitions/bot/clerk/publish").raise_for_status()
+        hub.api.post("/definitions/bot/clerk/publish", json={"revision": saved["revision"] + 1}).raise_for_status()
     provider.script(Reply("Zero.", thinking=SECRET))
     chat.say()
     assert "weigh" not in str(dict(chat.page.frames))

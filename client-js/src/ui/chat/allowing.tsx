@@ -17,6 +17,7 @@ export function Reasons({ call, interrupt }: { call: Call; interrupt: Approval }
   const labels = labelsOf(resolve(input, input), Object.keys(call.arguments), input);
   return (
     <>
+      {interrupt.repeats && <Notice tone="warning">{t("card.repeats")}</Notice>}
       {rule && (
         <Notice icon="lock">
           <p title={rule.problem}>

@@ -2,11 +2,15 @@
 
 import type { Section } from "../../chat";
 import type { MessageAdded } from "../../protocol";
-import { IconButton } from "../controls";
+import { Failure, IconButton } from "../controls";
+import { useHidden } from "../host";
 import { adoptStyles } from "../styles";
 import { useT } from "../words";
+import { useChat, useChatAction } from "./context";
 import { RatingButtons } from "./rating";
+import { useReplacing } from "./replacing";
 import css from "./reply-actions.css" with { type: "text" };
+import { Versions } from "./versions";
 
 /** A `ref` that brings this file's styles along, since it is loaded on demand. */
 export const styled = (element: Element | null): void =>
@@ -24,12 +28,30 @@ const replyOf = ({ entries }: Section) =>
 export function ReplyActions({ section }: { section: Section }) {
   const t = useT();
   const reply = replyOf(section);
+  const chat = useChat();
+  const { run = "", versions } = section;
+  const regenerating = useReplacing((options) => chat.regenerate(run, options));
+  const flipping = useChatAction();
+  const mayRegenerate = !useHidden("regenerate");
   return (
-    // biome-ignore lint/a11y/useSemanticElements: a fieldset is for the inputs of a form
-    <div class="row reply-actions" part="reply-actions" role="group" aria-label={t("reply.actions")} ref={styled}>
-      {/* Buttons that are about the reply's text, such as Copy and the ratings. */}
-      {reply && null}
-      {section.run && <RatingButtons run={section.run} rated={section.rated} />}
-    </div>
+    <>
+      {/* biome-ignore lint/a11y/useSemanticElements: a fieldset is for the inputs of a form */}
+      <div class="row reply-actions" part="reply-actions" role="group" aria-label={t("reply.actions")} ref={styled}>
+        {versions && <Versions run={run} versions={versions} action={flipping} />}
+        {/* Buttons that are about the reply's text, such as Copy and the ratings. */}
+        {reply && null}
+        {section.run && <RatingButtons run={section.run} rated={section.rated} />}
+        {mayRegenerate && (
+          <ActionButton
+            icon="retry"
+            label={t("replace.regenerate")}
+            aria-disabled={regenerating.busy}
+            onClick={({ currentTarget }) => regenerating.start(currentTarget)}
+          />
+        )}
+      </div>
+      {regenerating.notice}
+      <Failure error={flipping.error} />
+    </>
   );
 }

@@ -90,6 +90,7 @@ function OwnMessage({ role, name, text, sources }: Said) {
 
 function EntryView({ entry, calls }: { entry: Section["entries"][number]; calls: Call[] }) {
   if (entry.type === "message") return <Message message={entry} />;
+  if (entry.type === "reasoning") return <Rare>{({ Reasoning }) => <Reasoning {...entry} />}</Rare>;
   const waiting = entry.calls.filter(({ interrupt }) => interrupt);
   const others = entry.calls.filter((call) => !call.interrupt && !onlyAsked(call));
   return (
@@ -137,9 +138,14 @@ function SectionView({ section, last }: { section: Section; last: boolean }) {
   );
   return (
     <>
-      {entries.map(
-        (entry) => !answers.includes(entry as MessageAdded) && <EntryView key={entry.id} entry={entry} calls={calls} />,
-      )}
+      {entries.map((entry) => (
+        <Fragment key={entry.id}>
+          {!answers.includes(entry as MessageAdded) && <EntryView entry={entry} calls={calls} />}
+          {ended && run === `turn:${entry.id}` && (
+            <Rare>{({ MessageEditor }) => <MessageEditor message={entry as MessageAdded} />}</Rare>
+          )}
+        </Fragment>
+      ))}
       {first && <Shots answers={answers} />}
       {ended?.status === "stopped" && <p class="hint">{t("transcript.stopped")}</p>}
       {ended?.status === "failed" && (
@@ -233,29 +239,29 @@ function Draft({ text }: { text: string }) {
   );
 }
 
-/** A receipt stays after the section that was the last when it came. Undefined stands for before the first. */
-function useReceiptsBySection({ receipts, loaded, pages }: ChatState): Map<number | undefined, Receipt[]> {
-  const places = useRef(new Map<string, number | undefined>());
+/** A receipt stays after the run that was the last when it came, while that shows. Undefined is before the first. */
+function useReceiptsBySection({ receipts, loaded, pages }: ChatState): Map<string | undefined, Receipt[]> {
+  const places = useRef(new Map<string, string | undefined>());
+  const last = pages.at(-1)?.at(-1)?.run;
   return useMemo(() => {
-    const count = pages.reduce((sum, page) => sum + page.length, 0);
-    const bySection = new Map<number | undefined, Receipt[]>();
+    const bySection = new Map<string | undefined, Receipt[]>();
+    const isShown = (run?: string) => !run || pages.some((page) => page.some((section) => section.run === run));
     const known = places.current;
     places.current = new Map();
     for (const receipt of receipts) {
       const { id } = receipt.call;
-      const place = known.has(id) ? known.get(id) : count ? count - 1 : undefined;
+      const place = known.has(id) && isShown(known.get(id)) ? known.get(id) : last;
       if (loaded) places.current.set(id, place);
       bySection.set(place, [...(bySection.get(place) ?? []), receipt]);
     }
     return bySection;
-  }, [receipts, loaded]);
+  }, [receipts, loaded, receipts.length && last]);
 }
 
 export function Transcript({ state }: { state: ChatState }) {
-  const { pages, members, drafts, streaming, unsent, progress, thinking } = state;
+  const { pages, members, drafts, streaming, unsent, progress, thinking, suggestions } = state;
   const last = pages.at(-1)?.at(-1);
   const receipts = useReceiptsBySection(state);
-  const pageSize = pages[0]?.length ?? 0;
   return (
     <>
       <ReceiptRows receipts={receipts.get(undefined)} />
@@ -264,20 +270,27 @@ export function Transcript({ state }: { state: ChatState }) {
           {() => (
             <div class={index < pages.length - 2 ? "turns earlier" : "turns"}>
               {page.map((section, at) => (
-                <Fragment key={at}>
+                <Fragment key={section.run ?? at}>
                   <Kept inputs={[section, section === last, members]}>
                     {() => <SectionView section={section} last={section === last} />}
                   </Kept>
-                  <ReceiptRows receipts={receipts.get(index * pageSize + at)} />
+                  {section.run && <ReceiptRows receipts={receipts.get(section.run)} />}
                 </Fragment>
               ))}
             </div>
           )}
         </Kept>
       ))}
-      {drafts.map(({ message, text }) => (
-        <Draft key={message} text={text} />
-      ))}
+      {drafts.map(({ message, text, reasoning }, at) =>
+        reasoning ? (
+          <Rare key={message}>
+            {({ Reasoning }) => text && <Reasoning id={message} text={text} writing={!drafts[at + 1]} />}
+          </Rare>
+        ) : (
+          <Draft key={message} text={text} />
+        ),
+      )}
+      {suggestions.length > 0 && <Rare>{({ Suggestions }) => <Suggestions texts={suggestions} />}</Rare>}
       {streaming.length > 0 && (
         <div class="calls">
           {streaming.map((call) => (

@@ -14,9 +14,11 @@ interface Props {
   agreed: string[];
   button: (label: string, options: UndoOptions) => ComponentChildren;
   onKeep: () => void;
+  /** Any further button. */
+  extra?: ComponentChildren;
 }
 
-export function UndoQuestion({ conflict, agreed, button, onKeep }: Props) {
+export function UndoQuestion({ conflict, agreed, button, onKeep, extra }: Props) {
   const t = useT();
   const { id: overwrite, later, others, changes, notes } = conflict;
   const ids = later.map(({ id }) => id);
@@ -43,6 +45,7 @@ export function UndoQuestion({ conflict, agreed, button, onKeep }: Props) {
         <Button small onClick={onKeep}>
           {t("undo.keep")}
         </Button>
+        {extra}
       </div>
     </>
   );
