@@ -15,6 +15,7 @@ OWN_INTERFACE = """<script type="module">
 </script>"""
 GUIDE = {"name": "guide", "show_reasoning": True, "suggestions": True}
 
+
 def reads(page, *texts):
     expect(page.locator("[data-role]")).to_have_text(texts)
 
@@ -88,7 +89,9 @@ def test_regenerating_offers_to_undo_first_and_an_allow_does_not_cover_the_repea
 
 def test_reasoning_is_folded_and_suggestions_are_sent_with_a_click(page, site, start_hub, provider):
     hub, hold = start_hub(load=[GUIDE]), threading.Event()
-    provider.script(Reply("Go by train.", thinking="**Rail** is quickest.", hold=hold), suggesting("When?", "How much?"))
+    provider.script(
+        Reply("Go by train.", thinking="**Rail** is quickest.", hold=hold), suggesting("When?", "How much?")
+    )
     visit(page, site, hub, '<tabwire-chat bot="guide"></tabwire-chat>', app=False)
     say(page, "How do I get to Porto?")
     shows(page, "Go by train.")

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from sqlalchemy import create_engine, select
 
 from tabwire.store.tables.conversations import audit, log
+from tests.chaos.branches import judge_branches
 
 ENDINGS = {"ok", "error", "rejected", "not_run", "unknown"}
 ASKING = {"pay", "charge"}
@@ -21,6 +22,7 @@ def judge(database_url, seen):
         audited = dict(connection.execute(select(audit.c.call, audit.c.status)).all())
     engine.dispose()
 
+    broken_branches, branched, new_versions = judge_branches(commits, seen)
     calls, endings, said, seqs, runs = {}, defaultdict(set), Counter(), defaultdict(list), Counter()
     runs_of, ids_of = defaultdict(set), defaultdict(set)
     for conversation, seq, events in commits:
@@ -32,7 +34,7 @@ def judge(database_url, seen):
                 endings[call["id"]] |= {(call["status"], call.get("ended_at"))} if call["status"] in ENDINGS else set()
                 runs_of[call["id"]].add(call["run"])
                 ids_of[call["arguments"].get("token")].add(call["id"])
-            elif event["type"] == "message" and event["role"] == "user":
+            elif event["type"] == "message" and event["role"] == "user" and event["id"] not in new_versions:
                 said[conversation, event["text"]] += 1
             elif event["type"] in ("run_started", "run_ended"):
                 runs[conversation, event["run"]] += 1
@@ -73,6 +75,7 @@ def judge(database_url, seen):
             id for id, all in endings.items() if [each for each, _ in all] != [audited.get(id)]
         ],
         "message lost or doubled": [m for m in seen["messages"] if said[m["conversation"], m["text"]] != 1],
+        **broken_branches,
         "gap in a log": [id for id, all in seqs.items() if all != list(range(1, len(all) + 1))],
         "stuck": seen["stuck"] + [run for run, count in runs.items() if count != 2],
     }
@@ -81,6 +84,7 @@ def judge(database_url, seen):
         "handed over": sum(len(each) > 1 for each in runs_of.values()),
         "settled by a rule": sum("_when" in call.get("rule", "") for call in calls.values()),
         "undone": len(undone),
+        **branched,
     }
     outcomes = Counter(call["status"] for call in calls.values())
     return {name: cases for name, cases in broken.items() if cases}, outcomes, exercised

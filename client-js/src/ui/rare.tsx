@@ -9,13 +9,30 @@ type Parts = typeof import("./rare-parts");
 
 let loaded: Parts | undefined;
 
-async function load(): Promise<void> {
-  loaded = await import("./rare-parts");
+let loading: Promise<void> | undefined;
+
+/** Once for all who ask at the same time: /sdk/chat.js would make a new copy of the parts for each `import()`. */
+function load(): Promise<void> {
+  loading ??= import("./rare-parts")
+    .then((parts) => {
+      loaded = parts;
+    })
+    .finally(() => {
+      loading = undefined;
+    });
+  return loading;
 }
 
-/** `onDrawn` is called once they are in the page, for example to move the focus there. */
-export function Rare({ children, onDrawn }: { children: (parts: Parts) => ComponentChildren; onDrawn?: () => void }) {
+interface Props {
+  children: (parts: Parts) => ComponentChildren;
+  /** Called once they are in the page, for example to move the focus there. */
+  onDrawn?: () => void;
+  /** For what the person has not asked for: if it cannot be fetched, it is just left out. */
+  optional?: boolean;
+}
+
+export function Rare({ children, onDrawn, optional }: Props) {
   const { error } = useLoaded(() => (loaded ? undefined : load()), []);
   useLayoutEffect(() => loaded && onDrawn?.(), [loaded]);
-  return loaded ? children(loaded) : <Failure error={error} />;
+  return loaded ? children(loaded) : !optional && <Failure error={error} />;
 }

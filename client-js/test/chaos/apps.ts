@@ -14,6 +14,8 @@ export const seen = {
   /** Each outcome that a direct caller was told. */
   answers: [] as unknown[],
   messages: [] as unknown[],
+  /** Each edit or regeneration that was answered, and whether it started a turn. */
+  replacements: [] as unknown[],
   /** Whatever did not go on. */
   stuck: [] as string[],
 };

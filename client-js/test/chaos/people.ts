@@ -11,6 +11,7 @@ import { Connection } from "../../src/core/client";
 import { memoryShelf, type Shelf } from "../../src/core/identity";
 import type { Call, Card, Decision, Receipt } from "../../src/protocol";
 import { offerCommands, seen } from "./apps";
+import { branch, flip } from "./branching";
 import { burst } from "./callers";
 import { faulty, seeded, sleep, weather } from "./wire";
 
@@ -98,6 +99,10 @@ async function live(number: number): Promise<void> {
   async function say(text: string, patient: boolean): Promise<string | undefined> {
     seen.messages.push({ text, conversation: page.chat.state.conversation });
     page.chat.send(text);
+    return follow(text, patient);
+  }
+
+  async function follow(text: string, patient: boolean): Promise<string | undefined> {
     for (const began = Date.now(); Date.now() - began < STUCK_MS; await sleep(15)) {
       const { log, outbox } = page.chat.state;
       for (const { id, error } of outbox) if (error) page.chat.settle(id, "resend");
@@ -146,7 +151,12 @@ async function live(number: number): Promise<void> {
   const calling = callDirectly();
   for (let round = 0; !weather.calm && !seen.stuck.length; round++) {
     while (!page.chat.state.loaded) await sleep(15);
-    for (let turn = 0; turn < 8 && !weather.calm; turn++) await say(`work ${number}.${round}.${turn}`, random() < 0.9);
+    for (let turn = 0; turn < 8 && !weather.calm; turn++) {
+      await say(`work ${number}.${round}.${turn}`, random() < 0.9);
+      const replaced = random() < 0.3 && (await branch(() => page.chat, `b${number}.${round}.${turn}`, random));
+      if (replaced) await follow(replaced, true);
+      if (random() < 0.2) await flip(page.chat, random);
+    }
     if ((await say(`last ${number}.${round}`, true)) !== "done" && weather.calm) {
       if ((await say(`last ${number}.${round} again`, true)) !== "done") seen.stuck.push(`${number} gave no answer`);
     }

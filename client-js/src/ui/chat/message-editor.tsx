@@ -36,7 +36,8 @@ function Form({ message, onClose }: { message: MessageAdded; onClose(): void }) 
     box.current?.focus();
     box.current?.setSelectionRange(text.length, text.length);
   }, []);
-  const submit = () => text.trim() && box.current && replacing.start(box.current);
+  const ready = !!(text.trim() || message.attachments?.length);
+  const submit = () => ready && box.current && replacing.start(box.current);
 
   function onKeyDown(event: KeyboardEvent) {
     if (event.isComposing || event.keyCode === 229) return;
@@ -62,7 +63,7 @@ function Form({ message, onClose }: { message: MessageAdded; onClose(): void }) 
         <Button small look="quiet" onClick={onClose}>
           {t("action.cancel")}
         </Button>
-        <Button small look="primary" disabled={replacing.busy || !text.trim()} onClick={submit}>
+        <Button small look="primary" disabled={replacing.busy || !ready} onClick={submit}>
           {t("action.save")}
         </Button>
       </div>

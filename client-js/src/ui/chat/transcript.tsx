@@ -121,7 +121,7 @@ function Shots({ answers }: { answers: MessageAdded[] }) {
   );
 }
 
-function SectionView({ section, last }: { section: Section; last: boolean }) {
+function SectionView({ section, last, seen }: { section: Section; last: boolean; seen: boolean }) {
   const t = useT();
   const chat = useChat();
   const { run, kind, ended, entries } = section;
@@ -141,8 +141,8 @@ function SectionView({ section, last }: { section: Section; last: boolean }) {
       {entries.map((entry) => (
         <Fragment key={entry.id}>
           {!answers.includes(entry as MessageAdded) && <EntryView entry={entry} calls={calls} />}
-          {ended && run === `turn:${entry.id}` && (
-            <Rare>{({ MessageEditor }) => <MessageEditor message={entry as MessageAdded} />}</Rare>
+          {seen && ended && run === `turn:${entry.id}` && (
+            <Rare optional>{({ MessageEditor }) => <MessageEditor message={entry as MessageAdded} />}</Rare>
           )}
         </Fragment>
       ))}
@@ -154,7 +154,9 @@ function SectionView({ section, last }: { section: Section; last: boolean }) {
         </Notice>
       )}
       <Failure error={action.error} />
-      {ended && kind === "turn" && <Rare>{({ ReplyActions }) => <ReplyActions section={section} />}</Rare>}
+      {seen && ended && kind === "turn" && (
+        <Rare optional>{({ ReplyActions }) => <ReplyActions section={section} />}</Rare>
+      )}
       {run && ended && calls.some(({ undo }) => undo === "offered") && (
         <UndoOffer calls={calls} undo={(options) => chat.undo(run, options)} />
       )}
@@ -258,6 +260,17 @@ function useReceiptsBySection({ receipts, loaded, pages }: ChatState): Map<strin
   }, [receipts, loaded, receipts.length && last]);
 }
 
+/** Long-past turns get their buttons once they are scrolled to, so that a long chat opens quickly. */
+function Page({ earlier, children }: { earlier: boolean; children: (seen: boolean) => ComponentChildren }) {
+  const [seen, setSeen] = useState(!earlier);
+  const watch = { oncontentvisibilityautostatechange: ({ skipped }: { skipped: boolean }) => skipped || setSeen(true) };
+  return (
+    <div class={earlier ? "turns earlier" : "turns"} {...watch}>
+      {children(seen || !earlier)}
+    </div>
+  );
+}
+
 export function Transcript({ state }: { state: ChatState }) {
   const { pages, members, drafts, streaming, unsent, progress, thinking, suggestions } = state;
   const last = pages.at(-1)?.at(-1);
@@ -268,16 +281,18 @@ export function Transcript({ state }: { state: ChatState }) {
       {pages.map((page, index) => (
         <Kept key={index} inputs={[page, Math.min(pages.length - index, 3), members, receipts]}>
           {() => (
-            <div class={index < pages.length - 2 ? "turns earlier" : "turns"}>
-              {page.map((section, at) => (
-                <Fragment key={section.run ?? at}>
-                  <Kept inputs={[section, section === last, members]}>
-                    {() => <SectionView section={section} last={section === last} />}
-                  </Kept>
-                  {section.run && <ReceiptRows receipts={receipts.get(section.run)} />}
-                </Fragment>
-              ))}
-            </div>
+            <Page earlier={index < pages.length - 2}>
+              {(seen) =>
+                page.map((section, at) => (
+                  <Fragment key={section.run ?? at}>
+                    <Kept inputs={[section, section === last, members, seen]}>
+                      {() => <SectionView section={section} last={section === last} seen={seen} />}
+                    </Kept>
+                    {section.run && <ReceiptRows receipts={receipts.get(section.run)} />}
+                  </Fragment>
+                ))
+              }
+            </Page>
           )}
         </Kept>
       ))}
@@ -290,7 +305,7 @@ export function Transcript({ state }: { state: ChatState }) {
           <Draft key={message} text={text} />
         ),
       )}
-      {suggestions.length > 0 && <Rare>{({ Suggestions }) => <Suggestions texts={suggestions} />}</Rare>}
+      {suggestions.length > 0 && <Rare optional>{({ Suggestions }) => <Suggestions texts={suggestions} />}</Rare>}
       {streaming.length > 0 && (
         <div class="calls">
           {streaming.map((call) => (
