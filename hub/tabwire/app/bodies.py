@@ -7,9 +7,9 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tabwire.core.admission.admission import Admission
-from tabwire.core.auth.bearer import caller, refusal
+from tabwire.core.auth.bearer import REFUSED, caller, is_mcp, refusal
 from tabwire.core.auth.credentials import Credentials
-from tabwire.errors import TabwireError, TooLarge
+from tabwire.errors import TabwireError, TooLarge, Unauthenticated
 from tabwire.limits import CONTAINERS, KIB, MIB, UNAUTHENTICATED_BYTES, Limits
 from tabwire.messages import phrase
 from tabwire.person import OWNER, Person
@@ -44,6 +44,10 @@ class Bodies:
                 if not is_author and not await self._read(body, length, person, is_file=is_file):
                     return None
             except TabwireError as error:
+                if isinstance(error, Unauthenticated) and is_mcp(scope):  # Its 401 says where to sign in.
+                    body = _Body(asyncio.get_running_loop().create_future)  # The real body is never read.
+                    body.unread = b""
+                    return await self._app({**scope, REFUSED: error}, body.receive, send)
                 return await refusal(error)(scope, receive, send)
             return await self._app(scope, body.receive, send)
         finally:

@@ -161,7 +161,8 @@ async def _build_core(
     secrets = Secrets(database, key, clock)
     models = Models(settings.model, settings.data, os.environ)
     stack.push_async_callback(models.close)
-    sign_in = SignIn(settings.jwt, authenticate, http, clock) if settings.jwt or authenticate else None
+    known_url = None if mounted and not settings.public_url else settings.url
+    sign_in = SignIn(settings.jwt, authenticate, http, clock, known_url) if settings.jwt or authenticate else None
     origins = Origins(
         database,
         [*settings.allow_origin, *settings.allow_visitors],

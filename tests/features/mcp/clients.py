@@ -59,7 +59,7 @@ class Agent:
 
 
 @contextmanager
-def _connected(server, mode):
+def connected(server, mode):
     notices = []
 
     async def hear(message):
@@ -76,8 +76,8 @@ def _connected(server, mode):
 
 
 def over_http(hub, token, mode="auto", **headers):
-    return _connected(_http(hub.url, token, headers), mode)
+    return connected(_http(hub.url, token, headers), mode)
 
 
 def over_stdio(args, command=sys.executable, mode="auto", env=None):
-    return _connected(StdioServerParameters(command=command, args=list(map(str, args)), env=env), mode)
+    return connected(StdioServerParameters(command=command, args=list(map(str, args)), env=env), mode)

@@ -12,8 +12,14 @@ from tabwire.errors import TabwireError, Unauthenticated
 from tabwire.locales import accepted_languages, check_time_zone, with_locale
 from tabwire.person import Person
 
+REFUSED = "tabwire.refused"
+"""In the scope of a request to `/mcp` whose token was not accepted: the error."""
 _IDENTIFIED = "tabwire.identified"
 _FRESH_SECONDS = 0.1
+
+
+def is_mcp(scope: Scope) -> bool:
+    return bool(scope["path"].removeprefix(scope.get("root_path", "")) == "/mcp")
 
 
 async def caller(scope: Scope, credentials: Credentials) -> Person:
@@ -23,7 +29,8 @@ async def caller(scope: Scope, credentials: Credentials) -> Person:
     if person is None or time.monotonic() > until:
         headers = Headers(scope=scope)
         scheme, _, secret = headers.get("authorization", "").partition(" ")
-        person = await credentials.identify(secret.strip() if scheme.lower() == "bearer" else None, scope[ARRIVAL])
+        token = secret.strip() if scheme.lower() == "bearer" else None
+        person = await credentials.identify(token, scope[ARRIVAL], at_mcp=is_mcp(scope))
         check_time_zone(zone := headers.get("time-zone"))
         person = with_locale(person, zone, accepted_languages(headers.get("accept-language", "")))
         scope[_IDENTIFIED] = person, time.monotonic() + _FRESH_SECONDS

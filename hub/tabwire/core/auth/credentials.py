@@ -100,10 +100,10 @@ class Credentials:
         for id in known - stored:
             self._mark_revoked(id)
 
-    async def identify(self, secret: str | None, arrival: Arrival) -> Person:
-        return self.presented(await self._identify(secret, arrival))
+    async def identify(self, secret: str | None, arrival: Arrival, *, at_mcp: bool = False) -> Person:
+        return self.presented(await self._identify(secret, arrival, at_mcp))
 
-    async def _identify(self, secret: str | None, arrival: Arrival) -> Person:
+    async def _identify(self, secret: str | None, arrival: Arrival, at_mcp: bool) -> Person:
         if not secret:
             how = "Pass the signed-in user's" if arrival.kind == "site" else "Make one with `tabwire token create`"
             raise Unauthenticated(phrase("auth.token_needed", how=how))
@@ -112,7 +112,7 @@ class Credentials:
             user = f"visitor:{digest([arrival.origin, secret])}"
             return Person("visitor", user, f"Visitor {user[-4:]}", arrival.origin, local=arrival.local)
         if self.sign_in and not _OURS.match(secret):
-            return await self.sign_in.identify(secret, arrival)
+            return await self.sign_in.identify(secret, arrival, at_mcp=at_mcp)
         rows = await self._database.rows(select(tokens).where(tokens.c.hash == _hash(secret)))
         if not rows or arrival.kind not in _PRESENTED_FROM[rows[0]["kind"]]:
             raise Unauthenticated(phrase("auth.token_not_accepted"))

@@ -59,6 +59,10 @@ class JwtSettings(Documented):
     """A claim's name or dotted path, which every token must then have. Unset, the claim `tenant` is read if present."""
     roles_claim: str = "roles"
     """A claim's name or dotted path. A token without it has no roles."""
+    mcp_audience: str | None = None
+    """The audience of the tokens that MCP clients get from the issuer. By default, the address of `/mcp`."""
+    mcp_scopes: str = ""
+    """The scopes that MCP clients should ask the issuer for, separated by spaces."""
 
     @model_validator(mode="after")
     def _one_kind_of_key(self) -> Self:
@@ -71,19 +75,43 @@ class JwtSettings(Documented):
         return self
 
 
+@dataclass(frozen=True)
+class McpResource:
+    """`/mcp`, as a resource for which an OAuth issuer makes tokens."""
+
+    url: str
+    issuer: str
+    audience: str
+    scopes: list[str]
+
+
+def _mcp_resource(jwt: JwtSettings, hub_url: str) -> McpResource | None:
+    """None where tokens have no audience, since a client's could not be told from a page's."""
+    if not (jwt.audience and jwt.issuer and jwt.issuer.startswith(("https://", "http://"))):
+        return None
+    url = f"{hub_url}/mcp"
+    if (audience := jwt.mcp_audience or url) == jwt.audience:
+        raise Invalid(phrase("auth.audiences_alike", audience=audience))
+    return McpResource(url, jwt.issuer, audience, jwt.mcp_scopes.split())
+
+
 class SignIn:
-    def __init__(self, jwt: JwtSettings | None, callback: Authenticate | None, http: Http, clock: Clock) -> None:
+    def __init__(
+        self, jwt: JwtSettings | None, callback: Authenticate | None, http: Http, clock: Clock, hub_url: str | None
+    ) -> None:
+        """`hub_url` is None for a mounted hub that was not told where it is."""
+        self.mcp = _mcp_resource(jwt, hub_url) if jwt and hub_url and not callback else None
         self._jwt = jwt
         self._callback = callback
         self._clock = clock
         self._keys = SigningKeys(jwt.jwks_url or "" if jwt else "", http, clock)
 
-    async def identify(self, token: str, arrival: Arrival) -> Person:
+    async def identify(self, token: str, arrival: Arrival, *, at_mcp: bool = False) -> Person:
         if self._callback:
             user, until = await self._ask(self._callback, token), self._clock() + _CALLBACK_LIFE_SECONDS * 1000
         else:
             assert self._jwt
-            user, until = await self._verify(self._jwt, token, arrival)
+            user, until = await self._verify(self._jwt, token, arrival, at_mcp)
         scopes = {*IN_A_BROWSER, *(scope for role in user.roles for scope in STUDIO_ROLES.get(role, ()))}
         try:
             claims = checked([user.name, list(user.roles), {"sub": user.id, "tenant": user.tenant, **user.claims}])[2]
@@ -118,9 +146,10 @@ class SignIn:
             raise Unauthenticated(phrase("auth.host_refused_token"))
         return user
 
-    async def _verify(self, settings: JwtSettings, token: str, arrival: Arrival) -> tuple[User, int]:
+    async def _verify(self, settings: JwtSettings, token: str, arrival: Arrival, at_mcp: bool) -> tuple[User, int]:
         import jwt
 
+        for_mcp = [self.mcp.audience] if self.mcp else []
         try:
             key = settings.secret.get_secret_value() if settings.secret else await self._keys.key_of(token)
             claims = jwt.decode(
@@ -128,13 +157,16 @@ class SignIn:
                 key,
                 algorithms=["HS256", "HS384", "HS512"] if isinstance(key, str) else [key.algorithm_name],
                 issuer=settings.issuer,
-                audience=settings.audience,
+                audience=[settings.audience, *for_mcp],
                 leeway=_SKEW_SECONDS,
                 options={"require": ["exp", "sub"], "verify_exp": False, "verify_aud": bool(settings.audience)},
             )
             until = round(float(claims["exp"]) * 1000)
         except (jwt.PyJWTError, TypeError, ValueError, OverflowError) as error:
             raise Unauthenticated(phrase("auth.token_invalid", error=error)) from None
+        # Anywhere else, an MCP client could use its token to approve its own calls.
+        if not at_mcp and any(each in for_mcp for each in _as_list(claims.get("aud"), spaced=False)):
+            raise Unauthenticated(phrase("auth.token_only_for_mcp"))
         if until <= self._clock():
             raise Unauthenticated(phrase("auth.token_expired"))
         if until > self._clock() + (_LONGEST_LIFE_SECONDS + _SKEW_SECONDS) * 1000:

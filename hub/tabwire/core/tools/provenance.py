@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from tabwire.core.conversations.conversation import Conversation
-from tabwire.core.tools.builtins import READ_RESULT
+from tabwire.core.tools.builtins import ASK, READ_RESULT
 from tabwire.protocol.shapes import Call, Copied
 from tabwire.values import Json, JsonObject, dumps
 
@@ -69,7 +69,8 @@ class Provenance:
             if page.tool == READ_RESULT.ref and isinstance(handle := page.arguments.get("handle"), str):
                 for source in [source for source, text in texts.items() if handle.partition("/")[0] in text]:
                     texts[source] += _searchable(page.result)
-        typed = _searchable([each.text for each in conversation.state.messages.values() if each.role == "user"])
+        said = [each.text for each in conversation.state.messages.values() if each.role == "user"]
+        typed = _searchable([said, [each.result for each in conversation.state.calls.values() if _is_question(each)]])
         return [
             Copied(argument=name, text=text, source=source)
             for name, value in written.items()
@@ -86,6 +87,11 @@ class Provenance:
                 yield source, [earlier.result, earlier.message, earlier.result_handle]
         for kind in self._kinds:
             yield from kind(conversation)
+
+
+def _is_question(call: Call) -> bool:
+    """A model's or an outside agent's. Its result is the person's answer."""
+    return call.tool in (ASK.ref, f"agent:{ASK.name}") and source_of(call) is None
 
 
 def _searchable(value: Json) -> str:

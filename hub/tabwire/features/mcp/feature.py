@@ -3,12 +3,14 @@
 import asyncio
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from tabwire.core.agent.bots import Bots
 from tabwire.core.auth.credentials import Credentials
+from tabwire.core.auth.sign_in import McpResource
 from tabwire.core.callers.direct_calls import DirectCalls
 from tabwire.core.chats.views import Views
 from tabwire.core.definitions.library import Library
@@ -27,6 +29,8 @@ from tabwire.workers.pool import Workers
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
+
+_WELL_KNOWN = "/.well-known/oauth-protected-resource"
 
 
 async def _build(
@@ -56,7 +60,27 @@ async def _build(
         stack.callback(asyncio.run_coroutine_threadsafe(endpoint.run_until_cancelled(), loop).cancel)
         return endpoint
 
-    return Parts(routes=[Route("/mcp", Authenticated(Deferred(build), credentials))])
+    resource = credentials.sign_in.mcp if credentials.sign_in else None
+    challenge, metadata = _sign_in(resource, instance.url) if resource else (None, [])
+    return Parts(routes=[Route("/mcp", Authenticated(Deferred(build), credentials, challenge)), *metadata])
+
+
+def _sign_in(resource: McpResource, hub_url: str) -> tuple[ASGIApp, list[Route]]:
+    """The metadata belongs at the root of the host, which a hub under a path prefix is not sent. So the 401 names a
+    copy under the prefix, and the standard path is served too, for a proxy that passes it on."""
+
+    def challenge() -> ASGIApp:
+        from tabwire.features.mcp import sign_in
+
+        return sign_in.challenge(resource, f"{hub_url}{_WELL_KNOWN}/mcp")
+
+    def metadata() -> ASGIApp:
+        from tabwire.features.mcp import sign_in
+
+        return sign_in.metadata(resource)
+
+    document, paths = Deferred(metadata), {"/mcp", urlsplit(resource.url).path}
+    return Deferred(challenge), [Route(_WELL_KNOWN + path, document, methods=["GET"]) for path in sorted(paths)]
 
 
 def _api() -> "APIRouter":
