@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from e2e.chat_pages import assert_accessible, box, shows, visit
 from e2e.controls import button, press, say
+from tests.manual import example
 from tests.provider import Reply, call
 
 OWN_INTERFACE = """<script type="module">
@@ -130,5 +131,5 @@ def test_an_interface_of_your_own_has_all_of_them(page, site, start_hub, provide
 
     assert after("chat.send('Apple')") == [["Apple", "Hm.", "Ant"], ["More"]]
     assert after("chat.regenerate(chat.state.messages[2].run)") == [["Apple", "Asp"], []]
-    assert after("chat.editMessage(chat.state.messages[0].id, 'Banana')") == [["Banana", "Bee"], ["Less"]]
+    assert after(f"async () => {{ {example('docs/editing.md', 'js')} }}") == [["Add three", "Bee"], ["Less"]]
     assert after("chat.showVersion(chat.state.messages[0].versions[0])") == [["Apple", "Hm.", "Ant"], ["More"]]

@@ -10,7 +10,7 @@ from tabwire.client import connect
 from tabwire.errors import Invalid, NotFound, Unauthenticated
 from tests.manual import example
 from tests.pages import ORIGIN
-from tests.provider import call
+from tests.provider import Reply, call
 from tests.servers import free_port
 
 NUMBER = {"type": "object", "properties": {"n": {"type": "integer"}}}
@@ -21,6 +21,19 @@ async def test_the_example_in_the_docs_works(hub, provider, monkeypatch, capsys)
     provider.script(call("add", n=2), "It is 2.")
     await asyncio.to_thread(exec, example("docs/python.md", "python", "tabwire.client", hub=hub), {})
     assert capsys.readouterr().out == "It is 2.\nok 2\n"
+
+
+async def test_a_script_edits_regenerates_and_reads_reasoning_and_suggestions(start_hub, provider):
+    hub = start_hub(load=[{"name": "guide", "show_reasoning": True, "suggestions": True}])
+    replies = iter([Reply("Ant", thinking="Hm."), "Asp", "Bee"])
+    provider.respond = lambda request: '{"suggestions": ["More"]}' if request.output else next(replies)
+    async with connect(hub.url, origin=ORIGIN) as client:
+        chat = await client.chat("guide")
+        assert (await chat.say("Apple"), chat.reasoning(), await chat.suggestions()) == ("Ant", "Hm.", ["More"])
+        assert (await chat.regenerate(), await chat.edit("Banana")) == ("Asp", "Bee")
+        assert [each["text"] for each in chat.messages] == ["Banana", "Bee"]
+        await chat.show_version(chat.versions()[1])
+        assert [each["text"] for each in chat.messages] == ["Apple", "Asp"]
 
 
 async def test_a_call_in_flight_survives_a_hub_restart_and_runs_once(start_hub):

@@ -219,8 +219,10 @@ async def _build_core(
     loop = Loop(
         dispatcher, variables, retrieval, contexts, SharedState(groups, variables, prompter), limits, admission, models
     )
-    suggestions = Suggestions(bots, models, offering, loop, engine)
-    agent = Agent(bots, models, offering, prompter, surroundings, modes, authority, contexts, retrieval, loop)
+    suggestions = Suggestions(bots, offering, loop, engine)
+    agent = Agent(
+        bots, models, offering, prompter, surroundings, modes, authority, contexts, retrieval, loop, suggestions
+    )
     services.add(offering, prompter, bots, modes, loop, agent)
 
     # What pages, programs and authors ask of the hub.
@@ -281,7 +283,7 @@ async def _build_core(
                 retrieval,
             ],
             programs={
-                "turn": suggestions.after(agent.program),
+                "turn": agent.program,
                 SUGGESTIONS: suggestions.program,
                 "call": calls.program,
                 "undo": undo.program,

@@ -4,6 +4,7 @@ import asyncio
 import base64
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Literal
 
 from tabwire.client.link import Link
 from tabwire.errors import Conflict, ModelError, NotFound, TabwireError
@@ -11,6 +12,9 @@ from tabwire.messages import phrase, received
 from tabwire.protocol.attachments import PART_BYTES
 from tabwire.protocol.shapes import Call
 from tabwire.values import JsonObject, new_id
+
+Approve = Callable[[Call], bool]
+Changes = Literal["undo", "keep"]
 
 
 class Chat:
@@ -28,9 +32,7 @@ class Chat:
         """Add the open app with this id to the group."""
         await self._link.request("pair", conversation=self.id, app=app)
 
-    async def say(
-        self, text: str, *, files: Sequence[str | Path] = (), approve: Callable[[Call], bool] | None = None
-    ) -> str:
+    async def say(self, text: str, *, files: Sequence[str | Path] = (), approve: Approve | None = None) -> str:
         """Send a message, and return the reply once the turn has ended.
 
         `approve` decides on each card, which takes a credential that may approve. Without it, a person does.
@@ -39,8 +41,91 @@ class Chat:
         """
         attachments = [await self._upload(Path(file)) for file in files]
         id, read = new_id(), len(self.events)
-        run = None
         await self._link.request("send", conversation=self.id, id=id, text=text, attachments=attachments)
+        return await self._reply_to(id, read, approve)
+
+    async def edit(
+        self, text: str, message: str | None = None, *, changes: Changes | None = None, approve: Approve | None = None
+    ) -> str:
+        """Like `say`, in place of the message with this id, or else of the last one.
+
+        If the turns that it replaces made changes that can be undone, `changes` must say what to do with them.
+        """
+        message = message or self._last_turn().removeprefix("turn:")
+        return await self._replace("edit_message", approve, message=message, text=text, changes=changes)
+
+    async def regenerate(
+        self, run: str | None = None, *, changes: Changes | None = None, approve: Approve | None = None
+    ) -> str:
+        """Like `edit` with the same words, for the turn with this run, or else the last one."""
+        return await self._replace("regenerate", approve, run=run or self._last_turn(), changes=changes)
+
+    def versions(self, run: str | None = None) -> list[str]:
+        """The runs of all the versions of this turn, or else of the last one, oldest first."""
+        run = run or self._last_turn()
+        return next((each["versions"] for each in self._of_type("branch")[::-1] if run in each["versions"]), [run])
+
+    async def show_version(self, run: str) -> None:
+        """Go on from another version of a turn. Nothing is run or undone."""
+        await self._link.request("show_version", conversation=self.id, run=run)
+        await self._until(lambda: run not in self._hidden())
+
+    @property
+    def messages(self) -> list[JsonObject]:
+        """The `message` events of the present branch."""
+        hidden = self._hidden()
+        return list({each["id"]: each for each in self._of_type("message") if each.get("run") not in hidden}.values())
+
+    def reasoning(self, run: str | None = None) -> str:
+        """The model's reasoning in this turn, or else in the last one. Empty unless the bot shows it."""
+        run = run or self._last_turn()
+        texts = {each["id"]: each["text"] for each in self._of_type("reasoning") if each["run"] == run}
+        return "\n\n".join(texts.values())
+
+    async def suggestions(self) -> list[str]:
+        """What the bot suggests saying after the last turn, once it has written that."""
+        run = f"suggestions:{self._last_turn()}"
+
+        def found(type: str) -> list[JsonObject]:
+            return [each for each in self._of_type(type) if each["run"] == run]
+
+        await self._until(lambda: len(found("run_started")) == len(found("run_ended")))
+        return [text for ending in found("run_ended") for text in ending.get("output", [])]
+
+    def _of_type(self, type: str) -> list[JsonObject]:
+        return [event for event in self.events if event["type"] == type]
+
+    def _hidden(self) -> set[str]:
+        hidden: set[str] = set()
+        for event in self._of_type("branch"):
+            hidden = hidden.union(event["hidden"]).difference(event["shown"])
+        return hidden
+
+    def _last_turn(self) -> str:
+        for message in reversed(self.messages):
+            if message.get("run") == f"turn:{message['id']}":
+                return str(message["run"])
+        raise NotFound(phrase("chat.turn_not_found"))
+
+    async def _until(self, holds: Callable[[], bool]) -> None:
+        while not holds():
+            if self._failure:
+                raise self._failure
+            self._changed.clear()
+            await self._changed.wait()
+
+    async def _replace(self, type: str, approve: Approve | None, **body: str | None) -> str:
+        id, read = new_id(), len(self.events)
+        if standing := await self._link.request(type, conversation=self.id, id=id, **body):
+            titles = ", ".join(dict.fromkeys(call["title"] for call in standing["undoable"]))
+            if body["changes"]:
+                raise Conflict(phrase("client.not_undone", titles=titles))
+            raise Conflict(phrase("client.changes_stand", titles=titles))
+        return await self._reply_to(id, read, approve)
+
+    async def _reply_to(self, id: str, read: int, approve: Approve | None) -> str:
+        """Follow the turn of the message with this id, which is not among the first `read` events."""
+        run = None
         while True:
             self._changed.clear()
             news, read = self.events[read:], len(self.events)

@@ -8,6 +8,7 @@ import pytest
 from tests.hubs import eventually
 from tests.pages import command
 from tests.provider import Reply, call
+from tests.provider.wire import USAGE
 
 SECRET = "First I weigh the options."
 
@@ -82,6 +83,8 @@ def test_suggestions_come_after_the_turn_has_ended_and_outlast_a_restart(chat_wi
     asked = provider.requests[-1]
     assert ("Zero." in asked.text, "OWL" in asked.text, asked.tools) == (True, False, {})
     assert chat.texts == ["How many?", "Zero."]
+    [used] = chat.page.hub.api.get("/usage").json()["bots"]
+    assert used["output_tokens"] >= 2 * USAGE[1]
 
 
 def test_suggestions_that_fail_or_are_overtaken_cost_the_chat_nothing(chat_with, provider):

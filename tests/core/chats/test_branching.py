@@ -217,3 +217,33 @@ def test_the_model_is_not_told_what_the_bot_filled_in_on_another_branch(start_hu
     regenerate(chat, chat.ended()["run"])
     chat.ended()
     assert sent(provider, "Stays done", "424242") == ["Stays done"]
+
+
+def test_a_restart_during_the_undo_loses_no_turn_and_undoes_once(hub, tab, chat, provider):
+    run = added(chat, provider)
+    tab.frozen = True
+    tab.begin("regenerate", conversation=chat.id, id="again", run=run, changes="undo")
+    tab.wait("invoke", undo=chat.calls[0]["id"])
+    hub.restart()
+    tab.frozen = False
+    tab.reconnect()
+    chat.ended()
+    assert (chat.calls[0]["undo"], chat.events("branch")) == ("done", [])
+    assert regenerate(chat, run, id="again", changes="undo") is None
+    chat.ended()
+    assert (len(chat.events("branch")), [name for name, _ in tab.ran]) == (1, ["add", "undo add"])
+
+
+def test_a_function_that_wrote_asks_again_as_a_whole_and_its_steps_stay_private(start_hub, open_tab, provider):
+    step = {"block": "execute", "tool": "command:counter/add", "approval": False, "arguments": {"n": 424242}}
+    function = {"kind": "function", "name": "bump", "blocks": [{"name": "step", **step}]}
+    bot = {"name": "clerk", "bindings": [{"tool": "function:bump", "approval": False}]}
+    tab = open_tab(start_hub(load=[function, bot]))
+    tab.declare("counter", command("add", lambda _: None))
+    provider.script(call("bump"), "Done.", call("bump"), "Done.")
+    chat = tab.chat("clerk")
+    regenerate(chat, chat.say()["run"])
+    assert (chat.card()["tool"], len(tab.ran)) == ("function:bump", 1)
+    chat.approve()
+    chat.ended()
+    assert (len(tab.ran), sent(provider, "Stays done", "424242")) == (2, ["Stays done"])

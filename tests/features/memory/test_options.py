@@ -110,6 +110,14 @@ def test_memories_sets_how_many_and_collection_adds_a_second(free):
 
 
 @pytest.mark.model
+def test_what_was_learned_from_a_message_is_forgotten_when_that_is_edited(free, provider):
+    free.say("My locker number is 4417.", learn=True)
+    free.chat.request("edit_message", id="new", message=free.chat.events("message")[0]["id"], text="My locker is 9.")
+    free.chat.ended()
+    assert "4417" not in provider.requests[-1].text
+    assert [each["title"] for each in free.tab.request("list_memories")] == ["You said: My locker is 9."]
+
+
 def test_what_is_learned_from_a_person_is_theirs_alone_outlives_the_chat_and_can_be_deleted(any_database, free):
     question, other = "What is my locker number?", free.stranger()
     free.say("My locker is blue.")

@@ -11,12 +11,11 @@ from tabwire.core.agent.loop import Dialogue, Loop
 from tabwire.core.agent.offers import Offering, Offers
 from tabwire.core.conversations.tree import SUGGESTIONS
 from tabwire.core.definitions.bot import Bot
-from tabwire.core.runs.engine import Engine, Program
+from tabwire.core.runs.engine import Engine
 from tabwire.core.runs.run import Run
 from tabwire.errors import TabwireError
 from tabwire.invisible import reveal
 from tabwire.models.interface import Message, Model, UserMessage
-from tabwire.models.registry import Models
 from tabwire.values import Json, JsonObject, dumps, loads
 
 _MOST = 3
@@ -59,29 +58,18 @@ class _Asking(Dialogue):
 
 
 class Suggestions:
-    def __init__(self, bots: Bots, models: Models, offering: Offering, loop: Loop, engine: Engine) -> None:
+    def __init__(self, bots: Bots, offering: Offering, loop: Loop, engine: Engine) -> None:
         self._bots = bots
-        self._models = models
         self._offering = offering
         self._loop = loop
         self._engine = engine
 
-    def after(self, turn: Program) -> Program:
-        """The turn's program, with the start of its suggestions in the commit that ends it."""
-
-        async def program(run: Run) -> Json:
-            conversation, bot = run.conversation, await self._bots.of(run.conversation)
-            answer = await turn(run)
-            if answer and bot.suggestions and self._wanted(run, bot):
-                self._engine.start(conversation, f"{SUGGESTIONS}:{run.id}", SUGGESTIONS, {}, run.person)
-            return answer
-
-        return program
-
-    def _wanted(self, turn: Run, bot: Bot) -> bool:
+    def start(self, turn: Run, model: Model) -> None:
+        """Call it as a turn ends, so that both are in one commit."""
         conversation = turn.conversation
         superseded = turn.stopping or conversation.state.tree.tip != turn.id
-        return conversation.header.kind == "chat" and not superseded and not self._models.get(bot.model).is_agent
+        if conversation.header.kind == "chat" and not superseded and not model.is_agent:
+            self._engine.start(conversation, f"{SUGGESTIONS}:{turn.id}", SUGGESTIONS, {}, turn.person)
 
     async def program(self, run: Run) -> list[str]:
         """The model reads only what the person can see, so a suggestion gives away nothing of the bot's."""
@@ -95,7 +83,7 @@ class Suggestions:
                 "its_tools": [bound.tool.title for bound in islice(offers.tools.values(), _TOOLS_NAMED)],
                 "chat": [{each.role: each.text[:_MESSAGE_CHARS]} for each in said[-_MESSAGES_READ:]],
             }
-            return _read(loads(await self._loop.converse(run, _Asking(bot, self._models.get(bot.model), about))))
+            return _read(loads(await self._loop.converse(run, _Asking(bot, self._bots.model_of(bot), about))))
         except TabwireError:  # A spent budget, a failed request or an answer that is not JSON: there are just none.
             return []
 

@@ -12,6 +12,7 @@ from tabwire.core.agent.modes import INSTRUCT, Modes, fill, uses
 from tabwire.core.agent.offers import Offering, Offers, specs_for
 from tabwire.core.agent.prompt import Prompter
 from tabwire.core.agent.retrieval import Retrieval
+from tabwire.core.agent.suggestions import Suggestions
 from tabwire.core.agent.summaries import Summarizer
 from tabwire.core.agent.surroundings import Surroundings
 from tabwire.core.agent.turn_context import TurnContexts
@@ -52,6 +53,7 @@ class Agent:
         contexts: TurnContexts,
         retrieval: Retrieval,
         loop: Loop,
+        suggestions: Suggestions,
     ) -> None:
         self._bots = bots
         self._models = models
@@ -63,6 +65,7 @@ class Agent:
         self._contexts = contexts
         self._retrieval = retrieval
         self._loop = loop
+        self._suggestions = suggestions
 
     async def program(self, run: Run) -> str:
         """The input's `text` is what the person said. Without one, the turn goes on from where the last one failed."""
@@ -74,6 +77,8 @@ class Agent:
             await answer_again(self._loop, run, turn, turn.chosen.shots)
         if answer and turn.chosen.learn:
             await turn.learn(answer)
+        if answer and bot.suggestions:
+            self._suggestions.start(run, turn.model)
         return answer
 
     def new_turn(self, run: Run, bot: Bot, model: Model) -> "Turn":
