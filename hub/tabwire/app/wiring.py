@@ -231,7 +231,7 @@ async def _build_core(
     views = Views(presence, bots, groups, variables, clock)
     sharing, discovery, previews = Sharing(presence, apps), Discovery(presence, views, apps), Previews(presence)
     decisions = Decisions(conversations, engine, presence, groups, inbox, workers, admission, views, limits)
-    takeovers = Takeovers(conversations, engine, authority, admission)
+    takeovers = Takeovers(conversations, engine, bots, authority, admission)
     services.add(takeovers, StaffViews(logs, library, authority, views, engine))
     chats = Chats(
         conversations,

@@ -120,6 +120,19 @@ def test_only_the_bots_staff_in_the_same_tenant_reach_a_chat_that_allows_it(hub,
     assert [each["conversation"] for each in hub.api.get("/takeovers?every=true").json()] == [chat.id]
 
 
+def test_a_file_that_is_sent_to_staff_reaches_them_and_then_the_model(hub, chat, dana, provider):
+    dana.take().raise_for_status()
+    ada = hub.client(token("ada"), origin=ORIGIN)
+    ada.post(f"{dana.url}/attachments?name=receipt.txt&id=f", content=b"Order 4711").raise_for_status()
+    assert dana.api.get(url := f"{dana.url}/takeover/attachments/f").status_code == 404
+    ada.post(f"{dana.url}/messages", json={"text": "Here", "attachments": ["f"]}).raise_for_status()
+    assert dana.api.get(url).content == b"Order 4711"
+    provider.script("Got it.")
+    assert dana.hand_back().json()["lines"][3]["attachments"][0]["name"] == "receipt.txt"
+    eventually(lambda: "Got it." in chat.texts)
+    assert "Order 4711" in provider.requests[-1].text
+
+
 def test_one_member_of_staff_has_the_chat_at_a_time(hub, chat, dana):
     eli = Staff(hub, chat, "Eli")
     dana.take().raise_for_status()

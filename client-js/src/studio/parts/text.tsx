@@ -52,3 +52,9 @@ export function Diff({ lines }: { lines: string[] }) {
     </pre>
   );
 }
+
+/** From the start of one day to the end of another, in the browser's time zone. Each is a date field's value. */
+export function dayRange(from: string, to: string) {
+  const local = (day: string, time: string) => (day && Math.max(0, Date.parse(`${day}T${time}`))) || null;
+  return { since: local(from, "00:00"), until: local(to, "23:59:59.999") };
+}

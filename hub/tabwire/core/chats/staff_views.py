@@ -14,6 +14,7 @@ from tabwire.core.runs.engine import Engine
 from tabwire.core.tools.authority import Authority, is_staff
 from tabwire.documented import Documented
 from tabwire.person import OWNER, Person
+from tabwire.protocol.attachments import Attachment
 from tabwire.store.logs import Logs
 from tabwire.store.tables.conversations import conversations, takeovers
 
@@ -50,6 +51,7 @@ class ChatLine(Documented):
     """For a call, its title."""
     status: str | None = None
     """Of a call."""
+    attachments: list[Attachment] | None = None
 
 
 class StaffView(StaffedChat):
@@ -63,13 +65,18 @@ class StaffView(StaffedChat):
 
 
 def lines_of(conversation: Conversation, after: int = 0) -> list[ChatLine]:
-    """The messages and calls that were stored after a sequence number, each as it stands now."""
+    """The messages and calls that were stored after a sequence number, each as it stands now.
+
+    Those of a turn that the person has edited away or regenerated are left out, bar calls, which may have had effects.
+    """
     lines: dict[str, ChatLine] = {}
+    hidden = conversation.state.tree.hidden
     for commit in conversation.commits_after(after):
         for event in commit.events:
             match event:
-                case {"type": "message", "id": id, "role": role, "text": text}:
-                    line = ChatLine(id=id, at=commit.at, role=role, name=event.get("name"), text=text)
+                case {"type": "message", "id": id, "role": role, "text": text} if event.get("run") not in hidden:
+                    name, files = event.get("name"), event.get("attachments")
+                    line = ChatLine(id=id, at=commit.at, role=role, name=name, text=text, attachments=files)
                 case {"type": "call", "call": {"id": id, "title": title, "status": status}}:
                     line = ChatLine(id=id, at=commit.at, role="call", text=title, status=status)
                 case _:

@@ -11,6 +11,8 @@ from itertools import dropwhile
 from sqlalchemy import select
 
 from tabwire.core.admission.admission import Admission
+from tabwire.core.agent.attachments import with_attachments
+from tabwire.core.agent.bots import Bots
 from tabwire.core.conversations import calls, staffing
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.facts import Fact
@@ -45,10 +47,11 @@ def holder_of(person: Person) -> str:
 
 class Takeovers:
     def __init__(
-        self, conversations: Conversations, engine: Engine, authority: Authority, admission: Admission
+        self, conversations: Conversations, engine: Engine, bots: Bots, authority: Authority, admission: Admission
     ) -> None:
         self._conversations = conversations
         self._engine = engine
+        self._bots = bots
         self._authority = authority
         self._admission = admission
 
@@ -126,7 +129,11 @@ class Takeovers:
         for id in run.input["messages"]:
             said = run.conversation.state.messages[id]
             if said.role == "user":
-                run.say(f"said/{id}", UserMessage(role="user", text=said.text))
+                message = UserMessage(role="user", text=said.text)
+                if files := [each.id for each in said.attachments or ()]:
+                    model = self._bots.model_of(await self._bots.of(run.conversation))
+                    message = with_attachments(run.conversation, message, files, model)
+                run.say(f"said/{id}", message)
             else:
                 text = f"{dumps(said.name)}, of the staff, wrote to the person: {dumps(said.text)}"
                 run.say(f"said/{id}", UserMessage(role="system", text=text))

@@ -62,7 +62,7 @@ class Takeover(Spec):
 
     web: bool = False
     """In web chats too."""
-    roles: list[str] = []
+    roles: Annotated[list[str], RefersTo("role")] = []
     """Who counts as staff, besides the owner and authors. They can read these conversations."""
     hand_back_after: Duration = "30m"
     """The bot goes on if staff leave a message unanswered for this long."""

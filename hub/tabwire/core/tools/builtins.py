@@ -78,7 +78,7 @@ READ_RESULT = _tool(
 
 class Builtins(Toolset):
     kind = "builtin"
-    ref_form = "ask|set_variable|read_result"
+    ref_form = "ask|ask_staff|set_variable|read_result"
 
     def __init__(
         self, variables: Variables, takeover: Callable[[Conversation], Takeover | None], limits: Limits

@@ -26,6 +26,7 @@ from tabwire.features.flows.checks import flow_faults
 from tabwire.features.flows.context import CallStack
 from tabwire.features.flows.function_spec import Function
 from tabwire.features.flows.guard import FlowGuard
+from tabwire.features.flows.history import RunHistory
 from tabwire.features.flows.interpreter import Interpreter
 from tabwire.features.flows.launcher import Launcher
 from tabwire.features.flows.live import LiveDefinitions
@@ -34,6 +35,7 @@ from tabwire.features.flows.macros import Macros
 from tabwire.features.flows.python import PythonFunctions
 from tabwire.features.flows.run_options import program
 from tabwire.features.flows.signatures import Signatures
+from tabwire.features.flows.tables import flow_runs
 from tabwire.features.flows.tool_block import ToolBlockRunner
 from tabwire.features.flows.toolset import Flows
 from tabwire.features.objects.feature import OBJECTS
@@ -87,7 +89,14 @@ async def _build(
 
     return Parts(
         socket_requests={SaveMacro: save_macro, DeleteMacro: delete_macro},
-        services=[call_graph, python, signatures, macros, launcher],
+        services=[
+            call_graph,
+            python,
+            signatures,
+            macros,
+            launcher,
+            RunHistory(conversations.logs, conversations.clock),
+        ],
         toolsets=[
             Calculator(workers),
             python,
@@ -106,4 +115,4 @@ def _api() -> "APIRouter":
     return router
 
 
-FLOWS = Feature(name="flows", build=_build, api=_api, needs=[OBJECTS], kinds=[Function, Chain])
+FLOWS = Feature(name="flows", build=_build, api=_api, needs=[OBJECTS], kinds=[Function, Chain], tables=[flow_runs])

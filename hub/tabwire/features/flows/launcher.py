@@ -1,4 +1,4 @@
-"""Running a function, a chain or a bot by name, in a conversation of its own."""
+"""Running a function, a chain, a bot or an action by name, in a conversation of its own."""
 
 import asyncio
 from contextlib import suppress
@@ -7,8 +7,9 @@ from tabwire.core.admission.admission import Admission
 from tabwire.core.agent.bots import Bots, retention_of
 from tabwire.core.chats.chats import Chats
 from tabwire.core.conversations.conversation import Conversation, gone
+from tabwire.core.definitions.base import Definition
 from tabwire.core.definitions.bot import BUILT_IN
-from tabwire.core.definitions.library import Library
+from tabwire.core.definitions.library import Library, body_of
 from tabwire.core.pairing.groups import Groups
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.runs.conversations import Conversations
@@ -18,11 +19,13 @@ from tabwire.errors import Forbidden, Invalid, NotFound
 from tabwire.features.flows.access import is_macro, is_private, require_run
 from tabwire.features.flows.call_graph import CallGraph
 from tabwire.features.flows.chain_spec import Chain
-from tabwire.features.flows.function_spec import Function, Runnable
-from tabwire.features.flows.report import RUN, RunReport, journal_of, report
+from tabwire.features.flows.function_spec import ApplyAction, Function, Runnable
+from tabwire.features.flows.report import RUN, RunReport, journal_of, report, was_test
 from tabwire.features.flows.run_options import RunOptions, launch_input, plan_chain
 from tabwire.features.flows.toolset import compiled
-from tabwire.features.objects.datatypes import conform_all
+from tabwire.features.objects.actions import TRIED_DRAFT
+from tabwire.features.objects.datatypes import Typed, conform_all
+from tabwire.features.objects.spec import Action
 from tabwire.limits import Limits
 from tabwire.messages import phrase
 from tabwire.person import Person
@@ -31,6 +34,14 @@ from tabwire.store.logs import Header
 from tabwire.values import JsonObject, checked, digest, dumps
 
 _KINDS = ("function", "chain", "bot")
+
+
+def _applying(action: Action) -> Function:
+    """A function that does nothing but apply the action, so that it passes the gate as any other call does."""
+    arguments = {each.name: f"{{{{ {each.name} }}}}" for each in action.parameters}
+    block = ApplyAction(block="action", name="action", action=action.name, arguments=arguments)
+    inputs = [Typed(name=name, type="any", optional=True) for name in arguments]  # The action checks them itself.
+    return Function(name=action.name, inputs=inputs, blocks=[block])
 
 
 class Launcher:
@@ -70,19 +81,24 @@ class Launcher:
         id = digest([RUN, person.user, kind, name, options.id])
         if kind == "bot":
             return await self._start_bot(person, id, name, options)
-        definition = self._choose(person, Function if kind == "function" else Chain, name, options)
+        action = self._choose_action(person, name, options) if kind == "action" else None
+        model = Function if kind == "function" else Chain
+        definition = _applying(action) if action else self._choose(person, model, name, options)
         function, input = compiled(definition, self._call_graph), options.input
         reused: JsonObject = {}
         if kind == "chain":
-            earlier = journal_of(await self.get(person, options.reuse)) if options.reuse else {}
+            reuse = await self.get(person, options.reuse) if options.reuse else None
+            earlier = journal_of(reuse) if reuse else {}
             if options.reuse and earlier.get("asked", {}).get("flow") != f"chain:{name}":
                 raise Invalid(phrase("flows.run_of_other_chain", name=name))
             names = {each.name for each in function.inputs}
             input = {k: v for k, v in earlier.get("asked", {}).get("input", {}).items() if k in names} | input
-            function, reused = plan_chain(function, options, earlier)
+            function, reused = plan_chain(function, options, earlier, of_test=bool(reuse and was_test(reuse)))
         conform_all(function.inputs, input, "The input ")
         about: JsonObject = {"flow": f"{kind}:{name}", "staged": kind == "function", "macro": is_macro(definition)}
         about["version"] = None if options.draft else self._library.entry(kind, name).version
+        if action and options.draft:
+            about[TRIED_DRAFT] = body_of(action)
         launch = launch_input(function, input, options, reused=reused, private=is_private(definition, person), **about)
         apps = (await self._call_graph.effects_of(function.blocks, BUILT_IN, person)).apps
 
@@ -120,7 +136,8 @@ class Launcher:
 
     def _resolve(self, wanted: str) -> tuple[str, str]:
         kind, _, name = wanted.rpartition(":")
-        kinds = [each for each in _KINDS if kind in ("", each) and self._library.find(each, name)]
+        named = ["action"] if kind == "action" else [each for each in _KINDS if kind in ("", each)]
+        kinds = [each for each in named if self._library.find(each, name)]
         if not kinds:
             raise NotFound(phrase("definition.not_found", kind=kind or "function, chain or bot", name=name))
         if len(kinds) > 1:
@@ -134,8 +151,7 @@ class Launcher:
         if options.draft:
             person.require("author")
             draft: Runnable = library.draft(model, name)
-            for fault in library.faults(draft):
-                raise Invalid(phrase("flows.bad_input", where=".".join(map(str, fault.path)), problem=fault.message))
+            self._refuse_faults(draft)
             return draft
         definition: Runnable = library.published(model, name)[0]
         require_run(person, definition)
@@ -145,6 +161,20 @@ class Launcher:
         if options.bot:
             self._bots.choose(person, options.bot)
         return definition
+
+    def _choose_action(self, person: Person, name: str, options: RunOptions) -> Action:
+        """Only authors, since anyone else would get round the presets and approvals of the bots that bind it."""
+        person.require("author")
+        if person.bot:
+            raise Forbidden(phrase("auth.token_tied_to_bot", bot=person.bot))
+        if not options.draft:
+            return self._library.published(Action, name)[0]
+        self._refuse_faults(draft := self._library.draft(Action, name))
+        return draft
+
+    def _refuse_faults(self, draft: Definition) -> None:
+        for fault in self._library.faults(draft):
+            raise Invalid(phrase("flows.bad_input", where=".".join(map(str, fault.path)), problem=fault.message))
 
     async def _start_bot(self, person: Person, id: str, name: str, options: RunOptions) -> Conversation:
         bot, version = self._bots.choose(person, name, draft=options.draft)

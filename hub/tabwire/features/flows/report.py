@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from tabwire.core.conversations.conversation import Conversation
-from tabwire.core.conversations.records import StepDone
+from tabwire.core.conversations.records import RunCreated, StepDone
 from tabwire.core.runs.privacy import visible_call
 from tabwire.documented import Documented
 from tabwire.features.flows.context import BODY, was_skipped
@@ -19,6 +19,8 @@ TOP = f"{RUN}/{BODY}/"
 PUBLIC_ERROR = "public_error"
 """The journal's key for why the run failed, in words that quote no block's values."""
 _MOST_BLOCKS = 1_000
+
+RunStatus = Literal["running", "waiting", "done", "stopped", "failed"]
 
 
 class BlockReport(Documented):
@@ -45,7 +47,7 @@ class ObjectEdit(Documented):
 class RunReport(Documented):
     id: str
     """Also the id of its conversation."""
-    status: Literal["running", "waiting", "done", "stopped", "failed"]
+    status: RunStatus
     output: Json = None
     error: str | None = None
     waiting: list[Call] = []
@@ -62,15 +64,22 @@ def journal_of(conversation: Conversation) -> JsonObject:
     return {step.path: step.value for step in records if step.run == RUN}
 
 
-def _blocks(journal: JsonObject) -> Iterator[BlockReport]:
-    paths = [key.removeprefix("begun:") for key in journal if key.startswith("begun:")]
+def was_test(conversation: Conversation) -> bool:
+    records = (record for _, record in conversation.stored_records() if isinstance(record, RunCreated))
+    return any(record.input.get("test") for record in records)
+
+
+def blocks_of(journal: JsonObject, root: str = RUN) -> Iterator[BlockReport]:
+    """Those of the function or chain at the path `root`."""
+    top = f"{root}/{BODY}/"
+    paths = [key.removeprefix("begun:") for key in journal if key.startswith(f"begun:{top}")]
     for count, path in enumerate(paths):
         begun, done = journal[f"begun:{path}"], journal.get(f"done:{path}", {})
         if count < _MOST_BLOCKS or "error" in done:
             ended = "failed" if "error" in done else "reused" if "reused" in done else "done"
             ended = "not_sent" if was_skipped(journal, path) else ended
             yield BlockReport(
-                path=path.removeprefix(TOP),
+                path=path.removeprefix(top),
                 name=path.rpartition("/")[2],
                 block=begun["block"],
                 status=ended if done else "running",
@@ -92,9 +101,9 @@ def report(conversation: Conversation, reader: Person) -> RunReport:
         waiting=waiting,
     )
     if "author" in reader.scopes:
-        return plain.model_copy(update={"edits": _edits(journal), "blocks": list(_blocks(journal))})
+        return plain.model_copy(update={"edits": edits_of(journal), "blocks": list(blocks_of(journal))})
     return plain.model_copy(update={"error": journal.get(PUBLIC_ERROR, plain.error)})
 
 
-def _edits(journal: JsonObject) -> list[ObjectEdit]:
+def edits_of(journal: JsonObject) -> list[ObjectEdit]:
     return [ObjectEdit(**edit) for edit in journal.get("unapplied", [])]

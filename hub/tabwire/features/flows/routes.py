@@ -1,6 +1,8 @@
 """Running functions, chains and bots, and a person's macros."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from tabwire.core.definitions.library import Library
@@ -8,6 +10,7 @@ from tabwire.features.flows.call_graph import CallGraph
 from tabwire.features.flows.chain_spec import Chain
 from tabwire.features.flows.checks import FlowChecker
 from tabwire.features.flows.function_spec import Runnable
+from tabwire.features.flows.history import RunDetail, RunFilters, RunHistory, RunPage
 from tabwire.features.flows.launcher import Launcher
 from tabwire.features.flows.macros import Macros
 from tabwire.features.flows.report import RunReport
@@ -51,8 +54,20 @@ class Reference(BaseModel):
 async def run_by_name(
     name: str, person: Anyone, launcher: Use[Launcher], options: RunOptions | None = None, wait: Wait = 60
 ) -> RunReport:
-    """Run a function, a chain, or a bot that is published as a function."""
+    """Run a function, a chain, or a bot that is published as a function. An author can run `action:<name>` too."""
     return await launcher.report(person, await launcher.start(person, name, options or RunOptions()), wait)
+
+
+@router.get("/runs")
+async def list_runs(filters: Annotated[RunFilters, Query()], person: Author, history: Use[RunHistory]) -> RunPage:
+    """Everyone's runs of functions and chains, newest first, until their conversations expire."""
+    return await history.page(person, filters)
+
+
+@router.get("/runs/{id}/steps")
+async def read_run_steps(id: str, person: Author, history: Use[RunHistory]) -> RunDetail:
+    """A listed run, with its input, its steps and its output."""
+    return await history.detail(person, id)
 
 
 @router.get("/runs/{id}")

@@ -13,6 +13,7 @@ from tabwire.features.flows.context import BlockContext, Flow, override_bot
 from tabwire.features.flows.failures import message_for, public_message
 from tabwire.features.flows.function_spec import Block, Execute, Function, UseLlm
 from tabwire.features.flows.interpreter import Interpreter
+from tabwire.features.flows.recording import recorded
 from tabwire.features.flows.report import PUBLIC_ERROR, RUN, TOP
 from tabwire.features.objects.expressions import names_in
 from tabwire.messages import phrase
@@ -74,8 +75,14 @@ def _overridden(block: Block, options: RunOptions) -> Block:
     return block.model_copy(update={field: getattr(block, field) | given})
 
 
-def plan_chain(function: Function, options: RunOptions, earlier: JsonObject) -> tuple[Function, JsonObject]:
-    """The chain with the options applied, and the step outputs to reuse. `earlier` is the reused run's journal."""
+def plan_chain(
+    function: Function, options: RunOptions, earlier: JsonObject, *, of_test: bool
+) -> tuple[Function, JsonObject]:
+    """The chain with the options applied, and the step outputs to reuse. `earlier` is the reused run's journal.
+
+    A test run's outputs may rest on edits that were never applied, so a real run takes none of them.
+    """
+    unreal = of_test and not options.test
     function = with_bot(function, options.bot)
     for name in options.arguments:
         _index(function, name)
@@ -87,11 +94,11 @@ def plan_chain(function: Function, options: RunOptions, earlier: JsonObject) -> 
     )
     skipped, reused = [], {}
     for block in function.blocks[:first]:
-        if "output" in (done := earlier.get(f"done:{TOP}{block.name}", {})):
+        if not unreal and "output" in (done := earlier.get(f"done:{TOP}{block.name}", {})):
             skipped.append(block)
             reused[block.name] = done["output"]
         elif block.name in needed:
-            raise Invalid(phrase("flows.needs_earlier_step", block=block.name))
+            raise Invalid(phrase("flows.needs_real_step" if unreal else "flows.needs_earlier_step", block=block.name))
     blocks = skipped + running
     result = {block.name: f"{{{{ {block.name} }}}}" for block in blocks} if options.all_responses else None
     return function.model_copy(update={"blocks": blocks, "result": result}), reused
@@ -122,7 +129,8 @@ async def program(interpreter: Interpreter, run: Run) -> Json:
     if launch["test"]:
         transaction.begin()  # An outer transaction that is never committed.
     try:
-        output = await interpreter.run(context, function, launch["input"], staged=launch["staged"])
+        work = interpreter.run(context, function, launch["input"], staged=launch["staged"])
+        output = await recorded(context, launch["input"], work)
     except TabwireError as error:
         if not private:
             raise

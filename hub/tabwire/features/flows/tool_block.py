@@ -17,6 +17,7 @@ from tabwire.features.flows.failures import FAILED, Failed, OutcomeUnknown
 from tabwire.features.flows.function_spec import ApplyAction, Execute, Runnable
 from tabwire.features.flows.live import LiveDefinitions
 from tabwire.features.objects.access import require_use
+from tabwire.features.objects.actions import draft_tool
 from tabwire.features.objects.datatypes import Type
 from tabwire.features.objects.read_tools import split_read
 from tabwire.features.objects.spec import Action, ObjectType
@@ -92,7 +93,7 @@ class ToolBlockRunner:
                 run.record(kept, _declaration(seen))
             if kept in run.journal:
                 binding = binding.model_copy(update={"declared": Declaration(**run.journal[kept])})
-        tool = await self._toolsets.find(binding, bot, run.person)
+        tool = draft_tool(run, binding.tool) or await self._toolsets.find(binding, bot, run.person)
         return Bound(tool.name, binding, tool, several=False, step=step) if tool else None
 
     def missing(self, context: BlockContext, ref: str) -> Failed:

@@ -17,6 +17,7 @@ from tabwire.features.flows.context import BlockContext, Flow, override_bot, ove
 from tabwire.features.flows.failures import BlockFailed, OutcomeUnknown, message_for, public_message
 from tabwire.features.flows.function_spec import Function, Runnable
 from tabwire.features.flows.interpreter import Interpreter
+from tabwire.features.flows.recording import recorded
 from tabwire.features.objects.datatypes import schema_of_all
 from tabwire.features.objects.tools import cached_tool, record_public_reason
 from tabwire.features.objects.typecheck import Checker
@@ -86,7 +87,8 @@ class Flows(Toolset):
         context = BlockContext(run, invocation.request.bot, flow, path, {})
         try:
             staged = self._model is Function
-            output = await self._interpreter.run(context, function, invocation.arguments, staged=staged)
+            work = self._interpreter.run(context, function, invocation.arguments, staged=staged)
+            output = await recorded(context, invocation.arguments, work)
         except TabwireError as error:
             if isinstance(error, BlockFailed | OutcomeUnknown):  # Other errors may quote the caller's arguments.
                 record_public_reason(run, path, public_message(error))

@@ -45,6 +45,22 @@ def _tool(action: Action, version: int, *, undoable: bool = False) -> Tool:
     )
 
 
+TRIED_DRAFT = "draft_action"
+"""In the input of a run in which an author tries an action's draft: that draft."""
+
+
+def _draft_in(run: Run, ref: str) -> Action | None:
+    return (
+        Action.model_validate(run.input[TRIED_DRAFT]) if TRIED_DRAFT in run.input and ref == run.input["flow"] else None
+    )
+
+
+def draft_tool(run: Run, ref: str) -> Tool | None:
+    """The tool, if this run tries it as a draft. No published action has the version 0."""
+    draft = _draft_in(run, ref)
+    return _tool(draft, 0) if draft else None
+
+
 _COMPARES_NOW = re.compile(r"\bnow\s*([<>]|[=!]=)|([<>]=?|[=!]=)\s*now\b(?!\s*\[)")
 
 
@@ -80,6 +96,8 @@ class Actions(Toolset):
 
     async def locate(self, run: Run, request: CallRequest, bound: Bound, call: Call) -> Target:
         """Whether an action is reversible depends on who runs it, and where. A card that did not say so stays valid."""
+        if tried := draft_tool(run, call.tool):
+            return Target(tried)
         target = await super().locate(run, request, bound, call)
         approver, carded = bound.binding.approver, run.conversation.state.call_state(call).card
         if (carded and not call.undoable) or (approver and not run.person.has_role(approver)):
@@ -98,7 +116,8 @@ class Actions(Toolset):
             return self._outcome(invocation, transaction, kept)
         if run.stopping:
             return Outcome("not_run", message=run.state.stop_reason)
-        action, version = self._library.published(Action, invocation.call.tool.partition(":")[2])
+        draft, name = _draft_in(run, invocation.call.tool), invocation.call.tool.partition(":")[2]
+        action, version = (draft, 0) if draft else self._library.published(Action, name)
         if version != invocation.version:
             return Outcome("again", message=phrase("objects.kept_changing"))
         require_use(run.person, action)

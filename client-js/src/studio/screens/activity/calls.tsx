@@ -12,6 +12,7 @@ import {
   Button,
   CallFacts,
   Dialog,
+  dayRange,
   download,
   Empty,
   Loaded,
@@ -88,13 +89,11 @@ export function Calls() {
       setCursors([]);
     },
   });
-  const local = (day: string, time: string) => (day && Math.max(0, Date.parse(`${day}T${time}`))) || null;
   const filters = {
     search: form.search.slice(0, 400),
     bot: form.bot === BUILT_IN ? "" : form.bot || null,
     status: (form.status || null) as AuditRow["status"] | null,
-    since: local(form.from, "00:00"),
-    until: local(form.to, "23:59:59.999"),
+    ...dayRange(form.from, form.to),
   };
   const page = useQuery(() => api("GET /activity", { ...filters, cursor: cursors.at(-1) }), [form, cursors], 5000);
   const bots = useQuery(() => api("GET /definitions/{kind}", { kind: "bot", brief: true }), []).value ?? [];

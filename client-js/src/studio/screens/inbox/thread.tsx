@@ -1,13 +1,16 @@
 /** Someone's conversation, on the web or on a channel, and what staff can do in it. */
 
+import { Paperclip } from "lucide-preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { StandaloneCards, useInbox } from "../../../ui/started-chat";
 import type { Call, ChatLine, ReplyButton, ThreadLine } from "../../api-types";
 import {
   ApiError,
   api,
+  attempt,
   Badge,
   Button,
+  download,
   Icon,
   Loading,
   Notice,
@@ -73,8 +76,24 @@ function Line({ line, name, onPress }: LineProps) {
   );
 }
 
-function WebLine({ line: { role, name, text, status } }: { line: ChatLine }) {
-  if (role !== "call") return <Line line={{ by: WRITERS[role], text }} name={name} />;
+function WebLine({ line, conversation }: { line: ChatLine; conversation?: string }) {
+  const { role, name, text, status, attachments } = line;
+  const save = (id: string, file: string) =>
+    conversation &&
+    attempt(() => download("GET /conversations/{conversation}/takeover/attachments/{id}", { conversation, id }, file));
+  if (role !== "call")
+    return (
+      <>
+        {text && <Line line={{ by: WRITERS[role], text }} name={name} />}
+        {attachments?.map(({ id, name }) => (
+          <div key={id} class="thread-line thread-sender">
+            <Button small icon={Paperclip} onClick={() => save(id, name)}>
+              {name}
+            </Button>
+          </div>
+        ))}
+      </>
+    );
   return (
     <p class="row hint">
       {text} <Outcome status={status as Call["status"]} />
@@ -82,11 +101,11 @@ function WebLine({ line: { role, name, text, status } }: { line: ChatLine }) {
   );
 }
 
-export function WebLines({ lines }: { lines: ChatLine[] }) {
+export function WebLines({ lines, conversation }: { lines: ChatLine[]; conversation?: string }) {
   return (
     <>
       {lines.map((line) => (
-        <WebLine key={line.id} line={line} />
+        <WebLine key={line.id} line={line} conversation={conversation} />
       ))}
     </>
   );
@@ -150,7 +169,7 @@ export function Thread({ conversation, onPress }: Props) {
         {sent?.lines.map((line, at) => (
           <Line key={at} line={line} onPress={onPress} />
         ))}
-        {chat && !sent && <WebLines lines={chat.lines} />}
+        {chat && !sent && <WebLines lines={chat.lines} conversation={conversation} />}
         {sent?.failure && <Notice tone="danger">{sent.failure}</Notice>}
         {chat?.busy && (
           <p class="row hint">

@@ -3,6 +3,7 @@
 import { Boxes, PencilRuler } from "lucide-preact";
 import type { Action, ObjectType, Property } from "../../api-types";
 import { type Contribution, definitionScreen, type Editor, Identity, Section, SelectField, Switch } from "../../kit";
+import { RunPane } from "../functions/run-pane";
 import { ActionForm } from "./action-form";
 import { Browser } from "./browser";
 import { below, Roles, TypedList } from "./datatypes";
@@ -79,6 +80,7 @@ export default {
       order: 45,
       about: "The ways in which bots and functions may create, change and delete objects.",
       tabs: [{ id: "build", title: "Build", view: ActionForm }],
+      aside: (editor) => <RunPane kind="action" editor={editor} inputs={editor.draft.parameters} />,
     }),
   ],
 } satisfies Contribution;

@@ -8,6 +8,7 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    _index_runs()
     _let_staff_take_over()
     _mark_origins_allowed_for_bots()
     _add_attachments()
@@ -62,3 +63,28 @@ def _let_staff_take_over() -> None:
         sa.Column("due_at", sa.BigInteger()),
     )
     op.add_column("channel_threads", sa.Column("heard_at", sa.BigInteger()))
+
+
+def _index_runs() -> None:
+    op.create_table(
+        "flow_runs",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("conversation", sa.Text(), sa.ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False),
+        sa.Column("run", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("first_seq", sa.Integer(), nullable=False),
+        sa.Column("seq", sa.Integer(), nullable=False),
+        sa.Column("flow", sa.Text(), nullable=False),
+        sa.Column("draft", sa.Boolean(), nullable=False),
+        sa.Column("test", sa.Boolean(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("requested_by", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.BigInteger(), nullable=False),
+        sa.Column("ended_at", sa.BigInteger()),
+        sa.ForeignKeyConstraint(["conversation", "seq"], ["log.conversation", "log.seq"], ondelete="CASCADE"),
+    )
+    op.create_index("flow_runs_by_commit", "flow_runs", ["conversation", "seq"])
+    op.create_index("flow_runs_by_time", "flow_runs", ["started_at", "id"])
+    op.create_index("flow_runs_by_flow", "flow_runs", ["flow", "started_at", "id"])
+    op.create_index("flow_runs_by_status", "flow_runs", ["status", "started_at", "id"])

@@ -3,18 +3,20 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Response
 from pydantic import BaseModel, Field, StringConstraints
 
 from tabwire.clock import Clock
+from tabwire.core.chats.attachments import Attachments
 from tabwire.core.chats.staff_views import StaffedChat, StaffView, StaffViews
 from tabwire.core.chats.takeovers import Takeovers
-from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.conversations.conversation import Conversation, gone
 from tabwire.core.runs.conversations import Conversations
 from tabwire.core.tools.authority import Authority
 from tabwire.person import Person
 from tabwire.protocol.shapes import Id
 from tabwire.transport.http.access import Anyone, Use
+from tabwire.transport.http.routes.attachments import download_attachment
 from tabwire.values import checked, new_id
 
 router = APIRouter(tags=["Takeover"])
@@ -86,6 +88,17 @@ async def write_as_staff(
     """Write to the person, in a chat that you have taken over."""
     takeovers.write(visit.person, visit.conversation, message.id, checked(message.text))
     return await views.view(visit.person, visit.conversation)
+
+
+@router.get("/conversations/{conversation}/takeover/attachments/{id}", response_class=Response)
+async def download_as_staff(
+    id: str, visit: AsStaff, attachments: Use[Attachments], authority: Use[Authority]
+) -> Response:
+    """A file that the person has sent, in a chat that can be taken over."""
+    sent = (file.id for message in visit.conversation.state.messages.values() for file in message.attachments or ())
+    if authority.takeover(visit.conversation) is None or id not in sent:
+        raise gone()
+    return await download_attachment(id, visit.conversation, attachments)
 
 
 @router.post("/conversations/{conversation}/takeover/hand-back")
