@@ -22,7 +22,7 @@ CHAIN = {
         {"name": "copy", "tool": "action:restock", "arguments": {"item": "C", "by": "{{ read.stock }}"}},
     ],
 }
-CLERK = {"name": "clerk", "bindings": [{"tool": "function:plain", "approval": False}]}
+CLERK = {"name": "clerk", "usage": {"origins": [ORIGIN]}, "bindings": [{"tool": "function:plain", "approval": False}]}
 
 
 @pytest.fixture
