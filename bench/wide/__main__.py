@@ -8,7 +8,7 @@ from playwright.async_api import async_playwright, expect
 
 from bench import report
 from bench.stage import PATIENCE, Stage
-from bench.wide import admission, apps, chats, extension, heavy, records
+from bench.wide import admission, apps, chats, definitions, extension, heavy, records
 from bench.wide.bystander import HEADINGS, Scene
 from bench.wide.rig import LAUNCH, Rig
 
@@ -23,7 +23,8 @@ CASES = {  # Each with its usual size.
         (apps.rows, 5_000),
         (extension.extension, 10),
         (records.stored, 10_000),
-        (records.bots, 30),
+        (definitions.bots, 30),
+        (definitions.screens, 100),
     )
 }
 LOADS = {

@@ -1,7 +1,6 @@
 """Many stored conversations, audit rows and definitions."""
 
 import asyncio
-import json
 import sqlite3
 from contextlib import closing
 
@@ -54,22 +53,3 @@ async def stored(rig, size):
         while database.execute("SELECT 1 FROM conversations LIMIT 1").fetchall():
             await asyncio.sleep(0.1)
     assert not database.execute("SELECT 1 FROM log LIMIT 1").fetchall()
-
-
-async def bots(rig, size):
-    await rig.start()
-    page, folder = await rig.studio(), rig.stage.scratch()
-    bot = json.loads((rig.stage.bots / "board10.yaml").read_text())
-    for number in range(size):
-        (folder / f"{number}.yaml").write_text(json.dumps(bot | {"name": f"copy{number}"}))
-    with rig.timed("Import {} bots of ten bindings with the CLI, until the hub has them"):
-        rig.cli("import", folder)
-        while len((await rig.rest("GET", "/definitions/bot")).json()) < size + 2:
-            await asyncio.sleep(0.05)
-    with rig.timed("List {} bots by REST"):
-        assert len((await rig.rest("GET", "/definitions/bot")).json()) == size + 2
-    with rig.timed("List {} bots in the Studio"):
-        await page.goto(f"{rig.url}/#/bots")
-        await shown(page, "main", "copy1")
-    with rig.timed("Export {} bots with the CLI"):
-        assert str(size + 2) in rig.cli("export", rig.stage.scratch())

@@ -110,6 +110,7 @@ async def started(
             (limits.heartbeat_seconds, sockets.beat),
             (_WATCH_SECONDS, services.get(Credentials).reload),
             (_WATCH_SECONDS, library.load),
+            (_WATCH_SECONDS, library.analyse),
             (min(sweep_seconds, _PURGE_SECONDS), library.purge),
             *parts.jobs,
         ]

@@ -1,6 +1,7 @@
 """`tabwire export` and `tabwire import`."""
 
 import asyncio
+import gc
 from pathlib import Path
 
 import click
@@ -34,6 +35,8 @@ def export(folder: Path, data: Path | None) -> None:
 @data_option
 def import_files(paths: tuple[Path, ...], dry_run: bool, confirm: bool, data: Path | None) -> None:
     """Store definitions from folders, YAML files or zip files. It stores all of them, or none."""
+
+    gc.set_threshold(100_000)  # Reading makes many objects and little garbage.
 
     async def store(library: Library) -> list[Imported]:
         return await import_paths(library, paths, "File", dry_run=dry_run, confirm=confirm)

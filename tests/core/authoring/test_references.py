@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.core.authoring.test_renaming import edit, read
-from tests.features.objects.shop import SHOP
+from tests.features.objects.shop import ITEM, ONE_ITEM, SHOP, execute, function, query, run
 from tests.pages import command
 
 FIND = {"name": "find", "sample": 1, "description": "Finds.", "parameters": [{"name": "n", "type": "integer"}]}
@@ -188,6 +188,34 @@ def test_live_bots_follow_a_renamed_method_and_are_never_moved_to_another(hub):
     assert (effect["breaks"], 'breaks the bot "guide"' in effect["message"]) == (True, True)
     assert publish(hub, "plugin/api").is_success
     assert 'no method "seek"' in broken(hub, "bot/guide")[0]
+
+
+def test_a_renamed_property_keeps_its_values_and_everything_that_names_it(hub):
+    text = "{{ item.stock }} stock {% for o in q.objects %}{{ o['stock'] }},{% endfor %}"
+    text += " {{ q.objects|sum(attribute='stock') }}"
+    found = execute("q", "objects:item/query", where=[{"property": "stock", "op": ">", "value": 0}], order_by="stock")
+    only = {"properties": {"preset": ["sku", "stock"]}}
+    reader = {"name": "reader", **binding("objects:item/get", parameters=only, tell_model="{{ result.stock }}")}
+    steps = [{"name": "a", "tool": "action:restock", "arguments": {"item": "A", "by": "{{ item.stock }}"}}]
+    chain = {"kind": "chain", "name": "double", "inputs": [ONE_ITEM], "steps": steps}
+    assert load(hub.api, function(found, inputs=[ONE_ITEM], result=text), reader, chain).is_success
+    assert run(hub, input={"item": "A"})["output"] == "5 stock 5,10, 15"
+
+    renamed = {"name": "count", "former_names": ["stock"]}
+    properties = [each | renamed if each["name"] == "stock" else each for each in ITEM["properties"]]
+    assert publish(hub, "object_type/item", properties=properties, initial=[]).is_success
+    assert [each["count"] for each in query(hub)["objects"]] == [5, 10, 0]
+    assert run(hub, input={"item": "A"})["output"] == "5 stock 5,10, 15"
+    assert run(hub, "double", input={"item": "A"})["output"]["object"]["count"] == 10
+    [bound] = read(hub, "bot/reader")["draft"]["bindings"]
+    assert (bound["parameters"]["properties"], bound["tell_model"]) == (
+        {"preset": ["sku", "count"]},
+        "{{ result.count }}",
+    )
+
+    revision = read(hub, "object_type/item")["revision"]
+    assert hub.api.post("/definitions/object_type/item/rollback", json={"revision": revision, "version": 1}).is_success
+    assert run(hub, input={"item": "A"})["output"] == "10 stock 10,10, 20"
 
 
 def test_an_import_lists_what_the_hub_lacks_and_adds_nothing_by_itself(hub):

@@ -2,14 +2,15 @@
 
 import io
 import zipfile
+from contextlib import suppress
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tabwire.core.definitions.files import read_definitions, read_sources, unpacked
-from tabwire.core.definitions.yaml_text import read_yaml, write_yaml
-from tabwire.errors import Invalid
+from tabwire.core.definitions.yaml_text import _read_in_full, read_yaml, write_yaml
+from tabwire.errors import Invalid, TabwireError
 from tests.hubs import KINDS
 
 BOT = """kind: bot
@@ -113,3 +114,32 @@ VALUES = st.recursive(
 @given(VALUES)
 def test_any_value_comes_back_as_it_was_written(value):
     assert read_yaml("", write_yaml({"value": value}).encode())[0].value == {"value": value}
+
+
+PIECES = [
+    *"ab1:-?,[]{}#'\"|>~ .\\\n\r",
+    ": ",
+    "- ",
+    "\n  ",
+    "a: ",
+    "no",
+    "True",
+    "0o7",
+    "1e3",
+    "1_0",
+    "---\n",
+    "é",
+    "<<",
+]
+
+
+@settings(max_examples=400)
+@given(
+    st.sampled_from(["{}", "k: {}", "k: [{}]", "k: {{{}}}", "k: |\n  {}"]),
+    st.lists(st.sampled_from(PIECES), max_size=7),
+)
+def test_the_quick_parser_reads_nothing_otherwise_than_the_full_one(frame, pieces):
+    content = frame.format("".join(pieces)).encode()
+    with suppress(TabwireError):
+        in_full = [value for value, _ in _read_in_full("a.yaml", content) if value is not None]
+        assert repr([each.value for each in read_yaml("a.yaml", content)]) == repr(in_full)

@@ -1,7 +1,8 @@
 /** What uses a definition, a secret, a provider or a site: as a list, and as a warning before it is deleted. */
 
 import { Link } from "lucide-preact";
-import { Badge, Notice } from "../../ui/controls";
+import { useState } from "preact/hooks";
+import { Badge, Button, Notice } from "../../ui/controls";
 import { href } from "../address";
 import { api } from "../api";
 import type { User } from "../api-types";
@@ -11,6 +12,7 @@ import { Empty, Loaded, Section, Table } from "../parts/layout";
 import { useQuery } from "../query";
 
 const NAMED = 8;
+const LISTED = 100;
 
 export const nounOf = (kind: string) => kind.replace("_", " ").replace("mcp", "MCP");
 
@@ -42,6 +44,7 @@ export function useUsers(kind: string, inputs: unknown[] = []): (name: string) =
 
 export function UsedBy({ kind, name }: { kind: string; name: string }) {
   const users = useQuery(() => api("GET /uses/{kind}", { kind, name }), [kind, name]);
+  const [most, setMost] = useState(LISTED);
   return (
     <Loaded query={users}>
       {(rows) =>
@@ -49,7 +52,7 @@ export function UsedBy({ kind, name }: { kind: string; name: string }) {
           <Section title="Used by" hint="Publishing tells you first if a change would break one of these.">
             <Table
               label="Used by"
-              rows={rows}
+              rows={rows.slice(0, most)}
               columns={[
                 { title: "Name", cell: (row) => <UserLink {...row} /> },
                 { title: "Kind", cell: (row) => nounOf(row.kind) },
@@ -57,6 +60,7 @@ export function UsedBy({ kind, name }: { kind: string; name: string }) {
                 { title: "In", cell: (row) => (row.live ? <Badge tone="success">Live</Badge> : <Badge>Draft</Badge>) },
               ]}
             />
+            {rows.length > most && <Button onClick={() => setMost(rows.length)}>Show all {rows.length}</Button>}
           </Section>
         ) : (
           <Empty icon={Link} title="No other definition uses this">

@@ -4,8 +4,9 @@ from sqlalchemy import Connection
 
 from tabwire.core.definitions.base import Definition, body_of
 from tabwire.core.definitions.entry import Entry
-from tabwire.core.definitions.library import Library, add_version
+from tabwire.core.definitions.library import Library
 from tabwire.core.definitions.references import Target, rewrite
+from tabwire.core.definitions.storage import add_version
 from tabwire.errors import Conflict, Invalid, NotFound
 from tabwire.messages import phrase
 from tabwire.person import Person

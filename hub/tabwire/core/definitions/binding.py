@@ -108,7 +108,8 @@ class Binding(Terms, _NamesTool):
 
     def templates(self, place: FieldPath) -> Iterator[tuple[str, FieldPath]]:
         """Those that are filled in when the call succeeds, each with its path below `place`."""
-        yield from texts_in(self.sets, (*place, "sets"))
+        if self.sets:
+            yield from texts_in(self.sets, (*place, "sets"))
         if self.tell_model:
             yield self.tell_model, (*place, "tell_model")
 

@@ -1,15 +1,16 @@
 """Definitions of every kind: a draft each, and immutable published versions. Reads of current ones are from memory."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, tuple_, update
+from sqlalchemy import Connection, delete, select
 
 from tabwire.clock import Clock
+from tabwire.core.definitions import storage
 from tabwire.core.definitions.base import Advice, Definition, Fault, Kinds, Tolerated, body_of
 from tabwire.core.definitions.effects import Change, Confirmation, DataKeeper, DataKeepers, Effect, require_confirmed
 from tabwire.core.definitions.entry import Entry
@@ -21,12 +22,9 @@ from tabwire.errors import Conflict, Invalid, NotFound
 from tabwire.messages import phrase
 from tabwire.signals import Signal
 from tabwire.store.database import Database
-from tabwire.store.tables.definitions import definitions, last_versions, versions
-from tabwire.values import digest, dumps
+from tabwire.store.tables.definitions import versions
 
 D = TypeVar("D", bound=Definition)
-
-_READ_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
@@ -35,51 +33,6 @@ class Version:
     definition: Definition
     published_at: int
     published_by: str
-
-
-def _named(table: Table, kind: object, name: object) -> ColumnElement[bool]:
-    return (table.c.kind == kind) & (table.c.name == name)
-
-
-def _last_deleted(connection: Connection, kind: str, name: str) -> int:
-    query = select(last_versions.c.version).where(last_versions.c.definition == digest([kind, name]))
-    return connection.scalar(query) or 0
-
-
-def _last_version(connection: Connection, kind: str, name: str) -> int:
-    stored = connection.scalar(select(func.max(versions.c.version)).where(_named(versions, kind, name)))
-    return max(stored or 0, _last_deleted(connection, kind, name))
-
-
-def add_version(connection: Connection, definition: Definition, published_at: int, published_by: str) -> int:
-    key = {"kind": definition.kind, "name": definition.name}
-    version = _last_version(connection, **key) + 1
-    stamp = {"published_at": published_at, "published_by": published_by}
-    connection.execute(insert(versions).values(**key, version=version, body=body_of(definition), **stamp))
-    return version
-
-
-def _changed_since(
-    kinds: Kinds, stamps: Mapping[tuple[str, str], tuple[int, int, int | None]], connection: Connection
-) -> dict[tuple[str, str], Entry | None]:
-    """The entries whose revision, time or version is not as in `stamps`. None stands for one that has been deleted."""
-    marks = select(*(definitions.c[each] for each in ("kind", "name", "revision", "updated_at", "published")))
-    # A definition of a feature that is left out stays stored, and unseen.
-    stored = {(row[0], row[1]): tuple(row[2:]) for row in connection.execute(marks) if row[0] in kinds}
-    changed: dict[tuple[str, str], Entry | None] = dict.fromkeys(stamps.keys() - stored.keys())
-    stale = [key for key, stamp in stored.items() if stamps.get(key) != stamp]
-    live = _named(versions, definitions.c.kind, definitions.c.name) & (versions.c.version == definitions.c.published)
-    for start in range(0, len(stale), _READ_AT_ONCE):
-        keys = {digest(list(key)): key for key in stale[start : start + _READ_AT_ONCE]}
-        deleted = connection.execute(select(last_versions).where(last_versions.c.definition.in_(keys)))
-        after = {keys[row.definition]: row.version for row in deleted}
-        wanted = tuple_(definitions.c.kind, definitions.c.name).in_(keys.values())
-        for row in connection.execute(select(definitions, versions.c.body).outerjoin(versions, live).where(wanted)):
-            key, draft = (row.kind, row.name), kinds[row.kind].model_validate(row.draft)
-            same = dumps(row.body) == dumps(row.draft)
-            published = draft if same else row.body and kinds[row.kind].model_validate(row.body)
-            changed[key] = Entry(draft, row.revision, row.updated_at, row.published, published, after.get(key, 0))
-    return changed
 
 
 def _refuse(draft: Definition, faults: Sequence[Fault]) -> None:
@@ -112,7 +65,7 @@ class Library:
         self._in_order: dict[str | None, list[tuple[str, str]]] = {}
         self._versions: dict[VersionKey, Definition] = {}
         self._changing = asyncio.Lock()
-        self._unscrubbed = False
+        self._unscrubbed = self._unanalysed = False
         self.changed: Signal[[str, str]] = Signal()
         """The definition of this kind and name was saved, published or deleted."""
         self.graph = Graph(kinds, checks, inventory, self.find)
@@ -129,13 +82,21 @@ class Library:
         async with self._changing:
             await self.graph.inventory.refresh()
             stamps = {key: (each.revision, each.updated_at, each.version) for key, each in self._entries.items()}
-            for key, entry in (await self._database.read(partial(_changed_since, self.kinds, stamps))).items():
+            for key, entry in (await self._database.read(partial(storage.changed_since, self.kinds, stamps))).items():
                 self._set(*key, entry)
             yield
 
     def faults(self, definition: Definition) -> list[Fault]:
         """What stops an author from publishing it."""
         return [fault for fault in self.graph.faults(definition) if not isinstance(fault, Advice)]
+
+    async def analyse(self) -> None:
+        """Work out the references of what has changed, so that no screen has to wait for that."""
+        if self._unanalysed:
+            self._unanalysed = False
+            async for entry in paced(self.entries()):
+                if self.find(entry.draft.kind, entry.draft.name) is entry:
+                    self.graph.live_faults(entry)
 
     async def effects_on_others(self, published: Sequence[Definition]) -> list[Effect]:
         """Which definitions would follow a part's new name, and which would break."""
@@ -203,7 +164,7 @@ class Library:
         """A version that was pinned. It outlives its definition for as long as it stays pinned."""
         kind = _kind(model)
         if (kind, name, version) not in self._versions:
-            wanted = _named(versions, kind, name) & (versions.c.version == version)
+            wanted = storage.named(versions, kind, name) & (versions.c.version == version)
             body = await self._database.scalar(select(versions.c.body).where(wanted))
             if body is None:
                 raise NotFound(phrase("definition.deleted", kind=kind, name=name))
@@ -222,7 +183,7 @@ class Library:
     async def versions(self, kind: str, name: str) -> list[Version]:
         """The versions of the definition that has this name now, newest first."""
         after, read = self.entry(kind, name).after, self.kinds[kind].model_validate
-        query = select(versions).where(_named(versions, kind, name), versions.c.version > after)
+        query = select(versions).where(storage.named(versions, kind, name), versions.c.version > after)
         return [
             Version(row["version"] - after, read(row["body"]), row["published_at"], row["published_by"])
             for row in await self._database.rows(query.order_by(versions.c.version.desc()))
@@ -269,15 +230,7 @@ class Library:
         def write(connection: Connection) -> None:
             self._keepers.apply(connection, self._changes((), doomed), confirm)
             for key in doomed:
-                remove(connection, *key)
-
-        def remove(connection: Connection, kind: str, name: str) -> None:
-            if last := _last_version(connection, kind, name):
-                key = digest([kind, name])
-                connection.execute(delete(last_versions).where(last_versions.c.definition == key))
-                connection.execute(insert(last_versions).values(definition=key, version=last))
-            connection.execute(update(versions).where(_named(versions, kind, name)).values(deleted=True))
-            connection.execute(delete(definitions).where(_named(definitions, kind, name)))
+                storage.remove(connection, *key)
 
         async with self._current():
             self.entry(kind, name)
@@ -294,7 +247,9 @@ class Library:
 
         def erase(connection: Connection) -> None:
             for kind, name, version in keys:
-                connection.execute(delete(versions).where(_named(versions, kind, name), versions.c.version == version))
+                connection.execute(
+                    delete(versions).where(storage.named(versions, kind, name), versions.c.version == version)
+                )
 
         if keys := await self._database.read(unneeded):
             await self._database.transact(erase)
@@ -317,7 +272,7 @@ class Library:
     def _with_draft(self, known: Entry | None, draft: Definition) -> Entry:
         if known is None:
             return Entry(draft, 1, self._clock())
-        if body_of(known.draft) == body_of(draft):
+        if known.draft is draft or body_of(known.draft) == body_of(draft):
             return known
         return replace(known, draft=draft, revision=known.revision + 1, updated_at=self._clock())
 
@@ -343,32 +298,17 @@ class Library:
         then: Sequence[Definition] = (),
         confirm: Confirmation = False,
     ) -> list[Entry]:
-        drafts = [entry.draft for entry in entries] if publisher else []
-
-        def write(connection: Connection, entry: Entry, publisher: str | None) -> Entry:
-            key = {"kind": entry.draft.kind, "name": entry.draft.name}
-            body = body_of(entry.draft)
-            if publisher and (entry.published is None or body_of(entry.published) != body):
-                version = add_version(connection, entry.draft, self._clock(), publisher)
-                entry = replace(entry, version=version, published=entry.draft)
-            connection.execute(delete(definitions).where(_named(definitions, **key)))
-            marks = {"revision": entry.revision, "published": entry.version, "updated_at": entry.updated_at}
-            connection.execute(insert(definitions).values(**key, draft=body, **marks))
-            return replace(entry, after=_last_deleted(connection, **key))
-
-        known = filter(None, (self.find(each.kind, each.name) for each in (*(e.draft for e in entries), *then)))
-        expected = {(entry.draft.kind, entry.draft.name): entry.revision for entry in known}
+        final = {(entry.draft.kind, entry.draft.name): entry for entry in entries}
+        published = {key: entry.draft async for key, entry in paced(final.items()) if publisher and entry.changed}
+        async for draft in paced(then):
+            key = draft.kind, draft.name
+            final[key] = self._with_draft(final.get(key) or self.find(*key), draft)
+        expected = {key: known.revision for key in final if (known := self.find(*key))}
 
         def write_all(connection: Connection) -> list[Entry]:
-            for (kind, name), revision in expected.items():
-                if connection.scalar(select(definitions.c.revision).where(_named(definitions, kind, name))) != revision:
-                    raise Conflict(phrase("definition.publish_conflict", kind=kind, name=name))
-            self._keepers.apply(connection, self._changes(drafts), confirm)
-            stored = {(e.draft.kind, e.draft.name): write(connection, e, publisher) for e in entries}
-            for draft in then:
-                key = draft.kind, draft.name
-                stored[key] = write(connection, self._with_draft(stored.get(key) or self.find(*key), draft), None)
-            return list(stored.values())
+            storage.require_revisions(connection, expected)
+            self._keepers.apply(connection, self._changes(list(published.values())), confirm)
+            return storage.write(connection, final, published, self._clock(), publisher or "")
 
         stored = await self._database.transact(write_all)
         for entry in stored:
@@ -385,4 +325,5 @@ class Library:
         else:
             del self._entries[kind, name]
             self.graph.forget(kind, name)
+        self._unanalysed = True
         self.changed.emit(kind, name)

@@ -67,15 +67,27 @@ def marked_references(model: BaseModel, of_tool: ToolReferences, path: FieldPath
 
 @cache
 def _fields_to_search(model: type[BaseModel]) -> list[tuple[str, str, RefersTo | None]]:
-    """The name of each field that is marked or may hold a model, its name in a file, and its mark."""
+    """The name of each field that is marked or may hold one that is, its name in a file, and its mark."""
     model.model_rebuild()
     found = []
     for name, field in model.model_fields.items():
         inside = [*field.metadata, *_inside(field.annotation)]
         mark = next((each for each in inside if isinstance(each, RefersTo)), None)
-        if mark or any(isinstance(each, type) and issubclass(each, BaseModel) for each in inside):
+        if mark or _holds_a_mark(inside, set()):
             found.append((name, field.alias or name, mark))
     return found
+
+
+def _holds_a_mark(annotations: list[Any], seen: set[type]) -> bool:
+    for each in annotations:
+        if isinstance(each, RefersTo):
+            return True
+        if isinstance(each, type) and issubclass(each, BaseModel) and each not in seen:
+            seen.add(each)
+            each.model_rebuild()  # Until then, a field may name its type only as text.
+            if any(_holds_a_mark([*f.metadata, *_inside(f.annotation)], seen) for f in each.model_fields.values()):
+                return True
+    return False
 
 
 def _inside(annotation: Any) -> list[Any]:

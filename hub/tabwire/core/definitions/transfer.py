@@ -121,14 +121,15 @@ async def import_sources(
     async for parsed in paced(files):
         report.append(row := _effect(library, parsed, drafts))
         for fault, target in library.graph.faults_with_targets(parsed.definition, lookup):
-            where, (kind, name) = parsed.document.at(fault.path), target[:2] if target else (None, None)
+            kind, name = target[:2] if target else (None, None)
             if parsed.draft and (kind is None or kind in library.kinds):
                 continue  # A draft may be unfinished, and its editor says what is wrong.
             if parsed.draft or isinstance(fault, Tolerated | Advice):
                 breaks = not (parsed.draft or isinstance(fault, Advice))
+                where = f"{parsed.document.file}: {'.'.join(map(str, fault.path))}"
                 row.lacks.append(Lack(kind=kind, name=name, where=where, message=fault.message, breaks=breaks))
             else:
-                refusals.append(f"{where}: {fault.message}")
+                refusals.append(f"{parsed.document.at(fault.path)}: {fault.message}")
     refuse(refusals)
     rows = {(row.kind, row.name): row for row in report if not row.draft}
     for effect in await library.effects(published) + await library.effects_on_others(published):

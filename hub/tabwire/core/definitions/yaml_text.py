@@ -3,17 +3,19 @@
 import io
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
-from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.error import MarkedYAMLError, StreamMark
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.representer import SafeRepresenter
 
+from tabwire.core.definitions.yaml_quick import ordinary_documents
 from tabwire.errors import Invalid, TooLarge
 from tabwire.limits import MIB, NESTING
 from tabwire.messages import phrase
@@ -24,6 +26,8 @@ FILE_BYTES = 2 * MIB
 _TAG = "tag:yaml.org,2002:"
 _TEXT = {f"{_TAG}{name}" for name in ("str", "timestamp", "value", "merge")}
 _LITERAL = {f"{_TAG}{name}" for name in ("null", "bool", "int", "float")}
+_MAY_BE_LITERAL = re.compile(r"[-+.\d]\S*|\S{0,5}")
+"""Any other scalar is text, since `false` is the longest word that is not."""
 _EXPANSION = 200_000
 """What aliases may add to a file, in values and characters."""
 _SLIPS = {
@@ -40,11 +44,13 @@ _TRUE_OR_FALSE_TO_OLDER_READERS = {"y", "n", "yes", "no", "on", "off"}
 class Document:
     file: str
     value: Json
-    node: Node
+    find_node: Callable[[], Node]
+    """Nodes are slow to make, and are needed only for a message."""
 
     def at(self, path: Sequence[str | int]) -> str:
         """The file, line and path of a part, for a message. A part that is missing has its parent's line."""
-        node, line, found = self.node, self.node.start_mark.line, []
+        node = self.find_node()
+        line, found = node.start_mark.line, []
         for number, step in enumerate(path, 1):
             if isinstance(node, SequenceNode) and isinstance(step, int) and step < len(node.value):
                 node = node.value[step]
@@ -61,11 +67,36 @@ def read_yaml(file: str, content: bytes) -> list[Document]:
     """The documents that are not empty."""
     if len(content) > FILE_BYTES:
         raise TooLarge(phrase("definition.file_too_large", file=file, mib=FILE_BYTES // MIB))
+    in_full = cache(partial(_read_in_full, file, content))
+    try:
+        values = ordinary_documents(content, _plain)
+    except Invalid:
+        values = None  # Reading it in full gives the line.
+    if values is None:
+        values = [value for value, _ in in_full()]
+
+    def node(number: int) -> Node:
+        return in_full()[number][1]
+
+    return [Document(file, value, partial(node, at)) for at, value in enumerate(values) if value is not None]
+
+
+@lru_cache(maxsize=1_024)
+def _plain(text: str) -> Json:
+    """The value of a scalar without quotes."""
+    if not _MAY_BE_LITERAL.fullmatch(text):
+        return text
+    yaml = YAML(typ="safe", pure=True)
+    tag = yaml.resolver.resolve(ScalarNode, text, (True, False))
+    return _Reader("", yaml, len(text) + 1).value(ScalarNode(tag, text, StreamMark("", 0, 0, 0)), 0)
+
+
+def _read_in_full(file: str, content: bytes) -> list[tuple[Json, Node]]:
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = NESTING
     reader = _Reader(file, yaml, 2 * len(content) + _EXPANSION)
     try:
-        documents = [Document(file, reader.value(node, 0), node) for node in yaml.compose_all(content)]
+        return [(reader.value(node, 0), node) for node in yaml.compose_all(content)]
     except MaxDepthExceededError as error:
         raise TooLarge(phrase("yaml.too_deep", file=file, line=error.problem_mark.line + 1, most=NESTING)) from None
     except MarkedYAMLError as error:
@@ -79,7 +110,6 @@ def read_yaml(file: str, content: bytes) -> list[Document]:
         raise Invalid(phrase("yaml.unreadable", file=file, line=line, cause=cause)) from None
     except AssertionError:  # How the library refuses a %YAML directive.
         raise Invalid(phrase("yaml.version", file=file)) from None
-    return [document for document in documents if document.value is not None]
 
 
 class _Reader:
