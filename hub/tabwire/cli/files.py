@@ -51,6 +51,6 @@ def import_files(paths: tuple[Path, ...], dry_run: bool, confirm: bool, data: Pa
         for effect in each.effects:
             click.echo(f"{'':11}{effect.message}")
         for lack in each.lacks:
-            click.echo(f"{'Broken' if lack.breaks else 'Note'}: {lack.where}: {lack.message}", err=True)
+            click.echo(f"{'Warning' if lack.breaks else 'Note'}: {lack.where}: {lack.message}", err=True)
     if dry_run:
         click.echo("This was a dry run: nothing was stored.")

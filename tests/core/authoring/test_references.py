@@ -2,14 +2,19 @@
 
 import base64
 import json
+import re
 
 import pytest
+from pydantic import BaseModel
 
+from tabwire.core.definitions.references import _fields_to_search, _inside
 from tests.core.authoring.test_renaming import edit, read
-from tests.features.objects.shop import ITEM, ONE_ITEM, SHOP, execute, function, query, run
+from tests.features.objects.shop import ITEM, ONE_ITEM, SHOP, apply, execute, function, query, run
+from tests.hubs import KINDS
 from tests.pages import command
 
 FIND = {"name": "find", "sample": 1, "description": "Finds.", "parameters": [{"name": "n", "type": "integer"}]}
+BY = {"name": "by", "type": "integer"}
 API = {"kind": "plugin", "name": "api", "methods": [FIND]}
 GUIDE = {"name": "guide", "bindings": [{"tool": "plugin:api/find"}]}
 LINE = {"kind": "channel", "name": "line", "bot": "guide"}
@@ -196,6 +201,7 @@ def test_a_renamed_property_keeps_its_values_and_everything_that_names_it(hub):
     found = execute("q", "objects:item/query", where=[{"property": "stock", "op": ">", "value": 0}], order_by="stock")
     only = {"properties": {"preset": ["sku", "stock"]}}
     reader = {"name": "reader", **binding("objects:item/get", parameters=only, tell_model="{{ result.stock }}")}
+    reader["bindings"].append({"tool": "action:restock", "tell_model": "{{ result.object.stock }}"})
     steps = [{"name": "a", "tool": "action:restock", "arguments": {"item": "A", "by": "{{ item.stock }}"}}]
     chain = {"kind": "chain", "name": "double", "inputs": [ONE_ITEM], "steps": steps}
     assert load(hub.api, function(found, inputs=[ONE_ITEM], result=text), reader, chain).is_success
@@ -207,7 +213,8 @@ def test_a_renamed_property_keeps_its_values_and_everything_that_names_it(hub):
     assert [each["count"] for each in query(hub)["objects"]] == [5, 10, 0]
     assert run(hub, input={"item": "A"})["output"] == "5 stock 5,10, 15"
     assert run(hub, "double", input={"item": "A"})["output"]["object"]["count"] == 10
-    [bound] = read(hub, "bot/reader")["draft"]["bindings"]
+    bound, action = read(hub, "bot/reader")["draft"]["bindings"]
+    assert action["tell_model"] == "{{ result.object.count }}"
     assert (bound["parameters"]["properties"], bound["tell_model"]) == (
         {"preset": ["sku", "count"]},
         "{{ result.count }}",
@@ -216,6 +223,36 @@ def test_a_renamed_property_keeps_its_values_and_everything_that_names_it(hub):
     revision = read(hub, "object_type/item")["revision"]
     assert hub.api.post("/definitions/object_type/item/rollback", json={"revision": revision, "version": 1}).is_success
     assert run(hub, input={"item": "A"})["output"] == "10 stock 10,10, 20"
+
+
+def test_a_renamed_parameter_is_followed_by_its_own_edits_and_by_its_callers(hub):
+    terms = {"parameters": {"by": {"preset": 1}}, "ask_when": "arguments.by > 5", "tell_model": "{{ arguments.by }}"}
+    block = apply("a", "restock", item="A", by="{{ by }}") | {"refuse_when": "arguments.by > by + variables.by"}
+    callers = {"name": "keeper", **binding("action:restock", **terms)}, function(block, inputs=[BY])
+    assert load(hub.api, *callers).is_success
+    for address, name in (("action/restock", "step"), ("function/f", "more")):
+        body = {"revision": read(hub, address)["revision"], "part": "parameter", "old": "by", "name": name}
+        assert hub.api.post(f"/definitions/{address}/rename-part", json=body).json()["faults"] == []
+        assert publish(hub, address).is_success
+    assert run(hub, input={"more": 2})["output"]["object"]["stock"] == 7
+    assert read(hub, "function/f")["draft"]["blocks"][0]["refuse_when"] == "arguments.step > more + variables.more"
+    [bound] = read(hub, "bot/keeper")["draft"]["bindings"]
+    assert bound == json.loads(json.dumps(callers[0]["bindings"][0]).replace("by", "step"))
+
+
+def test_every_field_that_names_something_is_in_the_graph():
+    """A field that is added without its mark would be left behind by every rename."""
+    telling = re.compile(r"(\w+_)?(roles|approver|secret|origins)|bot|(fallback_)?model|fallback|tool")
+    models, unmarked = list(KINDS.values()), []
+    for model in models:
+        model.model_rebuild()
+        marked = {name for name, _, mark in _fields_to_search(model) if mark}
+        for name, field in model.model_fields.items():
+            inside = (each for each in _inside(field.annotation) if isinstance(each, type))
+            models += {each for each in inside if issubclass(each, BaseModel) and each not in models}
+            if telling.fullmatch(name) and name not in marked:
+                unmarked.append(f"{model.__name__}.{name}")
+    assert unmarked == ["Macro.bot"]  # A macro is deleted with its bot.
 
 
 def test_an_import_lists_what_the_hub_lacks_and_adds_nothing_by_itself(hub):

@@ -30,7 +30,7 @@ class Definition(Spec):
     renamable: ClassVar[bool] = False
     # The parts of it that have names, each with the field that lists them: {"method": "methods"}.
     parts: ClassVar[Mapping[str, str]] = {}
-    # A file is refused if it refers to one of these kinds that is missing. Any other loads, and is marked as broken.
+    # The kinds, or a kind and its part, that a file is refused without. If it lacks another, it is marked as broken.
     cannot_load_without: ClassVar[frozenset[str]] = frozenset()
 
     kind: str

@@ -79,7 +79,7 @@ class StateOn(Spec):
 
 class Bot(Definition):
     parts = {"variable": "variables", "state": "states"}
-    cannot_load_without = frozenset({"plugin", "mcp_server", "prompt"})
+    cannot_load_without = frozenset({"plugin", "plugin method", "mcp_server", "mcp_server tool", "prompt"})
 
     kind: Literal["bot"] = "bot"
     avatar: Avatar | None = None

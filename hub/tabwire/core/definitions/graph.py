@@ -130,10 +130,14 @@ class Graph:
         ):
             if fault := self._missing(analysis.definition, reference, lookup):
                 missing[reference.path, reference.target] = fault
-        # A check's fault in the same place only follows from what is missing.
+        # A check's fault in the same place only follows from what is missing, but it says how grave that is.
+        grave = {tuple(fault.path) for fault in analysis.faults if type(fault) is Fault}
+        found: list[tuple[Fault, Target | None]] = [
+            (_strict(fault) if path in grave and isinstance(fault, Tolerated) else fault, target)
+            for (path, target), fault in missing.items()
+        ]
         explained = {path for (path, _), fault in missing.items() if not isinstance(fault, Advice)}
-        others = [(fault, None) for fault in analysis.faults if tuple(fault.path) not in explained]
-        found = [*((fault, target) for (_, target), fault in missing.items()), *others]
+        found += [(fault, None) for fault in analysis.faults if tuple(fault.path) not in explained]
         return sorted(found, key=lambda each: _field_number(analysis.definition, each[0]))
 
     def _missing(self, definition: Definition, reference: Reference, lookup: Lookup) -> Fault | None:
@@ -152,8 +156,7 @@ class Graph:
             fault = Tolerated(path=list(reference.path), message=f'{owner} no {part} "{member}". {hint(member, names)}')
         else:
             return None
-        is_own = (kind, name) == (definition.kind, definition.name)
-        return Fault(**dict(fault)) if fault and kind in definition.cannot_load_without and not is_own else fault
+        return _strict(fault) if fault and f"{kind} {part}".strip() in definition.cannot_load_without else fault
 
 
 def hint(name: str, names: Sequence[str]) -> str:
@@ -161,6 +164,10 @@ def hint(name: str, names: Sequence[str]) -> str:
     if close := get_close_matches(name, names, 1):
         return f'Did you mean "{close[0]}"?'
     return f"There are: {', '.join(names[:_NAMES_LISTED])}." if names else "Add it first."
+
+
+def _strict(fault: Fault) -> Fault:
+    return Fault(path=fault.path, message=fault.message)
 
 
 def _field_number(definition: Definition, fault: Fault) -> int:

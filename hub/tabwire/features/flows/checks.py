@@ -1,9 +1,14 @@
 """Checking a function or a chain. Each fault has the path of its block."""
 
+from collections.abc import Iterable, Iterator
+
 from tabwire.core.definitions.base import Definition, Fault, Lookup
+from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
-from tabwire.core.definitions.references import FieldPath, Reference
-from tabwire.features.flows.call_graph import bots_binding
+from tabwire.core.definitions.references import FieldPath, Reference, Target
+from tabwire.core.definitions.rules import RULE_NAMES
+from tabwire.core.definitions.template_reads import Read, reads_in
+from tabwire.features.flows.call_graph import FLOWS, bots_binding
 from tabwire.features.flows.chain_spec import Chain
 from tabwire.features.flows.chains import as_function
 from tabwire.features.flows.function_spec import (
@@ -18,7 +23,7 @@ from tabwire.features.flows.function_spec import (
     UseLlm,
 )
 from tabwire.features.flows.prompting import INJECTED
-from tabwire.features.flows.signatures import EDITS, Signatures
+from tabwire.features.flows.signatures import Edits, Signatures, edits_of
 from tabwire.features.objects.datatypes import ANY, NUMBERS, Type
 from tabwire.features.objects.references import in_argument, in_presets
 from tabwire.features.objects.typecheck import Checker, Scope
@@ -28,9 +33,12 @@ def flow_faults(signatures: Signatures, definition: Definition, lookup: Lookup) 
     checker = FlowChecker(signatures, lookup)
     faults = checker.check(definition) if isinstance(definition, Runnable) else []
     for at, binding in enumerate(definition.bindings if isinstance(definition, Bot) else ()):
+        checker.references += _passed(binding, "parameters", ("bindings", at))
         for text, path in binding.templates(("bindings", at)):
             result = signatures.of(binding.tool, binding.declared, checker, path).output
-            checker.find_properties(text, {"result": result}, path)
+            checker.find_references(text, {"result": result}, path)
+            checker.references += _arguments_read(binding.tool, reads_in(text), path)
+        checker.find_in_rules(binding, {}, ("bindings", at))
     return [*faults, *checker.references]
 
 
@@ -43,7 +51,7 @@ class FlowChecker(Checker):
 
     def check(self, definition: Runnable) -> list[Fault]:
         function = as_function(definition, self)
-        given = self._path(function, self.scope(function.inputs, ("inputs",)), ())
+        given = self._path(function, self.scope(definition, function.inputs, ("inputs",)), ())
         wanted = function.output
         if given is None:
             self.fault(("blocks",), f"Add a {'step' if isinstance(definition, Chain) else 'block'}.")
@@ -58,6 +66,21 @@ class FlowChecker(Checker):
             ]
             return [Fault(path=_in_chain(definition, fault.path), message=fault.message) for fault in self.faults]
         return self.faults
+
+    def likely_member(self, type: Type, name: str) -> Type | None:
+        if isinstance(type, Edits) and type.edited and name == "object":
+            return Type(type="object", of=type.edited)
+        return super().likely_member(type, name)
+
+    def find_in_rules(self, call: Binding | ApplyAction | Execute, scope: Scope, place: FieldPath) -> None:
+        for field, rule in (("ask_when", call.ask_when), ("refuse_when", call.refuse_when)):
+            reads = reads_in(rule, expression=True) if rule else ()
+            self.references += _arguments_read(call.tool, reads, (*place, field))
+            for read in reads:
+                if read[0].name == "variables" and read[1:]:
+                    self.follow_read(read[1:], scope, (*place, field))
+                elif read[0].name not in RULE_NAMES:
+                    self.follow_read(read, scope, (*place, field))
 
     def _path(self, path: Path, scope: Scope, place: FieldPath) -> Type | None:
         """Check a list of blocks and return its output type, or None if it is empty."""
@@ -95,20 +118,23 @@ class FlowChecker(Checker):
             self.faults += binding.rule_faults(*at)
             parameters = self._signatures.of(binding.tool, binding.declared, self, at).parameters
             presets = {name: each.preset for name, each in binding.parameters.items()}
-            self.references += in_presets(binding, at, self.lookup)
+            self.references += [*in_presets(binding, at, self.lookup), *_passed(binding, "parameters", at)]
+            self.find_in_rules(binding, {**known, **own}, at)
             if parameters is not None:
                 found = len(self.references)
                 self.arguments(parameters, presets, scope, at, all=False)
                 del self.references[found:]  # A preset is passed as it is, and is no template.
-            for override in binding.parameters.values():
+            for name, override in binding.parameters.items():
                 if override.variable:
-                    self.expression(override.variable, {**known, **own}, at)
+                    self.expression(override.variable, {**known, **own}, (*at, "parameters", name, "variable"))
             if binding.states or binding.next_state:
                 self.fault(at, "Only a bot's tools have states.")
         return block.output
 
     def _call(self, block: ApplyAction | Execute, scope: Scope, place: FieldPath) -> Type:
         self.faults += block.rule_faults(*place)
+        self.references += _passed(block, "arguments", place)
+        self.find_in_rules(block, scope, place)
         if isinstance(block, ApplyAction):
             signature, binding = self._signatures.of(block.tool, None, self, (*place, "action")), None
         else:
@@ -140,12 +166,14 @@ class FlowChecker(Checker):
             return ANY
         first = max(known, key=lambda type: NUMBERS.index(type.type)) if _all_numbers(known) else known[0]
         for type, at in zip(types, places, strict=True):
-            if type is None and first is not EDITS:
+            if type is None and not isinstance(first, Edits):
                 self.fault(at, f"Every branch must give {first}. Only beside edits may one take no action.")
-            elif type and ((type is EDITS) != (first is EDITS) or not self.fits(type, first)):
+            elif type and (isinstance(type, Edits) != isinstance(first, Edits) or not self.fits(type, first)):
                 self.fault(
                     at, f"Every branch must give the same type: this gives {_named(type)}, another {_named(first)}."
                 )
+        if isinstance(first, Edits) and any(type != first for type in known):
+            return edits_of(None)
         return first.model_copy(update={"choices": []}) if first.choices else first
 
     def _loop(self, block: Loop, scope: Scope, place: FieldPath) -> Type:
@@ -159,7 +187,27 @@ class FlowChecker(Checker):
         given = self._path(block, inner, place)
         if given is None:
             self.fault((*place, "blocks"), "Add a block to the loop.")
-        return EDITS if given is EDITS and block.result is None else Type.model_construct(type="array", items=given)
+        if isinstance(given, Edits) and block.result is None:
+            return edits_of(None)
+        return Type.model_construct(type="array", items=given)
+
+
+def _parameter(tool: str, name: str, path: FieldPath, start: int = 0) -> Iterator[Reference]:
+    """It is optional, since the check of a call's arguments says more about one that the tool lacks."""
+    kind, _, callee = tool.partition(":")
+    if kind in ("action", *FLOWS):
+        yield Reference(Target(kind, callee, "parameter", name), path, start, optional=True)
+
+
+def _passed(call: Binding | ApplyAction | Execute, field: str, place: FieldPath) -> Iterator[Reference]:
+    for name in getattr(call, field):
+        yield from (each._replace(in_key=True) for each in _parameter(call.tool, name, (*place, field, name)))
+
+
+def _arguments_read(tool: str, reads: Iterable[Read], path: FieldPath) -> Iterator[Reference]:
+    for root, *steps in reads:
+        if root.name == "arguments" and steps:
+            yield from _parameter(tool, steps[0].name, path, steps[0].start)
 
 
 def _all_numbers(types: list[Type]) -> bool:
@@ -167,7 +215,7 @@ def _all_numbers(types: list[Type]) -> bool:
 
 
 def _named(type: Type) -> str:
-    return "edits" if type is EDITS else str(type)
+    return "edits" if isinstance(type, Edits) else str(type)
 
 
 def _is_written_in(chain: Chain, path: list[str | int]) -> bool:

@@ -109,6 +109,7 @@ Block = Annotated[UseLlm | ApplyAction | Execute | CreateVariable | Conditional 
 
 class Runnable(Definition):
     renamable = True
+    parts = {"parameter": "inputs"}
     cannot_load_without = frozenset({"action", "bot", "chain", "function", "object_type", "prompt", "tool"})
 
     inputs: list[Typed] = []

@@ -16,11 +16,22 @@ from tabwire.features.objects.typecheck import Checker, record
 from tabwire.protocol.shapes import Declaration
 from tabwire.values import JsonObject
 
-EDITS = record({"edits": Type.model_construct(type="array"), "object": ANY})
+_EDITS = record({"edits": Type.model_construct(type="array"), "object": ANY})
 _JSON_TYPES = {"string": "string", "boolean": "boolean", "integer": "long", "number": "double", "array": "array"}
 _CALCULATED = record(
     {"value": Type.model_construct(type="double"), "text": STRING, "exact": Type.model_construct(type="boolean")}
 )
+
+
+class Edits(Type):
+    """What an action gives."""
+
+    edited: str | None = None
+    """The type of its `object`, which is null for someone who may not read that."""
+
+
+def edits_of(type: str | None) -> Edits:
+    return Edits.model_construct(type="object", fields=_EDITS.fields, edited=type)
 
 
 @dataclass(frozen=True)
@@ -50,7 +61,7 @@ class Signatures:
         elif kind in ("action", "function", "chain"):
             found = checker.lookup(kind, name)
             if isinstance(found, Action):
-                return Signature(found.parameters, EDITS)
+                return Signature(found.parameters, edits_of(found.edits[0].type if found.edits else None))
             if isinstance(found, Runnable):
                 return Signature(inputs_of(found), found.output if isinstance(found, Function) else ANY)
         elif kind == "objects":

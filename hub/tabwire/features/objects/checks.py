@@ -40,7 +40,7 @@ def check_action(checker: Checker, action: Action) -> Scope:
         "now": Type(type="timestamp"),
         "today": Type(type="date"),
         "user": record({"id": STRING, "name": STRING, "claims": ANY, "time_zone": STRING, "language": STRING}),
-        **checker.scope(action.parameters, ("parameters",)),
+        **checker.scope(action, action.parameters, ("parameters",)),
     }
     for index, requirement in enumerate(action.requires):
         checker.expression(requirement.when, scope, ("requires", index, "when"))

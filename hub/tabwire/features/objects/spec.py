@@ -121,6 +121,7 @@ class Action(Definition):
     """Its values may use its parameters, `now`, `today` and `user` (`id`, `name` and `claims`)."""
 
     renamable = True
+    parts = {"parameter": "parameters"}
     cannot_load_without = frozenset({"object_type"})
 
     kind: Literal["action"] = "action"

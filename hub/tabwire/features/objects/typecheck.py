@@ -6,10 +6,10 @@ A variable or a property has a known type. The type of any other expression is f
 import re
 from collections.abc import Mapping, Sequence
 
-from tabwire.core.definitions.base import Fault, Lookup
+from tabwire.core.definitions.base import Definition, Fault, Lookup
 from tabwire.core.definitions.graph import hint
 from tabwire.core.definitions.references import FieldPath, Reference, Target, texts_in
-from tabwire.core.definitions.template_reads import ITEM, reads_in
+from tabwire.core.definitions.template_reads import ITEM, Read, reads_in
 from tabwire.errors import Invalid
 from tabwire.features.objects.datatypes import ANY, FRACTIONAL, NUMBERS, STRING, WHOLE, Type, Typed, conform
 from tabwire.features.objects.expressions import sole_expression, without_braces
@@ -30,7 +30,8 @@ class Checker:
         self.lookup = lookup
         self.faults: list[Fault] = []
         self.references: list[Reference] = []
-        """The properties that templates and expressions read."""
+        """The parameters and properties that templates and expressions read."""
+        self._parameters: dict[str, tuple[Typed, Target]] = {}
 
     def fault(self, place: FieldPath, message: str) -> None:
         self.faults.append(Fault(path=list(place), message=message))
@@ -39,7 +40,9 @@ class Checker:
         found = self.lookup("object_type", name)
         return found if isinstance(found, ObjectType) else None
 
-    def scope(self, fields: Sequence[Typed], place: FieldPath) -> dict[str, Type]:
+    def scope(self, owner: Definition, fields: Sequence[Typed], place: FieldPath) -> dict[str, Type]:
+        """What a definition's parameters put in scope."""
+        self._parameters = {f.name: (f, Target(owner.kind, owner.name, "parameter", f.name)) for f in fields}
         for index, field in enumerate(fields):
             self.free(field.name, {}, (*place, index, "name"))
         return {field.name: field for field in fields}
@@ -56,27 +59,35 @@ class Checker:
         fields: Sequence[Typed] = kind.properties if isinstance(kind, ObjectType) else type.fields
         return {each.name: each for each in fields} or (None if type.type in ("any", "object") else {})
 
-    def find_properties(self, text: str, scope: Scope, place: FieldPath, *, expression: bool = False) -> None:
-        """Add to `references` each property of an object type that the text reads."""
-        for root, *steps in reads_in(text, expression=expression):
-            type = scope.get(root.name, ANY)
-            for name, start in steps:
-                if type.of and name != ITEM:
-                    target = Target("object_type", type.of, "property", name)
-                    self.references.append(Reference(target, place, start))
-                type = (type.items if name == ITEM else (self.members(type) or {}).get(name)) or ANY
+    def find_references(self, text: str, scope: Scope, place: FieldPath, *, expression: bool = False) -> None:
+        """Add to `references` each parameter, and each property of an object type, that the text reads."""
+        for read in reads_in(text, expression=expression):
+            self.follow_read(read, scope, place)
+
+    def follow_read(self, read: Read, scope: Scope, place: FieldPath) -> None:
+        root, *steps = read
+        type = scope.get(root.name, ANY)
+        if (parameter := self._parameters.get(root.name)) and parameter[0] is type:
+            self.references.append(Reference(parameter[1], place, root.start, optional=True))
+        for name, start in steps:
+            if type.of and name != ITEM:
+                self.references.append(Reference(Target("object_type", type.of, "property", name), place, start))
+            type = self.likely_member(type, name) or ANY
+
+    def likely_member(self, type: Type, name: str) -> Type | None:
+        return type.items if name == ITEM else (self.members(type) or {}).get(name)
 
     def template(self, text: str, scope: Scope, place: FieldPath) -> None:
-        self.find_properties(text, scope, place)
+        self.find_references(text, scope, place)
         self._template(text, scope, place)
 
     def expression(self, text: str, scope: Scope, place: FieldPath) -> Type:
-        self.find_properties(text, scope, place, expression=True)
+        self.find_references(text, scope, place, expression=True)
         return self._expression(text, scope, place)
 
     def value(self, value: Value, scope: Scope, place: FieldPath) -> Type:
         for text, path in texts_in(value, place):
-            self.find_properties(text, scope, path)
+            self.find_references(text, scope, path)
         return self._value(value, scope, place)
 
     def _template(self, text: str, scope: Scope, place: FieldPath) -> None:

@@ -55,6 +55,7 @@ function Build(editor: Editor<Chain>) {
           value={draft.inputs}
           fault={below(fault, "inputs")}
           onChange={(inputs) => set({ inputs })}
+          onRename={(old, name) => editor.renamePart("parameter", old, name)}
         />
       </Section>
       <Identity {...editor} />

@@ -20,6 +20,7 @@ function Build(editor: Editor<Definition>) {
           value={draft.inputs}
           fault={below(fault, "inputs")}
           onChange={(inputs) => set({ inputs })}
+          onRename={(old, name) => editor.renamePart("parameter", old, name)}
         />
       </Section>
       <Section

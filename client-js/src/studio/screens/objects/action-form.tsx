@@ -91,6 +91,7 @@ export function ActionForm(editor: Editor<Action>) {
           value={draft.parameters}
           fault={below(fault, "parameters")}
           onChange={(parameters) => set({ parameters })}
+          onRename={(old, name) => editor.renamePart("parameter", old, name)}
         />
       </Section>
       <Section

@@ -10,6 +10,7 @@ import {
   Disclosure,
   IconButton,
   ListField,
+  RenameButton,
   removed,
   replaced,
   SchemaField,
@@ -158,10 +159,13 @@ interface ListProps<Item> {
   onChange: (value: Item[]) => void;
   fault?: Faults;
   plain?: boolean;
+  /** Renames one wherever it is used, which typing over its name does not. */
+  onRename?: (old: string, name: string) => Promise<void>;
   more?: (item: Item, set: (patch: Partial<Item>) => void) => ComponentChildren;
 }
 
-export function TypedList<Item extends Typed>({ noun, value = [], onChange, fault, plain, more }: ListProps<Item>) {
+export function TypedList<Item extends Typed>(props: ListProps<Item>) {
+  const { noun, value = [], onChange, fault, plain, more, onRename } = props;
   function row(item: Item, at: number) {
     const set = (patch: Partial<Typed>) => onChange(replaced(value, at, { ...item, ...patch }));
     const retype = (type: Type) => set({ ...type, default: undefined });
@@ -189,6 +193,14 @@ export function TypedList<Item extends Typed>({ noun, value = [], onChange, faul
           <TypeName {...type} />
           <div class="row flow-tail">
             <Checkbox label="Optional" checked={!!item.optional} onChange={(optional) => set({ optional })} />
+            {onRename && (
+              <RenameButton
+                name={item.name}
+                pattern="[a-zA-Z_][a-zA-Z0-9_]{0,63}"
+                about="Its uses here follow now, and other definitions when you publish."
+                onRename={(name) => onRename(item.name, name)}
+              />
+            )}
             <IconButton icon="trash" label={`Remove ${item.name}`} onClick={() => onChange(removed(value, at))} />
           </div>
         </div>
