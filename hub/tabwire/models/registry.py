@@ -69,6 +69,13 @@ class Models:
             self._models[name] = self._make(name)
         return self._models[name]
 
+    def lacks_settings(self, name: str) -> bool:
+        """Whether the provider of this name has no address, or no key where its vendor needs one."""
+        provider = self._connections[name].provider if name in self._connections else None
+        if provider is None or provider.profile.hosting == "cloud":  # A cloud finds its credentials by itself.
+            return False
+        return not provider.url or (provider.is_vendor and not provider.api_key)
+
     def configure(self, providers: Sequence[Provider]) -> None:
         """Set the saved providers. One that has the name of the environment's takes its place."""
         wanted = {provider.name: (provider, False) for provider in self._from_environment}

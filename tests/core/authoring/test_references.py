@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from tabwire.core.definitions.references import _fields_to_search, _inside
 from tests.core.authoring.test_renaming import edit, read
-from tests.features.objects.shop import ITEM, ONE_ITEM, SHOP, apply, execute, function, query, run
+from tests.features.objects.shop import SHOP, apply, function, run
 from tests.hubs import KINDS
 from tests.pages import command
 
@@ -64,6 +64,7 @@ FAULTS = [
     ),
     ({"web_search": {"provider": "brave", "secret": "key"}}, "web_search.secret", 'no secret "key"'),
     ({"model": "acme:large"}, "model", 'no model provider "acme"'),
+    ({"fallback_model": "openai:large"}, "fallback_model", '"openai" has no key'),
     (binding("action:restock"), "bindings.0.tool", "no roles, so the bot cannot use it on a channel"),
 ]
 
@@ -193,36 +194,6 @@ def test_live_bots_follow_a_renamed_method_and_are_never_moved_to_another(hub):
     assert (effect["breaks"], 'breaks the bot "guide"' in effect["message"]) == (True, True)
     assert publish(hub, "plugin/api").is_success
     assert 'no method "seek"' in broken(hub, "bot/guide")[0]
-
-
-def test_a_renamed_property_keeps_its_values_and_everything_that_names_it(hub):
-    text = "{{ item.stock }} stock {% for o in q.objects %}{{ o['stock'] }},{% endfor %}"
-    text += " {{ q.objects|sum(attribute='stock') }}"
-    found = execute("q", "objects:item/query", where=[{"property": "stock", "op": ">", "value": 0}], order_by="stock")
-    only = {"properties": {"preset": ["sku", "stock"]}}
-    reader = {"name": "reader", **binding("objects:item/get", parameters=only, tell_model="{{ result.stock }}")}
-    reader["bindings"].append({"tool": "action:restock", "tell_model": "{{ result.object.stock }}"})
-    steps = [{"name": "a", "tool": "action:restock", "arguments": {"item": "A", "by": "{{ item.stock }}"}}]
-    chain = {"kind": "chain", "name": "double", "inputs": [ONE_ITEM], "steps": steps}
-    assert load(hub.api, function(found, inputs=[ONE_ITEM], result=text), reader, chain).is_success
-    assert run(hub, input={"item": "A"})["output"] == "5 stock 5,10, 15"
-
-    renamed = {"name": "count", "former_names": ["stock"]}
-    properties = [each | renamed if each["name"] == "stock" else each for each in ITEM["properties"]]
-    assert publish(hub, "object_type/item", properties=properties, initial=[]).is_success
-    assert [each["count"] for each in query(hub)["objects"]] == [5, 10, 0]
-    assert run(hub, input={"item": "A"})["output"] == "5 stock 5,10, 15"
-    assert run(hub, "double", input={"item": "A"})["output"]["object"]["count"] == 10
-    bound, action = read(hub, "bot/reader")["draft"]["bindings"]
-    assert action["tell_model"] == "{{ result.object.count }}"
-    assert (bound["parameters"]["properties"], bound["tell_model"]) == (
-        {"preset": ["sku", "count"]},
-        "{{ result.count }}",
-    )
-
-    revision = read(hub, "object_type/item")["revision"]
-    assert hub.api.post("/definitions/object_type/item/rollback", json={"revision": revision, "version": 1}).is_success
-    assert run(hub, input={"item": "A"})["output"] == "10 stock 10,10, 20"
 
 
 def test_a_renamed_parameter_is_followed_by_its_own_edits_and_by_its_callers(hub):

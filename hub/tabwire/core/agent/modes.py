@@ -55,7 +55,8 @@ def prompt_faults(prompt: Definition, lookup: Lookup) -> Iterator[Fault]:
 def _prompts_of(bot: Bot, lookup: Lookup) -> Iterator[tuple[list[str | int], Prompt]]:
     for field, names in ((("options", "prompt"), [bot.options.prompt]), (("allow", "prompts"), bot.allow.prompts)):
         found = (lookup("prompt", name) for name in names if name)
-        yield from (([*field], each) for each in found if isinstance(each, Prompt))
+        path: list[str | int] = [*field]
+        yield from ((path, each) for each in found if isinstance(each, Prompt))
 
 
 def mode_faults(bot: Definition, lookup: Lookup) -> Iterator[Fault]:

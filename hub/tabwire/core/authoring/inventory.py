@@ -71,4 +71,7 @@ class HubInventory:
                 missing = f'There is no model provider "{provider}". An admin can add it under Settings.'
                 return Tolerated(path=path, message=missing)
             return Fault(path=path, message=str(error))
+        if self._models.lacks_settings(provider):
+            unset = f'The model provider "{provider}" has no key or no address. An admin can set it up under Settings.'
+            return Tolerated(path=path, message=unset)
         return None

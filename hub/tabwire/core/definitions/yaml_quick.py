@@ -26,7 +26,8 @@ def ordinary_documents(content: bytes, plain: Callable[[str], Json]) -> list[Jso
         return None
     documents: list[Json] = []
     holder: Any = documents
-    key, outer, in_flow = _NO_KEY, [], False
+    key, in_flow = _NO_KEY, False
+    outer: list[tuple[Any, Any, bool]] = []
     try:
         for event in iter(yaml.CBaseLoader(content).get_event, None):
             kind = type(event)

@@ -129,8 +129,9 @@ class Plugin(Definition):
         return request if item.endpoint and self.calling == "hub" else (request, item.description)
 
     def parameters_of(self, member: str) -> dict[str, JsonObject] | None:
-        method = self.method(member)
-        return method and {each.name: {} if each.type == "any" else {"type": each.type} for each in method.parameters}
+        if (method := self.method(member)) is None:
+            return None
+        return {each.name: {} if each.type == "any" else {"type": each.type} for each in method.parameters}
 
     def url_of(self, endpoint: str) -> str:
         if not endpoint or "://" in endpoint.partition("?")[0]:
