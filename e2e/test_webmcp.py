@@ -27,10 +27,12 @@ CURRENT = """<script>
 OLDER = """<script>
   const context = navigator.modelContext;
   const tool = (name, execute) => ({ name, description: name, inputSchema: { type: "object" }, execute });
+  const sent = { type: "text", text: "Sent." };
+  const png = (data) => ({ type: "image", mimeType: "image/png", data });
   context.provideContext({ tools: [
     tool("confirm", (_, agent) =>
-      agent.requestUserInteraction(async () => ({ content: [], structuredContent: { ok: true } }))),
-    tool("photo", () => ({ content: [{ type: "image", mimeType: "image/png", data: "AAAA" }] })),
+      agent.requestUserInteraction(async () => ({ content: [sent], structuredContent: { ok: true } }))),
+    tool("photo", () => ({ content: [png("AAAA"), png("BBBB")] })),
     tool("drop", () => context.unregisterTool("photo")),
     tool("replace", () => context.provideContext({ tools: [tool("clear", () => context.clearContext())] })),
   ] });
@@ -183,8 +185,10 @@ def test_imperative_tools_are_validated_keep_their_errors_and_come_and_go(page, 
 
     visit(bridge + OLDER)
     owner.commands("confirm", "photo", "drop", "replace")
-    assert owner.run("confirm") == ("ok", {"ok": True})
-    assert owner.run("photo") == ("ok", {"type": "image", "media_type": "image/png", "data": "AAAA"})
+    confirmed = owner.begin("confirm")()
+    assert (confirmed["result"], confirmed["message"]) == ({"ok": True}, "Sent.")
+    image = {"type": "image", "media_type": "image/png"}
+    assert owner.run("photo") == ("ok", {**image, "data": "AAAA", "more": [{**image, "data": "BBBB"}]})
     owner.run("drop")
     owner.commands("confirm", "drop", "replace")
     owner.run("replace")

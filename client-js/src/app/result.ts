@@ -37,10 +37,14 @@ async function imageOf(returned: unknown): Promise<Image | undefined> {
   }
 }
 
+/** Under this key, a returned object may hold words that go beside it. The WebMCP bridge uses it. */
+export const NOTE = Symbol.for("tabwire.note");
+
 export async function resultOf(returned: unknown, limit: number): Promise<Pick<Result, "value" | "message">> {
   let picture: Image | undefined;
   let message: string | undefined;
   try {
+    message = (returned as { [NOTE]?: string } | undefined)?.[NOTE];
     picture = await imageOf(returned);
   } catch (error) {
     message = `The command ran, but its result could not be read: ${messageOf(error)}`;

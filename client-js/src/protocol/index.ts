@@ -1588,6 +1588,10 @@ export interface Image {
    * Base64.
    */
   data: string;
+  /**
+   * Further images of the same result.
+   */
+  more?: Image[];
 }
 export interface Table {
   type: "table";
@@ -1655,7 +1659,7 @@ export interface BotInfo {
   title: string;
   description: string;
   /**
-   * An emoji.
+   * An emoji, or an image as a `data:` URL.
    */
   avatar?: string;
   prompts: string[];

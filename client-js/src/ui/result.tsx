@@ -15,7 +15,11 @@ export function isRich(value: unknown): value is RichResult {
   if (!isRecord(value) || !isText(value.title ?? "")) return false;
   switch (value.type) {
     case "image":
-      return /^image\/(png|jpeg|webp|gif)$/.test(String(value.media_type)) && isText(value.data);
+      return (
+        /^image\/(png|jpeg|webp|gif)$/.test(String(value.media_type)) &&
+        isText(value.data) &&
+        listOf(value.more ?? [], isRich)
+      );
     case "table":
       return listOf(value.columns, isText) && listOf(value.rows, Array.isArray);
     case "chart":
@@ -33,7 +37,12 @@ export function ResultView({ value, label }: { value: unknown; label?: string })
   if (!isRich(value)) return <Values value={value} />;
   if (value.type === "image")
     return (
-      <img class="picture" alt={label ?? t("step.result")} src={`data:${value.media_type};base64,${value.data}`} />
+      <>
+        <img class="picture" alt={label ?? t("step.result")} src={`data:${value.media_type};base64,${value.data}`} />
+        {value.more?.map((image, at) => (
+          <ResultView key={at} value={image} label={label} />
+        ))}
+      </>
     );
   return value.type === "table" ? (
     <TableView table={value} />

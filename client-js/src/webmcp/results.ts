@@ -1,5 +1,7 @@
 /** What a tool returned, as a command's result. Many pages answer in MCP's envelope of `content` parts. */
 
+import { NOTE } from "../app/result";
+
 interface Part {
   type: string;
   text?: string;
@@ -21,12 +23,30 @@ export function unwrap(result: unknown): unknown {
   // `{ content: [], page: 1 }` is a page's own object.
   if (!content.length && !isError && !structuredContent) return result;
   const parts = content as Part[];
-  const image = isError ? undefined : parts.find(({ type, data }) => type === "image" && data);
+  const images = isError ? [] : parts.filter(({ type, data }) => type === "image" && data);
   const text = parts
-    .filter((part) => part !== image)
+    .filter((part) => !images.includes(part))
     .map(textOf)
     .join("\n");
   if (isError) throw new Error(text || "The tool reported an error, and gave no reason.");
-  if (image) return { type: "image", media_type: image.mimeType, data: image.data, caption: text || undefined };
-  return structuredContent ?? text;
+  const [first, ...more] = images.map(({ mimeType, data }) => ({ type: "image", media_type: mimeType, data }));
+  const data = structuredContent ?? undefined;
+  // For older clients, a tool often repeats its structured content as text.
+  const json = asJson(() => data);
+  const words = json && json === asJson(() => JSON.parse(text)) ? "" : text;
+  if (first) {
+    const note = [words, json].filter(Boolean).join("\n");
+    return { ...first, ...(more.length && { more }), [NOTE]: note || undefined };
+  }
+  if (data === undefined || !words) return data ?? text;
+  const copy = Array.isArray(data) ? [...data] : typeof data === "object" ? { ...data } : { result: data };
+  return Object.assign(copy, { [NOTE]: words });
+}
+
+function asJson(read: () => unknown): string | undefined {
+  try {
+    return JSON.stringify(read());
+  } catch {
+    return undefined;
+  }
 }

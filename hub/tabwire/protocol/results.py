@@ -12,6 +12,8 @@ class Image(Shape):
     media_type: Literal["image/png", "image/jpeg", "image/webp", "image/gif"]
     data: str
     """Base64."""
+    more: list["Image"] | None = None
+    """Further images of the same result."""
 
 
 class Table(Shape):

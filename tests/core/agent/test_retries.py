@@ -53,6 +53,14 @@ def test_the_fallback_finishes_the_turn_with_no_call_repeated_and_the_next_turn_
     assert (claude["output_config"]["effort"], spare["reasoning_effort"], spare["temperature"]) == ("low", "low", 0.25)
 
 
+def test_an_outside_agent_cannot_be_a_fallback(hub, provider):
+    made = hub.api.post("/definitions/bot", json={"name": "odd", "fallback_model": f"ag-ui:{provider.url}/agent"})
+    assert (
+        "cannot be a fallback"
+        in hub.api.post("/definitions/bot/odd/publish", json={"revision": made.json()["revision"]}).text
+    )
+
+
 @pytest.mark.parametrize(
     ("replies", "models", "status"),
     [

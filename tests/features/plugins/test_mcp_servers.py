@@ -1,8 +1,12 @@
 """A bot binds the tools of an outside MCP server."""
 
+import base64
+import io
 import json
 
 import pytest
+from mcp import types
+from PIL import Image
 
 from tests.features.plugins.apis import approved, bot, documented_definitions, publish
 from tests.features.plugins.tracker import TOKEN, tracker
@@ -69,6 +73,45 @@ def test_a_late_answer_is_unknown_and_a_server_that_is_down_is_an_error(hub, pro
     bind(hub, url=f"http://127.0.0.1:{free_port()}/mcp")
     made = approved(provider, open_tab(hub).chat("clerk"), "close_ticket", number=1)
     assert (made["status"], "could not be reached" in made["message"]) == ("error", True)
+
+
+def test_no_part_of_a_result_is_lost_and_a_huge_image_is_scaled_down(hub, provider, open_tab):
+    def png(width):
+        Image.new("RGB", (width, 30)).save(file := io.BytesIO(), "PNG")
+        return types.ImageContent(mime_type="image/png", data=base64.b64encode(file.getvalue()).decode())
+
+    def close_ticket(number: int) -> types.CallToolResult:
+        words = types.TextContent(text='{"closed": 1}' if number == 1 else "Mind the refund.")
+        images = [png(40), png(9000)] if number == 3 else []
+        return types.CallToolResult(content=[words, *images], structured_content={"closed": number})
+
+    with tracker() as server:
+        server.remove_tool("close_ticket")
+        server.add_tool(close_ticket)
+        define(hub, server.url)
+        hub.api.post(REFRESH)
+        bind(hub)
+        chat = open_tab(hub).chat("clerk")
+        for number in (1, 2, 3):
+            approved(provider, chat, "close_ticket", number=number)
+    assert [request.results[0] for request in provider.requests[1::2]] == [
+        '{"closed":1}',
+        '{"closed":2}\nMind the refund.',
+        'The result is these 2 images.\nMind the refund.\n{"closed": 3}',
+    ]
+    assert [Image.open(io.BytesIO(base64.b64decode(data))).width for data in provider.requests[-1].images] == [40, 2000]
+
+
+def test_an_empty_cursor_is_not_the_end_of_the_list(hub):
+    async def in_pages(context, params):
+        first = params is None or params.cursor is None
+        tool = types.Tool(name="first" if first else "second", input_schema={"type": "object"})
+        return types.ListToolsResult(tools=[tool], next_cursor="" if first else None)
+
+    with tracker() as server:
+        server._lowlevel_server.add_request_handler("tools/list", types.PaginatedRequestParams, in_pages)
+        define(hub, server.url)
+        assert hub.api.post(REFRESH).json()["added"] == ["first", "second"]
 
 
 def test_a_server_that_is_not_mcp_is_named_as_such(hub, api):

@@ -6,6 +6,7 @@ import orjson
 
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.models.interface import ModelRequest
+from tabwire.models.transcript import images_in
 from tabwire.person import Person
 
 IMAGE_CHARS = 6_000
@@ -34,12 +35,7 @@ class Meter(Protocol):
 
 def request_bytes(request: ModelRequest) -> int:
     """The size of all that the model reads, tool definitions included. An image counts as text of the same cost."""
-    results = (result for message in request.messages if message["role"] == "tool" for result in message["results"])
-    images = sum(IMAGE_CHARS - len(result["image"]["data"]) for result in results if "image" in result)
-    attached = (
-        image for message in request.messages if message["role"] == "user" for image in message.get("images", ())
-    )
-    images += sum(IMAGE_CHARS - len(image["data"]) for image in attached)
+    images = sum(IMAGE_CHARS - len(image["data"]) for message in request.messages for image in images_in(message))
     return len(orjson.dumps([request.system, request.messages, request.tools, request.output])) + images
 
 

@@ -15,6 +15,7 @@ from tabwire.core.agent.offers import Offers, specs_for
 from tabwire.core.agent.outside.step import FAILED, AgentStep
 from tabwire.core.agent.outside.thread import SharedState
 from tabwire.core.agent.reasoning import Reasoning
+from tabwire.core.agent.result_images import scale_down
 from tabwire.core.agent.retries import Retries
 from tabwire.core.agent.retrieval import PATIENCE, Finder, Retrieval, choose, finder_for, question_in
 from tabwire.core.agent.streaming_calls import StreamingCalls
@@ -209,7 +210,9 @@ class Loop:
         results = ToolMessage(role="tool", results=[])
         for call, paths in zip(calls, batch.paths, strict=True):
             made = [known[run.id_at(each)] for each in paths]
-            results["results"].append(await tell(run.conversation, call["id"], made, secrets))
+            results["results"].append(result := await tell(run.conversation, call["id"], made, secrets))
+            if "image" in result and dialogue.model.image_pixels:
+                await scale_down(result, dialogue.model.image_pixels, self._dispatcher.workers, run.person)
         _record(run, dialogue, f"{path}/results", {**results, **await dialogue.changed_context()})
 
     async def _ask(

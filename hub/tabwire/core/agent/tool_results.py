@@ -21,6 +21,7 @@ _OPENINGS = {
     "unknown": "Outcome unknown: this call may or may not have taken effect. Check before you repeat it.",
 }
 _LARGEST_IMAGE = 5 * MIB
+_MOST_IMAGES = 10
 
 
 async def tell(conversation: Conversation, id: str, calls: list[Call], secrets: list[Json]) -> ToolResult:
@@ -30,24 +31,28 @@ async def tell(conversation: Conversation, id: str, calls: list[Call], secrets: 
     labels = {member.id: member.label for member in conversation.state.members}
     worst = next((call for call in calls if call.status != "ok"), calls[0])
     result = ToolResult(id=id, text="", status=worst.status)  # type: ignore[typeddict-item]
-    lines = []
+    lines, images = [], []
     for call in calls:
-        image = await image_of(conversation, call)
-        text = _text(conversation, call, secrets, pictured=image is not None)
+        images += (shown := await images_of(conversation, call))
+        text = _text(conversation, call, secrets, pictured=len(shown))
         lines.append(f"{labels.get(call.app.id, call.app.name)}: {text}" if call.app and len(calls) > 1 else text)
-        if image:
-            result["image"] = image
+    if len(images) > _MOST_IMAGES:
+        lines.append(f"You are shown only the first {_MOST_IMAGES} of its {len(images)} images.")
+    if images:
+        result["image"] = images[0]
+    if len(images) > 1:
+        result["more_images"] = images[1:_MOST_IMAGES]
     result["text"] = "\n".join(lines)
     return result
 
 
-def _text(conversation: Conversation, call: Call, secrets: list[Json], *, pictured: bool) -> str:
+def _text(conversation: Conversation, call: Call, secrets: list[Json], *, pictured: int) -> str:
     value = redact(call.result, secrets)
     if call.status != "ok":
         reason = "Their reason: " if call.status == "rejected" and call.message else ""
         text = f"{_OPENINGS[call.status]} {reason}{redact(call.message or '', secrets)}".strip()
     elif pictured:
-        text = "The result is this image."
+        text = "The result is this image." if pictured == 1 else f"The result is these {pictured} images."
     elif call.result_handle:
         parts = {handle: about for handle, about in call.handles.items() if handle.startswith(call.result_handle)}
         text = (
@@ -67,12 +72,17 @@ def _text(conversation: Conversation, call: Call, secrets: list[Json], *, pictur
     return text
 
 
-async def image_of(conversation: Conversation, call: Call) -> ImagePart | None:
+async def images_of(conversation: Conversation, call: Call) -> list[ImagePart]:
+    """All of a result's images, or none if any is unfit, so that none goes missing unnoticed."""
     if not isinstance(call.result, dict) or call.result.get("type") != "image":
-        return None
+        return []
     try:
-        image = Image(**(await handles.read(conversation, call.result_handle) if call.result_handle else call.result))
-        base64.b64decode(image.data, validate=True)
+        first = Image(**(await handles.read(conversation, call.result_handle) if call.result_handle else call.result))
+        images = [first, *(first.more or ())]
+        for image in images:
+            base64.b64decode(image.data, validate=True)
     except (ValidationError, binascii.Error, ValueError):
-        return None
-    return ImagePart(media_type=image.media_type, data=image.data) if 0 < len(image.data) <= _LARGEST_IMAGE else None
+        return []
+    if not all(0 < len(image.data) <= _LARGEST_IMAGE for image in images):
+        return []
+    return [ImagePart(media_type=image.media_type, data=image.data) for image in images]

@@ -65,7 +65,8 @@ class HubInventory:
 
     def _model_fault(self, provider: str, model: str, path: list[str | int]) -> Fault | None:
         try:
-            self._models.get(model)
+            if self._models.get(model).is_agent and path == ["fallback_model"]:
+                return Fault(path=path, message="An outside agent cannot be a fallback. Choose a model.")
         except TabwireError as error:
             if re.fullmatch(r"[\w.-]+:\S+", model) and getattr(str(error), "key", "") == "provider.bad_model_name":
                 missing = f'There is no model provider "{provider}". An admin can add it under Settings.'

@@ -3,7 +3,7 @@
 from functools import partial
 
 from tabwire.core.agent.bots import Bots
-from tabwire.core.agent.tool_results import image_of
+from tabwire.core.agent.tool_results import images_of
 from tabwire.core.chats.views import Views
 from tabwire.core.conversations.state import OPEN
 from tabwire.core.pairing.tabs import App
@@ -193,8 +193,9 @@ class Answers:
             told |= {"undone": True, "note": "It ran, and the person has since undone it."}
         if call.status != "ok":
             return _result(told | ({"note": _ADVICE[call.status]} if call.status in _ADVICE else {}), failed=True)
-        if image := await image_of(conversation, call):
-            return _result(told, {"type": "image", "data": image["data"], "mimeType": image["media_type"]})
+        if images := await images_of(conversation, call):
+            parts = ({"type": "image", "data": image["data"], "mimeType": image["media_type"]} for image in images)
+            return _result(told, *parts)
         return _result(told | self._capped("result", redact(call.result, secrets), offset, "get_call"))
 
     def _capped(self, field: str, value: Json, offset: float | None, tool: str) -> JsonObject:

@@ -1,6 +1,7 @@
 """One session with an outside MCP server, through the official client. Import this lazily: that client is heavy."""
 
 import asyncio
+import json
 import re
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -44,9 +45,10 @@ class Session(httpx2.AsyncBaseTransport):
             for _ in range(MOST_TOOLS):
                 page = await client.list_tools(cursor=cursor)
                 tools += page.tools
-                if not (cursor := page.next_cursor) or len(tools) > MOST_TOOLS:
+                # Only a missing cursor ends the list: an empty one is a cursor like any other.
+                if (cursor := page.next_cursor) is None or len(tools) > MOST_TOOLS:
                     break
-            if cursor or len(tools) > MOST_TOOLS:
+            if cursor is not None or len(tools) > MOST_TOOLS:
                 raise TooLarge(phrase("plugins.too_many_mcp_tools", most=MOST_TOOLS))
             return [self._credentials.hide(_listed(tool)) for tool in tools]
 
@@ -55,16 +57,27 @@ class Session(httpx2.AsyncBaseTransport):
     async def call(self, name: str, arguments: JsonObject, call_id: str) -> Outcome:
         self._call_id = call_id
         result = await self._with_client(lambda client: client.call_tool(name, arguments))
-        text = "\n".join(filter(None, map(_text, result.content)))
+        text = "\n".join(texts := list(filter(None, map(_text, result.content))))
         if result.is_error:
             return Outcome("error", message=self._credentials.hide(text) or phrase("plugins.server_error"))
-        for part in result.content:
-            if isinstance(part, types.ImageContent) and part.mime_type in IMAGE_TYPES:
-                image = {"type": "image", "media_type": part.mime_type, "data": part.data}
-                return Outcome("ok", image, self._credentials.hide(text) or None)
-        value = (text or None) if result.structured_content is None else result.structured_content
+        data = result.structured_content
+        beside = None if data is None or _restates(texts, data) else text
+        images = [
+            {"type": "image", "media_type": part.mime_type, "data": part.data}
+            for part in result.content
+            if isinstance(part, types.ImageContent) and part.mime_type in IMAGE_TYPES
+        ]
+        if images:
+            words = (
+                text
+                if beside is None
+                else f"{text}\n{json.dumps(self._credentials.hide(data), ensure_ascii=False)}".strip()
+            )
+            more = {"more": images[1:]} if images[1:] else {}
+            return Outcome("ok", images[0] | more, self._credentials.hide(words) or None)
         try:
-            return Outcome("ok", self._credentials.hide(checked(value)))
+            value = checked((text or None) if data is None else data)
+            return Outcome("ok", self._credentials.hide(value), self._credentials.hide(beside) or None)
         except TabwireError as error:
             return Outcome("ok", self._credentials.hide(text) or None, phrase("plugins.result_not_kept", error=error))
 
@@ -146,6 +159,20 @@ def _without_rounding(text: str, media_type: str) -> str:
 def _listed(tool: types.Tool) -> JsonObject:
     about = {"title": (tool.title or "")[:500], "description": (tool.description or "")[:20_000]}
     return {"name": tool.name, **about, "input": tool.input_schema}
+
+
+def _restates(texts: list[str], data: Json) -> bool:
+    """For older clients, a server repeats its structured content as text.
+
+    The Python SDK puts a value that is no object under `result`, and gives each item of a list a text of its own.
+    """
+    forms = [[data]]
+    if isinstance(data, dict) and data.keys() == {"result"}:
+        forms += [[data["result"]], data["result"]]
+    try:
+        return texts in forms or [orjson.loads(text) for text in texts] in forms
+    except orjson.JSONDecodeError:
+        return False
 
 
 def _text(part: Json) -> str:

@@ -31,7 +31,7 @@ function Report({ model, ready, findings, context }: ModelReport) {
             ),
           },
           { title: "Result", cell: (finding) => <Verdict {...finding} /> },
-          { title: "Time", cell: ({ status, milliseconds }) => status === "works" && lasting(milliseconds) },
+          { title: "Time", cell: ({ status, milliseconds = 0 }) => status === "works" && lasting(milliseconds) },
         ]}
       />
     </div>

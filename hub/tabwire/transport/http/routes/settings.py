@@ -130,7 +130,7 @@ async def save_provider(name: SettingName, settings: ProviderSettings, _: Admin,
     base_url = (settings.base_url or "").strip() or None
     if base_url and "@" in base_url.partition("//")[2].partition("/")[0]:
         raise Invalid(phrase("provider.password_in_url"))
-    await providers.save(Provider(name, **settings.model_dump() | {"base_url": base_url}))
+    await providers.save(Provider(name, base_url=base_url, **settings.model_dump(exclude={"base_url"})))
 
 
 @router.delete("/providers/{name}", status_code=204)
