@@ -120,21 +120,21 @@ def key_for(algorithm):
     return rsa.generate_private_key(65537, 2048) if algorithm == "RS256" else ec.generate_private_key(ec.SECP256R1())
 
 
-@pytest.mark.parametrize("provider", PROVIDERS)
-def test_a_recipe(provider, start_hub):
-    claims, who, changes = PROVIDERS[provider]
-    algorithm = "ES256" if provider == "supabase" else "RS256"
+@pytest.mark.parametrize("name", PROVIDERS)
+def test_a_recipe(name, start_hub):
+    claims, who, changes = PROVIDERS[name]
+    algorithm = "ES256" if name == "supabase" else "RS256"
     key = key_for(algorithm)
     listed = jwt.get_algorithm_by_name(algorithm).to_jwk(key.public_key(), as_dict=True) | {"kid": "k", "use": "sig"}
 
     async def keys(method, url, **options):
         return net.Reply(url, 200, {}, json.dumps({"keys": [listed]}).encode())
 
-    hub = start_hub(**tomllib.loads(example("docs/sign-in.md", "toml", provider)))
+    hub = start_hub(**tomllib.loads(example("docs/sign-in.md", "toml", name)))
     hub.inner.feature(net.Http).request = keys
 
     def identify(changed):
-        whole = {name: value for name, value in (claims | changed).items() if value is not None}
+        whole = {claim: value for claim, value in (claims | changed).items() if value is not None}
         token = jwt.encode(
             whole | {"iat": int(time.time()), "exp": int(time.time()) + 60}, key, algorithm, {"kid": "k"}
         )
