@@ -73,6 +73,7 @@ export function bundlerInto(folder) {
    * Takes esbuild's options. Sources are relative to client-js. `plugins: []` gives CSS files in place of text.
    * `smallest` adds a pass of terser, which is slower than esbuild and saves a further 3 to 4% after gzip.
    * `privateNames` is terser's option for the properties that it may shorten, and `compress` adds to its options of that name.
+   * `morePlugins` come before the usual ones.
    * With `inMemory` nothing is written.
    */
   async function bundle({
@@ -81,7 +82,8 @@ export function bundlerInto(folder) {
     privateNames,
     compress,
     inMemory,
-    plugins = [cssAsText, markedLexerOnly],
+    morePlugins = [],
+    plugins = [...morePlugins, cssAsText, markedLexerOnly],
     ...options
   }) {
     const result = await build({

@@ -42,23 +42,25 @@ export const sharedWithSdk = {
   },
 };
 
+/** Leaves out each module that matches and is loaded with `import()`, and lists it in `parts` under its file's name. */
+const partsApart = (name, parts, filter) => ({
+  name: "parts-apart",
+  setup({ onResolve }) {
+    onResolve({ filter }, ({ kind, path, resolveDir }) => {
+      if (kind !== "dynamic-import") return undefined;
+      const part = `${name}-${basename(path)}`;
+      parts[part] = join(resolveDir, `${path}.ts`);
+      return { path: `./${part}.js`, external: true };
+    });
+  },
+});
+
 /**
  * Builds /sdk/<name>.js, and /sdk/<name>-<part>.js for each module that it loads with `import()`. A part is bundled by
  * itself, so it must share no state with the script. `folders` hold all the code whose property names the script uses.
  */
 export async function bundleWithParts(bundle, { name, entry, folders, plugins = [] }) {
   const parts = {};
-  const partsApart = {
-    name: "parts-apart",
-    setup({ onResolve }) {
-      onResolve({ filter: /^\.[\w./-]*\/[\w-]+$/ }, ({ kind, path, resolveDir }) => {
-        if (kind !== "dynamic-import") return undefined;
-        const part = `${name}-${basename(path)}`;
-        parts[part] = join(resolveDir, `${path}.ts`);
-        return { path: `./${part}.js`, external: true };
-      });
-    },
-  };
   await bundle({
     entryPoints: { [name]: entry },
     outdir: "sdk",
@@ -67,7 +69,7 @@ export async function bundleWithParts(bundle, { name, entry, folders, plugins = 
     privateNames: { regex: await privateNames(folders), builtins: true },
     // This helps gzip on a small script. It makes the chat's larger.
     compress: { hoist_funs: true },
-    plugins: [partsApart, ...plugins],
+    plugins: [partsApart(name, parts, /^\.[\w./-]*\/[\w-]+$/), ...plugins],
     // A field with no first value then needs no declaration.
     tsconfigRaw: { compilerOptions: { useDefineForClassFields: false } },
   });
@@ -77,10 +79,13 @@ export async function bundleWithParts(bundle, { name, entry, folders, plugins = 
 /**
  * Builds /sdk/<name>.js with one part that shares its modules, as components must share their Preact. esbuild puts
  * what they share in a third file. That is folded back into the script, which hands it to the part on loading it.
+ * The modules that match `apart` share nothing, and are each bundled by themselves.
  */
-export async function bundleWithSharingPart(bundle, { name, entry }) {
+export async function bundleWithSharingPart(bundle, { name, entry, apart }) {
+  const parts = {};
   const first = { entryPoints: { [name]: entry }, outdir: "sdk", splitting: true, chunkNames: `${name}-[name]-[hash]` };
-  const { outputFiles } = await bundle({ ...first, inMemory: true });
+  const { outputFiles } = await bundle({ ...first, inMemory: true, morePlugins: [partsApart(name, parts, apart)] });
+  await bundle({ entryPoints: parts, outdir: "sdk" });
   const texts = new Map(outputFiles.map(({ path, text }) => [`./${basename(path)}`, text]));
   const shared = [...texts.keys()].find((path) => path.includes("-chunk-"));
   const part = [...texts.keys()].find((path) => path !== shared && path !== `./${name}.js`);
@@ -113,6 +118,7 @@ export async function bundleWithSharingPart(bundle, { name, entry }) {
     outdir: "sdk",
     bundle: false,
     format: "cjs",
+    supported: { "dynamic-import": true },
     banner: { js: "export default (shared) => { const module = {}, require = () => shared;" },
     footer: { js: "return module.exports; };" },
   });

@@ -1,6 +1,7 @@
 /** A command as a developer writes it, and its two translations: to a declaration, and from a call's arguments. */
 
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import type { Connection } from "../core/client";
 import type { Declaration } from "../protocol";
 import type { AskProps, CardProps, Content, RenderProps } from "./views";
 
@@ -138,7 +139,12 @@ export function declarationOf<Args>(command: Command<Args>): Declaration {
 }
 
 /** The hub has checked the JSON Schema. Defaults, transforms and refinements exist only in the page. */
-export async function argumentsFor(command: Command, given: Untyped): Promise<Untyped> {
+export async function argumentsFor(
+  command: Command,
+  sent: Untyped,
+  filesFrom?: Connection | null | false,
+): Promise<Untyped> {
+  const given = filesFrom ? await (await import("./files")).withFiles(filesFrom, sent) : sent;
   const parsed = await standardOf(command.input)?.validate(given);
   if (!parsed) return given;
   if (!parsed.issues) return parsed.value as Untyped;

@@ -1,17 +1,10 @@
 /** Turns a `Blob` or a data URL into an image result. It is fetched when a handler first returns one. */
 
+import { base64 } from "../core/file-parts";
 import type { Image } from "../protocol";
 
 const IMAGE_TYPE = /^image\/(png|jpeg|webp|gif)$/;
 const DATA_URL = /^data:([\w/]+);base64,/;
-
-async function base64(blob: Blob): Promise<string> {
-  const bytes = new Uint8Array(await blob.arrayBuffer());
-  let binary = "";
-  // In pieces, because the number of arguments in one call is limited.
-  for (let at = 0; at < bytes.length; at += 8192) binary += String.fromCharCode(...bytes.subarray(at, at + 8192));
-  return btoa(binary);
-}
 
 function image(type: string | undefined, data: string): Image | undefined {
   if (IMAGE_TYPE.test(type ?? "")) return { type: "image", media_type: type as Image["media_type"], data };

@@ -65,7 +65,12 @@ export class Preparations {
     try {
       let reading = this.find(frame);
       if (!reading) {
-        reading = { call, command, given, args: await argumentsFor(command, structuredClone(given)) };
+        reading = {
+          call,
+          command,
+          given,
+          args: await argumentsFor(command, structuredClone(given), frame.files && this.connection),
+        };
         this.readings = [...this.readings.slice(-READINGS_KEPT), reading];
       }
       reading.held = this.heldFor(reading);

@@ -31,7 +31,7 @@ export function servePreviews(connection: Connection, appNamed: (name: string) =
     let text: string | undefined;
     let problem: string | undefined;
     try {
-      const args = await argumentsFor(command, frame.arguments);
+      const args = await argumentsFor(command, frame.arguments, frame.files && connection);
       text = clipped(!signal.aborted && (await command.preview?.(args, { signal })));
     } catch (error) {
       problem = clipped(messageOf(error));

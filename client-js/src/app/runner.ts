@@ -210,7 +210,11 @@ export class Runner {
     const command = app.command(invoke.command);
     // A prepared call is validated again too, since a refinement may have another answer by now.
     job.args = command
-      ? await argumentsFor(command, invoke.prepared ? structuredClone(invoke.arguments) : invoke.arguments)
+      ? await argumentsFor(
+          command,
+          invoke.prepared ? structuredClone(invoke.arguments) : invoke.arguments,
+          invoke.files && this.connection,
+        )
       : invoke.arguments;
     return () => app.command(invoke.command)?.run(job.args as Untyped, call);
   }

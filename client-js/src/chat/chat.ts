@@ -28,6 +28,7 @@ import type {
 } from "../protocol";
 import { canUndo, type Discovered, discoveryOf, NOTHING_DISCOVERED } from "./discovery";
 import type { StreamingCall } from "./live";
+import type { Attachment } from "./saved";
 import { type ChatState, stateCache, type WaitingCall } from "./state";
 import { blankState, ChatStore, type StoreOptions, type StoreState } from "./store";
 import { translated } from "./translated";
@@ -186,6 +187,20 @@ export class Chat {
     // The page has been given a new token, and the message is for whoever that turns out to be.
     else void connection.userSettled().then(() => sameUser() && say());
   };
+
+  /**
+   * Uploads files for the next `send`, which waits for them. They are in `state.attachments` at once, with their
+   * progress or their error. It rejects with the first error.
+   */
+  attach = (files: File | Iterable<File>): Promise<Attachment[]> =>
+    this.startedStore.attach(files instanceof Blob ? [files] : [...files]);
+
+  /** Removes one of `state.attachments`, and ends its upload. */
+  detach = (id: string): void => this.startedStore.detach(id);
+
+  /** A file of this conversation or an image's thumbnail, by its id or by what `readHandle` gives for a call's file. */
+  readAttachment = async (id: string, { thumbnail }: { thumbnail?: boolean } = {}): Promise<File> =>
+    (await import("./uploads")).read(this.startedStore, id, thumbnail);
 
   /** Tries again with a message whose status is `failed`. */
   resend = (id: string): void => this.startedStore.settle(id, "resend");

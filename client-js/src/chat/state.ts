@@ -23,7 +23,7 @@ import type {
 import type { Discovered } from "./discovery";
 import type { Live, StreamingCall } from "./live";
 import { callsOf, type Log, runningSections, type Section, waitingCalls } from "./log";
-import type { Outgoing } from "./saved";
+import type { Attachment, Outgoing } from "./saved";
 import type { StoreState } from "./store";
 import { translated } from "./translated";
 
@@ -33,7 +33,8 @@ import { translated } from "./translated";
  * @example
  * const line = (message: Message) => `${message.role}: ${message.text}`;
  */
-export interface Message extends Omit<MessageAdded, "type"> {
+export interface Message extends Omit<MessageAdded, "type" | "attachments"> {
+  attachments?: Attachment[] | null;
   /** `sending` and `failed` are for the person's messages, and `streaming` is for the bot's. */
   status: "sending" | "failed" | "streaming" | "done";
   calls: Call[];
@@ -94,6 +95,8 @@ export interface ChatState {
 
   /** The conversation's present branch in order, including what is still being written or sent. */
   messages: Message[];
+  /** The files that go with the next message. */
+  attachments: Attachment[];
   waiting: WaitingCall[];
   /** The calls whose arguments the model is still writing. */
   streaming: StreamingCall[];
@@ -187,8 +190,8 @@ function withUnfinished(stored: Message[], drafts: Live["drafts"], unsent: Outgo
     const words = reasoning ? { text: "", reasoning: text } : { text };
     return text ? { id, role: "assistant", ...words, run, status: "streaming", calls: [] } : [];
   });
-  const sending = unsent.map<Message>(({ id, text, options, error }) => {
-    return { id, role: "user", text, options, status: error ? "failed" : "sending", calls: [], error };
+  const sending = unsent.map<Message>(({ id, text, options, attachments, error }) => {
+    return { id, role: "user", text, options, attachments, status: error ? "failed" : "sending", calls: [], error };
   });
   return [...stored, ...writing, ...sending];
 }

@@ -20,7 +20,7 @@ import type { HubLink } from "./discovery";
 import { afterEvent, type Live, NOTHING_LIVE, withDelta, withStreaming } from "./live";
 import { advance, EMPTY_LOG, isSuggesting, type Log } from "./log";
 import { Observable } from "./observable";
-import { load, type Outgoing, orphaned, type Saved } from "./saved";
+import { type Attachment, load, type Outgoing, orphaned, type Saved } from "./saved";
 
 export interface StoreOptions {
   /** By default, the built-in bot. */
@@ -59,6 +59,7 @@ type About = Extract<RequestBody, { conversation: string }>;
 type Ask = About extends infer Each ? (Each extends About ? Omit<Each, "conversation"> : never) : never;
 
 const codeOf = (error: unknown) => (error instanceof HubError ? error.code : undefined);
+const notFailed = ({ status }: Attachment) => status !== "failed";
 const BLANK = {
   info: undefined,
   log: EMPTY_LOG,
@@ -66,6 +67,7 @@ const BLANK = {
   loaded: false,
   expired: false,
   failure: undefined,
+  attachments: [],
 };
 
 export const blankState = (botName = ""): StoreState => ({ ...BLANK, botName, outbox: [], macros: [] });
@@ -86,6 +88,7 @@ export class ChatStore extends Observable<StoreState> {
   private latestAttempt = 0;
   /** The sequence number to catch up to. Set only while this socket follows the conversation. */
   private head: number | undefined;
+  private lastUpload = Promise.resolve();
   private flushing = false;
   private variables: Record<string, unknown> = {};
   private variablesOwed = false;
@@ -160,15 +163,44 @@ export class ChatStore extends Observable<StoreState> {
 
   /** `options` hold for this message alone, in place of those that the person has chosen. */
   send(text: string, options = this.state.options): void {
-    if (!text.trim()) return;
+    const attachments = this.state.attachments[0] && this.state.attachments;
+    if (!text.trim() && !attachments) return;
     if (this.connection.signedOut && this.connection.certainty === "confirmed") {
       // In the outbox it would be sent as whoever signs in next.
       this.update({ failure: { key: "error.signed_out", text: STATE_LABELS["error.signed_out"] } });
       return;
     }
     const { outbox, conversation } = this.state;
-    this.keep({ outbox: [...outbox, { id: randomId(), text, options, conversation, writtenAt: Date.now() }] });
+    this.keep({
+      outbox: [...outbox, { id: randomId(), text, options, attachments, conversation, writtenAt: Date.now() }],
+      attachments: [],
+    });
     void this.flush();
+  }
+
+  /** New files take the place of any that failed. They are uploaded in turn. */
+  attach(files: File[]): Promise<Attachment[]> {
+    const added: Attachment[] = [];
+    const uploads = files.map((file) => {
+      const id = randomId();
+      added.push({ id, name: file.name, size: file.size, media_type: file.type, status: "uploading", progress: 0 });
+      const uploaded = this.lastUpload
+        .then(() => import("./uploads"))
+        .then(({ upload }) => upload(this, id, file, (progress) => this.amendFile(id, { progress })));
+      this.lastUpload = uploaded.then(
+        (read) => this.amendFile(id, { ...read, status: "ready" }),
+        (error) => this.amendFile(id, { status: "failed", error: messageOf(error), error_phrase: phraseOf(error) }),
+      );
+      return uploaded;
+    });
+    this.keep({ attachments: [...this.state.attachments.filter(notFailed), ...added] });
+    return Promise.all(uploads).then((read) => read.filter((file) => !!file));
+  }
+
+  detach(id: string): void {
+    this.keep({ attachments: this.state.attachments.filter((file) => file.id !== id) });
+    // If this fails, the file expires with its conversation.
+    this.ask({ type: "remove_attachment", id }).catch(() => {});
   }
 
   setOptions(options: Options = {}): void {
@@ -179,7 +211,8 @@ export class ChatStore extends Observable<StoreState> {
   settle(id: string, action: "resend" | "discard"): void {
     // It may have been the options that were refused, so it goes with those that are chosen now.
     const { options } = this.state;
-    this.amend(id, action === "resend" ? { error: undefined, options, writtenAt: Date.now() } : undefined);
+    const attachments = this.state.outbox.find((item) => item.id === id)?.attachments?.filter(notFailed);
+    this.amend(id, action === "resend" ? { error: undefined, options, attachments, writtenAt: Date.now() } : undefined);
     void this.flush();
   }
 
@@ -302,6 +335,7 @@ export class ChatStore extends Observable<StoreState> {
       conversation: conversation ?? saved.conversation,
       options: options ?? saved.options,
       outbox: [...saved.outbox, ...outbox],
+      attachments: [...saved.attachments, ...this.state.attachments],
     });
     return true;
   }
@@ -348,7 +382,7 @@ export class ChatStore extends Observable<StoreState> {
     while (this.head !== undefined) {
       const next = this.state.outbox.find(({ error }) => !error);
       if (this.variablesOwed) await this.deliverVariables();
-      else if (next) await this.deliver(next);
+      else if (next && !next.attachments?.some(({ status }) => status === "uploading")) await this.deliver(next);
       else break;
     }
     this.flushing = false;
@@ -368,6 +402,7 @@ export class ChatStore extends Observable<StoreState> {
     id,
     text,
     options,
+    attachments: files,
     conversation = this.state.conversation as string,
   }: Outgoing): Promise<void> {
     const { latestAttempt, userChanges } = this;
@@ -375,7 +410,13 @@ export class ChatStore extends Observable<StoreState> {
     try {
       const tab = await this.options.tab?.();
       if (userChanges !== this.connection.userChanges) return;
-      await this.connection.request({ type: "send", conversation, id, text, options, tab }, this.options.language?.());
+      const { error, error_phrase: cause } = files?.find((file) => file.error) ?? {};
+      if (error) throw new HubError("invalid", error, cause?.key, cause?.values);
+      const attachments = files?.map((file) => file.id);
+      await this.connection.request(
+        { type: "send", conversation, id, text, options, attachments, tab },
+        this.options.language?.(),
+      );
       this.amend(id, undefined);
     } catch (error) {
       if (codeOf(error) === "offline" && latestAttempt !== this.latestAttempt) return;
@@ -402,11 +443,22 @@ export class ChatStore extends Observable<StoreState> {
     });
   }
 
+  /** Changes a file of the draft, or of a message that waits for it. */
+  private amendFile(id: string, changes: Partial<Attachment>): void {
+    const amended = (files: Attachment[]) => files.map((file) => (file.id === id ? { ...file, ...changes } : file));
+    const { attachments, outbox } = this.state;
+    this.keep({
+      attachments: amended(attachments),
+      outbox: outbox.map((item) => ({ ...item, attachments: item.attachments && amended(item.attachments) })),
+    });
+    void this.flush();
+  }
+
   private keep(changes: Partial<StoreState>): void {
-    const { conversation, outbox, options, botName } = { ...this.state, ...changes };
+    const { conversation, outbox, options, attachments, botName } = { ...this.state, ...changes };
     // A request of the last user's that ends late must not write their messages back.
     if (this.restored && !this.outdated) {
-      this.savedIn.set(this.key("chat", botName), JSON.stringify({ conversation, outbox, options }));
+      this.savedIn.set(this.key("chat", botName), JSON.stringify({ conversation, outbox, options, attachments }));
     }
     this.update(changes);
   }

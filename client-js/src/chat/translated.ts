@@ -5,7 +5,7 @@ import type { Translatable } from "../protocol";
 
 /** The only fields that are looked into. Arguments, results and variables are data, and are never touched. */
 const NESTED = new Set(
-  "log pages entries calls call ended interrupt changes live progress streaming outbox macros cards receipts".split(
+  "log pages entries calls call ended interrupt changes live progress streaming outbox macros cards receipts attachments".split(
     " ",
   ),
 );

@@ -1394,6 +1394,10 @@ export interface Invoke {
    * Run the undo that this earlier call registered, in place of the command. `arguments` are `UndoTerms`.
    */
   undo?: string;
+  /**
+   * The arguments hold references to files, which the page fetches with `read_file`.
+   */
+  files?: boolean;
 }
 export interface Observed {
   type: "observed";
@@ -1424,6 +1428,10 @@ export interface Prepare {
   arguments: {
     [k: string]: unknown;
   };
+  /**
+   * The arguments hold references to files, which the page fetches with `read_file`.
+   */
+  files?: boolean;
 }
 /**
  * A card is open. Previews end by themselves when the socket closes.
@@ -1440,6 +1448,10 @@ export interface Preview {
    * Set when the person has edited the arguments. It replaces the last preview. Answer it, if only with the `ref`.
    */
   ref?: string;
+  /**
+   * The arguments hold references to files, which the page fetches with `read_file`.
+   */
+  files?: boolean;
 }
 export interface PreviewEnd {
   type: "preview_end";

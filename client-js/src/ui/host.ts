@@ -10,7 +10,7 @@ import type { Drawing } from "../chat";
  * @example
  * const hide: Hideable[] = ["raw-json", "macros", "apps", "origin"];
  */
-export type Hideable = "raw-json" | "macros" | "apps" | "origin" | "edit" | "regenerate" | "feedback";
+export type Hideable = "raw-json" | "macros" | "apps" | "attach" | "origin" | "edit" | "regenerate" | "feedback";
 
 /** A drawing for one `<slot>`. Its content lives in the host's DOM, where the host's CSS reaches it. */
 export interface Outlet extends Drawing {

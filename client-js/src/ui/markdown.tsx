@@ -6,6 +6,7 @@ import { useContext, useMemo, useRef } from "preact/hooks";
 import { NAVIGATE_EVENT } from "../app/routes";
 import type { Source } from "../protocol";
 import { NO_BLOCKS, readBlocks } from "./blocks";
+import { Rare } from "./rare";
 import { own } from "./schema";
 import { Grid } from "./table";
 import { Code } from "./values";
@@ -120,7 +121,11 @@ function drawOne(token: MarkedToken, sources: Source[]): ComponentChildren {
     case "codespan":
       return <code>{token.text}</code>;
     case "code":
-      return <Code text={token.text} />;
+      return (
+        <Rare fallback={<Code text={token.text} />}>
+          {({ CodeBlock }) => <CodeBlock text={token.text} info={token.lang} />}
+        </Rare>
+      );
     case "link": {
       const href = decode(token.href);
       return RELATIVE.test(href) ? <AppLink href={href}>{inner}</AppLink> : <Link href={href}>{inner}</Link>;

@@ -29,10 +29,12 @@ interface Props {
   onDrawn?: () => void;
   /** For what the person has not asked for: if it cannot be fetched, it is just left out. */
   optional?: boolean;
+  /** Stands in their place until then, and if they cannot be fetched. */
+  fallback?: ComponentChildren;
 }
 
-export function Rare({ children, onDrawn, optional }: Props) {
+export function Rare({ children, onDrawn, optional, fallback }: Props) {
   const { error } = useLoaded(() => (loaded ? undefined : load()), []);
   useLayoutEffect(() => loaded && onDrawn?.(), [loaded]);
-  return loaded ? children(loaded) : !optional && <Failure error={error} />;
+  return loaded ? children(loaded) : (fallback ?? (!optional && <Failure error={error} />));
 }

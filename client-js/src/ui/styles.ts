@@ -18,3 +18,9 @@ export function adoptStyles(root: Document | ShadowRoot, ...more: string[]): voi
     if (!root.adoptedStyleSheets.includes(sheet)) root.adoptedStyleSheets = [...root.adoptedStyleSheets, sheet];
   }
 }
+
+/** Makes a `ref` that brings these styles along, for a component that is loaded on demand. */
+export const styledWith =
+  (css: string) =>
+  (element: Element | null): void =>
+    void (element?.isConnected && adoptStyles(element.getRootNode() as Document | ShadowRoot, css));

@@ -247,6 +247,8 @@ class Prepare(Shape):
     app: str
     command: str
     arguments: JsonObject
+    files: bool | None = None
+    """The arguments hold references to files, which the page fetches with `read_file`."""
 
 
 class Invoke(Shape):
@@ -271,6 +273,8 @@ class Invoke(Shape):
     """Run it with the values of the last `prepared` for these arguments. Answer `stale` if they no longer hold."""
     undo: str | None = None
     """Run the undo that this earlier call registered, in place of the command. `arguments` are `UndoTerms`."""
+    files: bool | None = None
+    """The arguments hold references to files, which the page fetches with `read_file`."""
 
 
 class Cancel(Shape):
@@ -299,6 +303,8 @@ class Preview(Shape):
     arguments: JsonObject
     ref: str | None = None
     """Set when the person has edited the arguments. It replaces the last preview. Answer it, if only with the `ref`."""
+    files: bool | None = None
+    """The arguments hold references to files, which the page fetches with `read_file`."""
 
 
 class PreviewEnd(Shape):

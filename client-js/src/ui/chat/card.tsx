@@ -37,6 +37,8 @@ export function HandleValue({ handle, plain }: { handle: string; plain?: boolean
   const t = useT();
   const chat = useChat();
   const { value, error } = useLoaded(() => chat.readHandle(handle), [handle]);
+  if (typeof value === "string" && value.startsWith("tabwire-file:"))
+    return <Rare>{({ FileArgument }) => <FileArgument reference={value} />}</Rare>;
   return value === undefined ? (
     error ? (
       <Failure error={error} />

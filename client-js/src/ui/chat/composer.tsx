@@ -8,6 +8,7 @@ import { useLoaded } from "../hooks";
 import { useHidden } from "../host";
 import { Rare } from "../rare";
 import { useT } from "../words";
+import { AttachButton } from "./attaching";
 import { useChat, useChatAction, useChatState } from "./context";
 import { isMacro, MacroButtons } from "./macros";
 
@@ -22,12 +23,17 @@ export function Composer({
 }) {
   const t = useT();
   const chat = useChat();
-  const { apps, info, members, choices, options } = useChatState();
+  const { apps, info, members, choices, options, attachments } = useChatState();
   const [text, setText] = useState("");
   const [active, setActive] = useState(0);
   const [dismissed, setDismissed] = useState(false);
   const [chosen, setChosen] = useState<Offer>();
   const [tuning, setTuning] = useState(false);
+  /** Send was pressed while files were uploading. If one then fails, the text is still here. */
+  const [held, setHeld] = useState(false);
+  const uploading = attachments.some(({ status }) => status === "uploading");
+  const failed = attachments.some(({ status }) => status === "failed");
+  const attachHidden = useHidden("attach");
   const stopping = useChatAction();
   const list = useId();
 
@@ -43,6 +49,7 @@ export function Composer({
 
   function type(next: string) {
     setText(next);
+    setHeld(false);
     setActive(0);
     if (!next.startsWith("/")) setDismissed(false);
   }
@@ -55,15 +62,23 @@ export function Composer({
   function submit() {
     const offer = matches[current];
     if (offer) return choose(offer);
-    const said = box.current?.value.trim();
+    const said = box.current?.value.trim() ?? "";
     // While the list loads, Enter is meant for a command and not for the model.
-    if (!said || (listing && !offers.value && !offers.error)) return;
+    if (!(said || attachments.length) || (listing && !offers.value && !offers.error) || failed) return;
+    if (uploading) return setHeld(true);
     chat.send(said);
     setTuning(false);
     type("");
     onSend();
     box.current?.focus();
   }
+
+  useLayoutEffect(() => {
+    if (!held || uploading) return;
+    setHeld(false);
+    // The files are gone if the person has moved to another conversation.
+    if (attachments.length) submit();
+  }, [uploading]);
 
   function onKeyDown(event: KeyboardEvent) {
     // Safari ends the composition before the Enter that confirms it, and marks that key only by this code.
@@ -173,6 +188,19 @@ export function Composer({
         </div>
       )}
       {running && <Failure error={stopping.error} />}
+      {attachments.length > 0 && (
+        <Rare>
+          {({ DraftFiles }) => (
+            <DraftFiles
+              files={attachments}
+              onRemove={() => {
+                setHeld(false);
+                box.current?.focus();
+              }}
+            />
+          )}
+        </Rare>
+      )}
       <div class="composer" part="composer">
         <textarea
           ref={box}
@@ -188,6 +216,7 @@ export function Composer({
           onInput={(event) => type(event.currentTarget.value)}
           onKeyDown={onKeyDown}
         />
+        {!attachHidden && <AttachButton box={box} />}
         {choices && (
           <IconButton
             icon="sliders"
@@ -209,11 +238,11 @@ export function Composer({
           />
         )}
         <IconButton
-          icon="send"
+          icon={held ? "spinner" : "send"}
           label={t("composer.send")}
           part="send"
           look="primary"
-          disabled={!text.trim()}
+          disabled={failed || !(text.trim() || attachments.length)}
           onClick={submit}
         />
       </div>

@@ -3,8 +3,9 @@
 import type { Section } from "../../chat";
 import type { MessageAdded } from "../../protocol";
 import { Failure, IconButton } from "../controls";
+import { CopyButton } from "../copy";
 import { useHidden } from "../host";
-import { adoptStyles } from "../styles";
+import { styledWith } from "../styles";
 import { useT } from "../words";
 import { useChat, useChatAction } from "./context";
 import { RatingButtons } from "./rating";
@@ -13,8 +14,7 @@ import css from "./reply-actions.css" with { type: "text" };
 import { Versions } from "./versions";
 
 /** A `ref` that brings this file's styles along, since it is loaded on demand. */
-export const styled = (element: Element | null): void =>
-  void (element?.isConnected && adoptStyles(element.getRootNode() as Document | ShadowRoot, css));
+export const styled = styledWith(css);
 
 /** One button of the bar. `label` is its accessible name and its tooltip. */
 export const ActionButton: typeof IconButton = (props) => <IconButton small part="reply-action" {...props} />;
@@ -39,7 +39,7 @@ export function ReplyActions({ section }: { section: Section }) {
       <div class="row reply-actions" part="reply-actions" role="group" aria-label={t("reply.actions")} ref={styled}>
         {versions && <Versions run={run} versions={versions} action={flipping} />}
         {/* Buttons that are about the reply's text, such as Copy and the ratings. */}
-        {reply && null}
+        {reply && <CopyButton part="reply-action" text={reply.text} />}
         {section.run && <RatingButtons run={section.run} rated={section.rated} />}
         {mayRegenerate && (
           <ActionButton

@@ -2,7 +2,7 @@
 
 import { type ComponentChildren, Fragment } from "preact";
 import { useContext, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { type ChatState, callsOf, type Receipt, type Section } from "../../chat";
+import { type Message as ChatMessage, type ChatState, callsOf, type Receipt, type Section } from "../../chat";
 import type { Call, MessageAdded, Progress } from "../../protocol";
 import { Button, Disclosure, Failure, Notice } from "../controls";
 import { HostContext } from "../host";
@@ -22,11 +22,11 @@ function Kept({ inputs, children }: { inputs: unknown[]; children: () => Compone
   return useMemo(() => <>{children()}</>, inputs);
 }
 
-type Said = Pick<MessageAdded, "role" | "name" | "text" | "sources">;
+type Said = Pick<ChatMessage, "role" | "name" | "text" | "sources" | "attachments">;
 
 function Message({ message, status = "done" }: { message: Said; status?: "sending" | "streaming" | "done" }) {
   const view = useContext(HostContext).components?.message;
-  const { role, name, text, sources } = message;
+  const { role, name, text, sources, attachments } = message;
   const drawing = useMemo(
     () => view && { view, props: { status, role, name, text, sources } },
     [view, status, text, sources],
@@ -34,8 +34,9 @@ function Message({ message, status = "done" }: { message: Said; status?: "sendin
   const [slot, drawn] = useOutlet(drawing);
   return (
     <>
+      {attachments && <Rare>{({ SentFiles }) => <SentFiles files={attachments} />}</Rare>}
       {slot}
-      {!drawn && <OwnMessage {...message} />}
+      {!drawn && text && <OwnMessage {...message} />}
     </>
   );
 }
@@ -165,13 +166,13 @@ function SectionView({ section, last, seen }: { section: Section; last: boolean;
   );
 }
 
-function Unsent({ item: { id, text, error } }: { item: ChatState["unsent"][number] }) {
+function Unsent({ item: { id, text, attachments, error } }: { item: ChatState["unsent"][number] }) {
   const t = useT();
   const chat = useChat();
   const { status } = useChatState();
   return (
     <>
-      <Message message={{ role: "user", text }} status="sending" />
+      <Message message={{ role: "user", text, attachments }} status="sending" />
       {!error && status !== "online" && <p class="hint end">{t("transcript.unsent")}</p>}
       {error && (
         <Notice tone="danger">

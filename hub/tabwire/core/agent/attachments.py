@@ -66,10 +66,6 @@ def with_attachments(conversation: Conversation, message: UserMessage, ids: Sequ
     return message
 
 
-def any_attached(conversation: Conversation) -> bool:
-    return bool(FILES.all(conversation))
-
-
 async def for_request(run: Run, messages: list[Message], model: Model, workers: Workers) -> tuple[list[Message], int]:
     """The messages with what their files hold, and how many images are left out. Images are read from the store.
 

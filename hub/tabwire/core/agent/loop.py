@@ -22,6 +22,7 @@ from tabwire.core.agent.streaming_calls import StreamingCalls
 from tabwire.core.agent.tool_results import tell
 from tabwire.core.agent.turn_context import TurnContexts
 from tabwire.core.agent.updates import Update
+from tabwire.core.conversations.attachments import any_attached
 from tabwire.core.conversations.facts import Fact
 from tabwire.core.conversations.records import ModelRequested
 from tabwire.core.conversations.staffing import is_taken_over
@@ -332,7 +333,7 @@ class Loop:
         prefix = digest([dialogue.model.name, system, [bound.digest for bound in listed], history[0]])
         if erased := citations.count_forgotten(run.conversation):  # Erasing invalidates cached reasoning.
             prefix = digest([prefix, erased])
-        if attachments.any_attached(run.conversation):
+        if any_attached(run.conversation):
             history, unseen = await attachments.for_request(run, history, dialogue.model, self._dispatcher.workers)
             prefix = digest([prefix, unseen]) if unseen else prefix
         tools = specs_for(dialogue.model, listed)

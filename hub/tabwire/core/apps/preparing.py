@@ -9,6 +9,7 @@ from operator import getitem
 
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import App, Tab
+from tabwire.core.tools.file_arguments import has_files
 from tabwire.core.tools.tool import OwnValues
 from tabwire.errors import Invalid
 from tabwire.messages import phrase
@@ -68,13 +69,16 @@ class PageValues:
 
     async def _ask(self, app: App, call: Call, arguments: JsonObject) -> Prepared | None:
         """None if the page does not answer in time. It is asked again on each new socket."""
-        frame = Prepare(call=call.id, ref=new_id(), app=app.ref.name, command=call.name, arguments=arguments)
+        command = app.commands.get(call.name)
+        files = (command and command.schema.takes_files and has_files(arguments)) or None
+        frame = Prepare(
+            call=call.id, ref=new_id(), app=app.ref.name, command=call.name, arguments=arguments, files=files
+        )
         question = self._questions[frame.ref] = _Question(app.tab.id, asyncio.Event())
         unwatch, asked = self._presence.watch(question.tab, question.changed.set), None
-        has_to_fetch = app.commands[call.name].schema.takes_files if call.name in app.commands else False
         try:
             with suppress(TimeoutError):
-                async with asyncio.timeout(_FILE_SECONDS if has_to_fetch else self._seconds):
+                async with asyncio.timeout(_FILE_SECONDS if files else self._seconds):
                     while question.answer is None:
                         now = self._presence.apps.get(app.ref.id)
                         if now and now.tab is not asked and call.name in now.commands:

@@ -5,11 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tabwire.core.conversations import calls
+from tabwire.core.conversations.attachments import any_attached
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import Tab
 from tabwire.core.runs.conversations import Observer
 from tabwire.core.tools import handles
+from tabwire.core.tools.file_arguments import has_files
 from tabwire.errors import TabwireError
 from tabwire.protocol.events import CallChanged, Event
 from tabwire.protocol.frames import Preview, Previewed, PreviewEnd
@@ -114,7 +116,10 @@ class Previews(Observer):
                 arguments = await handles.arguments_of(shown.conversation, shown.call)
             if self._by_call.get(shown.call.id) is shown and shown.edit is edit:
                 name, ref = shown.call.name, edit.ref if edit else None
-                tab.send(Preview(interrupt=shown.interrupt, app=app, command=name, arguments=arguments, ref=ref))
+                files = (any_attached(shown.conversation) and has_files(arguments)) or None
+                tab.send(
+                    Preview(interrupt=shown.interrupt, app=app, command=name, arguments=arguments, ref=ref, files=files)
+                )
 
     def _end(self, shown: _Shown) -> None:
         del self._by_call[shown.call.id], self._by_app[shown.app][shown.interrupt]

@@ -13,6 +13,7 @@ from functools import partial
 from tabwire.core.apps.navigation import Navigations, contents_of
 from tabwire.core.apps.page_messages import with_key
 from tabwire.core.apps.preparing import PageValues
+from tabwire.core.conversations.attachments import any_attached
 from tabwire.core.pairing.declarations import Command
 from tabwire.core.pairing.groups import Groups
 from tabwire.core.pairing.presence import Presence, tab_of
@@ -105,7 +106,8 @@ class Relay:
         timeout = round(invocation.seconds * 1000)
         ahead = min(app.busy_ms if app else 0, self._longest_ms)
         # A page fetches a call's files before it starts the handler.
-        reach = max(self._reach_ms, timeout) if call.handles and has_files(invocation.arguments) else self._reach_ms
+        files = any_attached(invocation.run.conversation) and has_files(invocation.arguments)
+        reach = max(self._reach_ms, timeout) if files else self._reach_ms
         frame = Invoke(
             call=call.id,
             attempt=invocation.attempt,
@@ -118,6 +120,7 @@ class Relay:
             read_only=call.read_only or None,
             prepared=True if call.applied is not None and not undo else None,
             undo=undo,
+            files=files or None,
         )
         key = (call.id, invocation.attempt)
         seconds = (timeout + ahead) / 1000

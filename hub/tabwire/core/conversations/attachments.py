@@ -40,6 +40,10 @@ FILES = Fact[StoredFile | None]("attachment")
 """By the id that the client gave it. None once it has been removed."""
 
 
+def any_attached(conversation: Conversation) -> bool:
+    return bool(FILES.all(conversation))
+
+
 def attachments_named(conversation: Conversation, ids: Sequence[str]) -> list[Attachment]:
     files = [FILES.get(conversation, id) for id in dict.fromkeys(ids)]
     if None in files:
