@@ -8,7 +8,7 @@ from playwright.async_api import async_playwright, expect
 
 from bench import report
 from bench.stage import PATIENCE, Stage
-from bench.wide import admission, apps, chats, definitions, extension, heavy, records
+from bench.wide import admission, apps, attachments, chats, definitions, extension, heavy, records
 from bench.wide.bystander import HEADINGS, Scene
 from bench.wide.rig import LAUNCH, Rig
 
@@ -17,6 +17,7 @@ CASES = {  # Each with its usual size.
     for case, usual in (
         (chats.long_chat, 200),
         (chats.long_reply, 2_000),
+        (attachments.attachments, 20_000),
         (apps.commands, 100),
         (apps.state, 100),
         (apps.calls, 30),

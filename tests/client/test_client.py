@@ -1,6 +1,7 @@
 """The Python client."""
 
 import asyncio
+import re
 
 import msgpack
 import pytest
@@ -34,6 +35,16 @@ async def test_a_script_edits_regenerates_and_reads_reasoning_and_suggestions(st
         assert [each["text"] for each in chat.messages] == ["Banana", "Bee"]
         await chat.show_version(chat.versions()[1])
         assert [each["text"] for each in chat.messages] == ["Apple", "Asp"]
+
+
+async def test_a_script_attaches_a_file_and_its_command_is_given_it(hub, provider, tmp_path):
+    (path := tmp_path / "a.txt").write_bytes(data := b"line\n" * 200_000)
+    provider.script(lambda request: call("keep", file=re.search(r"handle:\w+", request.last_text)[0]))
+    given, schema = [], {"properties": {"file": {"type": "string", "format": "binary"}}}
+    async with connect(hub.url, origin=ORIGIN) as client:
+        client.app("script").command("keep", lambda file: given.append(file), input=schema)
+        await (await client.chat()).say("Keep it.", files=[path], approve=lambda _: True)
+    assert given == [("a.txt", "text/plain", data)]
 
 
 async def test_a_call_in_flight_survives_a_hub_restart_and_runs_once(start_hub):

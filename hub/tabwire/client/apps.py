@@ -12,6 +12,7 @@ from typing import Any
 import msgpack
 from pydantic_core import to_jsonable_python
 
+from tabwire.client.files import with_files
 from tabwire.client.link import Link
 from tabwire.values import Json, JsonObject, quote_long_integers
 
@@ -131,9 +132,12 @@ class App:
                 self.flush()
                 job.outcome = {"status": "stale"}
             else:
-                job.started = True
                 try:
-                    value = self._commands[frame["command"]][1](**frame["arguments"])
+                    run, arguments = self._commands[frame["command"]][1], frame["arguments"]
+                    if frame.get("files"):
+                        arguments = await with_files(self._link, arguments)
+                    job.started = True
+                    value = run(**arguments)
                     job.outcome = {
                         "status": "ok",
                         "value": _sendable(

@@ -1,15 +1,14 @@
 """A conversation, followed from a script."""
 
 import asyncio
-import base64
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
+from tabwire.client.files import upload
 from tabwire.client.link import Link
 from tabwire.errors import Conflict, ModelError, NotFound, TabwireError
 from tabwire.messages import phrase, received
-from tabwire.protocol.attachments import PART_BYTES
 from tabwire.protocol.shapes import Call
 from tabwire.values import JsonObject, new_id
 
@@ -36,10 +35,10 @@ class Chat:
         """Send a message, and return the reply once the turn has ended.
 
         `approve` decides on each card, which takes a credential that may approve. Without it, a person does.
-                `files` are attached to the message.
-                While staff have taken over there is no turn, and this returns "". Their answer comes in `events`.
+        `files` are attached to the message.
+        While staff have taken over there is no turn, and this returns "". Their answer comes in `events`.
         """
-        attachments = [await self._upload(Path(file)) for file in files]
+        attachments = [await upload(self._link, self.id, Path(file)) for file in files]
         id, read = new_id(), len(self.events)
         await self._link.request("send", conversation=self.id, id=id, text=text, attachments=attachments)
         return await self._reply_to(id, read, approve)
@@ -150,16 +149,6 @@ class Chat:
             if self._failure:
                 raise self._failure
             await self._changed.wait()
-
-    async def _upload(self, path: Path) -> str:
-        data = await asyncio.to_thread(path.read_bytes)
-        file, part = {"id": (id := new_id()), "name": path.name, "size": len(data)}, 0
-        while True:
-            piece = base64.b64encode(data[part * PART_BYTES : (part + 1) * PART_BYTES]).decode()
-            uploaded = await self._link.request("upload", conversation=self.id, **file, part=part, data=piece)
-            if uploaded.get("attachment"):
-                return id
-            part = uploaded["parts"]
 
     def on_frame(self, frame: JsonObject) -> None:
         match frame["type"]:

@@ -112,4 +112,8 @@ def attached_files(conversation: Conversation) -> Iterator[tuple[str, Json]]:
     for message in conversation.state.messages.values():
         for attachment in message.attachments or ():
             if file := FILES.get(conversation, attachment.id):
-                yield f"file:{attachment.name}", [file["handle"], *(list(held.values()) for held in file["contents"])]
+                # The quotation marks keep a file's name from passing for an origin.
+                yield (
+                    f"“{attachment.name}”",
+                    [[held["handle"], held["about"], held["excerpt"]] for held in file["contents"]],
+                )

@@ -4,7 +4,6 @@ import base64
 import binascii
 import mimetypes
 import re
-import secrets
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
@@ -18,7 +17,7 @@ from tabwire.core.conversations.facts import Fact
 from tabwire.core.runs.conversations import Conversations
 from tabwire.core.tools import handles
 from tabwire.core.tools.authority import Authority
-from tabwire.core.tools.file_arguments import reference_to
+from tabwire.core.tools.file_arguments import file_named_by, reference_to
 from tabwire.errors import Conflict, Invalid, NotFound, TooLarge
 from tabwire.invisible import reveal
 from tabwire.messages import phrase
@@ -139,8 +138,7 @@ class Attachments:
     async def read_argument(self, person: Person, request: ReadFile) -> FilePart:
         """For whoever has been given a call's arguments, in whichever tab, for as long as that call is open."""
         conversation = await self._conversations.get(request.conversation)
-        files, key = filter(None, FILES.all(conversation).values()), request.key.encode()
-        file = next((file for file in files if secrets.compare_digest(file["key"].encode(), key)), None)
+        file = file_named_by(conversation, reference_to(conversation.id, request.key))
         if file is None:
             raise gone()
         if not any(file["handle"] in call.handles for call in conversation.state.open_calls()):

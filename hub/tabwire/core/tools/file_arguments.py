@@ -6,7 +6,10 @@ fetches the bytes by that reference, and gives its handler a `File`.
 
 import re
 from collections.abc import Iterator
+from secrets import compare_digest
 
+from tabwire.core.conversations.attachments import FILES, StoredFile
+from tabwire.core.conversations.conversation import Conversation
 from tabwire.errors import Invalid
 from tabwire.messages import phrase
 from tabwire.schema import Schema
@@ -23,13 +26,19 @@ def is_file(value: Json) -> bool:
     return isinstance(value, str) and _REFERENCE.fullmatch(value) is not None
 
 
+def file_named_by(conversation: Conversation, value: Json) -> StoredFile | None:
+    """None if the value is no reference to one of this conversation's files."""
+    files = filter(None, FILES.all(conversation).values()) if is_file(value) else ()
+    return next((file for file in files if compare_digest(value, reference_to(conversation.id, file["key"]))), None)
+
+
 def has_files(arguments: Json) -> bool:
     if isinstance(arguments, list | dict):
         return any(map(has_files, arguments.values() if isinstance(arguments, dict) else arguments))
     return is_file(arguments)
 
 
-def check_files(schema: Schema, arguments: JsonObject, *, in_page: bool) -> None:
+def check_files(conversation: Conversation, schema: Schema, arguments: JsonObject, *, in_page: bool) -> None:
     """Refuse a file where text is wanted, and text where a file is. Only a page can be given one."""
     if not (in_page and schema.takes_files):
         raise Invalid(phrase("attachment.not_taken"))
@@ -38,7 +47,7 @@ def check_files(schema: Schema, arguments: JsonObject, *, in_page: bool) -> None
             wanted = [form.get("format") == "binary" for form in forms if form.get("type") != "null"]
             if is_file(text) and not any(wanted):
                 raise Invalid(phrase("attachment.not_taken_here", argument=name))
-            if not is_file(text) and wanted and all(wanted):
+            if (is_file(text) or (wanted and all(wanted))) and not file_named_by(conversation, text):
                 raise Invalid(phrase("attachment.needed", argument=name))
 
 

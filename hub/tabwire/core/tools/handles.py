@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
+from tabwire.core.conversations.attachments import any_attached
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.facts import Fact
-from tabwire.core.tools.file_arguments import is_file
+from tabwire.core.tools.file_arguments import file_named_by, is_file
 from tabwire.errors import Invalid, TooLarge
 from tabwire.limits import MIB
 from tabwire.messages import phrase
@@ -69,6 +70,15 @@ def store_from_file(conversation: Conversation, name: str, json: str) -> str:
     return handle
 
 
+def is_from_file(conversation: Conversation, value: Json) -> bool:
+    """Whether the value is a handle to an attached file, or to what was read from one."""
+    return (
+        isinstance(value, str)
+        and _HANDLE.fullmatch(value) is not None
+        and value.partition("/")[0] in _FILE_NAMES.all(conversation)
+    )
+
+
 def _hash_key(conversation: Conversation) -> bytes:
     _HASH_KEY.set(conversation, key := _HASH_KEY.get(conversation) or new_id())
     return key.encode()
@@ -94,8 +104,10 @@ def for_card(
     shown, described = dict(final), dict(described)
     for name, value in final.items():
         as_given = name in given and (value is resolved[name] or dumps(value) == dumps(resolved[name]))
-        if as_given and len(dumps(given[name])) <= chars:
+        if as_given and not is_file(given[name]) and len(dumps(given[name])) <= chars:
             shown[name] = given[name]
+        elif any_attached(conversation) and (file := file_named_by(conversation, value)):  # A function passed it on.
+            shown[name], described[file["handle"]] = file["handle"], file["shown"]["name"]
         elif (short := abridge(conversation, value, chars)).handle:
             shown[name], described[short.handle] = short.handle, short.parts[short.handle]
     return shown, described

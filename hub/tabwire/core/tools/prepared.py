@@ -96,7 +96,7 @@ class Preparer:
         hide_claims(conversation, overrides, claimant)
         arguments = toolset.with_defaults(target, merge(resolved, overrides, variables, claimant))
         if (app and tool.schema.takes_files) or (described and has_files(arguments)):
-            check_files(tool.schema, arguments, in_page=app is not None)
+            check_files(conversation, tool.schema, arguments, in_page=app is not None)
         own = None
         may_ask = state.card or permission.may_ask(tool, app) or is_repeat(conversation, call, tool)
         if may_ask and not (app and permission.withholds(tool, app, call, arguments, given)):

@@ -11,6 +11,7 @@ from itertools import islice
 
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.tools.builtins import ASK, READ_RESULT
+from tabwire.core.tools.handles import is_from_file
 from tabwire.protocol.shapes import Call, Copied
 from tabwire.values import Json, JsonObject, dumps
 
@@ -74,6 +75,7 @@ class Provenance:
         return [
             Copied(argument=name, text=text, source=source)
             for name, value in written.items()
+            if not is_from_file(conversation, value)  # The card names its file already.
             for source, held in texts.items()
             for text in islice(_found([value, resolved.get(name)], held, typed), _SHOWN_EACH)
         ]
