@@ -182,6 +182,8 @@ export const LABELS = {
 
   "metric.open_app": "Open {app} to see this",
 
+  "mode.chain": "Chain",
+  "mode.chain_hint": "What you type goes through a set series of steps.",
   "mode.chat": "Chat",
   "mode.chat_hint": "Talk freely.",
   "mode.instruct": "Instruct",

@@ -416,13 +416,17 @@ export interface Options {
   /**
    * Default: chat.
    */
-  mode?: "chat" | "instruct" | "prompt";
+  mode?: "chat" | "instruct" | "prompt" | "chain";
   /**
    * The name of the template for Prompt mode.
    */
   prompt?: string;
   /**
-   * Values for the template's inputs.
+   * The name of the chain for Chain mode.
+   */
+  chain?: string;
+  /**
+   * Values for the inputs of the template or the chain.
    */
   inputs?: {
     [k: string]: string;
@@ -1692,6 +1696,7 @@ export interface Choices {
   options: ("mode" | "exchanges" | "shots" | "memories" | "browse" | "web_search" | "depth" | "learn")[];
   defaults: Options;
   prompts: PromptInfo[];
+  chains?: PromptInfo[];
   /**
    * Left out when any may be chosen.
    */

@@ -11,6 +11,7 @@ from tabwire.clock import Clock, now
 from tabwire.core.admission.admission import Admission
 from tabwire.core.admission.budgets import Budgets
 from tabwire.core.agent.bots import Bots
+from tabwire.core.agent.chain_mode import ChainMode
 from tabwire.core.agent.history import retold
 from tabwire.core.agent.loop import Loop
 from tabwire.core.agent.modes import Modes, mode_faults, prompt_faults
@@ -220,8 +221,20 @@ async def _build_core(
         dispatcher, variables, retrieval, contexts, SharedState(groups, variables, prompter), limits, admission, models
     )
     suggestions = Suggestions(bots, offering, loop, engine)
+    chain_mode = ChainMode(toolsets, authority, dispatcher, variables)
     agent = Agent(
-        bots, models, offering, prompter, surroundings, modes, authority, contexts, retrieval, loop, suggestions
+        bots,
+        models,
+        offering,
+        prompter,
+        surroundings,
+        modes,
+        authority,
+        contexts,
+        retrieval,
+        loop,
+        chain_mode,
+        suggestions,
     )
     services.add(offering, prompter, bots, modes, loop, agent)
 

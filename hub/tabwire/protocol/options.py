@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, StrictInt
 from tabwire.documented import RefersTo
 from tabwire.protocol.shapes import Shape
 
-Mode = Literal["chat", "instruct", "prompt"]
+Mode = Literal["chat", "instruct", "prompt", "chain"]
 Collection = Annotated[int, Field(ge=0, le=9999)]
 OptionName = Literal["mode", "exchanges", "shots", "memories", "browse", "web_search", "depth", "learn"]
 
@@ -21,8 +21,10 @@ class Options(Shape):
     """Default: chat."""
     prompt: Annotated[str | None, RefersTo("prompt")] = Field(None, max_length=64)
     """The name of the template for Prompt mode."""
+    chain: Annotated[str | None, RefersTo("chain")] = Field(None, max_length=64)
+    """The name of the chain for Chain mode."""
     inputs: dict[str, Annotated[str, Field(max_length=100_000)]] | None = Field(None, max_length=100)
-    """Values for the template's inputs."""
+    """Values for the inputs of the template or the chain."""
     exchanges: Annotated[StrictInt, Field(ge=0, le=1000)] | Literal["all"] | None = None
     """How many earlier exchanges the model is sent. Default: all."""
     shots: int | None = Field(None, ge=1, le=5)
@@ -60,6 +62,7 @@ class Choices(Shape):
     options: list[OptionName]
     defaults: Options
     prompts: list[PromptInfo]
+    chains: list[PromptInfo] | None = None
     collections: list[int] | None = None
     """Left out when any may be chosen."""
 

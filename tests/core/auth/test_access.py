@@ -82,6 +82,7 @@ REST = [
     ("POST /runs/{id=$run}/stop", [({"user"}, 204), (CALL, 404)]),
     *rows(READS_ORDERS, 200, ("POST /objects/{type=order}/query", {})),
     *rows(READS_ORDERS, 404, "GET /objects/{type=order}/{key}"),
+    *rows(AUTHOR & CALL, 200, "GET /case-logs/{type=order}/{key}"),
     *rows(AUTHOR & CALL, 404, ("POST /objects/{type}/edit", {}), "DELETE /objects/{type}"),
     *rows(AUTHOR & CALL, 404, "POST /objects/{type}/import?file=a.csv"),
     *rows(

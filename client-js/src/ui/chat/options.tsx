@@ -5,7 +5,7 @@ import { Checkbox, Field } from "../controls";
 import { humanised } from "../schema";
 import { type LabelKey, useT, type Words } from "../words";
 
-const MODES = ["chat", "instruct", "prompt"] as const;
+const MODES = ["chat", "instruct", "prompt", "chain"] as const;
 export const OPTION_NAMES = [
   "mode",
   "shots",
@@ -46,7 +46,11 @@ interface FormProps {
   onChange: (value: Options) => void;
 }
 
-export function OptionsForm({ choices: { options, defaults, prompts, collections }, value, onChange }: FormProps) {
+export function OptionsForm({
+  choices: { options, defaults, prompts, chains, collections },
+  value,
+  onChange,
+}: FormProps) {
   const t = useT();
   const now = { ...defaults, ...value };
   const may = (name: (typeof OPTION_NAMES)[number]) => options.includes(name);
@@ -83,7 +87,18 @@ export function OptionsForm({ choices: { options, defaults, prompts, collections
   );
   const flag = (name: "browse" | "web_search" | "learn") =>
     may(name) && <Checkbox label={t(`options.${name}`)} checked={!!now[name]} onChange={(on) => set({ [name]: on })} />;
-  const prompt = prompts.find(({ name }) => name === now.prompt);
+  // Prompt mode and Chain mode each need one of a list, which the option of the mode's own name holds.
+  const lists = { prompt: prompts, chain: chains ?? [] };
+  const needs = (mode: unknown) => (mode === "prompt" || mode === "chain" ? mode : undefined);
+  const chosen = (kind: "prompt" | "chain") => lists[kind].find(({ name }) => name === now[kind]);
+  const kind = needs(now.mode);
+  const prompt = kind && chosen(kind);
+  const modes = MODES.filter((mode) => lists[mode as "prompt"]?.length !== 0);
+  function setMode(mode: string) {
+    const next = needs(mode);
+    const first = next && { [next]: (chosen(next) ?? lists[next][0])?.name };
+    set({ mode: mode as Options["mode"], prompt: undefined, chain: undefined, inputs: undefined, ...first });
+  }
   const inputs = { ...defaults.inputs, ...value.inputs };
   return (
     <>
@@ -92,24 +107,18 @@ export function OptionsForm({ choices: { options, defaults, prompts, collections
           label={t("options.mode")}
           hint={t(`mode.${now.mode ?? "chat"}_hint`)}
           value={now.mode ?? ""}
-          choices={MODES.filter((mode) => mode !== "prompt" || prompts.length).map((mode) => [mode, t(`mode.${mode}`)])}
-          onChange={(mode) =>
-            set({
-              mode: mode as Options["mode"],
-              prompt: mode === "prompt" ? (prompt ?? prompts[0])?.name : undefined,
-              inputs: undefined,
-            })
-          }
+          choices={modes.map((mode) => [mode, t(`mode.${mode}`)])}
+          onChange={setMode}
         />
       )}
-      {now.mode === "prompt" && (
+      {kind && (
         <>
           <Select
-            label={t("options.template")}
+            label={t(kind === "chain" ? "mode.chain" : "options.template")}
             hint={prompt?.description}
-            value={now.prompt ?? ""}
-            choices={prompts.map(({ name, title }) => [name, title])}
-            onChange={(name) => set({ prompt: name, inputs: undefined })}
+            value={now[kind] ?? ""}
+            choices={lists[kind].map(({ name, title }) => [name, title])}
+            onChange={(name) => set({ [kind]: name, inputs: undefined })}
           />
           {prompt?.inputs?.map(({ name, description, default: usual }) => (
             <Field key={name} label={humanised(name)} hint={description}>
@@ -169,7 +178,8 @@ export function OptionsForm({ choices: { options, defaults, prompts, collections
 export function summaryOf(t: Words, { inputs: _, ...changed }: Options): string {
   return Object.entries(changed)
     .map(([name, value]) => {
-      if (name === "mode" || name === "prompt") return name === "mode" ? t(`mode.${changed.mode ?? "chat"}`) : value;
+      if (name === "mode") return t(`mode.${changed.mode ?? "chat"}`);
+      if (name === "prompt" || name === "chain") return value;
       const label = t(`options.${name}${name === "exchanges" || name === "collection" ? "_short" : ""}` as LabelKey);
       if (value === true) return label;
       return `${label}: ${value === false ? t("options.off") : value === "all" ? t("options.all") : value}`;

@@ -71,6 +71,10 @@ def mode_faults(bot: Definition, lookup: Lookup) -> Iterator[Fault]:
             )
     if bot.allow.prompts and bot.options.mode != "prompt" and "mode" not in bot.allow.options:
         yield Fault(path=["allow", "prompts"], message="Nobody could choose these. Allow a change of mode too.")
+    if bot.options.mode == "chain" and not bot.options.chain:
+        yield Fault(path=["options", "chain"], message="Chain mode needs a chain.")
+    if bot.allow.chains and bot.options.mode != "chain" and "mode" not in bot.allow.options:
+        yield Fault(path=["allow", "chains"], message="Nobody could choose these. Allow a change of mode too.")
     search = bot.web_search
     if search is None and (bot.options.web_search or "web_search" in bot.allow.options):
         yield Fault(path=["web_search"], message="Web search needs a provider.")
@@ -95,7 +99,7 @@ class Modes:
         changes, defaults = checked(options.model_dump(exclude_none=True)), Chosen.of(bot.options)
         for name, value in changes.items() if "author" not in person.scopes else ():
             if not (value == getattr(defaults, name) or _allows(bot, name, value)):
-                what = f"the {name} {value}" if name in ("prompt", "collection") else f'a change of "{name}"'
+                what = f"the {name} {value}" if name in ("prompt", "chain", "collection") else f'a change of "{name}"'
                 raise Forbidden(phrase("options.not_allowed", what=what))
         chosen = Chosen.of(bot.options, changes)
         if chosen.mode == "prompt":
@@ -103,11 +107,15 @@ class Modes:
             if unknown := changes.get("inputs", {}).keys() - {each.name for each in prompt.inputs}:
                 raise Invalid(phrase("options.unknown_input", prompt=prompt.name, name=min(unknown)[:100]))
             inputs_of(prompt, chosen.inputs)
+        if chosen.mode == "chain":
+            require_chain(bot, chosen.chain)
 
     def choices(self, conversation: Conversation, bot: Bot) -> Choices | None:
         """The options that the chat offers. With a draft bot, which only authors can use, it offers all of them."""
         allow, draft = bot.allow, conversation.is_draft
-        if not (draft or allow.options or allow.prompts or allow.collections or bot.options.mode == "prompt"):
+        if not (
+            draft or allow.options or allow.prompts or allow.collections or bot.options.mode == "prompt" or bot.chains()
+        ):
             return None
         prompts = [
             PromptInfo(
@@ -124,8 +132,36 @@ class Modes:
             options=list(get_args(OptionName)) if draft else allow.options,
             defaults=Options(**asdict(Chosen.of(bot.options))),
             prompts=prompts,
+            chains=[
+                _chain_info(e.published)
+                for name in bot.chains()
+                if (e := self._library.find("chain", name)) and e.published
+            ]
+            or None,
             collections=None if draft else allow.collections,
         )
+
+
+def require_chain(bot: Bot, name: str | None) -> None:
+    """An author too is held to the bot's list, since a chain that is not on it may be someone's macro."""
+    if name not in bot.chains():
+        raise Forbidden(phrase("options.not_allowed", what=f"the chain {name}" if name else "Chain mode"))
+
+
+def _chain_info(chain: Definition) -> PromptInfo:
+    """A chain's kind belongs to a feature, so its inputs are read by name. What is typed is its `user_input`."""
+    inputs = [
+        InputInfo(
+            name=each.name,
+            description=each.description,
+            default=None
+            if each.required
+            else render("{{ value }}", {"value": "" if each.default is None else each.default}),
+        )
+        for each in getattr(chain, "inputs", ())
+        if each.name != "user_input"
+    ]
+    return PromptInfo(name=chain.name, title=chain.title or chain.name, description=chain.description, inputs=inputs)
 
 
 def _allows(bot: Bot, name: str, value: object) -> bool:
@@ -134,6 +170,8 @@ def _allows(bot: Bot, name: str, value: object) -> bool:
             return True
         case "prompt":
             return value in bot.allow.prompts
+        case "chain":
+            return value in bot.allow.chains
         case "collection":
             return value in bot.allow.collections or (value == 0 and bool(bot.allow.collections))
         case _:

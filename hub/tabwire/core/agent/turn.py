@@ -7,6 +7,7 @@ from tabwire.core.agent import attachments, citations, history, updates
 from tabwire.core.agent.alternatives import answer_again
 from tabwire.core.agent.app_variables import record_app_variables
 from tabwire.core.agent.bots import Bots
+from tabwire.core.agent.chain_mode import ChainMode
 from tabwire.core.agent.loop import Dialogue, Loop, most_tools
 from tabwire.core.agent.modes import INSTRUCT, Modes, fill, uses
 from tabwire.core.agent.offers import Offering, Offers, specs_for
@@ -53,6 +54,7 @@ class Agent:
         contexts: TurnContexts,
         retrieval: Retrieval,
         loop: Loop,
+        chain_mode: ChainMode,
         suggestions: Suggestions,
     ) -> None:
         self._bots = bots
@@ -65,12 +67,15 @@ class Agent:
         self._contexts = contexts
         self._retrieval = retrieval
         self._loop = loop
+        self._chain_mode = chain_mode
         self._suggestions = suggestions
 
     async def program(self, run: Run) -> str:
         """The input's `text` is what the person said. Without one, the turn goes on from where the last one failed."""
         bot = await self._bots.of(run.conversation)
         turn = self.new_turn(run, bot, self._bots.model_of(bot))
+        if turn.chosen.mode == "chain" and "text" in run.input:
+            return await self._chain_mode.answer(run, bot, turn.chosen)
         await turn.begin()
         answer = await self._loop.converse(run, turn)
         if answer and turn.chosen.shots > 1 and not turn.model.is_agent:

@@ -75,6 +75,8 @@ class StateOn(Spec):
     property: VariableName
     variable: VariableName
     """Holds the object's key."""
+    keep_log: bool = False
+    """Copy what is said and done to the object, where it stays until the object is deleted."""
 
 
 class Bot(Definition):
@@ -156,6 +158,10 @@ class Bot(Definition):
             elif root.name not in given:
                 from_channel = root.name in _FROM_A_CHANNEL and not rule
                 yield self._own("variable", root.name, path, root.start)._replace(optional=from_channel)
+
+    def chains(self) -> list[str]:
+        """Those that Chain mode may run."""
+        return list(dict.fromkeys(filter(None, (self.options.chain, *self.allow.chains))))
 
     def locked_variables(self) -> set[str]:
         """What a binding sets, and what chooses the state, is locked without being marked."""

@@ -20,6 +20,8 @@ class Allow(Spec):
     options: list[OptionName] = []
     prompts: Annotated[list[Name], RefersTo("prompt")] = []
     """The templates to choose from in Prompt mode."""
+    chains: Annotated[list[Name], RefersTo("chain")] = []
+    """Those to choose from in Chain mode. Whoever can talk to the bot can run them."""
     collections: list[Collection] = []
     """Those that may be chosen as the second collection. Whoever can talk to the bot can read them."""
 
@@ -71,6 +73,7 @@ class Chosen:
 
     mode: Mode = "chat"
     prompt: str | None = None
+    chain: str | None = None
     inputs: Mapping[str, str] = field(default_factory=dict)
     exchanges: int | Literal["all"] = "all"
     shots: int = 1

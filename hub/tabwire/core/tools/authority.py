@@ -162,7 +162,7 @@ class Authority:
             return True
         if bot.usage.origins:
             return is_listed(person.origin, bot.usage.origins, local=person.local)
-        uses_the_hub = not all(map(_stays_in_page, bot.bindings))
+        uses_the_hub = bool(bot.chains()) or not all(map(_stays_in_page, bot.bindings))
         return on_this_machine(person) and not (uses_the_hub or bot.web_search or self._has_memory(bot))
 
     def turned_away(self, bot: Bot) -> list[str]:

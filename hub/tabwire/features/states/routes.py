@@ -12,22 +12,26 @@ from tabwire.core.agent.bots import Bots
 from tabwire.core.agent.offers import Offering
 from tabwire.core.chats.chat_calls import ChatCalls, withheld
 from tabwire.core.chats.chats import Chats
+from tabwire.core.chats.staff_views import ChatLine
 from tabwire.core.chats.views import Views
 from tabwire.core.runs.conversations import Conversations
 from tabwire.core.tools.authority import Authority
 from tabwire.core.tools.variables import current_state
 from tabwire.errors import NotFound
+from tabwire.features.objects.routes import Usable
+from tabwire.features.objects.store import key_of
+from tabwire.features.states.case_log import CaseLogs
 from tabwire.features.states.chat_log import ChatLog, LogEntry, Role
 from tabwire.features.states.states import States
 from tabwire.messages import phrase
 from tabwire.person import OWNER
 from tabwire.protocol.shapes import Id, Offer
-from tabwire.transport.http.access import Anyone, Use
+from tabwire.transport.http.access import Anyone, Author, Use
 from tabwire.transport.http.routes.conversations import Called, Wait
 from tabwire.transport.http.routes.takeovers import Visit
 from tabwire.values import JsonObject, checked, new_id
 
-router = APIRouter(prefix="/conversations/{conversation}", tags=["States"])
+router = APIRouter(tags=["States"])
 
 
 async def _access(
@@ -106,12 +110,12 @@ class _StateReader:
 StateReader = Annotated[_StateReader, Depends()]
 
 
-@router.get("/state")
+@router.get("/conversations/{conversation}/state")
 async def read_state(access: Access, reader: StateReader) -> ConversationState:
     return await reader.read(access)
 
 
-@router.patch("/state")
+@router.patch("/conversations/{conversation}/state")
 async def change_state(
     change: StateChange, access: TrustedAccess, bots: Use[Bots], states: Use[States], reader: StateReader
 ) -> ConversationState:
@@ -121,7 +125,7 @@ async def change_state(
     return await reader.read(access)
 
 
-@router.post("/actions/{alias}", response_model_exclude_none=True)
+@router.post("/conversations/{conversation}/actions/{alias}", response_model_exclude_none=True)
 async def run_action(
     alias: str,
     action: NewAction,
@@ -144,13 +148,13 @@ async def run_action(
     return Called(id=action.id, conversation=conversation.id, call=call)
 
 
-@router.get("/log", response_model_exclude_none=True)
+@router.get("/conversations/{conversation}/log", response_model_exclude_none=True)
 async def read_chat_log(access: TrustedAccess, log: Use[ChatLog]) -> list[LogEntry]:
     """The system prompt as it stands, and all that the model has been told and has said."""
     return await log.read(access.person, access.conversation)
 
 
-@router.post("/log", response_model_exclude_none=True)
+@router.post("/conversations/{conversation}/log", response_model_exclude_none=True)
 async def append_to_chat_log(
     entry: NewLogEntry, access: TrustedAccess, log: Use[ChatLog], conversations: Use[Conversations], wait: Wait = 60
 ) -> list[LogEntry]:
@@ -162,3 +166,9 @@ async def append_to_chat_log(
         async with asyncio.timeout(wait):
             await conversations.ending(conversation, run)
     return await log.read(access.person, conversation)
+
+
+@router.get("/case-logs/{type}/{key:path}", response_model_exclude_none=True)
+async def read_case_log(key: str, kind: Usable, person: Author, cases: Use[CaseLogs]) -> list[ChatLine]:
+    """What was said and done about an object, oldest first, by the bots that have `state_on.keep_log`."""
+    return await cases.read(kind.name, person.tenant, key_of(kind, key))

@@ -3,7 +3,7 @@
 import type { Options as Changed } from "../../../protocol";
 import { OPTION_NAMES, OptionsForm } from "../../../ui/chat/options";
 import { ENGLISH } from "../../../ui/words";
-import type { Bot, Prompt, WebSearch } from "../../api-types";
+import type { Bot, Chain, Prompt, WebSearch } from "../../api-types";
 import {
   api,
   Checkbox,
@@ -102,12 +102,21 @@ export function Modes(editor: Editor<Bot>) {
   const { draft, set, fault } = editor;
   const { allow = {}, name: bot } = draft;
   const found = useQuery(
-    () => Promise.all([api("GET /definitions/{kind}", { kind: "prompt" }), api("GET /bots/{bot}/memory", { bot })]),
+    () =>
+      Promise.all([
+        api("GET /definitions/{kind}", { kind: "prompt" }),
+        api("GET /bots/{bot}/memory", { bot }),
+        api("GET /definitions/{kind}", { kind: "chain" }),
+      ]),
     [bot],
   );
   return (
     <Loaded query={found}>
-      {([stored, { collections }]) => {
+      {([stored, { collections }, storedChains]) => {
+        const chains = storedChains.flatMap(({ draft, version }) => {
+          const { name, title, macro } = draft as unknown as Chain;
+          return version && !macro ? [{ name, title: title || name, description: "", inputs: [] }] : [];
+        });
         const prompts = stored.map(({ draft }) => {
           const { name, title, description = "", inputs = [] } = draft as unknown as Prompt;
           const asked = inputs.map((input) => ({ description: "", ...input, default: input.default ?? undefined }));
@@ -123,7 +132,7 @@ export function Modes(editor: Editor<Bot>) {
           <>
             <Section title="Defaults" hint={hint}>
               <OptionsForm
-                choices={{ options: NAMES, defaults: DEFAULTS, prompts }}
+                choices={{ options: NAMES, defaults: DEFAULTS, prompts, chains }}
                 value={(draft.options ?? {}) as Changed}
                 onChange={(options) => set({ options })}
               />
@@ -144,6 +153,12 @@ export function Modes(editor: Editor<Bot>) {
                 items={prompts.map(({ name, title }) => [name, title])}
                 picked={allow.prompts}
                 onChange={(prompts) => set({ allow: { ...allow, prompts } })}
+              />
+              <Picks
+                label="Chains to choose from"
+                items={chains.map(({ name, title }) => [name, title])}
+                picked={allow.chains}
+                onChange={(chains) => set({ allow: { ...allow, chains } })}
               />
               <Picks
                 label="Collections that anyone may read"

@@ -60,6 +60,14 @@ export function Keeping(editor: Editor<Bot>) {
     : "In the conversation, so it ends when that expires.";
   return (
     <Section title="Where the state is kept" hint={where} actions={actions}>
+      {on && (
+        <Switch
+          label="Keep the log with the object"
+          hint={`What is said and done is copied to the ${on.type}. It stays there after the conversation has expired or been deleted, until the ${on.type} is deleted. Authors read it under Objects.`}
+          checked={on.keep_log}
+          onChange={(keep_log) => set({ state_on: { ...on, keep_log } })}
+        />
+      )}
       <Failure error={fault("state_on")} />
       {open && <StateOnDialog {...editor} onClose={() => setOpen(false)} />}
     </Section>

@@ -8,6 +8,7 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    _keep_case_logs()
     _index_runs()
     _let_staff_take_over()
     _mark_origins_allowed_for_bots()
@@ -88,3 +89,24 @@ def _index_runs() -> None:
     op.create_index("flow_runs_by_time", "flow_runs", ["started_at", "id"])
     op.create_index("flow_runs_by_flow", "flow_runs", ["flow", "started_at", "id"])
     op.create_index("flow_runs_by_status", "flow_runs", ["status", "started_at", "id"])
+
+
+def _keep_case_logs() -> None:
+    op.create_table(
+        "case_logs",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("user", sa.Text(), nullable=False, index=True),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("line", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["type", "tenant", "key"],
+            ["objects.type", "objects.tenant", "objects.key"],
+            ondelete="CASCADE",
+            onupdate="CASCADE",
+        ),
+    )
+    op.create_index("case_logs_by_object", "case_logs", ["type", "tenant", "key", "at", "position"])
