@@ -15,7 +15,7 @@ ORDER = {
         {"name": "word", "text": "Say that we have {{ add.object.stock }}."},
     ],
 }
-OTHER = {"kind": "chain", "name": "other", "steps": []}
+OTHER = {"kind": "chain", "name": "other", "steps": [{"name": "a", "text": "Hello"}]}
 BOT = {"name": "clerk", "allow": {"options": ["mode"], "chains": ["order"]}}
 
 

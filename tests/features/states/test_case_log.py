@@ -37,7 +37,7 @@ def test_the_log_outlives_the_conversation_and_goes_with_the_object(any_database
     assert hub.api.get(f"/conversations/{chat.id}/log").status_code == 404
     assert log_of(hub, placed) == [
         ("user", "Two espresso"),
-        ("call", "Place order"),
+        ("call", "Place the order"),
         ("assistant", "That is €24."),
         ("user", "Thanks"),
         ("assistant", "Welcome."),
