@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from tabwire.cli import main
+from tests import fake_agent
 from tests.manual import ROOT
 from tests.provider import WIRES, Reply, call
 from tests.provider.checked import capable
@@ -26,6 +27,16 @@ def check(provider, tmp_path):
 def test_a_capable_model_passes_in_seven_requests(check, provider, wire):
     assert check(provider.env(wire))[:2] == (0, "ok ok ok ok ok")
     assert len(provider.requests) == 7
+
+
+def test_an_outside_agent_gets_each_result_on_the_thread_of_its_call(check):
+    lamps, chairs = (fake_agent.call(each, "get_stock", "reply", product=each) for each in ("lamps", "chairs"))
+    with fake_agent.FakeAgent() as agent:
+        agent.script("Hello.", lamps, "417.", lamps + chairs, "417 of each.", "Yellow, green.")
+        assert check({}, agent.model)[:2] == (0, "ok ok ok ok skip")
+    threads = [run["threadId"] for run in agent.runs]
+    assert ([threads.index(each) for each in threads], agent.breaches) == ([0, 1, 1, 3, 3, 5], [])
+    assert agent.runs[2]["messages"][-2]["id"] == "reply"
 
 
 def test_what_a_chat_can_do_without_is_reported_as_the_manual_shows(check, provider):

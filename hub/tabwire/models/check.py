@@ -15,6 +15,8 @@ from tabwire.errors import ModelError
 from tabwire.messages import phrase
 from tabwire.models.hosted import HostedModel
 from tabwire.models.interface import (
+    AgentReply,
+    AgentRun,
     AssistantMessage,
     BlockDone,
     Finished,
@@ -30,7 +32,7 @@ from tabwire.models.interface import (
     Waiting,
 )
 from tabwire.models.transcript import spoken, without_fence
-from tabwire.values import JsonObject
+from tabwire.values import JsonObject, new_id
 
 REPLY_SECONDS = 120
 
@@ -106,6 +108,7 @@ class _Reply:
     message: AssistantMessage = field(default_factory=lambda: AssistantMessage(role="assistant", blocks=[], prefix=""))
     deltas: int = 0
     reason: str | None = None
+    agent_run: AgentRun | None = None
 
     @property
     def text(self) -> str:
@@ -189,10 +192,14 @@ class _Probes:
     async def _answer(self, request: ModelRequest, reply: _Reply) -> _Reply:
         results = [ToolResult(id=call["id"], text=f'{{"in_stock": {_IN_STOCK}}}', status="ok") for call in reply.calls]
         told = [*request.messages, reply.message, ToolMessage(role="tool", results=results)]
-        return await self._ask(replace(request, messages=told))
+        return await self._ask(replace(request, messages=told), after=reply.agent_run)
 
-    async def _ask(self, request: ModelRequest) -> _Reply:
+    async def _ask(self, request: ModelRequest, after: AgentRun | None = None) -> _Reply:
+        """An outside agent gets a call's result on the thread of the run that made it, with its own messages."""
         reply = _Reply()
+        if self._model.is_agent:
+            reply.agent_run = AgentRun(after.thread if after else new_id(), new_id(), (after and after.new_state) or {})
+            request = replace(request, agent_run=reply.agent_run)
         try:
             async with asyncio.timeout(REPLY_SECONDS) as deadline, aclosing(self._model.stream(request)) as events:
                 async for event in events:
@@ -209,6 +216,8 @@ class _Probes:
                         deadline.reschedule(asyncio.get_running_loop().time() + REPLY_SECONDS)
         except TimeoutError:
             raise ModelError(phrase("check.timed_out", seconds=REPLY_SECONDS), transient=True) from None
+        if run := reply.agent_run:
+            reply.message["agent"] = AgentReply(host=run.host, messages=run.messages)
         if reply.reason == "length":
             raise ModelError(phrase("check.cut_off"), transient=True)
         return reply

@@ -31,7 +31,11 @@ function Report({ model, ready, findings, context }: ModelReport) {
             ),
           },
           { title: "Result", cell: (finding) => <Verdict {...finding} /> },
-          { title: "Time", cell: ({ status, milliseconds = 0 }) => status === "works" && lasting(milliseconds) },
+          {
+            title: "Time",
+            cell: ({ status, milliseconds = 0 }) =>
+              status === "works" && lasting(milliseconds).replaceAll(" ", "\u00a0"),
+          },
         ]}
       />
     </div>

@@ -16,7 +16,7 @@ const URL_HINTS: Record<string, string> = {
 };
 const TEXTS = [
   ["workspace", "Workspace", "Only for a key that reaches several workspaces: wrkspc_…"],
-  ["region", "Region", "By default, the one in the hub's environment."],
+  ["region", "Region", "Such as eu-west-1 for Bedrock. For Vertex AI, global by default."],
   ["project", "Project", "By default, the service account's."],
 ] as const;
 const APIS = [
