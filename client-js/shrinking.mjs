@@ -1,6 +1,7 @@
 // What keeps the scripts in /sdk/ within their size budgets. Each stays one file, and fetches its rare parts on demand.
 import { readdir, readFile } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { transform } from "esbuild";
 
 const source = join(import.meta.dirname, "src");
 
@@ -76,6 +77,28 @@ export async function bundleWithParts(bundle, { name, entry, folders, plugins = 
   await bundle({ entryPoints: parts, outdir: "sdk", smallest: true, plugins: [sharedWithSdk] });
 }
 
+/** A plugin that puts these English labels in the script, and has the rare parts bring the rest. */
+const withLabels = (atOnce, later) => ({
+  name: "with-labels",
+  setup({ onLoad }) {
+    onLoad({ filter: /i18n[/\\]en\.ts$/ }, () => ({ contents: `export const LABELS = ${JSON.stringify(atOnce)};` }));
+    onLoad({ filter: /rare-parts\.ts$/ }, async ({ path }) => {
+      const adding = `import { LABELS } from "../i18n/en"; Object.assign(LABELS, ${JSON.stringify(later)});`;
+      return { contents: adding + (await readFile(path, "utf8")), loader: "ts" };
+    });
+  },
+});
+
+/** The English labels whose keys this code names, whole or by the start of a template, and the others. */
+async function splitLabels(code) {
+  const catalog = await transform(await readFile(join(source, "i18n/en.ts")), { loader: "ts" });
+  const { LABELS } = await import(`data:text/javascript,${encodeURIComponent(catalog.code)}`);
+  const prefixes = [...code.matchAll(/`([\w.]+\.\w*)\$\{/g)].map(([, prefix]) => prefix);
+  const isNamed = ([key]) => code.includes(`"${key}"`) || prefixes.some((prefix) => key.startsWith(prefix));
+  const labels = Object.entries(LABELS);
+  return [labels.filter(isNamed), labels.filter((label) => !isNamed(label))].map(Object.fromEntries);
+}
+
 /**
  * Builds /sdk/<name>.js with one part that shares its modules, as components must share their Preact. esbuild puts
  * what they share in a third file. That is folded back into the script, which hands it to the part on loading it.
@@ -84,7 +107,12 @@ export async function bundleWithParts(bundle, { name, entry, folders, plugins = 
 export async function bundleWithSharingPart(bundle, { name, entry, apart }) {
   const parts = {};
   const first = { entryPoints: { [name]: entry }, outdir: "sdk", splitting: true, chunkNames: `${name}-[name]-[hash]` };
-  const { outputFiles } = await bundle({ ...first, inMemory: true, morePlugins: [partsApart(name, parts, apart)] });
+  const split = async (labels) => {
+    const morePlugins = [partsApart(name, parts, apart), withLabels(...labels)];
+    return (await bundle({ ...first, inMemory: true, morePlugins })).outputFiles;
+  };
+  const atOnce = (await split([{}, {}])).filter(({ path }) => !basename(path).includes("rare-parts"));
+  const outputFiles = await split(await splitLabels(atOnce.map(({ text }) => text).join("\n")));
   await bundle({ entryPoints: parts, outdir: "sdk" });
   const texts = new Map(outputFiles.map(({ path, text }) => [`./${basename(path)}`, text]));
   const shared = [...texts.keys()].find((path) => path.includes("-chunk-"));
