@@ -76,9 +76,9 @@ dist: $(DEV_TOOLS)
 	$(UV) build --build-constraints requirements.txt
 	$(NPM) pack ./client-js --pack-destination dist
 
-bench: $(PEERS)
+bench: $(PEERS) $(BUNDLES)
 	$(BIN)/python -m compileall -q hub
-	$(BIN)/python -m bench $(ARGS)
+	chromium="$$($(BIN)/python scripts/chromium.py)" && TABWIRE_CHROMIUM="$$chromium" $(BIN)/python -m bench $(ARGS)
 
 bench-wide: $(BUNDLES)
 	chromium="$$($(BIN)/python scripts/chromium.py)" && TABWIRE_CHROMIUM="$$chromium" $(BIN)/python -m bench.wide $(ARGS)

@@ -4,6 +4,7 @@ import statistics
 import sys
 from contextlib import ExitStack
 
+from bench.context import long_chat, model_input
 from bench.stage import Server
 from scripts.servers import find
 from tests.servers import Postgres, Redis, cluster_env
@@ -139,4 +140,6 @@ def nodes(stage, size):
         }
 
 
-CONTESTS = {contest.__name__: contest for contest in (start, turns, first_effect, relay, idle, nodes)}
+CONTESTS = {
+    contest.__name__: contest for contest in (start, turns, first_effect, relay, idle, nodes, model_input, long_chat)
+}

@@ -12,6 +12,7 @@ RATIOS = {  # The measure and its figure, the peer, and the target: a floor for 
     "upload": ("turns_large", "upload", "CopilotKit", 0.02, "Bytes sent in a large turn"),
     "relay": ("relay", "rate", "python-socketio", 2, "Calls a second"),
     "relay_many": ("relay_many", "rate", "python-socketio", 0.7, "Calls a second, from 64 callers"),
+    "model_input": ("model_input", "kb", "0.1.0", 0.25, "Sent to the model in 100 turns, kB"),
     "start": ("start", "seconds", "CopilotKit", 0.7, "Until the port answers, s"),
     "idle_memory": ("start", "mib", "CopilotKit", 0.7, "Memory then, MiB"),
 }
@@ -43,6 +44,19 @@ _TABLES = {  # Each column is a heading, a measure and its figure.
         ("p99", "idle", "p99"),
         ("Worst", "idle", "worst"),
     ],
+    "100 turns": [
+        ("Sent in all, kB", "model_input", "kb"),
+        ("The last request, kB", "model_input", "last_kb"),
+        ("Least that a request repeats of the one before, %", "model_input", "repeated"),
+    ],
+    "A long chat": [
+        ("The first fact is still sent", "long_chat", "fact"),
+        ("Opens, ms", "long_chat", "open"),
+        ("Just after a restart", "long_chat", "open_cold"),
+        ("A turn's CPU ms, first tenth", "long_chat", "cpu_first"),
+        ("Dearest tenth", "long_chat", "cpu_most"),
+        ("Last tenth", "long_chat", "cpu_last"),
+    ],
     "Nodes": [
         ("Small turns a second", "nodes_turns", "rate"),
         ("CPU ms", "nodes_turns", "cpu"),
@@ -66,7 +80,7 @@ def ratios(figures):
     return {
         key: figures[measure]["Tabwire"][figure] / figures[measure][peer][figure]
         for key, (measure, figure, peer, *_) in RATIOS.items()
-        if measure in figures
+        if peer in figures.get(measure, ())
     }
 
 

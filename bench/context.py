@@ -1,0 +1,151 @@
+"""What a long conversation costs: the input that the model is sent, a turn's CPU, and the time to open the chat."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack, contextmanager
+from itertools import pairwise
+from types import SimpleNamespace
+
+import orjson
+from playwright.sync_api import sync_playwright
+
+from bench.stage import BENCH, PATIENCE
+from e2e.chat_pages import visit
+from e2e.conftest import Site
+from tests.pages import Page, command
+from tests.provider import FakeProvider, Reply
+from tests.servers import free_port
+from tests.summaries import is_summarizing
+
+RELEASED = "8aa386d"
+"""The commit of 0.1.0."""
+FACT = "The code of my locker is 4711."
+_REPLY = "Here is **the answer**, in a sentence of ordinary length, with a second one after it. That is all for now."
+_ASKED = "Please tell me about item {} on the board, and what I should do with it next."
+
+_TURNS = """async ([asked, from, to]) => {
+  const { chat } = document.querySelector("tabwire-chat");
+  for (let number = from; number < to; number++) {
+    await new Promise((done) => {
+      const stop = chat.onEvent((event) => event.type === "run_ended" && done(stop()));
+      set(number);
+      chat.send(asked.replace("{}", number));
+    });
+  }
+}"""
+_WATCH_OPENING = """window.opened = new Promise(function look(done) {
+  const root = document.querySelector("tabwire-chat")?.shadowRoot;
+  const shown = [...(root?.querySelectorAll("[data-role=user]") ?? [])].at(-1)?.textContent === "The last.";
+  requestAnimationFrame(() => (shown ? done(performance.now()) : look(done)));
+});"""
+"""Resolves in the frame after the one that shows the last message, with the time since the navigation began."""
+
+
+def _respond(request):
+    """The stand-in summarizer keeps all that it is given."""
+    return Reply([request.last_text if is_summarizing(request) else _REPLY])
+
+
+def _read(request):
+    """A request's input, in the order in which a provider reads and caches it."""
+    return orjson.dumps([request.body.get(part) for part in ("tools", "system", "messages")])
+
+
+def _hundred_turns(stage, env):
+    with FakeProvider() as provider, stage.hub(env=provider.env() | env) as hub:
+        provider.respond = _respond
+        with Page(SimpleNamespace(ws_url=f"ws{hub.urls[0][4:]}/ws")) as page:
+            state = {
+                f"list{key}": [{"id": row, "title": f"Item {row} of list {key}"} for row in range(31)]
+                for key in range(9)
+            }
+            page.declare("board", command("select"), state=state | {"selected": 0})
+            chat = page.chat()
+            for number in range(100):
+                page.publish("board", selected=number)
+                assert chat.say(_ASKED.format(number))["status"] == "done"
+    sent = list(map(_read, provider.requests))
+    repeated = [len(os.path.commonprefix(pair)) / len(pair[1]) for pair in pairwise(sent)]  # noqa: RUF071
+    return {"kb": sum(map(len, sent)) / 1000, "last_kb": len(sent[-1]) / 1000, "repeated": 100 * min(repeated)}
+
+
+def _released(stage):
+    """The environment in which `tabwire` runs the released code, if this checkout has its history."""
+    folder = stage.scratch()
+    archive = subprocess.run(
+        ["git", "archive", RELEASED, "hub", "requirements.txt"], cwd=BENCH.parent, capture_output=True
+    )
+    if archive.returncode:
+        print(f"0.1.0 is not measured: this checkout lacks the commit {RELEASED}.", file=sys.stderr)
+        return None
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    (folder / "hub/tabwire/static").mkdir(exist_ok=True)
+    install = [BENCH.parent / ".tools/bin/uv", "pip", "install", "--quiet", "--python", sys.executable]
+    # The one package that it needs and the hub no longer does.
+    subprocess.run([*install, "--target", "hub", "--constraints", "requirements.txt", "limits"], cwd=folder, check=True)
+    return {"PYTHONPATH": str(folder / "hub")}
+
+
+def model_input(stage, size):
+    figures = {"Tabwire": _hundred_turns(stage, {})}
+    if env := _released(stage):
+        figures["0.1.0"] = _hundred_turns(stage, env)
+    return {"model_input": figures}
+
+
+@contextmanager
+def _browser_and_site():
+    path = os.environ.get("TABWIRE_CHROMIUM") or shutil.which("chromium")
+    with sync_playwright() as playwright, Site() as site:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        with playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--no-proxy-server"]) as browser:
+            page = browser.new_page()
+            page.set_default_timeout(PATIENCE * 1000)
+            page.add_init_script(_WATCH_OPENING)
+            yield page, site
+        site.shutdown()
+
+
+def long_chat(stage, size):
+    turns, data, port = max(round(2_000 * size.scale), 20), stage.scratch(), free_port()
+    tenth, latest = turns // 10, {}
+    with FakeProvider(record=False) as provider, _browser_and_site() as (page, site), ExitStack() as life:
+
+        def respond(request):
+            latest["summaries" if is_summarizing(request) else "turns"] = request
+            return _respond(request)
+
+        def start():
+            life.close()
+            return life.enter_context(stage.hub(data=data, port=port, env=provider.env()))
+
+        def opening():
+            page.goto("about:blank")
+            visit(page, site, SimpleNamespace(url=hub.urls[0]), "<tabwire-chat id=again></tabwire-chat>")
+            return page.evaluate("opened")
+
+        provider.respond, hub = respond, start()
+        visit(page, site, SimpleNamespace(url=hub.urls[0]))
+        page.evaluate(_TURNS, [FACT, 0, 1])
+        cpu = []
+        for first in range(0, turns, tenth):
+            before = hub.cpu_ms()
+            page.evaluate(_TURNS, [_ASKED, first, first + tenth])
+            cpu.append((hub.cpu_ms() - before) / tenth)
+        page.evaluate(_TURNS, ["The last.", 0, 1])
+        assert "summaries" in latest or size.scale < 1, "The conversation never reached the model's limit."
+        figures = {
+            "fact": "yes" if FACT in latest["turns"].text else "no",
+            "open": statistics.median(opening() for _ in range(2 * size.rounds + 1)),
+            "cpu_first": cpu[0],
+            "cpu_most": max(cpu),
+            "cpu_last": cpu[-1],
+            "cpu_by_tenth": cpu,
+        }
+        page.goto("about:blank")
+        hub = start()
+        return {"long_chat": {f"{turns:,} turns": figures | {"open_cold": opening()}}}
