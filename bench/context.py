@@ -37,12 +37,12 @@ _TURNS = """async ([asked, from, to]) => {
     });
   }
 }"""
-_WATCH_OPENING = """window.opened = new Promise(function look(done) {
+_WATCH_OPENING = """(function look() {
   const root = document.querySelector("tabwire-chat")?.shadowRoot;
-  const shown = [...(root?.querySelectorAll("[data-role=user]") ?? [])].at(-1)?.textContent === "The last.";
-  requestAnimationFrame(() => (shown ? done(performance.now()) : look(done)));
-});"""
-"""Resolves in the frame after the one that shows the last message, with the time since the navigation began."""
+  const shown = [...(root?.querySelectorAll("[data-role=user]") ?? [])].at(-1)?.textContent.includes("The last.");
+  requestAnimationFrame(shown ? () => setTimeout(() => (window.openedAt = performance.now())) : look);
+})()"""
+"""Notes the time from the start of the navigation until the last message has been painted."""
 
 
 def _respond(request):
@@ -125,8 +125,8 @@ def long_chat(stage, size):
 
         def opening():
             page.goto("about:blank")
-            visit(page, site, SimpleNamespace(url=hub.urls[0]), "<tabwire-chat id=again></tabwire-chat>")
-            return page.evaluate("opened")
+            page.goto(site.origin())
+            return page.wait_for_function("window.openedAt", polling=250).json_value()
 
         provider.respond, hub = respond, start()
         visit(page, site, SimpleNamespace(url=hub.urls[0]))

@@ -39,6 +39,8 @@ async def long_chat(rig, size):
     with rig.timed("Load the Studio with a chat of {} messages"):
         await page.goto(rig.url)
         await shown(page, REPLY, "The end.")
+    while await (earlier := page.get_by_role("button", name="Show earlier messages")).count():
+        await earlier.click()
     assert await page.locator("[data-role]").count() == size
 
 

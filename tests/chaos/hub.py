@@ -32,9 +32,18 @@ POINTS = {
     "direct ok": ['"name":"stamp"', '"status":"ok"'],
     "hand-over": ["no call has been handed over yet"],
     "undone": ['"undo":"done"'],
+    "summary": ['"type":"summarized"'],
 }
 """What a commit holds at each point. The hand-over's text is known only once a burst gives up a call."""
-MOST_SKIPPED = {"rejected": 4, "message": 12, "direct running": 6, "direct ok": 6, "hand-over": 1, "undone": 1}
+MOST_SKIPPED = {
+    "rejected": 4,
+    "message": 12,
+    "direct running": 6,
+    "direct ok": 6,
+    "hand-over": 1,
+    "undone": 1,
+    "summary": 2,
+}
 MOMENTS = ("before", "after", "soon after")
 
 

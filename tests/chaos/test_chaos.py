@@ -17,6 +17,7 @@ def test_the_promises_hold_when_the_hub_is_killed_at_every_point(tmp_path):
     assert figures["ok"] > figures["calls"] / 3
     assert all(figures[path] for path in ("direct calls", "handed over", "settled by a rule", "undone"))
     assert figures["replaced turns"]
+    assert figures["summaries"]
 
 
 def test_the_run_notices_a_hub_that_does_not_store_its_starts(tmp_path):

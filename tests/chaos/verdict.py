@@ -7,6 +7,7 @@ from sqlalchemy import create_engine, select
 
 from tabwire.store.tables.conversations import audit, log
 from tests.chaos.branches import judge_branches
+from tests.chaos.summaries import judge_summaries
 
 ENDINGS = {"ok", "error", "rejected", "not_run", "unknown"}
 ASKING = {"pay", "charge"}
@@ -23,6 +24,7 @@ def judge(database_url, seen):
     engine.dispose()
 
     broken_branches, branched, new_versions = judge_branches(commits, seen)
+    broken_summaries, summaries = judge_summaries(commits)
     calls, endings, said, seqs, runs = {}, defaultdict(set), Counter(), defaultdict(list), Counter()
     runs_of, ids_of = defaultdict(set), defaultdict(set)
     for conversation, seq, events in commits:
@@ -76,6 +78,7 @@ def judge(database_url, seen):
         ],
         "message lost or doubled": [m for m in seen["messages"] if said[m["conversation"], m["text"]] != 1],
         **broken_branches,
+        **broken_summaries,
         "gap in a log": [id for id, all in seqs.items() if all != list(range(1, len(all) + 1))],
         "stuck": seen["stuck"] + [run for run, count in runs.items() if count != 2],
     }
@@ -85,6 +88,7 @@ def judge(database_url, seen):
         "settled by a rule": sum("_when" in call.get("rule", "") for call in calls.values()),
         "undone": len(undone),
         **branched,
+        "summaries": summaries,
     }
     outcomes = Counter(call["status"] for call in calls.values())
     return {name: cases for name, cases in broken.items() if cases}, outcomes, exercised

@@ -32,6 +32,8 @@ export interface Section {
   suggestions?: string[];
   /** What the person thinks of it. */
   rated?: Rated;
+  /** The model has been given a summary in place of this section and those before it. */
+  summarized?: boolean;
 }
 
 export interface Log {
@@ -168,6 +170,8 @@ export function apply(log: Log, event: Event): Log {
     }
     case "rated":
       return change(log, positionOf(log, event.run, Infinity), event.run, () => ({ rated: event }));
+    case "summarized":
+      return change(log, positionOf(log, event.through, Infinity), event.through, () => ({ summarized: true }));
     case "group":
       return { ...log, members: event.members };
     case "takeover":

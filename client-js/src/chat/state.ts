@@ -42,6 +42,8 @@ export interface Message extends Omit<MessageAdded, "type" | "attachments"> {
   reasoning?: string;
   /** If its turn has been edited or regenerated: the runs of all the versions, oldest first. `run` is one of them. */
   versions?: string[];
+  /** The model has been given a summary in place of the messages up to this one. */
+  summarized?: boolean;
   /** Why it was not sent, or why its turn failed. */
   error?: string;
   /** On the last message of a turn that the person has rated. */
@@ -181,6 +183,7 @@ function messagesOf(section: Section): Message[] {
     messages.push({ ...blank, id: `end ${run}`, calls: [], error: ended.error ?? STATE_LABELS["error.unknown"] });
   }
   if (section.rated) Object.assign(messages.at(-1) ?? {}, { rating: section.rated.rating });
+  if (section.summarized) Object.assign(messages.at(-1) ?? {}, { summarized: true });
   messagesBySection.set(section, messages);
   return messages;
 }

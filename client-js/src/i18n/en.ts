@@ -271,6 +271,8 @@ export const LABELS = {
   "transcript.stopped": "Stopped.",
   "transcript.undo": "Undo",
   "transcript.undo_keeps": "Leaves in place: {titles}",
+  "transcript.summarized": "The assistant now has only a summary of the messages above",
+  "transcript.earlier": "Show earlier messages",
   "transcript.unsent": "Waiting for the connection",
   "transcript.working": "Working",
 

@@ -8,6 +8,7 @@ export { DraftFiles, FileArgument, SentFiles } from "./chat/attachments";
 export { Changes } from "./chat/card-changes";
 export { AskPart, QuestionPart } from "./chat/card-questions";
 export { Conversations } from "./chat/conversations";
+export { ShowEarlier, SummaryMark } from "./chat/earlier-turns";
 export { GroupControl, LinkSites } from "./chat/group";
 export { Memories } from "./chat/memories";
 export { MessageEditor } from "./chat/message-editor";

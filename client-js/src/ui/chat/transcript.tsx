@@ -162,6 +162,7 @@ function SectionView({ section, last, seen }: { section: Section; last: boolean;
         <UndoOffer calls={calls} undo={(options) => chat.undo(run, options)} />
       )}
       {run && last && kind === "turn" && ended?.status === "done" && <SaveMacro run={run} calls={calls} />}
+      {section.summarized && <Rare optional>{({ SummaryMark }) => <SummaryMark />}</Rare>}
     </>
   );
 }
@@ -272,31 +273,50 @@ function Page({ earlier, children }: { earlier: boolean; children: (seen: boolea
   );
 }
 
+/** The first page to draw, and a way to go further back. A long conversation opens with its latest turns only. */
+function useFirstPage({ pages, loaded, conversation }: ChatState): [number, (page: number) => void] {
+  const latest = Math.max(pages.length - 2, 0);
+  const opened = useMemo(() => {
+    const unfinished = pages.findIndex((page) => page.some(({ kind, ended }) => kind && !ended));
+    return { first: unfinished < 0 ? latest : unfinished };
+  }, [loaded, conversation]);
+  const [asked, ask] = useState({ opened, page: opened.first });
+  const first = asked.opened === opened ? asked.page : opened.first;
+  return [loaded ? Math.min(first, latest) : pages.length, (page) => ask({ opened, page })];
+}
+
 export function Transcript({ state }: { state: ChatState }) {
   const { pages, members, drafts, streaming, unsent, progress, thinking, suggestions } = state;
   const last = pages.at(-1)?.at(-1);
   const receipts = useReceiptsBySection(state);
+  const [first, showFrom] = useFirstPage(state);
   return (
     <>
       <ReceiptRows receipts={receipts.get(undefined)} />
-      {pages.map((page, index) => (
-        <Kept key={index} inputs={[page, Math.min(pages.length - index, 3), members, receipts]}>
-          {() => (
-            <Page earlier={index < pages.length - 2}>
-              {(seen) =>
-                page.map((section, at) => (
-                  <Fragment key={section.run ?? at}>
-                    <Kept inputs={[section, section === last, members, seen]}>
-                      {() => <SectionView section={section} last={section === last} seen={seen} />}
-                    </Kept>
-                    {section.run && <ReceiptRows receipts={receipts.get(section.run)} />}
-                  </Fragment>
-                ))
-              }
-            </Page>
-          )}
-        </Kept>
-      ))}
+      {state.loaded && first > 0 && (
+        <Rare>{({ ShowEarlier }) => <ShowEarlier show={() => showFrom(Math.max(2 * first - pages.length, 0))} />}</Rare>
+      )}
+      {pages.map(
+        (page, index) =>
+          index >= first && (
+            <Kept key={index} inputs={[page, Math.min(pages.length - index, 3), members, receipts]}>
+              {() => (
+                <Page earlier={index < pages.length - 2}>
+                  {(seen) =>
+                    page.map((section, at) => (
+                      <Fragment key={section.run ?? at}>
+                        <Kept inputs={[section, section === last, members, seen]}>
+                          {() => <SectionView section={section} last={section === last} seen={seen} />}
+                        </Kept>
+                        {section.run && <ReceiptRows receipts={receipts.get(section.run)} />}
+                      </Fragment>
+                    ))
+                  }
+                </Page>
+              )}
+            </Kept>
+          ),
+      )}
       {drafts.map(({ message, text, reasoning }, at) =>
         reasoning ? (
           <Rare key={message}>

@@ -1,6 +1,7 @@
 """Making room in a model's context: the oldest turns become a summary. The log itself keeps every turn."""
 
 import logging
+from collections.abc import Callable
 from itertools import dropwhile
 
 from tabwire.core.agent import citations, history, summary_text
@@ -58,8 +59,11 @@ class Summarizer:
         self._model = model
         self._overflowed = self._failed = False
 
-    async def fit(self, earlier: Earlier, own: list[Message]) -> bool:
-        """Summarize if these and the turn's own messages come near the model's limit. Returns whether it did."""
+    async def fit(self, earlier: Earlier, own: list[Message], check: Callable[[], None]) -> bool:
+        """Summarize if these and the turn's own messages come near the model's limit. Returns whether it did.
+
+        `check` raises if the turn may no longer ask the model.
+        """
         limit, size = self._model.context_chars, history.total_size([*earlier.messages, *own])
         overflowed, self._overflowed = self._overflowed, False
         needed = overflowed or size > limit
@@ -68,6 +72,7 @@ class Summarizer:
         freed = sum(history.total_size(earlier.turns[id]) for id in self._coverable(earlier))
         if not freed or (freed < limit * (1 - _NEAR) and not needed):
             return False
+        check()
         try:
             await self._make_room(min(limit, size), needed=needed)
         except (ModelError, RateLimited) as error:

@@ -56,6 +56,7 @@ def written_out(turn: Iterable[Message]) -> str:
             lines += [f"Result ({result['status']}): {dumps(result['text'])}" for result in message["results"]]
         else:
             lines.append(f"{'Person' if message['role'] == 'user' else 'Note'}: {dumps(message['text'])}")
+            lines += [f"Attached files: {dumps(message['attached']['text'])}"] if "attached" in message else []
     return "\n".join(lines)
 
 

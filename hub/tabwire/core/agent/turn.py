@@ -171,11 +171,14 @@ class Turn(Dialogue):
         return await self._offering.for_model(self._run.conversation, self.bot, self._run.person)
 
     async def listed(self, offers: Offers, messages: list[Message]) -> list[str]:
-        # This comes before each request, so a turn that has lost its permission spends no more tokens.
+        self._require_permission()
+        return await super().listed(offers, messages)
+
+    def _require_permission(self) -> None:
+        """This comes before each request, so a turn that has lost its permission spends no more tokens."""
         self._authority.require_chat(self._run.conversation, self._run.person, in_page_only=True)
         if is_taken_over(self._run.conversation):
             raise Stopped
-        return await super().listed(offers, messages)
 
     async def changed_context(self) -> Update:
         """A small model reads only the newest context, so any change gives it the whole."""
@@ -185,7 +188,7 @@ class Turn(Dialogue):
     async def fit(self, steps: list[Message]) -> None:
         run, earlier = self._run, self._earlier()
         own = list(run.conversation.state.said.get(run.id, {}).values())
-        summarized = await self._summarizer.fit(earlier, own)
+        summarized = await self._summarizer.fit(earlier, own, self._require_permission)
         if summarized or not updates.has_whole([*earlier.messages, *own]):
             await self._restate(steps)
 

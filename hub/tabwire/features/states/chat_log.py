@@ -46,6 +46,8 @@ def _entries(message: Message) -> list[LogEntry]:
     if message["role"] == "assistant":
         calls = [LoggedCall.model_validate(call) for call in history.calls_in(message)]
         return [LogEntry(role="assistant", text=text_of(message["blocks"]), calls=calls or None)]
+    if message["role"] == "system" and "told" in message:  # It only carries the apps' state.
+        return []
     return [LogEntry(role=message["role"], text=message["text"])]
 
 
