@@ -7,8 +7,10 @@ import subprocess
 import sys
 import threading
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import pairwise
 from types import SimpleNamespace
+from uuid import uuid4
 
 import orjson
 from playwright.sync_api import sync_playwright
@@ -16,6 +18,7 @@ from playwright.sync_api import sync_playwright
 from bench.stage import BENCH, PATIENCE
 from e2e.chat_pages import visit
 from e2e.conftest import Site
+from tests.hubs import eventually
 from tests.pages import Page, command
 from tests.provider import FakeProvider, Reply
 from tests.servers import free_port
@@ -27,15 +30,11 @@ FACT = "The code of my locker is 4711."
 _REPLY = "Here is **the answer**, in a sentence of ordinary length, with a second one after it. That is all for now."
 _ASKED = "Please tell me about item {} on the board, and what I should do with it next."
 
-_TURNS = """async ([asked, from, to]) => {
+_CONTEXT = {"ANTHROPIC_CONTEXT_LENGTH": "32000"}
+"""A small model's, so that the first message has to come through a dozen summaries."""
+_VISITOR = """() => {
   const { chat } = document.querySelector("tabwire-chat");
-  for (let number = from; number < to; number++) {
-    await new Promise((done) => {
-      const stop = chat.onEvent((event) => event.type === "run_ended" && done(stop()));
-      set(number);
-      chat.send(asked.replace("{}", number));
-    });
-  }
+  return [chat.connection.welcome.token, chat.state.conversation];
 }"""
 _WATCH_OPENING = """(function look() {
   const root = document.querySelector("tabwire-chat")?.shadowRoot;
@@ -55,10 +54,14 @@ def _read(request):
     return orjson.dumps([request.body.get(part) for part in ("tools", "system", "messages")])
 
 
+def _scripted_tab(hub, **options):
+    return Page(SimpleNamespace(ws_url=f"ws{hub.urls[0][4:]}/ws"), **options)
+
+
 def _hundred_turns(stage, env):
     with FakeProvider() as provider, stage.hub(env=provider.env() | env) as hub:
         provider.respond = _respond
-        with Page(SimpleNamespace(ws_url=f"ws{hub.urls[0][4:]}/ws")) as page:
+        with _scripted_tab(hub) as page:
             state = {
                 f"list{key}": [{"id": row, "title": f"Item {row} of list {key}"} for row in range(31)]
                 for key in range(9)
@@ -110,6 +113,28 @@ def _browser_and_site():
         site.shutdown()
 
 
+def _talk(hub, token, origin, conversation, texts):
+    """Say each text from a scripted tab, whose state changes each time. Gives the hub's CPU for one turn."""
+    with _scripted_tab(hub, origin=origin, token=token) as tab:
+        tab.declare("counter", command("add"), state={"count": 0})
+        tab.request("open", conversation=conversation, after=2**31)
+        before = hub.cpu_ms()
+        for number, text in enumerate(texts):
+            tab.frames.clear()
+            tab.publish("counter", count=number)
+            tab.request("send", conversation=conversation, id=uuid4().hex, text=text)
+            eventually(lambda: any(e["type"] == "run_ended" for each in tab.frames["events"] for e in each["events"]))
+        return (hub.cpu_ms() - before) / len(texts)
+
+
+def _visitor(page, site, hub):
+    """Open the chat for the first time, and leave. Gives its visitor's token, its origin and its conversation."""
+    visit(page, site, SimpleNamespace(url=hub.urls[0]))
+    token, conversation = page.evaluate(_VISITOR)
+    page.goto("about:blank")
+    return token, site.origin(), conversation
+
+
 def long_chat(stage, size):
     turns, data, port = max(round(2_000 * size.scale), 20), stage.scratch(), free_port()
     tenth, latest = turns // 10, {}
@@ -121,31 +146,26 @@ def long_chat(stage, size):
 
         def start():
             life.close()
-            return life.enter_context(stage.hub(data=data, port=port, env=provider.env()))
+            return life.enter_context(stage.hub(data=data, port=port, env=provider.env() | _CONTEXT))
 
         def opening():
-            page.goto("about:blank")
             page.goto(site.origin())
-            return page.wait_for_function("window.openedAt", polling=250).json_value()
+            milliseconds = page.wait_for_function("window.openedAt", polling=250).json_value()
+            page.goto("about:blank")
+            return milliseconds
 
         provider.respond, hub = respond, start()
-        visit(page, site, SimpleNamespace(url=hub.urls[0]))
-        page.evaluate(_TURNS, [FACT, 0, 1])
-        cpu = []
-        for first in range(0, turns, tenth):
-            before = hub.cpu_ms()
-            page.evaluate(_TURNS, [_ASKED, first, first + tenth])
-            cpu.append((hub.cpu_ms() - before) / tenth)
-        page.evaluate(_TURNS, ["The last.", 0, 1])
+        talk = partial(_talk, hub, *_visitor(page, site, hub))
+        talk([FACT])
+        cpu = [talk([_ASKED.format(at + each) for each in range(tenth)]) for at in range(0, turns, tenth)]
+        talk(["The last."])
         assert "summaries" in latest or size.scale < 1, "The conversation never reached the model's limit."
         figures = {
             "fact": "yes" if FACT in latest["turns"].text else "no",
             "open": statistics.median(opening() for _ in range(2 * size.rounds + 1)),
-            "cpu_first": cpu[0],
-            "cpu_most": max(cpu),
-            "cpu_last": cpu[-1],
+            "cpu_early": statistics.mean(cpu[1:4]),
+            "cpu_late": statistics.mean(cpu[-3:]),
             "cpu_by_tenth": cpu,
         }
-        page.goto("about:blank")
-        hub = start()
+        start()
         return {"long_chat": {f"{turns:,} turns": figures | {"open_cold": opening()}}}

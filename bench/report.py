@@ -53,9 +53,8 @@ _TABLES = {  # Each column is a heading, a measure and its figure.
         ("The first fact is still sent", "long_chat", "fact"),
         ("Opens, ms", "long_chat", "open"),
         ("Just after a restart", "long_chat", "open_cold"),
-        ("A turn's CPU ms, first tenth", "long_chat", "cpu_first"),
-        ("Dearest tenth", "long_chat", "cpu_most"),
-        ("Last tenth", "long_chat", "cpu_last"),
+        ("A turn's CPU ms, early", "long_chat", "cpu_early"),
+        ("Late", "long_chat", "cpu_late"),
     ],
     "Nodes": [
         ("Small turns a second", "nodes_turns", "rate"),

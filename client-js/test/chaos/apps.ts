@@ -39,6 +39,7 @@ export function offerCommands(connection: Connection, random: () => number): voi
         undoable,
         async run(args, call) {
           seen.starts.push({ name, args, tab: connection.welcome?.tab });
+          app.state("latest", args.token);
           if (undoable) call.undo(() => seen.undos.push(args.token), { changed: () => false });
           const luck = name === "stamp" ? random() : 1;
           if (luck < 0.03) await sleep(SLOW_MS);
