@@ -27,7 +27,7 @@ _TABLES = {"csv": "csv", "tsv": "csv", "xlsx": "xlsx", "xlsm": "xlsx"}
 _DOCUMENTS = ("pdf", "docx", "html", "htm")
 _JSON = ("json", "geojson")
 _SHEETS = 10
-_VALUE_CHARS = 32 * MIB
+_VALUE_CHARS = 40 * MIB
 """A larger value could not be sent to a page."""
 _SAMPLE_ROWS = 5
 _NOTES = 10
@@ -151,7 +151,7 @@ def _add_table(result: Reading, name: str, data: bytes, sheet: str | None) -> No
     about = f"{f'the sheet {dumps(sheet)}, ' if sheet else ''}a list of {table.total:,} rows with the columns "
     content = _content(table.rows, about + dumps(columns)[:EXCERPT_CHARS])
     if len(content.json) > _VALUE_CHARS:
-        raise Invalid(phrase("file.too_large", name=name, mib=_VALUE_CHARS // MIB))
+        raise Invalid(phrase("attachment.too_many_rows", mib=_VALUE_CHARS // MIB))
     if not content.whole:
         content = content._replace(excerpt=dumps(table.rows[:_SAMPLE_ROWS])[:EXCERPT_CHARS])
     result.contents.append(content)

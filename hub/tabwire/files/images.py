@@ -20,7 +20,8 @@ SECONDS, MEMORY_BYTES = 20, 1536 * MIB
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
 """Pillow has many more decoders, and one of them runs Ghostscript."""
-_LARGEST_PNG = 3 * MIB // 4
+_LARGEST_COPY = MIB
+"""So that all the images of one message fit in a request."""
 
 
 class Scaled(NamedTuple):
@@ -72,7 +73,10 @@ def _encoded(image: "Image", *, is_photo: bool) -> Scaled:
     """PNG keeps a screenshot's small text sharp."""
     if not is_photo:
         image.save(png := io.BytesIO(), "PNG", compress_level=3)
-        if png.tell() <= _LARGEST_PNG:
+        if png.tell() <= _LARGEST_COPY:
             return Scaled("image/png", png.getvalue(), max(image.size))
-    image.save(jpeg := io.BytesIO(), "JPEG", quality=85)
-    return Scaled("image/jpeg", jpeg.getvalue(), max(image.size))
+    for quality in (85, 65):
+        image.save(jpeg := io.BytesIO(), "JPEG", quality=quality)
+        if jpeg.tell() <= _LARGEST_COPY:
+            return Scaled("image/jpeg", jpeg.getvalue(), max(image.size))
+    return _encoded(image.reduce(2), is_photo=True)

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import random
 import re
 import sqlite3
 import struct
@@ -12,6 +13,7 @@ from uuid import uuid4
 import pytest
 from PIL import Image
 
+from tabwire.files.images import scale
 from tabwire.protocol.attachments import PART_BYTES
 from tests.files.samples import docx, paragraph, pdf, xlsx
 from tests.pages import HOLD, Refusal, command
@@ -154,6 +156,16 @@ def test_an_image_is_upright_scaled_kept_out_of_the_log_and_kept_by_an_edit(hub,
     assert provider.requests[-1].images == []
     assert 'You are not shown the image "photo.JPG"' in provider.requests[-1].last_text
     assert "cannot see images" in refusal(upload, chat, "b.png", picture((9, 9)))
+
+
+def test_any_image_becomes_small_enough_for_ten_to_fit_in_a_request_and_keeps_its_greys():
+    def scaled(image):
+        image.save(out := io.BytesIO(), "PNG", compress_level=0)
+        return scale("a.png", out.getvalue(), 2000)[0].data
+
+    assert len(scaled(Image.frombytes("RGB", (1600, 1600), random.Random(1).randbytes(1600 * 1600 * 3)))) <= 2**20
+    for mode, colour, seen in (("I;16", 32768, 128), ("RGBA", (0, 0, 0, 0), 255), ("L", 7, 7)):
+        assert Image.open(io.BytesIO(scaled(Image.new(mode, (4, 4), colour)))).getpixel((0, 0)) == (seen,) * 3
 
 
 def test_what_cannot_be_attached_is_refused_with_its_cause_and_leaves_nothing(hub, open_tab):

@@ -1,6 +1,7 @@
 """Several nodes behave as one hub, wherever each socket lands."""
 
 import asyncio
+import base64
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,7 @@ from tabwire.errors import StorageError
 from tabwire.store.database import Database
 from tabwire.transport.cluster.bus import Bus
 from tabwire.transport.cluster.node import Node
+from tests.core.chats.test_attachments import FILE, handle, send
 from tests.features.mcp.clients import GENERATIONS, over_http
 from tests.features.mcp.conftest import Approver
 from tests.hubs import PATIENCE, eventually
@@ -63,6 +65,20 @@ def test_the_chat_the_app_and_the_approval_are_on_three_nodes(nodes, open_tab, p
         assert api.get(f"/conversations/{chat.id}").json()["events"][0]["type"] == "group"
     chat.request("delete")
     window.page.wait("gone")
+
+
+def test_a_file_is_uploaded_on_one_node_and_fetched_for_a_call_on_another(nodes, open_tab, provider):
+    chat, data = open_tab(nodes[0]).chat(), b"line\n" * 150_000
+    tab = app_on(nodes[1], chat.page, open_tab, command("keep", lambda _: HOLD, input={"properties": {"file": FILE}}))
+    chat.request("pair", app=tab.app_id("map"))
+    api = nodes[2].client(tab.token, origin=ORIGIN)
+    file = api.post(f"/conversations/{chat.id}/attachments?name=a.txt", content=data).json()
+    provider.script(lambda request: call("keep", file=handle(request, "itself is")))
+    send(chat, file)
+    chat.approve()
+    key = tab.wait("invoke")["arguments"]["file"].partition("/")[2]
+    parts = [tab.request("read_file", conversation=chat.id, key=key, part=part)["data"] for part in range(2)]
+    assert b"".join(map(base64.b64decode, parts)) == data
 
 
 def test_a_tokens_card_reaches_the_tab_on_any_node(nodes, open_tab):

@@ -106,7 +106,7 @@ def for_card(
         as_given = name in given and (value is resolved[name] or dumps(value) == dumps(resolved[name]))
         if as_given and not is_file(given[name]) and len(dumps(given[name])) <= chars:
             shown[name] = given[name]
-        elif any_attached(conversation) and (file := file_named_by(conversation, value)):  # A function passed it on.
+        elif any_attached(conversation) and (file := file_named_by(conversation, value)):  # A handler returned it.
             shown[name], described[file["handle"]] = file["handle"], file["shown"]["name"]
         elif (short := abridge(conversation, value, chars)).handle:
             shown[name], described[short.handle] = short.handle, short.parts[short.handle]
