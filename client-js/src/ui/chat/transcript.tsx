@@ -122,7 +122,7 @@ function Shots({ answers }: { answers: MessageAdded[] }) {
   );
 }
 
-function SectionView({ section, last, seen }: { section: Section; last: boolean; seen: boolean }) {
+function SectionView({ section, last }: { section: Section; last: boolean }) {
   const t = useT();
   const chat = useChat();
   const { run, kind, ended, entries } = section;
@@ -142,7 +142,7 @@ function SectionView({ section, last, seen }: { section: Section; last: boolean;
       {entries.map((entry) => (
         <Fragment key={entry.id}>
           {!answers.includes(entry as MessageAdded) && <EntryView entry={entry} calls={calls} />}
-          {seen && ended && run === `turn:${entry.id}` && (
+          {ended && run === `turn:${entry.id}` && (
             <Rare optional>{({ MessageEditor }) => <MessageEditor message={entry as MessageAdded} />}</Rare>
           )}
         </Fragment>
@@ -155,9 +155,7 @@ function SectionView({ section, last, seen }: { section: Section; last: boolean;
         </Notice>
       )}
       <Failure error={action.error} />
-      {seen && ended && kind === "turn" && (
-        <Rare optional>{({ ReplyActions }) => <ReplyActions section={section} />}</Rare>
-      )}
+      {ended && kind === "turn" && <Rare optional>{({ ReplyActions }) => <ReplyActions section={section} />}</Rare>}
       {run && ended && calls.some(({ undo }) => undo === "offered") && (
         <UndoOffer calls={calls} undo={(options) => chat.undo(run, options)} />
       )}
@@ -262,17 +260,6 @@ function useReceiptsBySection({ receipts, loaded, pages }: ChatState): Map<strin
   }, [receipts, loaded, receipts.length && last]);
 }
 
-/** Long-past turns get their buttons once they are scrolled to, so that a long chat opens quickly. */
-function Page({ earlier, children }: { earlier: boolean; children: (seen: boolean) => ComponentChildren }) {
-  const [seen, setSeen] = useState(!earlier);
-  const watch = { oncontentvisibilityautostatechange: ({ skipped }: { skipped: boolean }) => skipped || setSeen(true) };
-  return (
-    <div class={earlier ? "turns earlier" : "turns"} {...watch}>
-      {children(seen || !earlier)}
-    </div>
-  );
-}
-
 /** The first page to draw, and a way to go further back. A long conversation opens with its latest turns only. */
 function useFirstPage({ pages, loaded, conversation }: ChatState): [number, (page: number) => void] {
   const latest = Math.max(pages.length - 2, 0);
@@ -301,18 +288,16 @@ export function Transcript({ state }: { state: ChatState }) {
           index >= first && (
             <Kept key={index} inputs={[page, Math.min(pages.length - index, 3), members, receipts]}>
               {() => (
-                <Page earlier={index < pages.length - 2}>
-                  {(seen) =>
-                    page.map((section, at) => (
-                      <Fragment key={section.run ?? at}>
-                        <Kept inputs={[section, section === last, members, seen]}>
-                          {() => <SectionView section={section} last={section === last} seen={seen} />}
-                        </Kept>
-                        {section.run && <ReceiptRows receipts={receipts.get(section.run)} />}
-                      </Fragment>
-                    ))
-                  }
-                </Page>
+                <div class={index < pages.length - 2 ? "turns earlier" : "turns"}>
+                  {page.map((section, at) => (
+                    <Fragment key={section.run ?? at}>
+                      <Kept inputs={[section, section === last, members]}>
+                        {() => <SectionView section={section} last={section === last} />}
+                      </Kept>
+                      {section.run && <ReceiptRows receipts={receipts.get(section.run)} />}
+                    </Fragment>
+                  ))}
+                </div>
               )}
             </Kept>
           ),
