@@ -139,6 +139,18 @@ def test_a_history_far_over_the_limit_is_summarized_in_parts_that_the_model_can_
     assert all(f"NOTES-{number}" in text for number, text in enumerate(read[1:-1], 1))
 
 
+def test_state_is_shortened_to_fit_a_small_context_and_alone_causes_no_summary(hub, open_tab, provider, summarizer):
+    tab = open_tab(hub)
+    for app in ("map", "crm", "mail"):
+        tab.declare(app, state={f"key{number}": "word " * 120 for number in range(10)})
+    tab.declare("table", state={f"key{number}": FILLER for number in range(10)})
+    chat = tab.chat()
+    for _ in range(4):
+        chat.say()
+    assert provider.requests[0].last_text.count("only a sample") == 10
+    assert (summarizing(provider), len(provider.requests)) == ([], 4)
+
+
 def test_a_turn_that_is_too_long_by_itself_fails_plainly(chat, provider):
     chat.say()
     provider.respond = lambda asked: "NOTES" if is_summarizing(asked) else Reply(**TOO_LONG)

@@ -8,13 +8,14 @@ from tabwire.core.agent import citations, history, summary_text
 from tabwire.core.agent.history import SUMMARIES, Earlier, Summary
 from tabwire.core.agent.loop import Dialogue, Loop, text_of
 from tabwire.core.agent.offers import Offers
+from tabwire.core.agent.updates import has_whole
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.runs.run import Run
 from tabwire.errors import ContextOverflow, ModelError, RateLimited
 from tabwire.messages import phrase
 from tabwire.models.interface import Message, Model, UserMessage
 from tabwire.protocol.events import MessageAdded, Summarized
-from tabwire.values import digest
+from tabwire.values import digest, size_of
 
 logger = logging.getLogger(__name__)
 
@@ -64,13 +65,18 @@ class Summarizer:
 
         `check` raises if the turn may no longer ask the model.
         """
-        limit, size = self._model.context_chars, history.total_size([*earlier.messages, *own])
+        limit, messages = self._model.context_chars, [*earlier.messages, *own]
+        size = history.total_size(messages)
+        if self._model.small:  # Every message has the whole state, but it reads only the newest.
+            size -= sum(size_of(message.get("context", "")) for message in messages[:-1])
         overflowed, self._overflowed = self._overflowed, False
         needed = overflowed or size > limit
         if not needed and (size < limit * _NEAR or self._failed):
             return False
-        freed = sum(history.total_size(earlier.turns[id]) for id in self._coverable(earlier))
-        if not freed or (freed < limit * (1 - _NEAR) and not needed):
+        # The state would be sent again, so a summary gains nothing where that is most of the history.
+        covered = [message for id in self._coverable(earlier) for message in earlier.turns[id]]
+        state = next((each.get("context", "") for each in reversed(covered) if has_whole([each])), "")
+        if not overflowed and history.total_size(covered) - size_of(state) < limit * (1 - _NEAR):
             return False
         check()
         try:
@@ -103,7 +109,7 @@ class Summarizer:
         """
         run, conversation = self._run, self._run.conversation
         last, most_read = self._last_to_cover(room // 4), room
-        while last in (earlier := history.earlier(run)).turns:
+        while last is not None and last in (earlier := history.earlier(run)).turns:
             conversation.subscribers.wait(run.id, phrase("progress.summarizing"))
             most = max(_SMALLEST, min(most_read // 4, _LARGEST))
             through, text = _first_part(earlier, last, max(most_read, _SMALLEST))
@@ -121,9 +127,10 @@ class Summarizer:
                 notes = notes if complete or not earlier.summary else f"{earlier.summary['notes']}\n{notes}".strip()
                 self._keep(through, notes, most, complete=complete)
 
-    def _last_to_cover(self, kept: int) -> str:
+    def _last_to_cover(self, kept: int) -> str | None:
         earlier = history.earlier(self._run)
-        runs = self._coverable(earlier)
+        if not (runs := self._coverable(earlier)):
+            return None
         while len(runs) > 1 and (kept := kept - history.total_size(earlier.turns[runs[-1]])) >= 0:
             runs.pop()
         return runs[-1]

@@ -208,7 +208,9 @@ class Turn(Dialogue):
         topics, secrets = self._surroundings.now(run.conversation, self.bot, run.person, unavailable)
         own = run.conversation.state.said.get(run.id, {}).values()
         known = updates.known_from([*self._earlier().messages, *own])
-        return await updates.update(run.conversation, topics, secrets, known, whole=whole)
+        return await updates.update(
+            run.conversation, topics, secrets, known, updates.state_room(self.model), whole=whole
+        )
 
     async def _restate(self, steps: list[Message]) -> None:
         """The messages that the changes built on have gone, so the newest one gives the state whole."""

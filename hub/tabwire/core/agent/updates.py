@@ -14,7 +14,7 @@ from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.tools import handles
 from tabwire.core.tools.variables import redact
 from tabwire.errors import Invalid
-from tabwire.models.interface import Message, Told
+from tabwire.models.interface import Message, Model, Told
 from tabwire.values import Json, JsonObject, digest, dumps, size_of
 
 _STATE_CHARS = 4_000
@@ -41,11 +41,12 @@ class _Value(NamedTuple):
 
 def known_from(messages: Sequence[Message]) -> Known | None:
     """What these messages tell a model. None if they lack the one that the changes in them build on."""
-    marks: dict[str, str | None] = {}
+    latest_first = []
     for message in reversed(messages):
         if message["role"] != "assistant" and (told := message.get("told")):
-            marks = told["marks"] | marks
+            latest_first.append(told["marks"])
             if told["whole"]:
+                marks = {id: mark for each in reversed(latest_first) for id, mark in each.items()}
                 return {id: mark for id, mark in marks.items() if mark}
     return None
 
@@ -54,8 +55,19 @@ def has_whole(messages: Sequence[Message]) -> bool:
     return any(each["role"] != "assistant" and "told" in each and each["told"]["whole"] for each in messages)
 
 
+def state_room(model: Model) -> int:
+    """The characters that one app's state may take. A small model's prompt has its own, tighter, bounds."""
+    return _MOST_CHARS if model.small else min(_MOST_CHARS, model.context_chars // 3)
+
+
 async def update(
-    conversation: Conversation, topics: Mapping[str, Topic], secrets: list[Json], known: Known | None, *, whole: bool
+    conversation: Conversation,
+    topics: Mapping[str, Topic],
+    secrets: list[Json],
+    known: Known | None,
+    room: int,
+    *,
+    whole: bool,
 ) -> Update:
     """What brings a model from `known` to `topics`. With `whole`, it repeats what is known too."""
     whole, before = whole or known is None, known or {}
@@ -63,14 +75,14 @@ async def update(
     lines = []
     for id, topic in topics.items():
         now[id] = _fingerprint(topic.text)
-        values = _abridged(conversation, topic.values or {}, secrets)
+        values = _abridged(conversation, topic.values or {}, secrets, room)
         now |= {_id_of(id, key): _fingerprint(each.shown) + (each.short.handle or "") for key, each in values.items()}
         if whole or before.get(id) != now[id]:
             lines += [topic.text] if topic.values is None else _in_full(topic.text, values, secrets)
             continue
         changed = {key: each for key, each in values.items() if before.get(_id_of(id, key)) != now[_id_of(id, key)]}
         earlier = {key: before.get(_id_of(id, key), "")[_FINGERPRINT_CHARS:] for key in changed}
-        lines += await _changes(conversation, topic.text, changed, earlier, secrets)
+        lines += await _changes(conversation, topic.text, changed, earlier, secrets, room)
         prefix = _id_of(id, "")
         if removed := [each.removeprefix(prefix) for each in before if each.startswith(prefix) and each not in now]:
             lines.append(f"{topic.text}, keys removed: {dumps(redact(removed, secrets))}")
@@ -91,8 +103,8 @@ def _fingerprint(value: Json) -> str:
     return digest(value)[:_FINGERPRINT_CHARS]
 
 
-def _abridged(conversation: Conversation, values: JsonObject, secrets: list[Json]) -> dict[str, _Value]:
-    chars = max(200, min(_STATE_CHARS, _MOST_CHARS // max(len(values), 1)))
+def _abridged(conversation: Conversation, values: JsonObject, secrets: list[Json], room: int) -> dict[str, _Value]:
+    chars = max(200, min(_STATE_CHARS, room // max(len(values), 1)))
     short = {key: handles.abridge(conversation, value, chars) for key, value in values.items()}
     return {key: _Value(values[key], each, redact(each.value, secrets)) for key, each in short.items()}
 
@@ -110,11 +122,16 @@ def _in_full(heading: str, values: dict[str, _Value], secrets: list[Json]) -> li
 
 
 async def _changes(
-    conversation: Conversation, heading: str, changed: dict[str, _Value], earlier: dict[str, str], secrets: list[Json]
+    conversation: Conversation,
+    heading: str,
+    changed: dict[str, _Value],
+    earlier: dict[str, str],
+    secrets: list[Json],
+    room: int,
 ) -> list[str]:
     """A sample may not show what changed in a large value, so that is compared with what its `earlier` handle holds."""
     replaced, lines = dict(changed), []
-    room = min(_STATE_CHARS, _MOST_CHARS // max(len(changed), 1))
+    room = min(_STATE_CHARS, room // max(len(changed), 1))
     for key, value in changed.items():
         if not value.short.handle or not earlier[key]:
             continue
