@@ -148,24 +148,29 @@ def long_chat(stage, size):
             life.close()
             return life.enter_context(stage.hub(data=data, port=port, env=provider.env() | _CONTEXT))
 
-        def opening():
+        def opening(hub):
+            before = hub.cpu_ms()
             page.goto(site.origin())
             milliseconds = page.wait_for_function("window.openedAt", polling=250).json_value()
+            metrics = {each["name"]: each["value"] for each in devtools.send("Performance.getMetrics")["metrics"]}
+            figures = {"open": milliseconds, "page_cpu": metrics["TaskDuration"] * 1000, "cpu": hub.cpu_ms() - before}
             page.goto("about:blank")
-            return milliseconds
+            return figures
 
+        devtools = page.context.new_cdp_session(page)
+        devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
         provider.respond, hub = respond, start()
         talk = partial(_talk, hub, *_visitor(page, site, hub))
         talk([FACT])
         cpu = [talk([_ASKED.format(at + each) for each in range(tenth)]) for at in range(0, turns, tenth)]
         talk(["The last."])
         assert "summaries" in latest or size.scale < 1, "The conversation never reached the model's limit."
+        openings = [opening(hub) for _ in range(2 * size.rounds + 1)]
         figures = {
             "fact": "yes" if FACT in latest["turns"].text else "no",
-            "open": statistics.median(opening() for _ in range(2 * size.rounds + 1)),
+            **{name: statistics.median(each[name] for each in openings) for name in openings[0]},
             "cpu_early": statistics.mean(cpu[1:4]),
             "cpu_late": statistics.mean(cpu[-3:]),
             "cpu_by_tenth": cpu,
         }
-        start()
-        return {"long_chat": {f"{turns:,} turns": figures | {"open_cold": opening()}}}
+        return {"long_chat": {f"{turns:,} turns": figures | {"open_cold": opening(start())["open"]}}}

@@ -52,7 +52,9 @@ _TABLES = {  # Each column is a heading, a measure and its figure.
     "A long chat": [
         ("The first fact is still sent", "long_chat", "fact"),
         ("Opens, ms", "long_chat", "open"),
-        ("Just after a restart", "long_chat", "open_cold"),
+        ("The page's CPU ms", "long_chat", "page_cpu"),
+        ("The hub's", "long_chat", "cpu"),
+        ("Just after a restart, ms", "long_chat", "open_cold"),
         ("A turn's CPU ms, early", "long_chat", "cpu_early"),
         ("Late", "long_chat", "cpu_late"),
     ],

@@ -50,7 +50,7 @@ export interface Log {
 
 export const EMPTY_LOG: Log = { seq: 0, pages: [], running: new Map(), members: [], variables: {} };
 
-const PAGE = 50;
+const PAGE = 20;
 
 function countOf({ pages }: Log): number {
   return pages.length && (pages.length - 1) * PAGE + (pages.at(-1)?.length ?? 0);

@@ -346,7 +346,10 @@ export class ChatStore extends Observable<StoreState> {
     const log = advance(before, frame);
     if (!log) return void this.open();
     if (log === before) return;
-    this.update({ log, live: frame.events.reduce(afterEvent, live), loaded: loaded || log.seq >= this.head });
+    const changes = { log, live: frame.events.reduce(afterEvent, live), loaded: loaded || log.seq >= this.head };
+    // A long history comes in many frames. Listeners hear of it once, when it is whole.
+    if (changes.loaded) this.update(changes);
+    else this.state = { ...this.state, ...changes };
     for (const { id } of outbox) {
       if (frame.events.some((event) => event.type === "message" && event.id === id)) this.amend(id, undefined);
     }

@@ -128,8 +128,14 @@ export function decode(bytes: Uint8Array): unknown {
   }
 
   const length = (width: number) => Number(integer(width));
-  const array = (length: number): unknown[] => Array.from({ length }, read);
-  const map = (length: number): object => Object.fromEntries(Array.from({ length }, () => [read(), read()]));
+  // A plain loop, because `Array.from` is slow enough to show when a long history loads.
+  function array<Item>(length: number, item = read as () => Item): Item[] {
+    const items: Item[] = [];
+    while (items.length < length) items.push(item());
+    return items;
+  }
+  const pair = () => [read(), read()];
+  const map = (length: number): object => Object.fromEntries(array(length, pair));
 
   function read(): unknown {
     const tag = view.getUint8(take(1));

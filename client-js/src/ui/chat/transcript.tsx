@@ -260,12 +260,14 @@ function useReceiptsBySection({ receipts, loaded, pages }: ChatState): Map<strin
   }, [receipts, loaded, receipts.length && last]);
 }
 
+const PAGES_DRAWN_AT_ONCE = 5;
+
 /** The first page to draw, and a way to go further back. A long conversation opens with its latest turns only. */
 function useFirstPage({ pages, loaded, conversation }: ChatState): [number, (page: number) => void] {
   const latest = Math.max(pages.length - 2, 0);
   const opened = useMemo(() => {
     const unfinished = pages.findIndex((page) => page.some(({ kind, ended }) => kind && !ended));
-    return { first: unfinished < 0 ? latest : unfinished };
+    return { first: pages.length <= PAGES_DRAWN_AT_ONCE ? 0 : unfinished < 0 ? latest : Math.min(unfinished, latest) };
   }, [loaded, conversation]);
   const [asked, ask] = useState({ opened, page: opened.first });
   const first = asked.opened === opened ? asked.page : opened.first;
