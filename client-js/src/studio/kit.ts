@@ -21,6 +21,7 @@ export { removeUsed, UserLinks, useUsers } from "./definitions/uses";
 export * from "./parts/avatar";
 export * from "./parts/calls";
 export * from "./parts/dialog";
+export * from "./parts/encodings";
 export * from "./parts/fields";
 export * from "./parts/layout";
 export * from "./parts/pager";

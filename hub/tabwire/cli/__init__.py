@@ -15,6 +15,7 @@ _MODULES = {
     "token": "tokens",
     "export": "files",
     "import": "files",
+    "objects": "objects",
     "test": "testing",
     "run": "invoking",
     "mcp": "bridge",

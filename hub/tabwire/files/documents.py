@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from tabwire.errors import Invalid, TooLarge
 from tabwire.files.formats import CHARACTERS, check_content, kind_of, parsing, text_of
-from tabwire.files.grids import Grid, read_grids, shown
+from tabwire.files.grids import Grid, displayed, read_grids, shown
 from tabwire.files.layout import filled, find_header, is_label
 from tabwire.files.markup import from_html, from_markdown
 from tabwire.files.options import TableOptions
@@ -139,7 +139,11 @@ def _rows(grid: Grid) -> Iterator[Section]:
     first = 0
     for at, row in enumerate(grid.rows):
         if at > header:
-            pairs = ((name, shown(cell)) for name, cell in zip_longest(names, row, fillvalue="") if cell != "")
+            pairs = (
+                (name, cell if isinstance(cell, str) else displayed(cell))
+                for name, cell in zip_longest(names, row, fillvalue="")
+                if cell != ""
+            )
             group.append("; ".join(f"{name}: {text}" if name else text for name, text in pairs))
         else:
             group.append("; ".join(map(shown, filled(row))))

@@ -20,6 +20,10 @@ _ALIASES = {"htm": "html", "markdown": "md", "tsv": "csv", "xlsm": "xlsx", "json
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # Also the wrapper of a new Office file that has a password.
 
 
+class WrongEncoding(Invalid):
+    pass
+
+
 def kind_of(name: str, data: bytes, accepted: Collection[str]) -> str:
     """The file's normalised extension, after checking that the content matches it."""
     extension = PurePath(name.strip()).suffix.lower().removeprefix(".")
@@ -47,7 +51,7 @@ def text_of(name: str, data: bytes, encoding: str | None) -> str:
     try:
         text = data.decode(encoding or json.detect_encoding(data))
     except UnicodeError:
-        raise Invalid(phrase("file.wrong_encoding", name=name, encoding=encoding or "UTF-8")) from None
+        raise WrongEncoding(phrase("file.wrong_encoding", name=name, encoding=encoding or "UTF-8")) from None
     except LookupError:
         raise Invalid(phrase("file.unknown_encoding", encoding=encoding)) from None
     if "\0" in text:

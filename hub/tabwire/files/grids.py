@@ -6,12 +6,13 @@ import re
 import zipfile
 from collections import Counter
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from itertools import dropwhile, islice
 from typing import Any
 
 from tabwire.errors import Invalid, TooLarge
 from tabwire.files.formats import CELLS, CHARACTERS, archive_of, parsing, text_of
+from tabwire.files.number_formats import FormattedDate, FormattedNumber, NumberFormats, as_displayed, column_number
 from tabwire.files.options import TableOptions
 from tabwire.messages import phrase
 from tabwire.values import Json, NotJson, checked, dumps, loads_result
@@ -44,13 +45,18 @@ def shown(cell: Cell) -> str:
     return str(cell)
 
 
+def displayed(cell: Cell) -> str:
+    """What Excel shows in the cell. This is much slower than `shown`."""
+    return (isinstance(cell, FormattedNumber | FormattedDate) and as_displayed(cell)) or shown(cell)
+
+
 def read_grids(name: str, data: bytes, kind: str, options: TableOptions) -> list[Grid]:
     if kind == "xlsx":
         with parsing(name, "an Excel workbook"):
-            grids = _sheets(name, data)
+            grids = _sheets(name, data, options.verbatim)
     else:
         text = _unfenced(text_of(name, data, options.encoding))
-        grids = [_records(name, text) if kind == "json" else _delimited(name, text, options.separator)]
+        grids = [_records(name, text) if kind == "json" else _delimited(name, text, options)]
     if not (grids := [grid for grid in grids if grid.rows]):
         raise Invalid(phrase("file.empty", name=name))
     return grids
@@ -73,17 +79,20 @@ def _check_text(name: str, characters: int, data: bytes) -> None:
         raise TooLarge(phrase("file.cells_too_long", name=name, most=most))
 
 
-def _delimited(name: str, text: str, separator: str | None) -> Grid:
+def _delimited(name: str, text: str, options: TableOptions) -> Grid:
+    separator, tidy = options.separator or ("," if options.verbatim else None), not options.verbatim
     if hint := re.match(r'"?sep=(.)"?[^\w\r\n]*(?=[\r\n])', text, re.IGNORECASE):
         separator, text = separator or hint[1], text[hint.end() :]
     separator = separator or max("\t;,|", key=lambda candidate: _regularity(text, candidate))
     if len(separator) != 1 or separator in '"\r\n':
         raise Invalid(phrase("file.bad_separator"))
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        io.StringIO(text, newline=None if tidy else ""), delimiter=separator, skipinitialspace=tidy, strict=True
+    )
     grid, line, width = Grid([], [], "line"), 1, 0
     try:
         for fields in reader:
-            row: list[Cell] = list(map(str.strip, fields))
+            row: list[Cell] = list(map(str.strip, fields) if tidy else fields)
             if any(row):
                 grid.rows.append(row)
                 grid.lines.append(line)
@@ -104,7 +113,7 @@ def _regularity(text: str, separator: str) -> tuple[int, int]:
     return max((count, width if separator != "," else 0) for width, count in Counter(widths).items() if width > 1)
 
 
-def _sheets(name: str, data: bytes) -> list[Grid]:
+def _sheets(name: str, data: bytes, verbatim: bool) -> list[Grid]:
     from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
     def cell(value: Any) -> Cell:
@@ -115,15 +124,22 @@ def _sheets(name: str, data: bytes) -> list[Grid]:
     _inspect(name, archive := archive_of(name, data))
     _check_text(name, _shared_characters(archive), data)
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    grids, characters = [], 0
+    grids, characters, formats = [], 0, NumberFormats(archive)
+    trimmed = str if verbatim else str.strip
     for about in book.sheets_metadata:
         if about.typ != SheetTypeEnum.WorkSheet:
             continue
         sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
+        values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         rows: list[list[Cell]] = [
-            [v.strip() if type(v) is str else v if type(v) is float else cell(v) for v in row]
-            for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            [trimmed(v) if type(v) is str else v if type(v) is float else cell(v) for v in row] for row in values
         ]
+        for top, left, format in formats.of_sheet(about.name):
+            value = values[top][left] if top < len(rows) and left < len(rows[top]) else ""
+            if isinstance(value, date | time | timedelta):
+                rows[top][left] = FormattedDate.of(str(rows[top][left]), value, format)
+            elif isinstance(value, int | float) and not isinstance(value, bool):
+                rows[top][left] = FormattedNumber.of(value, format)
         lines = [at for at, row in enumerate(rows, 1) if row.count("") < len(row)]
         # A cell merged down a column is how people write one value for several rows.
         for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
@@ -156,7 +172,7 @@ def _inspect(name: str, archive: zipfile.ZipFile) -> None:
         xml = archive.read(member)
         if filled := re.findall(rb' r="([A-Z]{1,3}\d+)"[^<>/]*>', xml):
             for letters in set(b" ".join(filled).translate(None, b"0123456789").split()):
-                width = max(width, sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters))))
+                width = max(width, column_number(letters))
             height += max(map(int, re.findall(rb"\d+", b" ".join(filled))))
             _check_size(name, height, width)
         uncalculated = rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'

@@ -21,6 +21,10 @@ class TableOptions:
     time_zone: str | None = None
     """Of times that have no offset, such as Europe/Paris. Unset, they are read as UTC, with a note."""
     keep_totals: bool = False
+    empty: str | None = None
+    """Texts to read as empty in a column that is not text, with | between them: TBD|unknown."""
+    verbatim: bool = False
+    """The first row is the header, no row is left out, and no text is trimmed or normalised."""
 
 
 class Ambiguous(Invalid):

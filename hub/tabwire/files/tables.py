@@ -14,6 +14,7 @@ from tabwire.messages import phrase
 from tabwire.values import Json, JsonObject
 
 _DEFAULTS = TableOptions()
+_MEANT: dict[str, CellType] = {"date_order": "date", "decimal": "double"}
 _NOTED_ROWS = 20
 _DATE_WORD = re.compile(r"(?<![a-z])date(?![a-z])|Date(?![a-z])|DATE\b|_at$|日期")
 
@@ -26,6 +27,10 @@ class Column:
     type: CellType
     problem: Invalid | None = None
     """Only in a preview: what `read_table` would raise. The column's cells are then shown as text."""
+    reason: str = ""
+    """Why its type was inferred, if it was."""
+    doubtful: bool = False
+    """Whether it was taken for text, though its values look like something else."""
 
 
 @dataclass
@@ -64,9 +69,14 @@ def preview_table(
     types: Mapping[str, CellType] | None = None,
     options: TableOptions = _DEFAULTS,
     rows: int = 20,
+    *,
+    chosen: Mapping[str, CellType] | None = None,
 ) -> Table:
-    """The first rows of what `read_table` would give. Every cell is checked, and each column reports its problem."""
-    return _read(name, data, types, options, (), rows)
+    """The first rows of what `read_table` would give. Every cell is checked, and each column reports its problem.
+
+    Without `types`, `chosen` has the types that are not to be inferred, by header.
+    """
+    return _read(name, data, types, options, (), rows, chosen)
 
 
 def _read(
@@ -76,6 +86,7 @@ def _read(
     options: TableOptions,
     required: Collection[str],
     preview: int | None,
+    chosen: Mapping[str, CellType] | None = None,
 ) -> Table:
     grids = read_grids(name, data, kind_of(name, data, ("csv", "xlsx", "json", "txt")), options)
     grid = _choose_sheet(name, grids, types or (), options.sheet)
@@ -96,15 +107,18 @@ def _read(
         def place(index: int, title: str = title) -> str:
             return f"{name}, {grid.unit} {table.lines[index]}, column {title}"
 
-        reader = Cells(cells, place, options)
+        reader, given = Cells(cells, place, options), (types or chosen or {}).get(key)
         try:
-            type, converted = (types[key], reader.convert(types[key])) if types else reader.infer()
-            table.columns.append(Column(key, title, type))
+            type, converted = (
+                (given, reader.convert(given)) if given else reader.infer(dated=bool(_DATE_WORD.search(title)))
+            )
+            table.columns.append(Column(key, title, type, None, reader.reason, reader.doubtful))
         except Invalid as problem:
             if preview is None:
                 raise
             converted = reader.convert("string")
-            table.columns.append(Column(key, title, types[key] if types else "string", problem))
+            meant = _MEANT.get(problem.option) if isinstance(problem, Ambiguous) else None
+            table.columns.append(Column(key, title, given or meant or "string", problem))
         values.append(converted[:preview])
         table.notes += reader.notes
         if not types and table.columns[-1].type in ("integer", "long", "double") and _DATE_WORD.search(title):
@@ -139,7 +153,9 @@ def _split(
     name: str, grid: Grid, wanted: Collection[str], options: TableOptions, table: Table
 ) -> tuple[list[Cell], list[list[Cell]]]:
     """The header and the data rows, all of one width. Sets the table's lines, and notes the rows left out."""
-    if not options.header_line or grid.unit == "record":
+    if options.verbatim:
+        at = 0
+    elif not options.header_line or grid.unit == "record":
         at = find_header(grid, wanted)
         if not any(map(is_label, grid.rows[at])) and not matches(grid.rows[at], wanted) and grid.unit != "record":
             raise Invalid(
@@ -157,7 +173,7 @@ def _split(
         raise Invalid(phrase("file.header_empty", name=name, unit=grid.unit, header_line=options.header_line))
     header = grid.rows[at]
     skipped = dict.fromkeys(range(at), "above the header (the option header_line sets that)")
-    skipped.update(not_data(grid, at, keep_totals=options.keep_totals))
+    skipped.update(() if options.verbatim else not_data(grid, at, keep_totals=options.keep_totals))
     for index, why in list(skipped.items())[:_NOTED_ROWS]:
         table.notes.append(f"Left out {grid.unit} {grid.lines[index]} ({_listed(grid.rows[index])}), which is {why}.")
     if len(skipped) > _NOTED_ROWS:

@@ -1,9 +1,10 @@
 """Copying one database into another: a backup, a restore, or a move from SQLite to PostgreSQL."""
 
+import warnings
 from pathlib import Path
 
 from sqlalchemy import JSON, Connection, MetaData, Table, Text, cast, delete, func, select
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, SAWarning
 
 from tabwire.errors import Conflict
 from tabwire.messages import phrase
@@ -54,7 +55,8 @@ def copy(source: Path | str, target: Path | str, *, as_backup: bool = False) -> 
             disable_idle_timeout(reading)
             begin_writing(writing, alone=True)
             disable_idle_timeout(writing)
-            (stored := MetaData()).reflect(reading)  # From the database, so that no feature's tables are missed.
+            with warnings.catch_warnings(action="ignore", category=SAWarning):  # About indexes, which are not copied.
+                (stored := MetaData()).reflect(reading)  # From the database, so that no feature's tables are missed.
             tables = [table for table in stored.sorted_tables if table.name not in ("nodes", "alembic_version")]
             if any(writing.execute(select(table).limit(1)).first() for table in tables):
                 raise Conflict(phrase("storage.target_not_empty"))

@@ -84,7 +84,14 @@ REST = [
     *rows(READS_ORDERS, 404, "GET /objects/{type=order}/{key}"),
     *rows(AUTHOR & CALL, 200, "GET /case-logs/{type=order}/{key}"),
     *rows(AUTHOR & CALL, 404, ("POST /objects/{type}/edit", {}), "DELETE /objects/{type}"),
-    *rows(AUTHOR & CALL, 404, "POST /objects/{type}/import?file=a.csv"),
+    *rows(
+        AUTHOR & CALL,
+        404,
+        "POST /objects/{type}/import?file=a.csv",
+        "GET /objects/{type}",
+        "GET /object-exports/{type}",
+    ),
+    *rows(AUTHOR, 422, "POST /object-imports?name=a&file=a.csv"),
     *rows(
         AUTHOR,
         200,

@@ -60,8 +60,8 @@ def test_a_crash_just_after_the_edits_are_applied_does_not_apply_them_again(star
     hub = start_hub(load=[*SHOP, function(MORE), chain])
     real, crashes = Objects.apply, []
 
-    async def apply_and_crash(self, tenant, edits, once):
-        await real(self, tenant, edits, once)
+    async def apply_and_crash(self, tenant, edits, once, **more):
+        await real(self, tenant, edits, once, **more)
         if once not in crashes:
             crashes.append(once)
             conversation = await hub.inner.conversations.get(once[1])

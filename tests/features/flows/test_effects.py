@@ -109,8 +109,9 @@ def test_a_hold_outlasts_a_restart_and_stops_every_other_writer(start_shop, bank
     hub.restart()
     for name in ("f", "edits", "c"):
         assert 'about to change the order "A"' in run(hub, name)["error"]
-    imported = hub.api.post("/objects/order/import?file=a.csv", content="id,status,account\nA,paid,X")
+    imported = hub.api.post("/objects/order/import?file=a.csv&confirm=true", content="id,status,account\nA,paid,X")
     assert {r.status_code for r in (change(hub, "A", account="X"), imported, hub.api.delete("/objects/order"))} == {409}
+    assert "about to change" in hub.api.delete("/definitions/object_type/order?confirm=true").json()["message"]
     assert change(hub, "B", account="X").is_success
     decide(hub.api, *cards(hub.api))
     assert (ended(hub.api, id)["status"], status_of(hub), len(bank.seen)) == ("done", "refunded", 1)

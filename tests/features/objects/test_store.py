@@ -77,10 +77,6 @@ def test_editing_an_object_that_has_changed_is_refused(start_hub):
     assert (first.status_code, second.status_code, stock(hub)["A"]) == (200, 409, 6)
     assert hub.api.post("/objects/item/edit", json={"after": before}).status_code == 409
 
-    retyped = {**ITEM, "properties": [{"name": "sku"}, {"name": "stock"}], "initial": []}
-    with pytest.raises(Invalid, match="hold integer values"):
-        hub.run(lambda hub: hub.library.put([KINDS["object_type"].model_validate(retyped)], "Test"))
-
 
 def test_tenants_have_their_own_objects(start_hub):
     hub = start_hub(load=SHOP)

@@ -21,10 +21,14 @@ function Effects({ effects }: { effects: Effect[] }) {
 
 /**
  * Makes a change, whose request passes on `confirm`. If it would touch anything else, the author is first shown how, and
- * may cancel. `action` is the word on the button: "Publish".
+ * may cancel. `action` is the word on the button: "Publish". `seen` stands for effects that have been shown already.
  */
-export async function confirmingEffects<T>(action: string, change: (confirm: string) => Promise<T>): Promise<T> {
-  for (let seen = "nothing"; ; ) {
+export async function confirmingEffects<T>(
+  action: string,
+  change: (confirm: string) => Promise<T>,
+  seen = "nothing",
+): Promise<T> {
+  for (;;) {
     try {
       return await change(seen);
     } catch (error) {

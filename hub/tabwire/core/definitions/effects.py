@@ -57,16 +57,19 @@ class Unconfirmed(Conflict):
         self.effects = list(effects)
 
     def on_wire(self) -> dict[str, Any]:
-        return super().on_wire() | {"effects": [dict(each) for each in self.effects], "confirm": _token(self.effects)}
+        return super().on_wire() | {
+            "effects": [dict(each) for each in self.effects],
+            "confirm": confirmation_for(self.effects),
+        }
 
 
-def _token(effects: Sequence[Effect]) -> str:
+def confirmation_for(effects: Sequence[Effect]) -> str:
     return digest([dict(each) for each in effects if each.needs_confirmation])
 
 
 def require_confirmed(effects: Sequence[Effect], confirm: Confirmation) -> None:
     """Any other text than the right one is refused even by harmless effects, so that a caller can show those too."""
-    if confirm is True or confirm == _token(effects):
+    if confirm is True or confirm == confirmation_for(effects):
         return
     if any(confirm or each.needs_confirmation for each in effects):
         raise Unconfirmed(effects)

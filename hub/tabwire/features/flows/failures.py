@@ -4,6 +4,7 @@ from tabwire.core.runs.run import Run
 from tabwire.errors import Forbidden, Invalid, RateLimited, StorageError, TabwireError, TooLarge
 from tabwire.features.objects.holds import Held
 from tabwire.features.objects.store import ChangedMeanwhile
+from tabwire.features.objects.versions import TypeChanged
 from tabwire.messages import phrase
 
 FAILED = phrase("flows.failed")
@@ -28,7 +29,7 @@ class OutcomeUnknown(Failed):
 def public_message(error: TabwireError) -> str:
     if isinstance(error, Failed):
         return error.public
-    if isinstance(error, Held | ChangedMeanwhile):
+    if isinstance(error, Held | ChangedMeanwhile | TypeChanged):
         return phrase("flows.edit_conflict")
     return str(error) if isinstance(error, Forbidden | RateLimited | StorageError | TooLarge) else FAILED
 

@@ -182,7 +182,7 @@ class Actions(Toolset):
             raise Conflict(phrase("objects.exists", type=type.name, property=type.key, key=key))
         if rule.do != "create" and not current:
             raise NotFound(phrase("objects.not_found", type=type.name, property=type.key, key=key))
-        after = None if rule.do == "delete" else validated(type, (current or {}) | values)
+        after = None if rule.do == "delete" else validated(type, (current or {}) | values, current)
         edits[type.name, key] = Edit(
             type=type.name, key=key, before=earlier["before"] if earlier else current, after=after
         )

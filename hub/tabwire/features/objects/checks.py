@@ -2,37 +2,17 @@
 
 from tabwire.core.definitions.base import Definition, Fault, Lookup
 from tabwire.core.definitions.references import FieldPath, Reference
-from tabwire.features.objects.datatypes import ANY, FRACTIONAL, NUMBERS, STRING, Type
+from tabwire.features.objects.datatypes import ANY, STRING, Type
 from tabwire.features.objects.references import in_bot
 from tabwire.features.objects.spec import Action, ObjectType, Rule
-from tabwire.features.objects.store import Objects
 from tabwire.features.objects.typecheck import Checker, Scope, record
 
 
-def object_faults(objects: Objects, definition: Definition, lookup: Lookup) -> list[Fault | Reference]:
+def object_faults(definition: Definition, lookup: Lookup) -> list[Fault | Reference]:
     checker = Checker(lookup)
     if isinstance(definition, Action):
         check_action(checker, definition)
-    elif isinstance(definition, ObjectType) and (published := objects.populated_type(definition.name)):
-        _check_change(checker, published, definition)
     return [*checker.faults, *checker.references, *in_bot(definition, lookup)]
-
-
-def _check_change(checker: Checker, old: ObjectType, new: ObjectType) -> None:
-    """The stored objects must still be of their type."""
-    fix = "Delete them first, or make a new type."
-    if new.key != old.key:
-        checker.fault(("key",), f"The key cannot change while the type has objects. {fix}")
-    for index, property in enumerate(new.properties):
-        was = old.property(property.name)
-        if was is None and not property.optional:
-            checker.fault(("properties", index), f"The stored objects have no {property.name}. Make it optional.")
-        elif was and was.type != property.type and not _widens(was.type, property.type):
-            checker.fault(("properties", index, "type"), f"The stored objects hold {was} values here. {fix}")
-
-
-def _widens(old: str, new: str) -> bool:
-    return old in NUMBERS and new in NUMBERS[NUMBERS.index(old) :] and not (old == "long" and new in FRACTIONAL)
 
 
 def check_action(checker: Checker, action: Action) -> Scope:

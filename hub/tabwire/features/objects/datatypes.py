@@ -111,6 +111,18 @@ def conform(type: Type, value: Json, what: str) -> Json:
         raise Invalid(phrase("objects.wrong_type", what=what, wanted=_WANTED[type.type])) from None
 
 
+def fits(value: Json, type: Type) -> bool:
+    try:
+        conform(type, value, "It")
+    except Invalid:
+        return False
+    return True
+
+
+def default_of(field: Typed) -> Json:
+    return None if field.default is None else conform(field, field.default, field.name)
+
+
 def conform_all(fields: Sequence[Typed], values: JsonObject, within: str = "") -> JsonObject:
     """A value for each field: the one given, else its default, else null where it is optional."""
     names = [field.name for field in fields]
@@ -186,7 +198,7 @@ def schema_of(type: Type) -> JsonObject:
 def schema_of_all(fields: Sequence[Typed]) -> JsonObject:
     properties = {}
     for field in fields:
-        default = None if field.default is None else conform(field, field.default, field.name)
+        default = default_of(field)
         notes = {"title": field.title or None, "description": field.description or None, "default": default}
         properties[field.name] = schema_of(field) | {key: note for key, note in notes.items() if note is not None}
     required = [field.name for field in fields if field.required]

@@ -1,19 +1,20 @@
 """Objects: typed records that outlive conversations, and the actions that edit them."""
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 from tabwire.core.agent.bots import Bots
 from tabwire.core.definitions.library import Library
 from tabwire.core.tools.authority import Authority
-from tabwire.features import Feature, Parts
+from tabwire.features import Feature, Job, Parts
 from tabwire.features.objects import tables
 from tabwire.features.objects.actions import Actions
 from tabwire.features.objects.checks import object_faults
+from tabwire.features.objects.keeper import ObjectKeeper
 from tabwire.features.objects.read_tools import ReadTools
 from tabwire.features.objects.semantic_search import SemanticSearch
 from tabwire.features.objects.spec import Action, ObjectType
 from tabwire.features.objects.store import Objects
+from tabwire.features.objects.transfer import ObjectFiles
 from tabwire.features.objects.undo import ObjectUndo
 from tabwire.limits import Limits
 from tabwire.search import Embedders
@@ -22,6 +23,8 @@ from tabwire.workers.pool import Workers
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
+
+_INDEX_PAUSE_SECONDS = 2
 
 
 async def _build(
@@ -34,13 +37,14 @@ async def _build(
     authority: Authority,
 ) -> Parts:
     objects = Objects(database, library, workers, limits.reach_seconds)
-    await objects.load()
     undo = ObjectUndo(library, objects, bots, authority)
     return Parts(
-        services=[objects, undo],
+        services=[objects, undo, ObjectFiles(database, library, objects, workers)],
         reversals=[undo],
         toolsets=[Actions(library, objects, undo), ReadTools(library, objects, SemanticSearch(database, embedders))],
-        definition_checks=[partial(object_faults, objects)],
+        definition_checks=[object_faults],
+        data_keepers=[ObjectKeeper()],
+        jobs=[Job(_INDEX_PAUSE_SECONDS, objects.indexes.update)],
     )
 
 

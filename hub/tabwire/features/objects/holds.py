@@ -7,7 +7,7 @@ A held object is also marked as unsettled. If the function makes its outside wri
 stays, and no function may hold that object again until an author has checked it. So the write is not repeated.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, delete, select, update
@@ -41,13 +41,14 @@ class Held(Conflict):
 
 
 def require_free(
-    connection: Connection, tenant: str, type: str, keys: Collection[str] | None, holder: str | None = None
+    connection: Connection, tenant: str | None, type: str, keys: Collection[str] | None, holder: str | None = None
 ) -> None:
-    """Raise if anyone but `holder` holds one of these objects or, with no keys, any of the type."""
+    """Raise if anyone but `holder` holds one of these objects. No tenant, or no keys, means all of them."""
     # A hold lapses when its call or run ends, even if the function never released it.
     call_ended = select(audit.c.call).where(audit.c.call == holds.c.call).exists()
     going_on = select(conversations.c.unfinished).where(conversations.c.id == holds.c.conversation).scalar_subquery()
-    others = select(holds.c.key).where(holds.c.type == type, holds.c.tenant == tenant, holds.c.holder != (holder or ""))
+    others = select(holds.c.key).where(holds.c.type == type, holds.c.holder != (holder or ""))
+    others = others if tenant is None else others.where(holds.c.tenant == tenant)
     for key in connection.scalars(others.where(going_on, ~call_ended)).all():
         if keys is None or key in keys:
             raise Held(type, key)
@@ -78,6 +79,13 @@ def release(connection: Connection, holder: str) -> None:
 def leave_unsettled(connection: Connection, holder: str) -> None:
     """Make the holder's marks outlast its `release`."""
     connection.execute(update(unsettled).where(unsettled.c.holder == holder).values(holder=None))
+
+
+def follow_keys(connection: Connection, type: str, moved: Mapping[tuple[str, str], str]) -> None:
+    """Keep the marks on objects whose keys have changed. `moved` has each new key by tenant and old key."""
+    marks = connection.execute(select(unsettled).where(unsettled.c.type == type)).all()
+    connection.execute(delete(unsettled).where(unsettled.c.type == type))
+    _MARK.execute(connection, [(type, m.tenant, moved.get((m.tenant, m.key), m.key), m.holder) for m in marks])
 
 
 def settle(connection: Connection, tenant: str, type: str, key: str | None = None) -> None:

@@ -11,15 +11,16 @@ from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.library import Library
 from tabwire.core.tools.defaults import with_schema_defaults
-from tabwire.core.tools.tool import Invocation, Outcome, Target, Tool, Toolset
-from tabwire.errors import Invalid
+from tabwire.core.tools.tool import Bound, Invocation, Outcome, Target, Tool, Toolset
+from tabwire.errors import Invalid, TooLarge
 from tabwire.features.objects.access import may_use, require_use
 from tabwire.features.objects.queries import MOST_ROWS, Measure, Operator, Query, View
 from tabwire.features.objects.semantic_search import SemanticSearch
 from tabwire.features.objects.spec import ObjectType, Property
 from tabwire.features.objects.staging import ObjectTransaction
 from tabwire.features.objects.store import Objects, key_of
-from tabwire.features.objects.tools import cached_tool
+from tabwire.features.objects.tools import cached_tool, record_public_reason
+from tabwire.files.layout import folded
 from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.schema import compile_schema, title_of
@@ -39,8 +40,10 @@ def _record(required: JsonObject, optional: JsonObject) -> JsonObject:
     return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
 
 
-def _parameters(read: str, properties: list[Property]) -> JsonObject:
-    name = {"type": "string", "enum": [each.name for each in properties]}
+def _parameters(read: str, properties: list[Property], preset: object) -> JsonObject:
+    """A conversation that began before a rename still presets a former name."""
+    former = [name for each in properties for name in each.former_names if isinstance(preset, list) and name in preset]
+    name = {"type": "string", "enum": list(dict.fromkeys([*(each.name for each in properties), *former]))}
     only = {"properties": {"type": "array", "items": name, "description": "The only ones to use. By default all."}}
     if read == "get":
         return _record({"key": {"type": ["string", "integer"]}}, only)
@@ -75,17 +78,21 @@ def _parameters(read: str, properties: list[Property]) -> JsonObject:
 
 
 def read_tool(type: ObjectType, read: str, names: object = None) -> Tool:
-    chosen = [each for each in type.properties if isinstance(names, list) and each.name in names] or type.properties
+    current = [type.current_name(name) for name in names] if isinstance(names, list) else []
+    chosen = [each for each in type.properties if each.name in current] or type.properties
     lines = [f"{READS[read].format(type.name)} {type.description}".strip(), "Properties:"]
     for each in chosen:
         kind = " | ".join(each.choices) or str(each)
-        lines.append(f"{each.name} ({kind}{', the key' if each.name == type.key else ''}) {each.description}".strip())
+        about = ". ".join(
+            filter(None, [each.title if folded(each.title) != folded(each.name) else "", each.description])
+        )
+        lines.append(f"{each.name} ({kind}{', the key' if each.name == type.key else ''}) {about}".strip())
     return cached_tool(
         f"objects:{type.name}/{read}",
         f"{read}_{type.name}",
         f"{read.title()} {title_of(type.name, type.title).lower()}",
         "\n".join(lines),
-        compile_schema(_parameters(read, chosen)),
+        compile_schema(_parameters(read, chosen, names)),
         "Objects",
         read_only=True,
         approval=False,
@@ -133,19 +140,25 @@ class ReadTools(Toolset):
         return None
 
     def with_defaults(self, target: Target, arguments: JsonObject) -> JsonObject:
-        return with_schema_defaults(target.tool.schema.raw, arguments)
+        """But for `limit`, since a block that gives none gets all."""
+        filled = with_schema_defaults(target.tool.schema.raw, arguments)
+        return {name: value for name, value in filled.items() if name != "limit" or arguments.get(name) is not None}
 
     async def execute(self, invocation: Invocation) -> Outcome:
         run, arguments = invocation.run, dict(invocation.arguments)
         name, read = split_read(invocation.call.tool)
         type, transaction = self._objects.type(name), ObjectTransaction(self._objects, run, invocation.request.path)
         require_use(run.person, type)
+        await self._objects.require_same_shape(name, transaction.versions)
         sought = arguments.pop("key" if read == "get" else "text", None)
         try:
             query = Query.model_validate(arguments)
         except ValidationError as error:
             first = error.errors()[0]
             raise Invalid(phrase("objects.bad_query", where=first["loc"][0], problem=first["msg"])) from None
+        bound = invocation.request.bound
+        if read == "query" and "limit" not in arguments and isinstance(bound, Bound) and bound.step:
+            return Outcome("ok", await self._all(invocation, type, query, transaction))
         if read == "query":
             return Outcome("ok", await answer(self._objects, run.person, type, query, transaction))
 
@@ -163,3 +176,15 @@ class ReadTools(Toolset):
             transaction.note_absent(type, keys[0])
         shown = list(map(View(type, transaction.tenant, {}, query.properties).narrowed, found))
         return Outcome("ok", next(iter(shown), None) if read == "get" else shown, note)
+
+    async def _all(
+        self, invocation: Invocation, type: ObjectType, query: Query, transaction: ObjectTransaction
+    ) -> JsonObject:
+        """A block would go on as if a first page were everything, so it gets all that match, or an error."""
+        run, whole = invocation.run, query.model_copy(update={"limit": MOST_ROWS + 1})
+        found = await answer(self._objects, run.person, type, whole, transaction)
+        if len(found.get("objects") or found.get("groups", [])) > MOST_ROWS:
+            reason = phrase("objects.too_many_matches", type=type.name, most=MOST_ROWS)
+            record_public_reason(run, invocation.request.path, reason)
+            raise TooLarge(reason)
+        return found

@@ -28,7 +28,7 @@ _AT_ONCE = 500
 
 
 def _searched(type: ObjectType, allowed: list[str]) -> list[str]:
-    properties = [each for each in type.properties if not allowed or each.name in allowed]
+    properties = [each for each in type.properties if not allowed or each.name in map(type.current_name, allowed)]
     names = [p.name for p in properties if p.searchable] or [
         p.name for p in properties if p.type == "string" and p.name != type.key
     ]

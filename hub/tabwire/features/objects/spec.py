@@ -12,6 +12,8 @@ from tabwire.errors import Invalid
 from tabwire.features.objects.datatypes import WHOLE, Typed, conform_all, refuse_duplicates, schema_of
 from tabwire.values import Json, JsonObject
 
+MOST_PROPERTIES = 500
+
 Value = Json
 """JSON whose strings are templates. A string that is one `{{ expression }}` alone keeps the expression's type."""
 
@@ -28,6 +30,8 @@ Roles = Annotated[
 class Property(Typed):
     searchable: bool = False
     """Semantic search reads it. If none is marked, it reads every string but the key."""
+    generated: bool = False
+    """For a key that is a string: a row or an object that has none is given one."""
     former_names: list[VariableName] = Field([], max_length=100)
     """Oldest first. To rename a property, add its old name here, and the stored values follow."""
 
@@ -58,7 +62,7 @@ class ObjectType(Definition):
     kind: Literal["object_type"] = "object_type"
     key: str = "id"
     """The property that tells its objects apart."""
-    properties: list[Property] = Field(default=[Property.model_construct(name="id")], max_length=500)
+    properties: list[Property] = Field(default=[Property.model_construct(name="id")], max_length=MOST_PROPERTIES)
     roles: Roles = []
     embedding_model: str | None = None
     initial: list[JsonObject] = Field([], max_length=1_000)
@@ -97,6 +101,15 @@ class ObjectType(Definition):
             if new_name not in sources and old_name not in sources.values():
                 sources[new_name] = old_name
         return sources
+
+    def current_name(self, name: str) -> str:
+        """What a property is called now, for a script or a conversation that knows it by a former name."""
+        if self.property(name):
+            return name
+        return next((each.name for each in self.properties if name in each.former_names), name)
+
+    def generates_keys(self) -> bool:
+        return any(each.generated and (each.name, each.type) == (self.key, "string") for each in self.properties)
 
     def property(self, name: str) -> Property | None:
         return next((each for each in self.properties if each.name == name), None)

@@ -1,6 +1,6 @@
 """A function's object edits, which wait in its run's journal until it ends.
 
-stage:<root>                   a stage holds the edits of every call below this path
+stage:<root>                   a stage holds the edits of every call below this path, and has the types' versions
 staged:<root> <path>           {"edits": [...]} from an action, {"seen": {...}} from a read,
                                {"effect": true} from a call that acts outside the hub,
                                or {"drop": true} for a function that failed inside another
@@ -21,6 +21,7 @@ from tabwire.features.objects.datatypes import Type
 from tabwire.features.objects.holds import Holder, ObjectId
 from tabwire.features.objects.spec import ObjectType
 from tabwire.features.objects.store import ChangedMeanwhile, Edit, Objects, key_of
+from tabwire.features.objects.versions import Versions
 from tabwire.messages import phrase
 from tabwire.protocol.shapes import Call
 from tabwire.values import Json, JsonObject, digest
@@ -86,12 +87,15 @@ class ObjectTransaction:
         steps = path.split("/")
         above = ("/".join(steps[:count]) for count in range(1, len(steps) + 1))
         self.root = next((each for each in above if f"stage:{each}" in run.journal), None)
+        begun = run.journal.get(f"stage:{self.root}")
+        self.versions: Versions = begun if isinstance(begun, dict) else objects.versions
+        """Those that the function began under. Its templates know no others."""
 
     def begin(self) -> None:
         """Begin a transaction at this path, unless one is already open above it."""
         if self.root is None:
             self.root = self._path
-            self._run.record(f"stage:{self._path}", True)
+            self._run.record(f"stage:{self._path}", self.versions)
 
     @property
     def edits(self) -> list[Edit]:
@@ -125,6 +129,7 @@ class ObjectTransaction:
         return self._staged.overlays[type.name]
 
     async def get(self, type: ObjectType, key: str) -> JsonObject | None:
+        await self.objects.require_same_shape(type.name, self.versions)
         overlay = self.overlay(type)
         return overlay[key] if key in overlay else await self.objects.get(self.tenant, type, key)
 
@@ -202,7 +207,7 @@ class ObjectTransaction:
             if not self._holding:
                 self._run.record(f"holding:{self.root}", True)
             await self._run.conversation.stored()
-            await self.objects.hold(self.tenant, self._holder, edits, read)
+            await self.objects.hold(self.tenant, self._holder, edits, read, self.versions)
             staged.held |= {(edit["type"], edit["key"]) for edit in edits} | read.keys()
 
     def note_effect(self) -> None:
@@ -245,7 +250,8 @@ class ObjectTransaction:
 
     async def apply(self, edits: list[Edit]) -> None:
         await self._run.conversation.stored()
-        await self.objects.apply(self.tenant, edits, (self._run.id_at(self._path), self._run.conversation.id))
+        once = self._run.id_at(self._path), self._run.conversation.id
+        await self.objects.apply(self.tenant, edits, once, versions=self.versions)
 
     @property
     def _holding(self) -> bool:

@@ -5,16 +5,19 @@ import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TypedDict, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
 from tabwire.core.definitions.library import Library
 from tabwire.errors import Conflict, Invalid
 from tabwire.features.objects import holds
-from tabwire.features.objects.datatypes import STRING, WHOLE, conform, conform_all
+from tabwire.features.objects.conversion import Conversion
+from tabwire.features.objects.datatypes import STRING, WHOLE, conform, conform_all, fits
 from tabwire.features.objects.holds import Held, Holder, ObjectId
+from tabwire.features.objects.indexes import Indexes
 from tabwire.features.objects.queries import Overlay, View, shaped
-from tabwire.features.objects.spec import ObjectType
+from tabwire.features.objects.spec import ObjectType, Property
 from tabwire.features.objects.tables import applied_edits, object_vectors, objects
+from tabwire.features.objects.versions import Versions, conversions_since, require_same_shape
 from tabwire.limits import MIB
 from tabwire.messages import phrase
 from tabwire.person import Person
@@ -28,7 +31,7 @@ T = TypeVar("T")
 KEY_CHARS = 500
 OBJECT_BYTES = MIB
 _POLL_SECONDS = 0.1
-_PUT = Insert(objects, update=("data",))
+PUT = Insert(objects, update=("data",))
 _ADD = Insert(objects, update=())
 
 
@@ -54,12 +57,27 @@ def key_value(type: ObjectType, key: str) -> str | int:
     return int(key) if property and property.type in WHOLE else key
 
 
-def validated(type: ObjectType, values: JsonObject) -> JsonObject:
-    """The values as a valid object."""
-    data = conform_all(type.properties, values)
+def validated(type: ObjectType, values: JsonObject, before: JsonObject | None = None) -> JsonObject:
+    """The values as a valid object. One that is as it was `before` may stay so, though its type has become stricter."""
+    try:
+        data = conform_all(type.properties, values)
+    except Invalid:
+        if before is None:
+            raise
+        misfits = {each.name: values.get(each.name) for each in type.properties if _stays_misfit(each, values, before)}
+        others = [each for each in type.properties if each.name not in misfits]
+        data = shaped(type, misfits | conform_all(others, {n: v for n, v in values.items() if n not in misfits}))
     if len(dumps(data)) > OBJECT_BYTES:
         raise Invalid(phrase("objects.too_large", mib=OBJECT_BYTES // MIB))
     return data
+
+
+def _stays_misfit(property: Property, values: JsonObject, before: JsonObject) -> bool:
+    value = values.get(property.name)
+    if property.name not in before or digest(value) != digest(before[property.name]):
+        return False
+    has_rules = bool(property.choices or property.items or property.fields)
+    return property.required if value is None else has_rules and not fits(value, property)
 
 
 def _all(type: str, tenant: str) -> ColumnElement[bool]:
@@ -95,20 +113,32 @@ class Objects:
         self._database = database
         self._library = library
         self._workers = workers
-        self._seeded: set[tuple[str, str]] = set()
-        self._populated: set[str] = set()
+        self._seeded: set[tuple[str, str, int]] = set()
+        self.indexes = Indexes(database, library)
+        self.versions: Versions = {}
+        """It is replaced and never changed, so whoever keeps it knows the versions of that moment."""
+        for type in library.all_published(ObjectType):
+            self._note_version(type.kind, type.name)
+        library.changed.subscribe(self._note_version)
 
-    async def load(self) -> None:
-        for type in self._library.all_published(ObjectType):
-            await self._note_if_populated(type.name)
+    def _note_version(self, kind: str, name: str) -> None:
+        if kind == "object_type":
+            entry = self._library.find(kind, name)
+            others = {each: version for each, version in self.versions.items() if each != name}
+            self.versions = others | {name: entry.version} if entry and entry.version else others
 
     def type(self, name: str) -> ObjectType:
         return self._library.published(ObjectType, name)[0]
 
-    def populated_type(self, name: str) -> ObjectType | None:
-        """The published type, if it may have objects."""
-        entry = self._library.find("object_type", name) if name in self._populated else None
-        return entry.published if entry and isinstance(entry.published, ObjectType) else None
+    async def require_same_shape(self, name: str, versions: Versions) -> None:
+        """Raise if the type's objects have been converted, or deleted with it, since these versions were published."""
+        if versions.get(name) != self.versions.get(name):
+            await self._database.read(lambda connection: require_same_shape(connection, [name], versions))
+
+    async def conversions_since(self, name: str, version: int | None) -> list[Conversion]:
+        if version is None or version == self.versions.get(name):
+            return []
+        return await self._database.read(lambda connection: conversions_since(connection, name, version))
 
     async def read(
         self,
@@ -121,31 +151,40 @@ class Objects:
         """A query may scan every object, so it runs in the worker pool and leaves the database's readers free for
         chats.
         """
-        await self._seed(person.tenant, type)
+        await self.seed(person.tenant, type)
         staged, seconds = dict(staged or {}), self._workers.longest_job(person)
 
         def query(connection: Connection) -> T:
-            return work(View(type, person.tenant, staged, list(properties)), connection)
+            return work(View(type, person.tenant, staged, list(properties), connection.dialect.name), connection)
 
         return await self._workers.in_thread(person, lambda: self._database.read_blocking(query, seconds))
 
     async def get(self, tenant: str, type: ObjectType, key: str) -> JsonObject | None:
-        await self._seed(tenant, type)
+        await self.seed(tenant, type)
         data = await self._database.scalar(select(objects.c.data).where(_all(type.name, tenant), objects.c.key == key))
         return None if data is None else shaped(type, data)
 
     async def apply(
-        self, tenant: str, edits: Sequence[Edit], once: tuple[str, str] | None = None, *, settles: bool = False
+        self,
+        tenant: str,
+        edits: Sequence[Edit],
+        once: tuple[str, str] | None = None,
+        *,
+        settles: bool = False,
+        versions: Versions | None = None,
     ) -> None:
         """Apply the edits atomically. If any of their objects is held or has changed, none is applied.
 
         `once` is an idempotency key and the stored conversation that it expires with. If the key has been seen, nothing
         happens. The holds that were taken under that key are released. `settles` is for an author's own edit.
+        `versions` are those under which the edits were made, and by default the present ones.
         """
+        known = self.versions if versions is None else versions
 
         def write(connection: Connection) -> None:
             if once and not _claim_idempotency_key(connection, *once):
                 return
+            require_same_shape(connection, (edit["type"] for edit in edits), known)
             holds.require_all_free(
                 connection, tenant, [(e["type"], e["key"]) for e in edits], once[0] if once else None
             )
@@ -157,17 +196,21 @@ class Objects:
                     holds.settle(connection, tenant, edit["type"], edit["key"])
                 if edit["after"] is None:
                     connection.execute(delete(objects).where(_all(edit["type"], tenant), objects.c.key == edit["key"]))
-            _PUT.execute(connection, [(e["type"], tenant, e["key"], dumps(e["after"])) for e in edits if e["after"]])
+            PUT.execute(connection, [(e["type"], tenant, e["key"], dumps(e["after"])) for e in edits if e["after"]])
 
         await self._database.transact(write)
-        self._populated.update(edit["type"] for edit in edits)
+        self.indexes.unchecked.update(edit["type"] for edit in edits)
 
-    async def hold(self, tenant: str, holder: Holder, edits: Sequence[Edit], read: Mapping[ObjectId, str]) -> None:
+    async def hold(
+        self, tenant: str, holder: Holder, edits: Sequence[Edit], read: Mapping[ObjectId, str], versions: Versions
+    ) -> None:
         """Hold the objects of these edits, and those that were read with these digests, if none has changed."""
         types = {name: self.type(name) for name, _ in read}
 
         def write(connection: Connection) -> None:
-            holds.take(connection, tenant, {(edit["type"], edit["key"]) for edit in edits} | read.keys(), holder)
+            ids = {(edit["type"], edit["key"]) for edit in edits} | read.keys()
+            require_same_shape(connection, (name for name, _ in ids), versions)
+            holds.take(connection, tenant, ids, holder)
             _require_unchanged(connection, tenant, edits)
             for (name, key), seen in read.items():
                 data = _stored(connection, tenant, name, key)
@@ -196,29 +239,8 @@ class Objects:
     async def was_applied(self, id: str) -> bool:
         return await self._database.scalar(select(applied_edits.c.id).where(applied_edits.c.id == id)) is not None
 
-    async def merge(self, tenant: str, type: ObjectType, given: dict[str, JsonObject], blank: JsonObject) -> int:
-        """Insert or update valid objects by key, and return how many are new.
-
-        `blank` has the defaults of the properties that `given` leaves out. Only new objects get those defaults.
-        """
-        await self._seed(tenant, type)
-
-        def write(connection: Connection) -> int:
-            holds.require_free(connection, tenant, type.name, given.keys())
-            columns = (objects.c.key, objects.c.data if blank else objects.c.key)
-            old = {row[0]: row[1] for row in connection.execute(select(*columns).where(_all(type.name, tenant)))}
-            rows = []
-            for key, values in sorted(given.items()):
-                data = (old.get(key, blank) | values) if blank else values
-                rows.append((type.name, tenant, key, dumps(data)))
-            _PUT.execute(connection, rows)
-            return len(given.keys() - old.keys())
-
-        self._populated.add(type.name)
-        return await self._database.transact(write)
-
     async def clear(self, tenant: str, type: ObjectType) -> None:
-        await self._seed(tenant, type)
+        await self.seed(tenant, type)
 
         def write(connection: Connection) -> None:
             holds.require_free(connection, tenant, type.name, None)
@@ -227,25 +249,26 @@ class Objects:
 
         await self._database.transact(write)
         await self._database.execute(delete(object_vectors).where(object_vectors.c.type == type.name))
-        await self._note_if_populated(type.name)
 
-    async def _note_if_populated(self, type: str) -> None:
-        found = await self._database.scalar(select(objects.c.key).where(objects.c.type == type).limit(1))
-        (self._populated.discard if found is None else self._populated.add)(type)
-
-    async def _seed(self, tenant: str, type: ObjectType) -> None:
+    async def seed(self, tenant: str, type: ObjectType) -> None:
         """Give a tenant the type's initial objects, only once, so that deleted ones do not come back."""
-        if not type.initial or (tenant, type.name) in self._seeded:
+        if not type.initial or (mark := (tenant, type.name, self.versions.get(type.name, 0))) in self._seeded:
             return
         rows = [(type.name, tenant, key_of(type, each), dumps(validated(type, each))) for each in type.initial]
 
         def write(connection: Connection) -> None:
+            require_same_shape(connection, [type.name], {type.name: mark[2]})
             if _claim_idempotency_key(connection, dumps(["initial", type.name, tenant]), None):
                 _ADD.execute(connection, rows)
 
         await self._database.transact(write)
-        self._seeded.add((tenant, type.name))
-        self._populated.add(type.name)
+        self._seeded.add(mark)
+
+
+def forget_seeding(connection: Connection, type: str) -> None:
+    """The next type of this name starts with its own initial objects."""
+    prefix = dumps(["initial", type])[:-1]
+    connection.execute(delete(applied_edits).where(func.substr(applied_edits.c.id, 1, len(prefix)) == prefix))
 
 
 def _claim_idempotency_key(connection: Connection, id: str, conversation: str | None) -> bool:

@@ -1,6 +1,6 @@
 """Undoing object edits: all those of an action, or of a function, together and at most once."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from tabwire.core.agent.bots import Bots
 from tabwire.core.apps.undo import withdraw_offers
@@ -18,6 +18,7 @@ from tabwire.features.objects.access import may_use, require_browse
 from tabwire.features.objects.spec import Action
 from tabwire.features.objects.staging import ObjectTransaction
 from tabwire.features.objects.store import Edit, Objects, validated
+from tabwire.features.objects.versions import TypeChanged, Versions
 from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call
@@ -35,6 +36,8 @@ class _Applied(TypedDict):
     edits: list[Edit]
     read: dict[str, str]
     """The digest of each other object that they rested on, by `<type>/<key>`."""
+    versions: NotRequired[dict[str, int]]
+    """Of the types that they edited."""
 
 
 _APPLIED = Fact[_Applied]("applied_edits")
@@ -47,6 +50,10 @@ def _applied_by(conversation: Conversation, call: Call) -> _Applied | None:
 
 def _name(edit: Edit) -> str:
     return f"{edit['type']}/{edit['key']}"
+
+
+def _of(edits: list[Edit], versions: Versions) -> dict[str, int]:
+    return {edit["type"]: versions[edit["type"]] for edit in edits if edit["type"] in versions}
 
 
 class ObjectUndo:
@@ -69,7 +76,13 @@ class ObjectUndo:
     def remember(self, run: Run, call: Call, edits: list[Edit], read: dict[str, str]) -> None:
         """Call this before an action's edits are applied, so that a crash cannot lose them."""
         if changed := [edit for edit in edits if edit["before"] != edit["after"]]:
-            applied = _Applied(calls=[call.id], tools=[call.tool], edits=changed, read=dict(read))
+            applied = _Applied(
+                calls=[call.id],
+                tools=[call.tool],
+                edits=changed,
+                read=dict(read),
+                versions=_of(changed, self._objects.versions),
+            )
             _APPLIED.set(run.conversation, applied, call.id)
 
     def offer_committed(self, run: Run, bot: Bot, transaction: ObjectTransaction) -> None:
@@ -83,7 +96,13 @@ class ObjectUndo:
         approved = all(not card["approver"] or run.person.has_role(card["approver"]) for card in cards)
         if approved and made[0].id not in _APPLIED.all(conversation) and self.would_offer(run, bot, outer, tools):
             ids, edits = [call.id for call in made], transaction.edits
-            applied = _Applied(calls=ids, tools=[outer.tool, *tools], edits=edits, read=transaction.rested_on)
+            applied = _Applied(
+                calls=ids,
+                tools=[outer.tool, *tools],
+                edits=edits,
+                read=transaction.rested_on,
+                versions=_of(edits, transaction.versions),
+            )
             _APPLIED.set(conversation, applied, ids[0])
             for call in made:
                 calls.change(conversation, call, undo="offered")
@@ -98,6 +117,8 @@ class ObjectUndo:
         if not await self._objects.was_applied(once):
             if refusal := self._refusal(run, await self._bots.of(conversation), applied["tools"]):
                 raise NotRun(refusal)
+            versions = self._objects.versions
+            applied = await self._carried(applied)
             now = await self._read(run.person, applied)
             touched = self._touched(run, applied, now, terms)
             if touched and (touched.final or touched.id != terms.overwrite):
@@ -105,7 +126,7 @@ class ObjectUndo:
             edits = self._inverse(applied, now)
             try:
                 await self._objects.when_free(
-                    lambda: self._objects.apply(run.person.tenant, edits, (once, conversation.id))
+                    lambda: self._objects.apply(run.person.tenant, edits, (once, conversation.id), versions=versions)
                 )
             except Conflict:
                 raise NotRun(phrase("objects.undo_busy")) from None
@@ -136,6 +157,24 @@ class ObjectUndo:
                 return phrase("objects.undo_not_allowed")
         return None
 
+    async def _carried(self, applied: _Applied) -> _Applied:
+        """The record, with its objects as their types have them now."""
+        edits = []
+        for edit in applied["edits"]:
+            try:
+                since = await self._objects.conversions_since(
+                    edit["type"], applied.get("versions", {}).get(edit["type"])
+                )
+                if any(each.changes_key for each in since):
+                    raise TypeChanged(edit["type"])
+            except TypeChanged as error:
+                raise NotRun(str(error)) from None
+            before, after = edit["before"], edit["after"]
+            for conversion in since:
+                before, after = before and conversion.carry(before), after and conversion.carry(after)
+            edits.append(edit | {"before": before, "after": after})
+        return applied | {"edits": edits}
+
     async def _read(self, person: Person, applied: _Applied) -> dict[str, JsonObject | None]:
         now = {}
         for name in dict.fromkeys([*map(_name, applied["edits"]), *applied["read"]]):
@@ -151,9 +190,10 @@ class ObjectUndo:
         differing = [name for name, then in left.items() if _differences(then, now[name]) != {}]
         differing += [name for name, seen in applied["read"].items() if name not in left and digest(now[name]) != seen]
         known, records = run.conversation.state.calls, list(_APPLIED.all(run.conversation).values())
+        at = next(at for at, each in enumerate(records) if each["calls"] == applied["calls"])
         later = [
             id
-            for other in records[records.index(applied) + 1 :]
+            for other in records[at + 1 :]
             if not now.keys().isdisjoint(map(_name, other["edits"]))
             for id in other["calls"]
             if known[id].status == "ok" and known[id].undo != "done" and id not in terms.together
@@ -179,7 +219,8 @@ class ObjectUndo:
             before, after, current = edit["before"], edit["after"], now[_name(edit)]
             if before and after and current:  # Only the properties that the edit changed.
                 before = current | {name: value for name, value in before.items() if value != after.get(name)}
-            restored[_name(edit)] = before and validated(self._objects.type(edit["type"]), before)
+            # What it held before is put back, even if its type has become stricter since.
+            restored[_name(edit)] = before and validated(self._objects.type(edit["type"]), before, before)
         return [
             Edit(type=name.partition("/")[0], key=name.partition("/")[2], before=now[name], after=after)
             for name, after in restored.items()

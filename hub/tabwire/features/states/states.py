@@ -60,10 +60,11 @@ class States(CallHook):
         """Read the state again from its object, which may have been changed from outside the conversation."""
         while bot.state_on and bot.states and (key := state_key(bot, conversation.state.variables)):
             before = conversation.state.bot_state
-            found = await self._objects.get(person.tenant, self._objects.type(bot.state_on.type), key)
+            type = self._objects.type(bot.state_on.type)
+            found = await self._objects.get(person.tenant, type, key)
             if (before, key) != (conversation.state.bot_state, state_key(bot, conversation.state.variables)):
                 continue  # A call ended meanwhile, so what was read may be older than what is known.
-            state = str((found or {}).get(bot.state_on.property) or bot.states[0])
+            state = str((found or {}).get(type.current_name(bot.state_on.property)) or bot.states[0])
             if state != current_state(conversation, bot):
                 conversation.append(StateEntered(state=state))
             return
@@ -155,12 +156,13 @@ class States(CallHook):
         """Store the state on its object. Inside a function the edit joins that function's transaction."""
         if bot.state_on is None or key is None:
             return None
-        type, property = self._objects.type(bot.state_on.type), bot.state_on.property
+        type = self._objects.type(bot.state_on.type)
+        property = type.current_name(bot.state_on.property)
         for _ in range(_MOST_WRITES):
             found = await (transaction.get(type, key) if transaction else self._objects.get(person.tenant, type, key))
             if found is None or found.get(property) == state:
                 return None
-            edit = Edit(type=type.name, key=key, before=found, after=validated(type, found | {property: state}))
+            edit = Edit(type=type.name, key=key, before=found, after=validated(type, found | {property: state}, found))
             if transaction:
                 return transaction.stage_follow_up(edit)
             with suppress(ChangedMeanwhile):

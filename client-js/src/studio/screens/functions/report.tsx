@@ -16,7 +16,7 @@ import {
   useStudio,
   Values,
 } from "../../kit";
-import { cellText } from "../objects/importing";
+import { cellText } from "../objects/cells";
 
 export const SIGNS: Record<RunReport["status"] | BlockReport["status"], [words: string, IconName, Tone]> = {
   running: ["Running", "spinner", "accent"],

@@ -3,7 +3,7 @@
 import { FileUp, Globe, Type } from "lucide-preact";
 import { useRef, useState } from "preact/hooks";
 import type { Training } from "../../api-types";
-import { api, attempt, Badge, Button, Dialog, IconButton, SelectField, TextField } from "../../kit";
+import { api, attempt, Badge, Button, Dialog, EncodingField, IconButton, SelectField, TextField } from "../../kit";
 
 export interface Place {
   bot: string;
@@ -51,18 +51,23 @@ function LessonDialog({ site, place, onClose }: { site: boolean; place: Place; o
 export function Teach({ place, onStarted }: { place: Place; onStarted: () => void }) {
   const [asking, setAsking] = useState<"text" | "site">();
   const [sending, setSending] = useState<string>();
+  const [encoding, setEncoding] = useState("");
   const picker = useRef<HTMLInputElement>(null);
   async function upload(files: File[]) {
     for (const file of files) {
       setSending(file.name);
       await attempt(() =>
-        api("PUT /bots/{bot}/memory/{collection}/files/{name}", { ...place, name: file.name, body: file }).catch(
-          (error: Error) => Promise.reject(new Error(`${file.name}: ${error.message}`)),
-        ),
+        api("PUT /bots/{bot}/memory/{collection}/files/{name}", {
+          ...place,
+          name: file.name,
+          encoding: encoding || null,
+          body: file,
+        }).catch((error: Error) => Promise.reject(new Error(`${file.name}: ${error.message}`))),
       );
       onStarted();
     }
     setSending(undefined);
+    setEncoding(""); // Unicode would be misread in it, with no error.
   }
   return (
     // biome-ignore lint/a11y/noStaticElementInteractions: dropping does what the first button does
@@ -88,6 +93,7 @@ export function Teach({ place, onStarted }: { place: Place; onStarted: () => voi
       <p class="hint" role="status">
         {sending ? `Uploading ${sending}…` : "Or drop files here: PDF, Word, Markdown, text, HTML, CSV or xlsx."}
       </p>
+      <EncodingField label="Encoding of the next text or CSV files" value={encoding} onChange={setEncoding} />
       <input
         ref={picker}
         hidden

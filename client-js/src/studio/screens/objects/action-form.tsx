@@ -66,6 +66,8 @@ function RuleFields({ rule, types, fault, onChange, onRemove }: RuleProps) {
       )}
       {rule.do !== "delete" && (
         <Arguments
+          nullable
+          titles={Object.fromEntries(settable.map(({ name, title }) => [name, title]))}
           place=""
           schema={{ ...schemaOfAll(settable), required: undefined }}
           value={rule.values}
@@ -98,7 +100,7 @@ export function ActionForm(editor: Editor<Action>) {
         title="Edits"
         hint={
           first
-            ? "They are applied together. A property that is left empty stays as it is."
+            ? "They are applied together. A property that is left blank stays as it is. Write null to empty it."
             : "Make an object type first."
         }
       >

@@ -1,9 +1,9 @@
 /** A type's objects: filtering, sorting, paging and editing them. */
 
-import { Boxes, Funnel } from "lucide-preact";
-import { useState } from "preact/hooks";
+import { Boxes, Download, Funnel } from "lucide-preact";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { toJson } from "../../../core/numbers";
-import type { Filter, ObjectType, Property } from "../../api-types";
+import type { Filter, ObjectType } from "../../api-types";
 import {
   api,
   attempt,
@@ -11,114 +11,80 @@ import {
   confirm,
   counted,
   Dialog,
+  download,
   type Editor,
   Empty,
   IconButton,
   Loaded,
-  removed,
-  replaced,
-  SchemaForm,
+  Notice,
   Section,
   SelectField,
   Table,
   TextField,
   useQuery,
 } from "../../kit";
-import { schemaOfAll } from "./datatypes";
-import { cellText, ImportButton } from "./importing";
-
-type Row = Record<string, unknown>;
+import { Cell, cellText, propertiesOf, type Row, titleOf } from "./cells";
+import { Filters, needsValue } from "./filters";
+import { ImportButton } from "./importing";
+import { ObjectDialog } from "./object-dialog";
+import { usePublished } from "./published";
 
 const PAGE = 25;
-const OPERATORS = [
-  ["=", "is"],
-  ["!=", "is not"],
-  ["contains", "contains"],
-  ["<", "is below"],
-  ["<=", "is at most"],
-  [">", "is above"],
-  [">=", "is at least"],
-  ["empty", "is empty"],
-  ["not_empty", "is not empty"],
+const TYPING_PAUSE = 150;
+const FORMATS = [
+  ["xlsx", "Excel (xlsx)"],
+  ["csv", "CSV"],
 ] as const;
-const needsValue = ({ op }: Filter) => op !== "empty" && op !== "not_empty";
 
-function Filters({
-  properties,
-  value,
-  onChange,
-}: {
-  properties: Property[];
-  value: Filter[];
-  onChange: (value: Filter[]) => void;
-}) {
-  const names = properties.map(({ name }) => [name, name] as const);
-  return (
-    <>
-      {value.map((filter, at) => {
-        const set = (patch: Partial<Filter>) => onChange(replaced(value, at, { ...filter, ...patch }));
-        const choices = properties.find(({ name }) => name === filter.property)?.choices;
-        return (
-          <div key={at} class="row flow-filter">
-            <SelectField
-              hideLabel
-              label="Property"
-              options={names}
-              value={filter.property}
-              onChange={(property) => set({ property, value: "" })}
-            />
-            <SelectField
-              hideLabel
-              label="Test"
-              options={OPERATORS}
-              value={filter.op ?? "="}
-              onChange={(op) => set({ op })}
-            />
-            {needsValue(filter) && (
-              <TextField
-                hideLabel
-                label="Value"
-                suggestions={choices}
-                value={cellText(filter.value)}
-                onChange={(value) => set({ value })}
-              />
-            )}
-            <IconButton icon="close" label="Remove this filter" onClick={() => onChange(removed(value, at))} />
-          </div>
-        );
-      })}
-    </>
-  );
+/** Lags while keys are being pressed, so that a large type is not searched for each one. */
+function useSettled(text: string): string {
+  const [settled, setSettled] = useState(text);
+  useLayoutEffect(() => {
+    const timer = setTimeout(() => setSettled(text), TYPING_PAUSE);
+    return () => clearTimeout(timer);
+  }, [text]);
+  return settled;
 }
 
-function ObjectDialog(props: { type: ObjectType; before?: Row; onSaved: () => void; onClose: () => void }) {
-  const { type, before, onSaved, onClose } = props;
-  const [after, setAfter] = useState<Row>(
-    Object.fromEntries(Object.entries(before ?? {}).filter(([, value]) => value !== null)),
-  );
-  const save = () => api("POST /objects/{type}/edit", { type: type.name, body: { before, after } }).then(onSaved);
+function ExportDialog({ type, onClose }: { type: string; onClose: () => void }) {
+  const [format, setFormat] = useState<"xlsx" | "csv">("xlsx");
+  const save = () => download("GET /object-exports/{type}", { type, format }, `${type}.${format}`);
+  const hint = "All of the objects, in a file that can be imported again. Excel drops the leading zeros of a CSV.";
   return (
-    <Dialog title={`${before ? "Edit" : "New"} ${type.name}`} onSubmit={save} onClose={onClose}>
-      <SchemaForm
-        schema={schemaOfAll(type.properties ?? [{ name: "id" }])}
-        locked={before && [type.key ?? "id"]}
-        value={after}
-        onChange={setAfter}
-      />
+    <Dialog title="Export objects" submit="Download" onSubmit={save} onClose={onClose}>
+      <SelectField label="Format" hint={hint} options={FORMATS} value={format} onChange={setFormat} />
     </Dialog>
   );
 }
 
-function Objects({ type, version }: { type: ObjectType; version: number }) {
-  const { name, key = "id", properties = [{ name: "id" }] } = type;
+function Objects({ type }: { type: ObjectType }) {
+  const { name, key = "id" } = type;
+  const properties = propertiesOf(type);
+  const [sought, setSought] = useState("");
+  const [exporting, setExporting] = useState(false);
   const [filters, setFilters] = useState<Filter[]>([]);
   const [order, setOrder] = useState("");
   const [offset, setOffset] = useState(0);
   const [open, setOpen] = useState<{ before?: Row }>();
   const where = filters.filter((filter) => !needsValue(filter) || filter.value);
-  const body = { where, offset, limit: PAGE, order_by: order.slice(1) || null, descending: order.startsWith("-") };
-  const found = useQuery(() => api("POST /objects/{type}/query", { type: name, body }), [toJson(body), version]);
+  const search = useSettled(sought).trim();
+  const narrowed = where.length > 0 || search !== "";
+  const body = {
+    where,
+    search,
+    offset,
+    limit: PAGE,
+    order_by: order.slice(1) || null,
+    descending: order.startsWith("-"),
+  };
+  const found = useQuery(() => api("POST /objects/{type}/query", { type: name, body }), [toJson(body), type]);
   const total = found.value?.total ?? 0;
+  // The last page is gone when its only row has been deleted.
+  const pastTheEnd = !!found.value && offset > 0 && offset >= total;
+  useLayoutEffect(() => {
+    if (pastTheEnd) setOffset(Math.max(0, Math.ceil(total / PAGE) - 1) * PAGE);
+  }, [pastTheEnd]);
+  useLayoutEffect(() => setOffset(0), [search, order]);
   function filter(next: Filter[]) {
     setFilters(next);
     setOffset(0);
@@ -135,13 +101,9 @@ function Objects({ type, version }: { type: ObjectType; version: number }) {
     );
     found.reload();
   }
-  const columns = properties.map(({ name, title }) => ({
-    title: title || name,
-    cell: (row: Row) => (
-      <span class="flow-cell clip" title={cellText(row[name])}>
-        {cellText(row[name])}
-      </span>
-    ),
+  const columns = properties.map((each) => ({
+    title: titleOf(each),
+    cell: (row: Row) => <Cell value={row[each.name]} />,
   }));
   const tools = (row: Row) => (
     <>
@@ -149,13 +111,16 @@ function Objects({ type, version }: { type: ObjectType; version: number }) {
       <IconButton icon="trash" label={`Delete ${cellText(row[key])}`} onClick={() => remove(row)} />
     </>
   );
-  const orders = properties.flatMap(({ name }) => [
-    [`+${name}`, `By ${name}, rising`] as const,
-    [`-${name}`, `By ${name}, falling`] as const,
+  const orders = properties.flatMap((each) => [
+    [`+${each.name}`, `By ${titleOf(each)}, rising`] as const,
+    [`-${each.name}`, `By ${titleOf(each)}, falling`] as const,
   ]);
   const actions = (
     <>
       <ImportButton type={name} reload={found.reload} />
+      <Button icon={Download} onClick={() => setExporting(true)}>
+        Export
+      </Button>
       <Button icon="plus" onClick={() => setOpen({})}>
         New object
       </Button>
@@ -163,16 +128,24 @@ function Objects({ type, version }: { type: ObjectType; version: number }) {
   );
   return (
     <Section
-      title={found.value ? counted(total, where.length ? "matching object" : "object") : "Objects"}
+      title={found.value ? counted(total, narrowed ? "matching object" : "object") : "Objects"}
       actions={actions}
     >
-      <div class="row">
+      <div class="row wrap">
+        <TextField
+          hideLabel
+          type="search"
+          label="Search objects"
+          placeholder="Search…"
+          value={sought}
+          onChange={setSought}
+        />
         <SelectField hideLabel label="Order" options={[["", "By key"], ...orders]} value={order} onChange={setOrder} />
         <Button icon={Funnel} onClick={() => filter([...filters, { property: key }])}>
           Add filter
         </Button>
         <span class="grow" />
-        {total > 0 && !where.length && (
+        {total > 0 && !narrowed && (
           <Button look="quiet" icon="trash" onClick={() => remove()}>
             Delete all
           </Button>
@@ -188,14 +161,14 @@ function Objects({ type, version }: { type: ObjectType; version: number }) {
               idOf={(object) => object[type.key ?? "id"]}
               columns={[...columns, { title: "Actions", hidden: true, cell: tools }]}
             />
-          ) : (
-            <Empty icon={Boxes} title={where.length ? "Nothing matches" : "No objects yet"}>
-              {where.length ? "Change or remove a filter." : "Import a file, or add one."}
+          ) : total ? null : (
+            <Empty icon={Boxes} title={narrowed ? "Nothing matches" : "No objects yet"}>
+              {narrowed ? "Change the search, or remove a filter." : "Import a file, or add one."}
             </Empty>
           )
         }
       </Loaded>
-      {(total > PAGE || offset > 0) && (
+      {total > PAGE && !pastTheEnd && (
         <div class="row">
           <span class="hint grow">
             {(offset + 1).toLocaleString()} to {Math.min(offset + PAGE, total).toLocaleString()}
@@ -208,29 +181,29 @@ function Objects({ type, version }: { type: ObjectType; version: number }) {
           </Button>
         </div>
       )}
+      {exporting && <ExportDialog type={name} onClose={() => setExporting(false)} />}
       {open && (
-        <ObjectDialog type={type} before={open.before} onSaved={found.reload} onClose={() => setOpen(undefined)} />
+        <ObjectDialog type={type} object={open.before} onChange={found.reload} onClose={() => setOpen(undefined)} />
       )}
     </Section>
   );
 }
 
-export function Browser({ draft, stored }: Editor<ObjectType>) {
+export function Browser(editor: Editor<ObjectType>) {
+  const { stored } = editor;
+  const published = usePublished(editor);
   if (!stored.version)
     return (
       <Empty icon={Boxes} title="Publish this type first">
         Then it can hold objects.
       </Empty>
     );
-  if (stored.changed)
-    return (
-      <Empty icon={Boxes} title="This type has changes">
-        Publish them, or go back to the published version under Versions, to see its objects.
-      </Empty>
-    );
   return (
-    <div class="flow-wide">
-      <Objects type={draft} version={stored.version} />
+    <div class="flow-wide stack roomy">
+      {stored.changed && (
+        <Notice>These are the objects as they are now. They change when you publish the draft.</Notice>
+      )}
+      <Loaded query={published}>{(type) => <Objects type={type} />}</Loaded>
     </div>
   );
 }

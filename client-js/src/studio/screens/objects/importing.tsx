@@ -1,182 +1,181 @@
-/** Importing a file, after a preview: into a type, or as a new one. */
+/** Importing a file, into a type or as a new one. Nothing is stored until its preview has been confirmed. */
 
 import { Upload } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { toJson } from "../../../core/numbers";
-import type { ImportPreview } from "../../api-types";
+import { confirmingEffects } from "../../definitions/effects";
 import {
   api,
   Button,
   counted,
   Dialog,
   Disclosure,
+  EncodingField,
   Failure,
   Field,
   go,
   Loading,
-  Notice,
   SelectField,
-  Table,
   TextField,
   toast,
   useQuery,
 } from "../../kit";
 import { NameField } from "./datatypes";
+import { CHOICES, Columns, Outcome, Problem, Rows } from "./import-preview";
 
 type Options = Record<string, string | undefined>;
 
-const OPTIONS: [name: string, label: string, choices?: [string, string][]][] = [
-  [
-    "date_order",
-    "Order in dates",
-    [
-      ["dmy", "Day, month, year"],
-      ["mdy", "Month, day, year"],
-      ["ymd", "Year, month, day"],
-    ],
-  ],
-  [
-    "decimal",
-    "Decimal mark",
-    [
-      ["point", "Point: 1,234.5"],
-      ["comma", "Comma: 1.234,5"],
-    ],
-  ],
-  ["keep_totals", "Rows of totals", [["true", "Keep them"]]],
-  ["time_zone", "Time zone"],
-  ["sheet", "Sheet"],
-  ["header_line", "Line of the header"],
-  ["separator", "Separator"],
-  ["encoding", "Encoding"],
-];
+const GENERATED = "(generated)";
+const OPTIONS = {
+  date_order: "Order in dates",
+  decimal: "Decimal mark",
+  keep_totals: "Rows of totals",
+  time_zone: "Time zone",
+  header_line: "Line of the header",
+  separator: "Separator",
+  empty: "Texts to read as empty, with | between",
+};
 
-export const cellText = (value: unknown) =>
-  value == null ? "" : typeof value === "object" ? toJson(value) : String(value);
+const nameFor = (file: File) =>
+  file.name
+    .replace(/\.\w+$/, "")
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "_")
+    .replace(/^[^a-z]+|_$/g, "")
+    .slice(0, 64) || "objects";
 
-function Preview({ preview, onSettle }: { preview: ImportPreview; onSettle: (options: Options) => void }) {
-  const { problem, columns = [], rows = [], notes = [], total = 0 } = preview;
-  if (problem) {
-    const words = (choice: string) =>
-      OPTIONS.find(([name]) => name === problem.option)?.[2]?.find(([each]) => each === choice)?.[1];
-    return (
-      <>
-        <Notice tone={problem.option ? "warning" : "danger"}>{problem.message}</Notice>
-        <div class="row wrap">
-          {problem.choices?.map((choice) => (
-            <Button key={choice} onClick={() => onSettle({ [problem.option ?? ""]: choice })}>
-              {words(choice) ?? choice}
-            </Button>
-          ))}
-        </div>
-      </>
-    );
-  }
+function MoreOptions({ options, onChange }: { options: Options; onChange: (options: Options) => void }) {
   return (
-    <>
-      <p class="strong">
-        {total > rows.length ? `The first ${rows.length} of ` : ""}
-        {counted(total, "row")}
-      </p>
-      <Table
-        label="Preview"
-        rows={rows}
-        columns={columns.map((title) => ({
-          title,
-          cell: (row: Record<string, unknown>) => <span class="flow-cell clip">{cellText(row[title])}</span>,
-        }))}
-      />
-      {notes.map((note) => (
-        <Notice key={note}>{note}</Notice>
-      ))}
-    </>
-  );
-}
-
-function ImportDialog({ type, onDone, onClose }: { type?: string; onDone: () => void; onClose: () => void }) {
-  const [file, setFile] = useState<File>();
-  const [options, setOptions] = useState<Options>({});
-  const [name, setName] = useState("objects");
-  const upload = file && { ...options, file: file.name, body: file };
-  const asked = [file, options];
-  const preview = useQuery(
-    () => upload && api("POST /object-previews", { ...upload, type }).then((found) => ({ found, asked })),
-    asked,
-  );
-  const found = preview.value?.asked.every((each, at) => each === asked[at]) ? preview.value.found : undefined;
-  const settle = (more: Options) => setOptions({ ...options, ...more });
-
-  async function submit() {
-    if (!upload || !found) return;
-    if (!type) {
-      const [kind, body] = ["object_type", { name, key: found.key, properties: found.properties } as never];
-      const { revision } = await api("POST /definitions/{kind}", { kind, body });
-      await api("POST /definitions/{kind}/{name}/publish", { kind, name, body: { revision } });
-    }
-    const { created, updated } = await api("POST /objects/{type}/import", { ...upload, type: type ?? name });
-    toast(`Added ${counted(created, "object")} and updated ${updated.toLocaleString()}`);
-    if (type) onDone();
-    else go("objects", name, "objects");
-  }
-  function choose(chosen: File | undefined) {
-    setFile(chosen);
-    setOptions({});
-    setName(
-      chosen?.name
-        .replace(/\.\w+$/, "")
-        .toLowerCase()
-        .replace(/[^a-z0-9]+/g, "_")
-        .replace(/^[^a-z]+/, "")
-        .slice(0, 64) || "objects",
-    );
-  }
-  const optionFields = () => (
     <div class="columns">
-      {OPTIONS.map(([name, label, choices]) => {
-        const field = {
-          label,
-          value: options[name],
-          onChange: (value: string) => settle({ [name]: value || undefined }),
-        };
+      {Object.entries(OPTIONS).map(([name, label]) => {
+        const field = { label, value: options[name], onChange: (value: string) => onChange({ [name]: value }) };
+        const choices = CHOICES[name];
         return choices ? (
-          <SelectField key={name} {...field} options={[["", "As the file shows"], ...choices]} />
+          <SelectField key={name} {...field} options={[["", "As the file shows"], ...Object.entries(choices)]} />
         ) : (
           <TextField key={name} {...field} />
         );
       })}
     </div>
   );
+}
+
+function ImportDialog({ type, onDone, onClose }: { type?: string; onDone: () => void; onClose: () => void }) {
+  const [file, setFile] = useState<File>();
+  const [options, setOptions] = useState<Options>({});
+  const [types, setTypes] = useState<Record<string, string>>({});
+  const [name, setName] = useState("objects");
+  const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value));
+  const column = Object.entries(types).map((pair) => pair.join(":"));
+  const upload = file && { ...given, column, file: file.name, body: file };
+  const asked = [file, options, types];
+  const preview = useQuery(
+    () => upload && api("POST /object-previews", { ...upload, type }).then((found) => ({ found, asked })),
+    asked,
+  );
+  // The last reading of this file stays in view while the next is made, so that its controls keep their focus.
+  const found = preview.value?.asked[0] === file ? preview.value?.found : undefined;
+  const current = !!found && !!preview.value?.asked.every((each, at) => each === asked[at]);
+  const { readings = [], sheets = [], replaced = 0, problem } = found ?? {};
+  const key = options.key ?? readings.find(({ name }) => name === found?.key)?.header ?? GENERATED;
+
+  function change(more: Options) {
+    // With another sheet, header or encoding, the columns are others.
+    const anew = ["sheet", "header_line", "separator", "encoding"].some((option) => option in more);
+    if (anew) setTypes({});
+    setOptions({ ...options, ...(anew && { key: undefined }), ...more });
+  }
+  const settle = (option: string, choice: string) =>
+    change({ [option]: option === "empty" && options.empty ? `${options.empty}|${choice}` : choice });
+  function choose(chosen: File | undefined) {
+    setFile(chosen);
+    setOptions({});
+    setTypes({});
+    if (chosen) setName(nameFor(chosen));
+  }
+  async function submit() {
+    if (!upload || !found) return;
+    const { created, updated, unchanged } = await confirmingEffects(
+      "Import",
+      (confirm) =>
+        type
+          ? api("POST /objects/{type}/import", { ...upload, type, confirm })
+          : api("POST /object-imports", { ...upload, name, key, confirm }),
+      found.confirm ?? undefined,
+    );
+    toast(`Added ${counted(created, "object")} and replaced ${(updated - unchanged).toLocaleString()}`);
+    if (type) onDone();
+    else go("objects", name, "objects");
+  }
+  const keys = readings.filter(({ unique }) => unique).map(({ header }) => [header, header] as const);
   return (
     <Dialog
       wide
       title="Import objects"
-      submit="Import"
-      disabled={!found || !!found.problem}
+      submit={replaced ? `Import and replace ${replaced.toLocaleString()}` : "Import"}
+      disabled={!current || !!problem}
       onSubmit={submit}
       onClose={onClose}
     >
-      <Field
-        label="File"
-        hint="CSV, xlsx or JSON. A row whose key exists already updates that object. One bad row stops the whole import."
-      >
-        {(links) => (
-          <input
-            {...links}
-            class="input"
-            type="file"
-            accept=".csv,.tsv,.txt,.xlsx,.json,.jsonl"
-            onChange={(event) => choose(event.currentTarget.files?.[0])}
+      <div class="columns">
+        <Field label="File" hint="CSV, xlsx or JSON. Nothing is stored until you press Import.">
+          {(links) => (
+            <input
+              {...links}
+              class="input"
+              type="file"
+              accept=".csv,.tsv,.txt,.xlsx,.xlsm,.json,.jsonl"
+              onChange={(event) => choose(event.currentTarget.files?.[0])}
+            />
+          )}
+        </Field>
+        {file && !/\.xls[xm]$/i.test(file.name) && (
+          <EncodingField label="Encoding" value={options.encoding} onChange={(encoding) => change({ encoding })} />
+        )}
+        {(sheets.length > 1 || options.sheet) && (
+          <SelectField
+            label="Sheet"
+            options={[["", "The first with a table"], ...sheets.map((each) => [each, each] as const)]}
+            value={options.sheet}
+            onChange={(sheet) => change({ sheet })}
           />
         )}
-      </Field>
-      {file && !type && <NameField label="Name of the new type" value={name} onChange={setName} />}
+      </div>
+      {file && !type && (
+        <div class="columns">
+          <NameField label="Name of the new type" value={name} onChange={setName} />
+          <SelectField
+            label="Key"
+            hint={
+              key === GENERATED
+                ? "Each row is a new object, in later files too."
+                : `A later row with the same ${key} replaces the earlier.`
+            }
+            options={[[GENERATED, "Generate one for each row"], ...keys]}
+            value={key}
+            onChange={(key) => change({ key })}
+          />
+        </div>
+      )}
       {file && (
-        <Disclosure class="hint" summary="How the file is read">
-          {optionFields}
+        <Disclosure class="hint" summary="More on how the file is read">
+          {() => <MoreOptions options={options} onChange={change} />}
         </Disclosure>
       )}
       <Failure error={preview.error} />
-      {found ? <Preview preview={found} onSettle={settle} /> : file && !preview.error && <Loading />}
+      {file && !found && !preview.error && <Loading />}
+      {found && (
+        <div class="stack roomy" aria-busy={!current}>
+          {problem ? <Problem problem={problem} onSettle={settle} /> : <Outcome preview={found} />}
+          {!type && readings.length > 0 && (
+            <Columns
+              readings={readings}
+              chosen={types}
+              onChoose={(header, type) => setTypes({ ...types, [header]: type })}
+            />
+          )}
+          <Rows preview={found} />
+        </div>
+      )}
     </Dialog>
   );
 }

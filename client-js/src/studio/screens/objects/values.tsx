@@ -2,7 +2,7 @@
 
 import { createContext } from "preact";
 import { useContext, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { fromJson, plainNumber } from "../../../core/numbers";
+import { exactNumber, isNumber, plainNumber } from "../../../core/numbers";
 import type { Reference } from "../../api-types";
 import { api, Button, type Editor, Field, SchemaField, useQuery } from "../../kit";
 import type { Faults } from "./datatypes";
@@ -128,18 +128,32 @@ interface ValueProps {
   onChange: (value: unknown) => void;
   hint?: string;
   error?: string;
+  /** Whether the word null stands for no value. */
+  nullable?: boolean;
 }
 
 /** Text with variables in it or, for what is not plain text, a fixed value in its own kind of input. */
-export function ValueField({ schema = {}, root, value, onChange, ...field }: ValueProps) {
+export function ValueField({ schema = {}, root, value, onChange, nullable, ...field }: ValueProps) {
   const textual = [schema.type].flat().includes("string") && !schema.enum;
   const [wantsFixed, setWantsFixed] = useState(!!schema.enum?.includes(value));
   const templated = typeof value === "string" && value.includes("{{");
   const fixed = !templated && (wantsFixed || (typeof value === "object" && value !== null));
+  const numeric = [schema.type].flat().some((type) => type === "number" || type === "integer");
+  // A number stays as it was typed, or 19.05 could never get past 19.0.
+  const [typed, setTyped] = useState("");
+  const stored = value === null && nullable ? "null" : String(value ?? "");
+  const text = isNumber(value) && meaning(typed) === value ? typed : stored;
+  /** Where text is not what is wanted, a number or a truth value is meant as one. */
+  function meaning(text: string): unknown {
+    if (nullable && text === "null") return null;
+    if (textual) return text || undefined;
+    if (text === "true" || text === "false") return text === "true";
+    const number = numeric && /^-?(\d+\.?\d*|\.\d+)$/.test(text) ? exactNumber(text) : plainNumber(text);
+    return number ?? (text || undefined);
+  }
   function type(text: string) {
-    // Where text is not what is wanted, a plain number or truth value is meant as one.
-    const plain = !textual && (plainNumber(text) !== undefined || text === "true" || text === "false");
-    onChange(plain ? fromJson(text) : text || undefined);
+    setTyped(text);
+    onChange(meaning(text));
   }
   function flip() {
     setWantsFixed(!fixed);
@@ -171,7 +185,7 @@ export function ValueField({ schema = {}, root, value, onChange, ...field }: Val
           {field.error && <p class="field-error">{field.error}</p>}
         </>
       ) : (
-        <TemplateField hint={schema.description} {...field} value={String(value ?? "")} onChange={type} />
+        <TemplateField hint={schema.description} {...field} value={text} onChange={type} />
       )}
       {other}
     </div>
@@ -184,11 +198,15 @@ interface ArgumentsProps {
   value: Record<string, unknown> | undefined;
   onChange: (value: Record<string, unknown>) => void;
   fault: Faults;
+  nullable?: boolean;
+  /** Shown in place of names. */
+  titles?: Record<string, string | undefined>;
 }
 
 /** One that the schema no longer has is still shown, so that it can be emptied. */
-export function Arguments({ place, schema, value = {}, onChange, fault }: ArgumentsProps) {
+export function Arguments({ place, schema, value = {}, onChange, fault, nullable, titles }: ArgumentsProps) {
   const names = [...new Set([...Object.keys(schema?.properties ?? {}), ...Object.keys(value)])];
+  const labelOf = (name: string) => titles?.[name] || name;
   function set(name: string, given: unknown) {
     const { [name]: _, ...rest } = value;
     onChange(given === undefined ? rest : { ...value, [name]: given });
@@ -198,10 +216,11 @@ export function Arguments({ place, schema, value = {}, onChange, fault }: Argume
       {names.map((name) => (
         <ValueField
           key={name}
-          label={schema?.required?.includes(name) === false ? `${name} (optional)` : name}
+          label={schema?.required?.includes(name) === false ? `${labelOf(name)} (optional)` : labelOf(name)}
           place={place}
           schema={schema?.properties?.[name]}
           root={schema}
+          nullable={nullable}
           value={value[name]}
           error={fault(name)}
           onChange={(given) => set(name, given)}
