@@ -36,7 +36,9 @@ export async function confirmingEffects<T>(
       const { effects, confirm: shown } = error.body as { effects: Effect[]; confirm: string };
       const harmless = !effects.some((each) => each.needs_confirmation || each.breaks);
       const question = {
-        title: "This changes other things too",
+        title: effects.some((each) => each.needs_confirmation)
+          ? "This affects stored data"
+          : "This changes other things too",
         text: <Effects effects={effects} />,
         action,
         harmless,

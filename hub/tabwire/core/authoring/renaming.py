@@ -53,8 +53,10 @@ def with_part_renamed(library: Library, draft: Definition, part: str, old: str, 
         raise Conflict(phrase("definition.name_taken", kind=part, name=new))
     body = body_of(draft)
     rewrite(body, library.graph.references(draft), {Target(draft.kind, draft.name, part, old): new})
+    body.setdefault(draft.parts[part], draft.model_dump(mode="json")[draft.parts[part]])
     items, at = body[draft.parts[part]], names.index(old)
     items[at] = items[at] | {"name": new} if isinstance(items[at], dict) else new
+    draft.note_rename(body, old, new)
     return body
 
 

@@ -54,6 +54,9 @@ class Definition(Spec):
         items = getattr(self, self.parts[part]) if part in self.parts else []
         return [each if isinstance(each, str) else each.name for each in items]
 
+    def note_rename(self, body: JsonObject, old: str, new: str) -> None:
+        """Change what else must change in `body`, which is this definition with one part renamed."""
+
     def renamed_parts(self, before: Self) -> dict[tuple[str, str], str]:
         """The new name of each part that is the same as in `before` but for that, by the part and its old name."""
         renamed = {}

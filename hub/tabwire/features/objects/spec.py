@@ -80,6 +80,14 @@ class ObjectType(Definition):
             raise ValueError(f"in an initial object, {str(error).rstrip('.')}") from None
         return self
 
+    def note_rename(self, body: JsonObject, old: str, new: str) -> None:
+        renamed = next(each for each in body["properties"] if each["name"] == new)
+        renamed["former_names"] = [*renamed.get("former_names", []), old]
+        body["key"] = new if self.key == old else self.key
+        body["initial"] = [
+            {new if name == old else name: value for name, value in each.items()} for each in self.initial
+        ]
+
     def renamed_parts(self, before: Self) -> dict[tuple[str, str], str]:
         return {("property", old): new for old, new in self.renames(before).items()}
 

@@ -75,14 +75,23 @@ export function schemaOfAll(fields: Typed[] = []) {
 }
 
 /** Hands on only a whole name, so that a draft that saves itself never holds half of one. */
-export function NameField(props: { label: string; value: string; error?: string; onChange: (name: string) => void }) {
+export function NameField(props: {
+  label: string;
+  value: string;
+  error?: string;
+  taken?: string[];
+  onChange: (name: string) => void;
+}) {
   const [typed, setTyped] = useState<string>();
   function onChange(text: string) {
-    const whole = /^[a-zA-Z_]\w{0,63}$/.test(text);
+    const whole = /^[a-zA-Z_]\w{0,63}$/.test(text) && !props.taken?.includes(text);
     setTyped(whole ? undefined : text);
     if (whole) props.onChange(text);
   }
-  const error = typed === undefined ? props.error : "Use letters, digits and _, starting with a letter.";
+  const rule = props.taken?.includes(typed ?? "")
+    ? "Another has this name."
+    : "Use letters, digits and _, starting with a letter.";
+  const error = typed === undefined ? props.error : rule;
   return <TextField mono label={props.label} value={typed ?? props.value} error={error} onChange={onChange} />;
 }
 
@@ -189,7 +198,12 @@ export function TypedList<Item extends Typed>(props: ListProps<Item>) {
     return (
       <fieldset key={at} class="flow-typed stack" aria-label={`${noun} ${at + 1}`}>
         <div class="flow-line">
-          <NameField label="Name" value={item.name} onChange={(name) => set({ name })} />
+          <NameField
+            label="Name"
+            taken={removed(value, at).map(({ name }) => name)}
+            value={item.name}
+            onChange={(name) => set({ name })}
+          />
           <TypeName {...type} />
           <div class="row flow-tail">
             <Checkbox label="Optional" checked={!!item.optional} onChange={(optional) => set({ optional })} />
@@ -210,7 +224,13 @@ export function TypedList<Item extends Typed>(props: ListProps<Item>) {
           </div>
         )}
         {fault?.(at) && <p class="field-error">{fault(at)}</p>}
-        <Disclosure class="hint" summary={item.choices?.length ? `One of ${item.choices.join(", ")}` : "More"}>
+        <Disclosure
+          class="hint"
+          summary={
+            [item.title, item.choices?.length && `One of ${item.choices.join(", ")}`].filter(Boolean).join(" · ") ||
+            "More"
+          }
+        >
           {details}
         </Disclosure>
       </fieldset>

@@ -1,57 +1,14 @@
 /** Object types with their objects, and actions. */
 
 import { Boxes, PencilRuler } from "lucide-preact";
-import type { Action, ObjectType, Property } from "../../api-types";
-import { type Contribution, definitionScreen, type Editor, Identity, Section, SelectField, Switch } from "../../kit";
 import { RunPane } from "../functions/run-pane";
+import type { Action, ObjectType } from "../../api-types";
+import { type Contribution, definitionScreen } from "../../kit";
 import { ActionForm } from "./action-form";
 import { Browser } from "./browser";
-import { below, Roles, TypedList } from "./datatypes";
 import { ImportButton } from "./importing";
 import css from "./objects.css";
-
-function TypeForm(editor: Editor<ObjectType>) {
-  const { draft, set, fault } = editor;
-  const { key = "id", properties = [{ name: "id" }] } = draft;
-  function change(next: Property[]) {
-    const renamed = next.length === properties.length && next[properties.findIndex(({ name }) => name === key)];
-    set({ properties: next, key: renamed ? renamed.name : key });
-  }
-  const searchable = (property: Property, set: (patch: Partial<Property>) => void) => (
-    <Switch
-      label="Searchable"
-      hint="Semantic search reads it. If none is marked, it reads every string."
-      checked={property.searchable}
-      onChange={(searchable) => set({ searchable })}
-    />
-  );
-  return (
-    <>
-      <Identity {...editor} />
-      <Section title="Properties">
-        <TypedList<Property>
-          plain
-          noun="property"
-          value={properties}
-          fault={below(fault, "properties")}
-          more={searchable}
-          onChange={change}
-        />
-        <SelectField
-          label="Key"
-          hint="The property that tells objects apart: a string or a whole number."
-          options={properties.map(({ name }) => [name, name] as const)}
-          value={key}
-          error={fault("key")}
-          onChange={(key) => set({ key })}
-        />
-      </Section>
-      <Section title="Access">
-        <Roles value={draft.roles} onChange={(roles) => set({ roles })} />
-      </Section>
-    </>
-  );
-}
+import { TypeForm } from "./type-form";
 
 export default {
   css,
