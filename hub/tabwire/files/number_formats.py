@@ -51,7 +51,7 @@ def is_code(format: Format) -> bool:
 
 @cache
 def _formatter() -> Any:
-    from ssf import SSF  # type: ignore[import-untyped]
+    from ssf import SSF
 
     return SSF(locale="en-US", errors="raise")
 

@@ -55,7 +55,7 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[Value]]) -> bytes:
 
 
 def as_xlsx(header: Sequence[str], rows: Iterable[Sequence[Value]]) -> bytes:
-    from xlsxwriter import Workbook  # type: ignore[import-untyped]
+    from xlsxwriter import Workbook
 
     with Workbook(file := io.BytesIO(), {"constant_memory": True}) as book:
         book.set_properties({"comments": _MARK})

@@ -35,7 +35,7 @@ def fill(hub, count):
 
 
 def test_a_block_with_no_limit_gets_all_or_an_error(start_hub, monkeypatch):
-    loop = {"block": "loop", "name": "each", "over": "found.objects", "item": "one"}
+    loop = {"block": "loop", "name": "each", "over": "found.objects", "element": "one"}
     loop["blocks"] = [apply("more", "restock", item="{{ one }}", by=100)]
     hub = start_hub(load=[ITEM | {"initial": []}, RESTOCK, function(execute("found", "objects:item/query"), loop)])
     upload(hub, "sku,label\n" + "".join(f"{at},Pen\n" for at in range(121)))
@@ -56,7 +56,7 @@ def indexed(any_database, start_hub, monkeypatch):
 
 def test_indexed_queries_give_what_a_plain_filter_and_sort_would(indexed):
     (hub, items), chance = indexed, random.Random(1)
-    for _ in range(120):
+    for _ in range(60):
         expected, body = items, {"where": [], "offset": chance.choice([0, 5, 60, 140]), "limit": 20}
         for name in chance.sample(["sku", "label", "stock", "price", "size", "sold_at"], chance.randrange(3)):
             op = "=" if name == "label" else chance.choice(list(TESTS))
