@@ -24,6 +24,8 @@ CASES = {  # Each with its usual size.
         (apps.rows, 5_000),
         (extension.extension, 10),
         (records.stored, 10_000),
+        (objects.objects, 20_000),
+        (objects.objects_on_postgres, 20_000),
         (definitions.bots, 30),
         (definitions.screens, 100),
     )

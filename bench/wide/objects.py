@@ -1,5 +1,7 @@
 """A type with many objects: what each of its screens asks of the hub."""
 
+from unittest.mock import patch
+
 from bench.wide.rig import shown
 from tests.servers import Postgres
 
@@ -38,8 +40,8 @@ def _table(size):
     return "id,customer,total,status,placed,reference\n" + "".join(rows)
 
 
-async def objects(rig, size, env=None):
-    await rig.start(env=env)
+async def objects(rig, size):
+    await rig.start()
     table, options = _table(size), {"name": "order", "file": "a.csv", "key": "id", "column": "reference:string"}
     with rig.timed("Import {} objects, and index them"):
         (await rig.api.post("/object-imports", params=options, content=table)).raise_for_status()
@@ -68,4 +70,5 @@ async def objects(rig, size, env=None):
 
 
 async def objects_on_postgres(rig, size):
-    await objects(rig, size, {"TABWIRE_DATABASE_URL": rig.enter_context(Postgres()).new_database()})
+    with patch.dict(rig.stage.env, TABWIRE_DATABASE_URL=rig.enter_context(Postgres()).new_database()):
+        await objects(rig, size)

@@ -256,8 +256,16 @@ def _values(
             elif choices and value not in property.choices:
                 values[index] = conform(property, choices.get(value.casefold(), value), f'"{value[:80]}"')
         except Invalid as error:
-            place = {"name": upload.name, "unit": table.unit, "line": table.lines[index], "column": header}
-            raise Invalid(phrase("objects.import_bad_cell", **place, error=error)) from None
+            raise Invalid(
+                phrase(
+                    "objects.import_bad_cell",
+                    name=upload.name,
+                    unit=table.unit,
+                    line=table.lines[index],
+                    column=header,
+                    error=error,
+                )
+            ) from None
     return values
 
 

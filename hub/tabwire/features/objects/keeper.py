@@ -138,14 +138,14 @@ def _batches(connection: Connection, type: str) -> Iterator[Sequence[tuple[str, 
 def _new_keys(connection: Connection, conversion: Conversion) -> dict[tuple[str, str], str]:
     """The new key of each object whose key changes, by its tenant and key. Raises if an object would be lost."""
     source, taken, moved = conversion.key, set(), {}
-    about = {"type": conversion.after.name, "property": conversion.after.key}
-    for batch in _batches(connection, conversion.after.name):
+    type = conversion.after
+    for batch in _batches(connection, type.name):
         for tenant, old, data in batch:
             value = convert(data.get(source.stored_as or ""), source.new)[0]
             if value is None or not 0 < len(new := str(value)) <= KEY_CHARS:
-                raise Invalid(phrase("objects.new_key_missing", key=old, **about))
+                raise Invalid(phrase("objects.new_key_missing", key=old, type=type.name, property=type.key))
             if (tenant, new) in taken:
-                raise Invalid(phrase("objects.new_key_repeats", value=new, **about))
+                raise Invalid(phrase("objects.new_key_repeats", value=new, type=type.name, property=type.key))
             taken.add((tenant, new))
             if new != old:
                 moved[tenant, old] = new
