@@ -8,7 +8,7 @@ from playwright.async_api import async_playwright, expect
 
 from bench import report
 from bench.stage import PATIENCE, Stage
-from bench.wide import admission, apps, attachments, chats, definitions, extension, heavy, records
+from bench.wide import admission, apps, attachments, chats, definitions, extension, heavy, objects, records
 from bench.wide.bystander import HEADINGS, Scene
 from bench.wide.rig import LAUNCH, Rig
 
