@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from tabwire.core.definitions.references import _fields_to_search, _inside
 from tests.core.authoring.test_renaming import edit, read
-from tests.features.objects.shop import SHOP, apply, function, run
+from tests.features.objects.shop import ITEM, ONE_ITEM, SHOP, apply, execute, function, query, run
 from tests.hubs import KINDS
 from tests.pages import command
 
@@ -95,6 +95,8 @@ def test_a_prompt_with_an_unknown_name_is_for_chains_alone(hub):
     assert load(hub.api, prompt).is_success
     assert 'Did you mean "user_input"?' in read(hub, "prompt/tone")["advice"][0]["message"]
     assert "user_imput" in publish(hub, "bot/guide", options={"mode": "prompt", "prompt": "tone"}).json()["message"]
+    assert publish(hub, "prompt/tone", template="{{ variables.region }}").is_success
+    assert 'needs a variable "region"' in publish(hub, "bot/guide").json()["message"]
 
 
 def test_a_command_that_no_page_has_declared_is_only_advice(hub, open_tab):
@@ -171,10 +173,15 @@ def test_a_renamed_variable_is_followed_in_the_draft_and_then_by_its_tests(hub):
     hub.api.post("/definitions/suite", json={"name": "checks", "bot": "guide", "cases": [case]})
     body = {"revision": revision, "part": "variable", "old": "n"}
     assert hub.api.post("/definitions/bot/guide/rename-part", json=body | {"name": "other"}).status_code == 409
+    for unfit in ("user", "result", "true", "two words"):
+        assert hub.api.post("/definitions/bot/guide/rename-part", json=body | {"name": unfit}).status_code == 422
+    chain = {"kind": "chain", "name": "c", "steps": [{"name": "a", "bot": "guide", "text": "{{ variables.n }}"}]}
+    assert load(hub.api, chain).is_success
     draft = hub.api.post("/definitions/bot/guide/rename-part", json=body | {"name": "count"}).json()["draft"]
     assert draft == draft | bot("count")
     publish(hub, "bot/guide")
     assert read(hub, "suite/checks")["draft"]["cases"][0]["variables"] == {"count": 1}
+    assert read(hub, "chain/c")["draft"]["steps"][0]["text"] == "{{ variables.count }}"
 
 
 def test_live_bots_follow_a_renamed_method_and_are_never_moved_to_another(hub):
@@ -194,6 +201,36 @@ def test_live_bots_follow_a_renamed_method_and_are_never_moved_to_another(hub):
     assert (effect["breaks"], 'breaks the bot "guide"' in effect["message"]) == (True, True)
     assert publish(hub, "plugin/api").is_success
     assert 'no method "seek"' in broken(hub, "bot/guide")[0]
+
+
+def test_a_renamed_property_keeps_its_values_and_everything_that_names_it(hub):
+    text = "{{ item.stock }} stock {% for o in q.objects %}{{ o['stock'] }},{% endfor %}"
+    text += " {{ q.objects|sum(attribute='stock') }}"
+    found = execute("q", "objects:item/query", where=[{"property": "stock", "op": ">", "value": 0}], order_by="stock")
+    only = {"properties": {"preset": ["sku", "stock"]}}
+    reader = {"name": "reader", **binding("objects:item/get", parameters=only, tell_model="{{ result.stock }}")}
+    reader["bindings"].append({"tool": "action:restock", "tell_model": "{{ result.object.stock }}"})
+    steps = [{"name": "a", "tool": "action:restock", "arguments": {"item": "A", "by": "{{ item.stock }}"}}]
+    chain = {"kind": "chain", "name": "double", "inputs": [ONE_ITEM], "steps": steps}
+    assert load(hub.api, function(found, inputs=[ONE_ITEM], result=text), reader, chain).is_success
+    assert run(hub, input={"item": "A"})["output"] == "5 stock 5,10, 15"
+
+    renamed = {"name": "count", "former_names": ["stock"]}
+    properties = [each | renamed if each["name"] == "stock" else each for each in ITEM["properties"]]
+    assert publish(hub, "object_type/item", properties=properties, initial=[]).is_success
+    assert [each["count"] for each in query(hub)["objects"]] == [5, 10, 0]
+    assert run(hub, input={"item": "A"})["output"] == "5 stock 5,10, 15"
+    assert run(hub, "double", input={"item": "A"})["output"]["object"]["count"] == 10
+    bound, action = read(hub, "bot/reader")["draft"]["bindings"]
+    assert action["tell_model"] == "{{ result.object.count }}"
+    assert (bound["parameters"]["properties"], bound["tell_model"]) == (
+        {"preset": ["sku", "count"]},
+        "{{ result.count }}",
+    )
+
+    revision = read(hub, "object_type/item")["revision"]
+    assert hub.api.post("/definitions/object_type/item/rollback", json={"revision": revision, "version": 1}).is_success
+    assert run(hub, input={"item": "A"})["output"] == "10 stock 10,10, 20"
 
 
 def test_a_renamed_parameter_is_followed_by_its_own_edits_and_by_its_callers(hub):

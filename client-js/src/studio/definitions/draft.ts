@@ -68,6 +68,13 @@ export class Draft extends Observable<DraftState> {
     return draft;
   }
 
+  /** Unapplied YAML goes with a definition to its new name. */
+  static renamed(kind: string, old: string, name: string): void {
+    browser.set(yamlKey(kind, name), browser.get(yamlKey(kind, old)));
+    drafts.delete(`${kind}/${name}`);
+    Draft.forget(kind, old);
+  }
+
   static forget(kind: string, name: string): void {
     clearTimeout(drafts.get(`${kind}/${name}`)?.timer);
     drafts.delete(`${kind}/${name}`);

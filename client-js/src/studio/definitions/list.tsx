@@ -55,7 +55,7 @@ function RenameDialog({ kind, row, onClose }: { kind: string; row: Stored; onClo
   const [name, setName] = useState(old);
   async function rename() {
     await api("POST /definitions/{kind}/{name}/rename", { kind, name: old, body: { name, revision: row.revision } });
-    Draft.forget(kind, old);
+    Draft.renamed(kind, old, name);
   }
   return (
     <Dialog

@@ -11,6 +11,7 @@ from tabwire.core.definitions.graph import hint
 from tabwire.core.definitions.library import Library
 from tabwire.core.definitions.options import Chosen
 from tabwire.core.definitions.prompt import INJECTED, Prompt
+from tabwire.core.definitions.template_reads import members_of, reads_in
 from tabwire.errors import Forbidden, Invalid
 from tabwire.messages import phrase
 from tabwire.person import Person
@@ -65,6 +66,9 @@ def mode_faults(bot: Definition, lookup: Lookup) -> Iterator[Fault]:
     if bot.options.mode == "prompt" and not bot.options.prompt:
         yield Fault(path=["options", "prompt"], message="Prompt mode needs a prompt.")
     for path, prompt in _prompts_of(bot, lookup):
+        for name in sorted({each.name for each in members_of("variables", reads_in(prompt.template))}):
+            if name not in bot.names_of("variable") and "variables" not in prompt.names_of("input"):
+                yield Tolerated(path=path, message=f'The prompt "{prompt.name}" needs a variable "{name}" in this bot.')
         for name in prompt.unknown_names():
             yield Tolerated(
                 path=path, message=f'The prompt "{prompt.name}" uses "{name}", which is none of its inputs.'

@@ -12,6 +12,7 @@ from tabwire.core.apps.commands import declared_tool, origins_of, split_ref
 from tabwire.core.definitions.base import Advice, Definition, Fault, Lookup, Tolerated
 from tabwire.core.definitions.binding import Binding, Override
 from tabwire.core.definitions.bot import Bot
+from tabwire.core.definitions.following import paced
 from tabwire.core.definitions.graph import Inventory, hint
 from tabwire.core.pairing.groups import matches_app
 from tabwire.core.pairing.presence import Presence
@@ -87,7 +88,8 @@ class BindableTools:
             await asyncio.sleep(0)  # Thousands of schemas may need compiling, and chats must go on meanwhile.
         for toolset in self._toolsets.all:
             if toolset.kind != "command":
-                found += map(_info, await toolset.tools(person))
+                found += [_info(tool) async for tool in paced(await toolset.tools(person))]
+                await asyncio.sleep(0)
         return found
 
     async def review(self, person: Person, bot: Bot, binding: Binding) -> BindingReview:

@@ -1,5 +1,8 @@
 """Renaming a definition, one of its parts or a secret, and every reference to it."""
 
+from contextlib import suppress
+
+from pydantic import ValidationError
 from sqlalchemy import Connection
 
 from tabwire.core.definitions.base import Definition, body_of
@@ -12,7 +15,6 @@ from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.store.database import Database
 from tabwire.store.secrets import Secrets
-from tabwire.values import JsonObject
 
 
 async def rename(
@@ -45,19 +47,25 @@ async def rename(
     return library.entry(kind, new)
 
 
-def with_part_renamed(library: Library, draft: Definition, part: str, old: str, new: str) -> JsonObject:
-    """The draft's body, with the part and its own references to it renamed. Others follow when it is published."""
+def with_part_renamed(library: Library, draft: Definition, part: str, old: str, new: str) -> Definition:
+    """The draft, with the part and its own references to it renamed. Others follow when it is published."""
     if old not in (names := draft.names_of(part)):
         raise NotFound(phrase("definition.no_such_part", kind=draft.kind, name=draft.name, part=part, member=old))
     if new in names:
         raise Conflict(phrase("definition.name_taken", kind=part, name=new))
-    body = body_of(draft)
-    rewrite(body, library.graph.references(draft), {Target(draft.kind, draft.name, part, old): new})
+    body, target = body_of(draft), Target(draft.kind, draft.name, part, old)
+    uses = [each for each in library.graph.references(draft) if each.target == target]
+    rewrite(body, uses, {target: new})
     body.setdefault(draft.parts[part], draft.model_dump(mode="json")[draft.parts[part]])
     items, at = body[draft.parts[part]], names.index(old)
     items[at] = items[at] | {"name": new} if isinstance(items[at], dict) else new
     draft.note_rename(body, old, new)
-    return body
+    with suppress(ValidationError):
+        renamed = type(draft).model_validate(body)
+        # A name such as `user` or `true` means something else in a rule or a template.
+        if sum(each.target == target._replace(member=new) for each in library.graph.references(renamed)) >= len(uses):
+            return renamed
+    raise Invalid(phrase("definition.unfit_part_name", part=part, name=new[:100]))
 
 
 async def rename_secret(library: Library, secrets: Secrets, person: Person, old: str, new: str) -> None:

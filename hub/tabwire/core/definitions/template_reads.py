@@ -1,6 +1,6 @@
 """What a template reads, and where each name stands in its text, so that a rename can change just that."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -44,6 +44,11 @@ def reads_in(text: str, *, expression: bool = False) -> tuple[Read, ...]:
         return tuple(_Scanner(list(_tokens(template, -len(opening))), free).reads())
     except (Invalid, TemplateSyntaxError):
         return ()
+
+
+def members_of(variable: str, reads: Iterable[Read]) -> list[Step]:
+    """What is read of one variable: `amount`, in `arguments.amount`."""
+    return [steps[0] for root, *steps in reads if root.name == variable and steps and steps[0].name != ITEM]
 
 
 def _tokens(template: str, shift: int) -> Iterator[_Token]:

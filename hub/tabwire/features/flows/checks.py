@@ -7,7 +7,7 @@ from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.references import FieldPath, Reference, Target
 from tabwire.core.definitions.rules import RULE_NAMES
-from tabwire.core.definitions.template_reads import Read, reads_in
+from tabwire.core.definitions.template_reads import Read, members_of, reads_in
 from tabwire.features.flows.call_graph import FLOWS, bots_binding
 from tabwire.features.flows.chain_spec import Chain
 from tabwire.features.flows.chains import as_function
@@ -113,6 +113,9 @@ class FlowChecker(Checker):
         if not block.prompt.strip():
             self.fault((*place, "prompt"), "Write a prompt.")
         self.template(block.prompt, {**known, **own}, (*place, "prompt"))
+        if block.bot and "variables" not in {**scope, **own}:
+            for name, start in members_of("variables", reads_in(block.prompt)):
+                self.references.append(Reference(Target("bot", block.bot, "variable", name), (*place, "prompt"), start))
         for index, binding in enumerate(block.tools):
             at = (*place, "tools", index)
             self.faults += binding.rule_faults(*at)
@@ -205,9 +208,8 @@ def _passed(call: Binding | ApplyAction | Execute, field: str, place: FieldPath)
 
 
 def _arguments_read(tool: str, reads: Iterable[Read], path: FieldPath) -> Iterator[Reference]:
-    for root, *steps in reads:
-        if root.name == "arguments" and steps:
-            yield from _parameter(tool, steps[0].name, path, steps[0].start)
+    for name, start in members_of("arguments", reads):
+        yield from _parameter(tool, name, path, start)
 
 
 def _all_numbers(types: list[Type]) -> bool:

@@ -3,6 +3,7 @@
 from tabwire.core.definitions.base import body_of
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import BUILT_IN, Bot
+from tabwire.core.definitions.following import paced
 from tabwire.core.definitions.library import Library
 from tabwire.core.definitions.pins import pin
 from tabwire.core.runs.run import Stopped
@@ -57,7 +58,8 @@ class Flows(Toolset):
         self._interpreter = interpreter
 
     async def tools(self, person: Person) -> list[Tool]:
-        return [await self._tool(each, BUILT_IN, person) for each in self._library.all_published(self._model)]
+        published = paced(self._library.all_published(self._model))
+        return [await self._tool(each, BUILT_IN, person) async for each in published]
 
     async def find(self, binding: Binding, bot: Bot, person: Person) -> Tool | None:
         definition = self._call_graph.lookup(self.kind, binding.tool.partition(":")[2])

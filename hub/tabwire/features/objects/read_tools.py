@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from tabwire.core.definitions.binding import Binding
 from tabwire.core.definitions.bot import Bot
+from tabwire.core.definitions.following import paced
 from tabwire.core.definitions.library import Library
 from tabwire.core.tools.defaults import with_schema_defaults
 from tabwire.core.tools.tool import Bound, Invocation, Outcome, Target, Tool, Toolset
@@ -129,7 +130,7 @@ class ReadTools(Toolset):
 
     async def tools(self, person: Person) -> list[Tool]:
         types = [type for type in self._library.all_published(ObjectType) if may_use(person, type)]
-        return [read_tool(type, read) for type in types for read in READS]
+        return [read_tool(type, read) async for type in paced(types) for read in READS]
 
     async def find(self, binding: Binding, bot: Bot, person: Person) -> Tool | None:
         name, read = split_read(binding.tool)

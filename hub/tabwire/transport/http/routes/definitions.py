@@ -195,8 +195,8 @@ def create_router(kinds: Kinds) -> APIRouter:
     @router.post("/{kind}/{name}/rename-part")
     async def rename_part(kind: Kind, name: str, new: NewPartName, library: Use[Library]) -> CheckedDraft:
         """Rename a part throughout the draft, templates and rules included. Others follow when it is published."""
-        body = with_part_renamed(library, library.entry(kind, name).draft, new.part, new.old, new.name)
-        return await _save(library, kind, name, _parsed(kinds[kind], body), new.revision)
+        draft = with_part_renamed(library, library.entry(kind, name).draft, new.part, new.old, new.name)
+        return await _save(library, kind, name, draft, new.revision)
 
     @router.post("/{kind}/{name}/discard")
     async def discard_draft(kind: Kind, name: str, seen: AtRevision, library: Use[Library]) -> CheckedDraft:
