@@ -55,7 +55,7 @@ def test_what_has_gone_is_told_and_what_comes_back_is_told_whole(chat, tab, prov
     assert 'Paired app "counter" (Counter), state: {"count":0}' in told(provider)
 
 
-def test_a_change_that_came_with_a_result_is_not_told_again(hub, open_tab, provider):
+def test_state_that_a_call_changed_comes_with_its_result_and_is_not_told_again(hub, open_tab, provider):
     tab = open_tab(hub)
     tab.declare("counter", command("add", lambda _: tab.publish("counter", count=41)), state={"count": 0})
     chat = tab.chat()
@@ -64,7 +64,7 @@ def test_a_change_that_came_with_a_result_is_not_told_again(hub, open_tab, provi
     chat.approve()
     chat.ended()
     chat.say()
-    assert provider.requests[-1].text.count('count\\":41') == 1
+    assert [request.text.count('count\\":41') for request in provider.requests] == [0, 1, 1]
 
 
 def test_a_changed_row_of_a_large_key_is_told_with_a_handle_to_the_new_whole(chat, tab, provider):

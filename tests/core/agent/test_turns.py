@@ -172,17 +172,6 @@ def test_a_withdrawn_command_stays_listed_and_is_refused(chat, tab, provider):
     assert "does not offer" in provider.requests[2].results[0]
 
 
-def test_state_that_a_call_changed_comes_with_its_result(hub, open_tab, provider):
-    tab = open_tab(hub)
-    tab.declare("counter", command("add", lambda _: tab.publish("counter", count=41)), state={"count": 0})
-    chat = tab.chat()
-    provider.script(call("add"))
-    chat.send()
-    chat.approve()
-    chat.ended()
-    assert '\\"count\\":41' in provider.requests[1].text
-
-
 def test_a_message_sent_again_appears_once(chat, provider):
     chat.send("Hello", id="m1")
     chat.send("Hello", id="m1")

@@ -1,12 +1,11 @@
 /** What only a long conversation shows: where the model's summary ends, and the way to the turns not yet drawn. */
 
 import { Button } from "../controls";
-import { adoptStyles } from "../styles";
+import { styledWith } from "../styles";
 import { useT } from "../words";
 import css from "./earlier-turns.css" with { type: "text" };
 
-const styled = (element: Element | null): void =>
-  void (element?.isConnected && adoptStyles(element.getRootNode() as Document | ShadowRoot, css));
+const styled = styledWith(css);
 
 export const SummaryMark = () => (
   <p class="summary-mark hint" part="summary-mark" role="note" ref={styled}>
