@@ -3,7 +3,6 @@
 import logging
 import shutil
 import textwrap
-from functools import cache
 from pathlib import Path
 
 import click
@@ -23,12 +22,11 @@ def check_model(model: str | None, data: Path | None) -> None:
     exits with 1 if something that a chat needs does not work.
     """
     logging.getLogger("tabwire.models").setLevel(logging.ERROR)
-    say_once = cache(lambda text: click.echo(text, err=True))
 
     async def report(models: Models) -> list[Finding]:
         chosen, findings = models.get(model), []
         click.echo(f"Checking {chosen.name}\n")
-        async for finding in check(chosen, lambda waiting: say_once(waiting.text)):
+        async for finding in check(chosen, wait_for_start=True):
             findings.append(finding)
             _print(finding)
         if note := context_note(chosen, findings):

@@ -75,9 +75,9 @@ def context_note(model: Model, findings: list[Finding]) -> str | None:
     return phrase("check.context", tokens=tokens)
 
 
-async def check(model: Model, show_wait: Callable[[Waiting], None] | None = None) -> AsyncIterator[Finding]:
-    """With `show_wait`, a model may take as long as it needs to download and start."""
-    probes = _Probes(model, show_wait)
+async def check(model: Model, *, wait_for_start: bool = False) -> AsyncIterator[Finding]:
+    """With `wait_for_start`, the embedded model may take as long as it needs to download and start."""
+    probes = _Probes(model, wait_for_start)
     steps: list[tuple[str, bool, Callable[[], Awaitable[str | None]]]] = [
         ("A streamed reply", True, probes.reply),
         ("A call and its result", True, probes.call),
@@ -127,9 +127,9 @@ class _Reply:
 class _Probes:
     """Each raises `ModelError` if it fails, and may return a remark."""
 
-    def __init__(self, model: Model, show_wait: Callable[[Waiting], None] | None) -> None:
+    def __init__(self, model: Model, wait_for_start: bool) -> None:
         self._model = model
-        self._show_wait = show_wait
+        self._wait_for_start = wait_for_start
         self.answers = False
 
     async def reply(self) -> str | None:
@@ -209,8 +209,7 @@ class _Probes:
                         reply.message["blocks"].append(event.block)
                     elif isinstance(event, Finished):
                         reply.reason = event.reason
-                    elif isinstance(event, Waiting) and self._show_wait:
-                        self._show_wait(event)
+                    elif isinstance(event, Waiting) and self._wait_for_start:
                         deadline.reschedule(None)
                     if deadline.when() is None and not isinstance(event, Waiting):
                         deadline.reschedule(asyncio.get_running_loop().time() + REPLY_SECONDS)
