@@ -50,7 +50,7 @@ test: build lint
 	$(if $(wildcard scripts/servers.py),$(BIN)/python scripts/servers.py)
 	chromium="$$($(BIN)/python scripts/chromium.py)" && TABWIRE_CHROMIUM="$$chromium" $(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
-test-wide: build
+test-wide: build .tools/agents/.installed
 	chromium="$$($(BIN)/python scripts/chromium.py)" && TABWIRE_CHROMIUM="$$chromium" $(BIN)/pytest e2e/wide $(ARGS)
 
 lint: $(DEV_TOOLS)
@@ -108,6 +108,11 @@ $(VENV): requirements.txt pyproject.toml | $(filter .tools/%,$(UV))
 .tools/peers/.installed: bench/peers/requirements.txt | $(VENV)
 	$(UV) venv --clear --python $(BIN)/python .tools/peers
 	$(UV) pip install --python .tools/peers -r $<
+	@touch $@
+
+.tools/agents/.installed: e2e/wide/agents-requirements.txt | $(VENV)
+	$(UV) venv --clear --python $(BIN)/python .tools/agents
+	$(UV) pip install --python .tools/agents -r $<
 	@touch $@
 
 bench/node_modules/.peers: bench/package.json | $(VENV)

@@ -53,6 +53,21 @@ def turns(stage, size):
         return {key: contest(size.rounds, *plan) for key, plan in _TURNS.items()}
 
 
+def agent(stage, size):
+    with ExitStack() as stack:
+        models = {"An outside agent": {"TABWIRE_MODEL": f"ag-ui:{stage.model}/agent"}, "A model": {}}
+        servers = {name: stack.enter_context(stage.public_hub(env)) for name, env in models.items()}
+
+        def contest(rounds, turns, job):
+            turns = max(1, round(turns * size.scale))
+            return _interleaved(
+                rounds, servers, lambda name: stage.measure(servers[name], "turns", lanes=32, turns=turns, **job)
+            )
+
+        contest(1, 4, _SMALL)
+        return {"agent_small": contest(size.rounds, 16, _SMALL), "agent_large": contest(size.rounds, 5, _LARGE)}
+
+
 def first_effect(stage, size):
     with ExitStack() as stack:
         servers = _started(stack, stage, "Tabwire", "CopilotKit")
@@ -141,5 +156,6 @@ def nodes(stage, size):
 
 
 CONTESTS = {
-    contest.__name__: contest for contest in (start, turns, first_effect, relay, idle, nodes, model_input, long_chat)
+    contest.__name__: contest
+    for contest in (start, turns, agent, first_effect, relay, idle, nodes, model_input, long_chat)
 }

@@ -17,6 +17,9 @@ RATIOS = {  # The measure and its figure, the peer, and the target: a floor for 
     "idle_memory": ("start", "mib", "CopilotKit", 0.7, "Memory then, MiB"),
 }
 
+AGENT_CPU_MS = 3
+"""The most that the hub may spend on a small turn with an outside agent."""
+
 _TABLES = {  # Each column is a heading, a measure and its figure.
     "Turns": [
         ("Small, a second", "turns_small", "rate"),
@@ -28,6 +31,7 @@ _TABLES = {  # Each column is a heading, a measure and its figure.
         ("Paced, CPU ms", "turns_paced", "cpu"),
         ("MiB afterwards", "turn_alone", "mib"),
     ],
+    "Turns with": [("Small, CPU ms", "agent_small", "cpu"), ("Large, CPU ms", "agent_large", "cpu")],
     "Calls": [
         ("A second", "relay", "rate"),
         ("CPU ms", "relay", "cpu"),
@@ -103,3 +107,7 @@ def tables(figures):
                 for name in figures[first]
             ]
             yield table([title, *(heading for heading, *_ in columns)], rows)
+    if "agent_small" in figures:
+        cpu = figures["agent_small"]["An outside agent"]["cpu"]
+        met = "met" if cpu <= AGENT_CPU_MS else "missed"
+        yield f"A small turn with an outside agent takes {cpu:.3g} ms of CPU. The target of {AGENT_CPU_MS} ms is {met}."

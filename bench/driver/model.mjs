@@ -1,4 +1,7 @@
-/** A stand-in for Anthropic's Messages API, on the port in the first argument. The last message says what to answer. */
+/**
+ * A stand-in for Anthropic's Messages API and, at /agent, for an AG-UI agent, on the port in the first argument.
+ * The last message says what to answer.
+ */
 
 import { randomUUID } from "node:crypto";
 import { createServer } from "node:http";
@@ -73,9 +76,33 @@ function reply({ messages, tools = [] }, response) {
   return order === "paced" ? paced(response, words) : say(words);
 }
 
+/** The same call and the same words, as an agent's run. */
+function agentRun({ threadId, runId, messages, tools }) {
+  const said = messages.filter(({ role, content }) => role !== "system" && !content?.startsWith("[From the app"));
+  const earlier = said.findLastIndex(({ role }) => role === "user");
+  const [, order, ticket] = said[earlier].content.match(/order:(\w+) ticket:([\w-]+)/);
+  const [messageId, toolCallId] = [randomUUID(), randomUUID()];
+  const opening = order === "talk" ? "Hello" : said.at(-1).content.match(/receipt-[\w-]+/)?.[0];
+  const events = opening
+    ? [
+        { type: "TEXT_MESSAGE_START", messageId },
+        ...wordsFor(opening, tools.length, earlier).map((delta) => ({ type: "TEXT_MESSAGE_CONTENT", messageId, delta })),
+        { type: "TEXT_MESSAGE_END", messageId },
+      ]
+    : [
+        { type: "TOOL_CALL_START", toolCallId, toolCallName: "tool_3", parentMessageId: messageId },
+        { type: "TOOL_CALL_ARGS", toolCallId, delta: JSON.stringify(argumentsFor(ticket)) },
+        { type: "TOOL_CALL_END", toolCallId },
+      ];
+  return [{ type: "RUN_STARTED", threadId, runId }, ...events, { type: "RUN_FINISHED", threadId, runId }]
+    .map((each) => `data: ${JSON.stringify(each)}\n\n`)
+    .join("");
+}
+
 const server = createServer(async (request, response) => {
   if (request.method !== "POST") return response.end();
   const body = JSON.parse(await text(request));
+  if (request.url === "/agent") return response.writeHead(200, { "content-type": "text/event-stream" }).end(agentRun(body));
   const usage = { input_tokens: 100, output_tokens: 1 };
   const message = { id: `msg_${randomUUID()}`, type: "message", role: "assistant", model: body.model, content: [], usage };
   response.writeHead(200, { "content-type": "text/event-stream" }).write(event("message_start", { message }));

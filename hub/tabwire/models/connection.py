@@ -42,7 +42,7 @@ class Provider:
 
     name: str
     kind: str
-    """A key of `PROFILES`."""
+    """A key of `PROFILES`, or `ag-ui` for an outside agent."""
     api_key: str | None = field(default=None, repr=False)
     base_url: str | None = None
     api: Literal["chat", "responses"] | None = None
@@ -51,6 +51,8 @@ class Provider:
     workspace: str | None = None
     region: str | None = None
     project: str | None = None
+    headers: Mapping[str, str] | None = field(default=None, repr=False)
+    """For an outside agent. They are as secret as the key."""
 
     @cached_property
     def profile(self) -> Profile:

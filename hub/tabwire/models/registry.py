@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from tabwire.errors import Invalid
 from tabwire.messages import phrase
 from tabwire.models.ag_ui.agent import AG_UI, AgUiAgent
+from tabwire.models.ag_ui.saved import agent_of, saved_agents
 from tabwire.models.chat import ChatCompletions
 from tabwire.models.claude import Claude
 from tabwire.models.clouds import CloudConnection
@@ -48,7 +49,8 @@ class Models:
                 self._from_environment.append(Provider(kind, kind))
                 self._faults[kind] = str(fault)
         self._connections: dict[str, Connection] = {}
-        self._retired: list[Connection] = []
+        self._agents: dict[str, Provider] = {}
+        self._retired: list[Connection | Model] = []
         self._models: dict[str, Model] = {}
         self.configure([])
 
@@ -80,14 +82,19 @@ class Models:
         """Set the saved providers. One that has the name of the environment's takes its place."""
         wanted = {provider.name: (provider, False) for provider in self._from_environment}
         for provider in providers:
-            if provider.name == "local" or not re.fullmatch(r"[\w.-]+", provider.name):
+            if provider.name in ("local", AG_UI) or not re.fullmatch(r"[\w.-]+", provider.name):
                 raise Invalid(phrase("provider.bad_name", provider=provider.name))
+            if provider.kind == AG_UI:
+                continue
             if provider.kind not in PROFILES:
-                raise Invalid(phrase("provider.bad_kind", kind=provider.kind, kinds=", ".join(PROFILES)))
+                raise Invalid(phrase("provider.bad_kind", kind=provider.kind, kinds=", ".join([*PROFILES, AG_UI])))
+            if provider.headers:
+                raise Invalid(phrase("provider.headers_for_agents"))
             wanted[provider.name] = _tidied(provider), True
             if provider.profile.hosting == "cloud" and provider.base_url and not wanted[provider.name][0].api_key:
                 raise Invalid(phrase("provider.cloud_address_needs_key"))
 
+        self._configure_agents(saved_agents(providers))
         before, self._connections = self._connections, {}
         for name, (provider, saved) in wanted.items():
             if name in before and (before[name].provider, before[name].saved) == (provider, saved):
@@ -99,6 +106,11 @@ class Models:
         self._retired += before.values()
         self._models = {name: model for name, model in self._models.items() if name.partition(":")[0] not in before}
 
+    def _configure_agents(self, agents: dict[str, Provider]) -> None:
+        changed = {name for name in agents | self._agents if agents.get(name) != self._agents.get(name)}
+        self._retired += [self._models.pop(name) for name in list(self._models) if name.partition(":")[0] in changed]
+        self._agents = agents
+
     def suggestions(self) -> list[str]:
         """Names to offer in a menu, the default first."""
         names = [self.default]
@@ -106,7 +118,7 @@ class Models:
             provider = connection.provider
             if provider.api_key or (connection.saved and provider.profile.hosting == "cloud"):
                 names += [f"{name}:{model_id}" for model_id in provider.profile.models]
-        return list(dict.fromkeys([*names, *self._models, "local"]))
+        return list(dict.fromkeys([*names, *self._agents, *self._models, "local"]))
 
     async def close(self) -> None:
         for model in list(self._models.values()):
@@ -118,6 +130,8 @@ class Models:
         provider_name, _, model_id = name.partition(":")
         if provider_name == AG_UI:
             return AgUiAgent(model_id)
+        if provider_name in self._agents:
+            return agent_of(self._agents[provider_name], name)
         if provider_name == "local":
             from tabwire.models.local import LocalModel
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.fake_agent import DROP, HANG, FakeAgent, call, event, finished, interrupted, result, text
-from tests.hubs import eventually
-from tests.pages import command
+from tests.hubs import KINDS, eventually
+from tests.pages import ORIGIN, command
 from tests.servers import free_port
 
 EDITABLE = {"type": "object", "properties": {"approved": {}, "editedArgs": {}}, "required": ["approved"]}
@@ -249,3 +249,47 @@ def test_a_bot_names_its_agent_and_keeps_hidden_values_from_it(agent, start_hub,
     assert "Nothing was sent" in tab.chat("away").say()["error"]
     for url in ("ag-ui:", "ag-ui:file:///etc/hosts", "ag-ui:http://me:secret@127.0.0.1/"):
         assert hub.api.post("/models/test", json={"model": url}).status_code in (400, 422)
+
+
+def test_a_saved_agents_headers_are_sent_only_to_its_address_and_never_shown(agent, start_hub, open_tab):
+    hub = start_hub()
+    settings = {"kind": "ag-ui", "base_url": agent.url}
+
+    def save(**fields):
+        return hub.api.put("/providers/depot", json=settings | fields)
+
+    assert save(headers={"Authorization": "Token s3cret-one", "X-Team": "s3cret-two"}).is_success
+    assert save(headers={"Authorization": "", "X-Region": "north"}).is_success
+    assert save().is_success
+    assert "Enter the value" in save(base_url=f"{agent.url}/elsewhere").text
+    assert not save(headers={"X-Team": "a\r\nb"}).is_success
+    listed = hub.api.get("/providers")
+    assert (listed.json()[0]["header_names"], "s3cret" in listed.text) == (["Authorization", "X-Region"], False)
+
+    hub.restart()
+    bot = {"name": "planner", "model": "depot", "show_reasoning": True, "usage": {"origins": [ORIGIN]}}
+    hub.run(lambda inner: inner.library.put([KINDS["bot"].model_validate(bot)], "Test"))
+    chat = open_tab(hub).chat("planner")
+    agent.script(text("Hmm.", kind="REASONING") + call("c1", "look") + result("c1", "1") + text("Hi."), 401)
+    chat.say()
+    assert list(dict.fromkeys(each["type"] for each in chat.events()[2:]))[:3] == ["reasoning", "call", "message"]
+    assert [each["text"] for each in chat.events("reasoning")] == ["Hmm."]
+    assert [agent.headers[0][name] for name in ("authorization", "x-region", "x-team")] == [
+        "Token s3cret-one",
+        "north",
+        None,
+    ]
+    assert "HTTP 401" in (error := chat.say()["error"])
+    assert "s3cret" not in error
+
+
+def test_regenerating_leaves_the_thread_that_remembers_the_old_reply(agent, chat):
+    agent.script("One.", event("STATE_SNAPSHOT", snapshot={"step": 2}) + text("Two."), "Again.", "Three.")
+    chat.say("First.")
+    chat.request("regenerate", run=chat.say("Second.")["run"], id="again")
+    chat.ended()
+    chat.say("Third.")
+    first, second, again, third = (run["threadId"] for run in agent.runs)
+    assert first == second != again == third
+    assert [content for _, content in said(agent.runs[3])] == ["First.", "One.", "Second.", "Again.", "Third."]
+    assert "step" not in agent.runs[3]["state"]

@@ -46,6 +46,7 @@ class Providers:
                 if (known.kind, known.base_url) != (provider.kind, provider.base_url):
                     raise Invalid(phrase("provider.key_needed_again"))
                 provider = replace(provider, api_key=known.api_key)
+            provider = _with_kept_headers(provider, known)
             await self._store(self.saved | {provider.name: provider})
 
     async def delete(self, name: str) -> None:
@@ -61,3 +62,14 @@ class Providers:
             self.saved = providers
         finally:
             self._models.configure(list(self.saved.values()))
+
+
+def _with_kept_headers(provider: Provider, known: Provider | None) -> Provider:
+    """A header with no value keeps the stored one, and so do all if none are given. None goes to a new address."""
+    stored = known.headers or {} if known and known.kind == provider.kind else {}
+    headers = dict.fromkeys(stored, "") if provider.headers is None else dict(provider.headers)
+    for name in [name for name, value in headers.items() if not value.strip()]:
+        if name not in stored or (known and known.base_url != provider.base_url):
+            raise Invalid(phrase("provider.header_needed", name=name))
+        headers[name] = stored[name]
+    return replace(provider, headers=headers or None)

@@ -16,7 +16,7 @@ from tabwire.values import Json, JsonObject
 class CallStateFields(TypedDict, total=False):
     given: JsonObject
     chosen: dict[str, str]
-    answer: str
+    answer: str | None
     response: list[Json]
     card: CardBasis
     approved: bool

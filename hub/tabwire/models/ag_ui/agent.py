@@ -13,7 +13,7 @@ from tabwire.models.ag_ui.run_input import run_input
 from tabwire.models.interface import AgentRun, Model, ModelEvent, ModelRequest
 from tabwire.net import Reply, RequestFailed
 from tabwire.net.streaming import EventSource, NoStream
-from tabwire.values import new_id
+from tabwire.values import JsonObject, new_id
 
 AG_UI = "ag-ui"
 
@@ -28,7 +28,7 @@ class AgUiAgent(Model):
     def __init__(self, url: str, headers: Mapping[str, str] | None = None, name: str | None = None) -> None:
         self._source = EventSource(url, headers or {})
         self.name = name or f"{AG_UI}:{url.partition('?')[0]}"  # A chat's users see it, and a query may hold a key.
-        self._secrets = [part for value in (headers or {}).values() for part in value.split()[-1:]]
+        self._secrets = [part for value in (headers or {}).values() for part in value.split() if len(part) > 6]
         self._loading: asyncio.Future[object] | None = None
 
     def prepare(self, request: ModelRequest | None = None) -> None:
@@ -41,7 +41,7 @@ class AgUiAgent(Model):
 
         run = request.agent_run or AgentRun(thread=new_id(), id=new_id())
         run.host = host = self._source.host
-        body = run_input(request, run) | {"protocolVersion": PROTOCOL_VERSION}
+        body: JsonObject = run_input(request, run) | {"protocolVersion": PROTOCOL_VERSION}
         reader = RunReader(run, body["messages"], {tool.name for tool in request.tools}, self._quoted)
         try:
             async with aclosing(self._source.post(orjson.dumps(body))) as batches:

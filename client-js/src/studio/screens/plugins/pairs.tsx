@@ -7,6 +7,8 @@ import { Repeated } from "./repeated";
 
 interface PairsProps {
   noun: string;
+  /** Values are masked, and a stored one is never given. */
+  secret?: boolean;
   value: Record<string, string>;
   onChange: (value: Record<string, string>) => void;
   fault?: (name: string) => string | undefined;
@@ -19,7 +21,7 @@ const isTaken = (rows: Row[], at: number) => rows.findIndex(({ name }) => name =
 const objectOf = (rows: Row[]) =>
   Object.fromEntries(rows.flatMap(({ name, text }, at) => (name && !isTaken(rows, at) ? [[name, text]] : [])));
 
-export function Pairs({ noun, value, onChange, fault }: PairsProps) {
+export function Pairs({ noun, secret, value, onChange, fault }: PairsProps) {
   const [typed, setTyped] = useState<Row[]>([]);
   const rows = same(objectOf(typed), value) ? typed : rowsOf(value);
   function change(next: Row[]) {
@@ -38,7 +40,14 @@ export function Pairs({ noun, value, onChange, fault }: PairsProps) {
             error={name && isTaken(rows, at) ? "This name is taken." : fault?.(name)}
             onChange={(name) => set({ name })}
           />
-          <TextField hideLabel label="Value" placeholder="Value" value={text} onChange={(text) => set({ text })} />
+          <TextField
+            hideLabel
+            type={secret ? "password" : undefined}
+            label="Value"
+            placeholder="Value"
+            value={text}
+            onChange={(text) => set({ text })}
+          />
         </div>
       )}
     </Repeated>

@@ -70,7 +70,8 @@ export function Models() {
               />
             ) : (
               <Empty icon={Cpu} title="No saved providers">
-                Add a vendor, a cloud or a server of your own. Keys in the hub's environment work without one.
+                Add a vendor, a cloud, or a server or an agent of your own. Keys in the hub's environment work without
+                one.
               </Empty>
             )
           }

@@ -3,13 +3,17 @@
 import { useState } from "preact/hooks";
 import type { ProviderInfo, ProviderSettings } from "../../api-types";
 import { api, Dialog, NumberField, SETTING_NAME, SelectField, TextField, useQuery } from "../../kit";
+import { Pairs } from "../plugins/pairs";
 
 const SECRET = "It is encrypted, and is never shown or exported.";
+const AGENT = "ag-ui";
 const KEY_HINTS: Record<string, string> = {
+  [AGENT]: `Sent as a bearer token. ${SECRET}`,
   bedrock: `A Bedrock API key. Leave it empty to use the hub's own AWS credentials. ${SECRET}`,
   vertex: `A service account's JSON key. Leave it empty to use the hub's own Google credentials. ${SECRET}`,
 };
 const URL_HINTS: Record<string, string> = {
+  [AGENT]: "Where it takes a run, such as http://localhost:8000/.",
   openai: "For llama.cpp, http://localhost:8080/v1.",
   azure: "The resource's endpoint, such as https://name.openai.azure.com.",
   vllm: "Such as http://localhost:8000/v1.",
@@ -35,13 +39,15 @@ interface Props {
 
 export function ProviderDialog({ name: wanted, known, taken, onSaved, onClose }: Props) {
   const kinds = useQuery(() => api("GET /models"), []).value?.kinds ?? [];
-  const [settings, setSettings] = useState<ProviderSettings>(known ?? { kind: "anthropic" });
+  const headers = Object.fromEntries(known?.header_names.map((header) => [header, ""]) ?? []);
+  const [settings, setSettings] = useState<ProviderSettings>(known ? { ...known, headers } : { kind: "anthropic" });
   const set = (change: Partial<ProviderSettings>) => setSettings((before) => ({ ...before, ...change }));
   const [typedName, setName] = useState(known?.name ?? wanted);
   const { kind } = settings;
   const about = kinds.find((each) => each.kind === kind);
   const has = (setting: string) => about?.settings.includes(setting);
-  const name = typedName ?? kind;
+  const name = typedName ?? (kind === AGENT ? "agent" : kind);
+  const model = kind === "azure" ? "<deployment>" : (about?.example ?? "<model id>");
   async function save() {
     if (!known && taken.includes(name)) throw new Error(`A provider named "${name}" exists already.`);
     await api("PUT /providers/{name}", { name, body: { ...settings, api_key: settings.api_key || null } });
@@ -59,7 +65,7 @@ export function ProviderDialog({ name: wanted, known, taken, onSaved, onClose }:
         {...SETTING_NAME}
         label="Name"
         disabled={!!known}
-        hint={`Its models are written ${name}:${kind === "azure" ? "<deployment>" : (about?.example ?? "<model id>")}.`}
+        hint={kind === AGENT ? `As a bot's model, write ${name}.` : `Its models are written ${name}:${model}.`}
         value={name}
         onChange={setName}
       />
@@ -97,12 +103,20 @@ export function ProviderDialog({ name: wanted, known, taken, onSaved, onClose }:
           onChange={(api) => set({ api: api || null })}
         />
       )}
-      <NumberField
-        label="Context size"
-        hint="In tokens. Give it for a server of your own, or to have less history sent."
-        value={settings.context_tokens}
-        onChange={(context_tokens) => set({ context_tokens })}
-      />
+      {has("headers") && (
+        <div class="stack">
+          <Pairs noun="header" secret value={settings.headers ?? {}} onChange={(headers) => set({ headers })} />
+          <p class="hint">Headers are as secret as the key. A value that is left empty stays as it is stored.</p>
+        </div>
+      )}
+      {kind !== AGENT && (
+        <NumberField
+          label="Context size"
+          hint="In tokens. Give it for a server of your own, or to have less history sent."
+          value={settings.context_tokens}
+          onChange={(context_tokens) => set({ context_tokens })}
+        />
+      )}
     </Dialog>
   );
 }

@@ -26,6 +26,7 @@ from tabwire.models.interface import (
     AgentReply,
     AgentRun,
     AssistantMessage,
+    Block,
     BlockDone,
     CallDelta,
     Finished,
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
 
 FAILED = "agent_failed"
 """The `reason` of a step whose run did not finish."""
+_CONNECT_ATTEMPTS = 3
 _NO_WORDS = Text(type="text", text="(No reply in words.)")
 """A reply needs a text or a call, in case an ordinary model takes the conversation over."""
 
@@ -133,7 +135,7 @@ class AgentStep:
             waits = agent_run.interrupts
         run.record(f"{self._path}/reason", reason)
         if in_chat and agent_run.thread and not waits:
-            thread.settle_thread(run, agent_run.thread)
+            thread.settle_thread(run.conversation)
 
     def ask_person(self, branches: Branches[Call], dispatcher: Dispatcher) -> None:
         for asked in self._asked(self._number):
@@ -161,7 +163,7 @@ class AgentStep:
             answers = [await answer_in(run, each, path) for path, each in asked["requests"]]
             agent_run.resume.append(resume_entry(asked["interrupt"], answers))
         if dialogue.in_chat:
-            agent_run.thread = thread.enter_thread(run)
+            agent_run.thread = thread.enter_thread(run, request.messages)
             turns = run.conversation.state.transcript.values()
             self._state = thread.own_state(chain.from_iterable(turn.values() for turn in turns))
             request = request if dialogue.bot.instructions else replace(request, system="")
@@ -175,7 +177,7 @@ class AgentStep:
         return replace(request, agent_run=agent_run)
 
     async def _stream(self, request: ModelRequest, attempt: "Attempt") -> None:
-        for number in range(1, self._limits.model_attempts + 1):
+        for number in range(1, _CONNECT_ATTEMPTS + 1):
             try:
                 self._sent = True
                 async with aclosing(self._dialogue.model.stream(request)) as events:
@@ -184,7 +186,7 @@ class AgentStep:
                 return
             except ModelError as error:
                 self._sent = not error.transient  # Only a failure to connect is transient.
-                if self._sent or number == self._limits.model_attempts:
+                if self._sent or number == _CONNECT_ATTEMPTS:
                     raise
                 await asyncio.sleep(self._limits.retry_seconds * 2 ** (number - 1))
 
@@ -238,7 +240,9 @@ class AgentStep:
         texts = [block for block in attempt.blocks if block["type"] == "text"]
         calls = [block for block in attempt.blocks if block["type"] == "call"]
         # A function's block gives only the last message, which is its answer.
-        blocks = ([*texts, *calls] or [_NO_WORDS]) if self._dialogue.in_chat else [*texts[-1:], *calls]
+        blocks: list[Block] = [*(texts if self._dialogue.in_chat else texts[-1:]), *calls]
+        if self._dialogue.in_chat and not blocks:
+            blocks = [_NO_WORDS]
         reply = AgentReply(host=agent_run.host, messages=agent_run.messages)
         if whole and agent_run.new_state not in (None, self._state):
             reply["state"] = agent_run.new_state

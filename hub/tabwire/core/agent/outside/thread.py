@@ -11,7 +11,7 @@ from tabwire.core.pairing.groups import Groups
 from tabwire.core.runs.run import Run
 from tabwire.core.tools.variables import Variables, current_state, redact
 from tabwire.models.interface import AgentReply, Message
-from tabwire.values import Json, JsonObject, checked
+from tabwire.values import Json, JsonObject, checked, digest
 
 STATE_KEY = "tabwire"
 _NOT_ITS_OWN = {STATE_KEY, "messages", "tools", "ag-ui", "copilotkit"}
@@ -22,6 +22,8 @@ class _Thread(TypedDict):
     id: str
     turn: str
     """The last to use it."""
+    heard: list[Json]
+    """How many messages from the person the agent has been sent on it, and their digest."""
     unsettled: bool
     """The agent may be waiting on it for an answer or a result."""
 
@@ -29,24 +31,26 @@ class _Thread(TypedDict):
 _THREAD = Fact[_Thread]("agent_thread")
 
 
-def enter_thread(run: Run) -> str:
+def enter_thread(run: Run, history: Iterable[Message]) -> str:
     """The id of the chat's thread, for a run that is about to be sent.
 
-    An agent that keeps its own copy of a thread cannot be told to forget a turn, and on a thread with an interrupt
-    LangGraph reads no new message. In both cases the whole history is sent again, on a new thread.
+    An agent that keeps its own copy of a thread cannot be told to forget or change a turn, and on a thread with an
+    interrupt LangGraph reads no new message. In both cases the history is sent on a new thread.
     """
-    conversation = run.conversation
-    last = _THREAD.get(conversation)
-    goes_on = last and (
-        last["turn"] == run.id or (last["turn"] in conversation.state.transcript and not last["unsettled"])
-    )
-    id = last["id"] if last and goes_on else run.id_at("thread")
-    _THREAD.set(conversation, _Thread(id=id, turn=run.id, unsettled=True))
+    conversation, id = run.conversation, run.id_at("thread")
+    said = [[m.get("id"), m["text"], len(m.get("images", ()))] for m in history if m["role"] == "user"]
+    if last := _THREAD.get(conversation):
+        count, fingerprint = last["heard"]
+        unchanged = last["turn"] in conversation.state.transcript and digest(said[:count]) == fingerprint
+        if last["turn"] == run.id or (unchanged and not last["unsettled"]):
+            id = last["id"]
+    _THREAD.set(conversation, _Thread(id=id, turn=run.id, heard=[len(said), digest(said)], unsettled=True))
     return id
 
 
-def settle_thread(run: Run, id: str) -> None:
-    _THREAD.set(run.conversation, _Thread(id=id, turn=run.id, unsettled=False))
+def settle_thread(conversation: Conversation) -> None:
+    if last := _THREAD.get(conversation):
+        _THREAD.set(conversation, {**last, "unsettled": False})
 
 
 def own_state(history: Iterable[Message]) -> JsonObject:

@@ -11,6 +11,7 @@ from tabwire.core.authoring.providers import Providers
 from tabwire.core.definitions.library import Library
 from tabwire.errors import Forbidden, Invalid
 from tabwire.messages import phrase
+from tabwire.models.ag_ui.agent import AG_UI
 from tabwire.models.check import Finding, check, context_note, passes
 from tabwire.models.profiles import PROFILES
 from tabwire.models.registry import LEAST_CONTEXT_TOKENS, Models, Provider
@@ -30,7 +31,9 @@ class ProviderKind(BaseModel):
     address: str | None
     needs_address: bool
     example: str | None = Field(description="The id of one of its models.")
-    settings: list[str] = Field(description="Those that it has of `api`, `workspace`, `region` and `project`.")
+    settings: list[str] = Field(
+        description="Those that it has of `api`, `workspace`, `region`, `project` and `headers`."
+    )
 
 
 class ModelChoices(BaseModel):
@@ -62,11 +65,15 @@ class _PublicSettings(BaseModel):
 
 class ProviderSettings(_PublicSettings):
     api_key: str | None = Field(None, max_length=10_000, description="Leave it out to keep the stored key.")
+    headers: dict[Annotated[str, Field(max_length=200)], Annotated[str, Field(max_length=10_000)]] | None = Field(
+        None, max_length=50, description="For the kind `ag-ui`. An empty value keeps the stored one."
+    )
 
 
 class ProviderInfo(_PublicSettings):
     name: str
     has_key: bool
+    header_names: list[str]
 
 
 class SecretValue(BaseModel):
@@ -105,6 +112,10 @@ async def list_models(_: Author, models: Use[Models]) -> ModelChoices:
         )
         for kind, profile in PROFILES.items()
     ]
+    title = "Your own agent (AG-UI)"
+    kinds.append(
+        ProviderKind(kind=AG_UI, title=title, address=None, needs_address=True, example=None, settings=["headers"])
+    )
     return ModelChoices(default=models.default, suggestions=models.suggestions(), kinds=kinds)
 
 
@@ -121,12 +132,15 @@ async def test_model(trial: ModelTrial, _: Admin, models: Use[Models]) -> ModelR
 @router.get("/providers")
 async def list_providers(_: Admin, providers: Use[Providers]) -> list[ProviderInfo]:
     """The saved providers. Those of the environment are not listed."""
-    return [ProviderInfo(**asdict(each), has_key=bool(each.api_key)) for each in providers.saved.values()]
+    return [
+        ProviderInfo(**asdict(each), has_key=bool(each.api_key), header_names=list(each.headers or ()))
+        for each in providers.saved.values()
+    ]
 
 
 @router.put("/providers/{name}", status_code=204)
 async def save_provider(name: SettingName, settings: ProviderSettings, _: Admin, providers: Use[Providers]) -> None:
-    """Its models are then named `<name>:<model id>`."""
+    """Its models are then named `<name>:<model id>`. An agent is named `<name>`."""
     base_url = (settings.base_url or "").strip() or None
     if base_url and "@" in base_url.partition("//")[2].partition("/")[0]:
         raise Invalid(phrase("provider.password_in_url"))
