@@ -151,14 +151,16 @@ def test_approvals_and_a_pages_call_wait_through_a_restart_and_go_back_in_one_ru
 def test_a_question_is_asked_until_its_answer_fits(agent, chat):
     fields = {"seats": {"type": "integer"}, "class": {"enum": ["First", "Second"]}, "note": {"type": "string"}}
     schema = {"type": "object", "properties": fields, "required": ["seats", "class"]}
-    agent.script(interrupted({"id": "q", "message": "Which tickets?", "responseSchema": schema}))
-    agent.script(event("CUSTOM", name="on_interrupt", value='"Whose name?"', rawEvent={"id": "old"}), "Booked.")
+    agent.script(call("c1", "book") + interrupted({"id": "q", "message": "Which tickets?", "responseSchema": schema}))
+    agent.script(event("CUSTOM", name="on_interrupt", value='"Whose name?"', rawEvent={"id": "old"}))
+    agent.script(result("c1", "Two seats.") + text("Booked."))
     chat.send()
     asked = []
     for answer in ("two", "2", "first", "42"):
         asked.append(eventually(lambda: (now := chat.card("question")["interrupt"]) not in asked and now))
         chat.send(answer)
     assert chat.ended()["output"] == "Booked."
+    assert (chat.calls[0]["status"], chat.calls[0]["result"]) == ("ok", "Two seats.")
     assert asked[0]["text"] == "Which tickets?\nseats"
     assert "integer" in asked[1]["text"]
     assert (asked[2]["choices"], asked[3]["text"]) == (["First", "Second"], "Whose name?")
@@ -293,3 +295,18 @@ def test_regenerating_leaves_the_thread_that_remembers_the_old_reply(agent, chat
     assert first == second != again == third
     assert [content for _, content in said(agent.runs[3])] == ["First.", "One.", "Second.", "Again.", "Third."]
     assert "step" not in agent.runs[3]["state"]
+
+
+def test_a_functions_block_runs_the_agent_once_on_a_thread_of_its_own(agent, start_hub, open_tab):
+    block = {"block": "llm", "name": "count", "prompt": "How many?", "output": {"type": "integer"}}
+    function = {"kind": "function", "name": "count", "blocks": [block]}
+    bot = {"name": "counter", "bindings": [{"tool": "function:count", "approval": False}]}
+    chat = open_tab(start_hub(model=agent.model, load=[function, bot])).chat("counter")
+    agent.script(
+        call("c1", "count"), text("Let me count.") + text('{"value": 3}'), call("c2", "count"), "Many.", "Done."
+    )
+    assert chat.say()["output"] == "Done."
+    assert chat.statuses == ["ok", "error"]
+    threads = [run["threadId"] for run in agent.runs]
+    assert (threads[0::2], len(set(threads))) == ([threads[0]] * 3, 3)
+    assert "must be JSON" in agent.runs[1]["messages"][0]["content"]

@@ -17,19 +17,22 @@ from tabwire.values import Json, loads_result
 class OwnCalls:
     """For one run of the agent."""
 
-    def __init__(self, run: Run, path: str, approved: dict[str, str], shown_chars: int) -> None:
-        """`approved` has the path of each call that the person has just approved, by the agent's id for it."""
+    def __init__(
+        self, run: Run, path: str, approved: dict[str, str], running: dict[str, str], shown_chars: int
+    ) -> None:
+        """`approved` are the calls that the person has just approved, and `running` those that the run before left
+        waiting for an answer. Each has the path of a row, by the agent's id for its call."""
         self._run = run
         self._conversation = run.conversation
         self._path = path
         self._shown_chars = shown_chars
         self._approved = approved
-        self._running: dict[str, str] = {}
+        self.running = dict(running)
         self._count = 0
 
     def start(self, own: OwnCall, batch: str, source: str) -> None:
         run, given, name = self._run, arguments_in(own.arguments), own.name[:NAME_CHARS]
-        path = self._running[own.id] = f"{self._path}/own{self._count}"
+        path = self.running[own.id] = f"{self._path}/own{self._count}"
         self._count += 1
         shown, described = handles.for_card(self._conversation, given, given, {}, given, self._shown_chars)
         call = Call(
@@ -55,7 +58,7 @@ class OwnCalls:
         status: Ending = "error" if result.error else "ok"
         message = result.error and shortened(result.error, self._shown_chars)
         fields = {"result": kept.value, "result_handle": kept.handle}
-        if call := self._take(self._running, result.call):
+        if call := self._take(self.running, result.call):
             calls.end(self._conversation, call, status, message, handles=call.handles | kept.parts, **fields)
         elif call := self._take(self._approved, result.call):
             fields |= {"status": status, "message": message, "handles": call.handles | kept.parts}
@@ -63,18 +66,18 @@ class OwnCalls:
 
     def hold(self, id: str | None) -> str | None:
         """The call has not run, and waits for approval. Returns the path of its row, which becomes the card."""
-        path = self._running.get(id or "")
-        if call := self._take(self._running, id or ""):
+        path = self.running.get(id or "")
+        if call := self._take(self.running, id or ""):
             calls.change(self._conversation, call, status="queued", started_at=None)
         return path
 
     def refuse(self, id: str, message: str) -> None:
-        if call := self._take(self._running, id):
+        if call := self._take(self.running, id):
             calls.end(self._conversation, call, "error", message)
 
     def end_running(self, message: str | None) -> None:
-        for id in list(self._running):
-            if call := self._take(self._running, id):
+        for id in list(self.running):
+            if call := self._take(self.running, id):
                 calls.end(self._conversation, call, "unknown", message)
 
     def end_approved(self, status: Ending, message: str | None) -> None:

@@ -124,7 +124,10 @@ class AgentStep:
         else:
             self._refuse_unknown_calls()
         self._show(attempt, final=error is None and not attempt.calls_made)
-        self._own.end_running(phrase("agent.no_result"))
+        if agent_run.interrupts and not error:  # A tool may itself be what asks, and goes on in the next run.
+            run.record(f"{self._path}/running", dict(self._own.running))
+        else:
+            self._own.end_running(phrase("agent.no_result"))
         if agent_run.messages or attempt.blocks or agent_run.interrupts:
             (run.say if in_chat else run.record)(f"{self._path}/reply", self._reply(attempt, whole=error is None))
         if error:
@@ -281,4 +284,5 @@ class AgentStep:
             for (path, request), call in self._cards(number - 1)
             if request["kind"] == "approval" and call.status == "ok"
         }
-        return OwnCalls(self._run, f"{self._dialogue.path}/{number}", approved, self._limits.result_chars)
+        running = self._run.journal.get(f"{self._dialogue.path}/{number - 1}/running", {})
+        return OwnCalls(self._run, f"{self._dialogue.path}/{number}", approved, running, self._limits.result_chars)
