@@ -27,13 +27,13 @@ async def bots(rig, size):
         rig.cli("import", folder)
         while not (await rig.api.get(f"/definitions/bot/copy{size - 1}")).is_success:
             await asyncio.sleep(0.02)
+    with rig.timed("List {} such bots by REST"):
+        assert len((await rig.rest("GET", "/definitions/bot")).json()) == size + 2
+    with rig.timed("Export {} such bots with the CLI"):
+        assert str(size + 2) in rig.cli("export", rig.stage.scratch())
     upload = _upload(text.replace("board10", f"sent{number}") for number in range(size))
     with rig.timed("Import {} such bots by REST"):
         assert len((await rig.rest("POST", "/import", upload)).json()) == size
-    with rig.timed("List twice {} such bots by REST"):
-        assert len((await rig.rest("GET", "/definitions/bot")).json()) == 2 * size + 2
-    with rig.timed("Export twice {} such bots with the CLI"):
-        assert str(2 * size + 2) in rig.cli("export", rig.stage.scratch())
 
 
 def _family(number, commands):
