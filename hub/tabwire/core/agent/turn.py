@@ -27,7 +27,6 @@ from tabwire.core.tools.authority import Authority
 from tabwire.errors import TabwireError
 from tabwire.messages import as_lines, packed, phrase, unpacked
 from tabwire.models.interface import Message, Model, ModelRequest, UserMessage
-from tabwire.models.registry import Models
 from tabwire.person import Person
 from tabwire.protocol.events import MessageAdded, Source
 
@@ -45,7 +44,6 @@ class Agent:
     def __init__(
         self,
         bots: Bots,
-        models: Models,
         offering: Offering,
         prompter: Prompter,
         surroundings: Surroundings,
@@ -58,7 +56,6 @@ class Agent:
         suggestions: Suggestions,
     ) -> None:
         self._bots = bots
-        self._models = models
         self._offering = offering
         self._prompter = prompter
         self._surroundings = surroundings
