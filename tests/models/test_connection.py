@@ -40,3 +40,15 @@ async def test_the_environments_proxy_is_used_except_for_the_hosts_in_no_proxy(s
 
 async def test_a_password_in_the_address_is_sent_as_basic_authentication(server):
     assert (await ask(f"http://user:p%40ss@{server}/v1"))["authorization"] == "Basic dXNlcjpwQHNz"
+
+
+async def test_a_connection_that_the_server_had_closed_is_replaced_at_once():
+    closed = []
+
+    async def close_the_first(request):
+        if not closed:
+            closed.append(request.transport.close())
+        return web.Response(body=b'data: {"answered": true}', content_type="text/event-stream")
+
+    async with RawTestServer(close_the_first) as started:
+        assert await ask(f"http://127.0.0.1:{started.port}/v1") == {"answered": True}
