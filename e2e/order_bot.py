@@ -56,7 +56,7 @@ def test_a_refund_is_offered_only_after_payment_and_approved_by_staff(start_hub,
 
 
 def test_the_order_bot_is_tried_and_changed_in_the_studio(start_hub, provider, page):
-    hub = start_hub(load=shop())
+    hub = start_hub(load=shop(state_on={"type": "order", "property": "status", "variable": "order", "keep_log": True}))
     sign_in(page, hub, "channels/order_line")
     pane = page.get_by_role("region", name="Try it")
     provider.script(call("place_order", beans="espresso", bags=2), "That is €24.", "Your payment has arrived.")
@@ -71,6 +71,13 @@ def test_the_order_bot_is_tried_and_changed_in_the_studio(start_hub, provider, p
     assert_accessible(page, "channel")
     pane.get_by_role("button", name="Approve", exact=True).click()
     expect(pane.get_by_text("State: refunded")).to_be_visible()
+
+    page.goto(f"{hub.url}/#/objects/order/objects")
+    page.get_by_role("table").get_by_role("button", name="Edit").click()
+    page.get_by_role("dialog").get_by_text("Log, ").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Two espresso")
+    assert_accessible(page, "case-log")
+    page.keyboard.press("Escape")
 
     page.goto(f"{hub.url}/#/bots/order_bot/states")
     page.get_by_role("checkbox", name="cancel_order in paid").check()

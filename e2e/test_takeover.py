@@ -52,6 +52,8 @@ def test_staff_take_over_across_a_reload_and_a_restart(start_hub, provider, cont
     expect(button(studio, "Approve")).to_be_visible()
     shows(page, "Send a new bag")
     expect(button(page, "Approve")).to_have_count(0)
+    for name in ("Regenerate", "Edit message", "Stop"):
+        expect(button(page, name)).to_have_count(0)
     reply.fill("On Monday.")
     hub.restart()
     for each in (studio, page):

@@ -242,7 +242,7 @@ export function stateCache(): StateCache {
       messages: messages(stored(pages), live.drafts, unsent),
       waiting: waiting(log, store.conversation, inbox),
       suggestions: (!unsent.length && pages.at(-1)?.at(-1)?.suggestions) || NO_SUGGESTIONS,
-      running: log.running.size > 0,
+      running: runningSections(log).some((section) => !callsOf(section)[0]?.staff),
       thinking: !takeover?.staff && runningSections(log).some((section) => !callsOf(section).some(isActive)),
     });
   });

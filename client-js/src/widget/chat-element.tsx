@@ -20,7 +20,7 @@ import { setPageChat } from "./page-chat";
  * @example
  * const message = ({ role, text }: MessageProps) => (role === "user" ? `You: ${text}` : null);
  */
-export interface MessageProps extends Pick<MessageAdded, "role" | "text" | "sources"> {
+export interface MessageProps extends Pick<MessageAdded, "role" | "name" | "text" | "sources"> {
   status: "sending" | "streaming" | "done";
   /** Aborts when this drawing is replaced or removed. */
   signal: AbortSignal;

@@ -6,6 +6,7 @@ import { Button } from "../controls";
 import { useHidden } from "../host";
 import { useT } from "../words";
 import { useChat } from "./context";
+import { useReplaceable } from "./replaceable";
 import { useReplacing } from "./replacing";
 import { ActionButton, styled } from "./reply-actions";
 
@@ -17,7 +18,8 @@ export function MessageEditor({ message }: { message: MessageAdded }) {
     styled(bar.current);
     if (editing === false) bar.current?.querySelector("button")?.focus();
   }, [editing]);
-  if (useHidden("edit")) return null;
+  const replaceable = useReplaceable(message.run);
+  if (useHidden("edit") || !replaceable) return null;
   if (editing) return <Form message={message} onClose={() => setEditing(false)} />;
   return (
     <div class="row reply-actions message-actions" part="message-actions" ref={bar}>

@@ -9,6 +9,7 @@ import { styledWith } from "../styles";
 import { useT } from "../words";
 import { useChat, useChatAction } from "./context";
 import { RatingButtons } from "./rating";
+import { useReplaceable } from "./replaceable";
 import { useReplacing } from "./replacing";
 import css from "./reply-actions.css" with { type: "text" };
 import { Versions } from "./versions";
@@ -32,7 +33,8 @@ export function ReplyActions({ section }: { section: Section }) {
   const { run = "", versions } = section;
   const regenerating = useReplacing((options) => chat.regenerate(run, options));
   const flipping = useChatAction();
-  const mayRegenerate = !useHidden("regenerate");
+  const replaceable = useReplaceable(run);
+  const mayRegenerate = !useHidden("regenerate") && replaceable;
   return (
     <>
       {/* biome-ignore lint/a11y/useSemanticElements: a fieldset is for the inputs of a form */}

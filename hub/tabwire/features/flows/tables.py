@@ -26,7 +26,8 @@ flow_runs = Table(
     Column("ended_at", BigInteger),
     ForeignKeyConstraint(["conversation", "seq"], ["log.conversation", "log.seq"], ondelete="CASCADE"),
     Index("flow_runs_by_commit", "conversation", "seq"),
-    Index("flow_runs_by_time", "started_at", "id"),
+    # It has every column that a search compares, so that one which matches little never reads the table.
+    Index("flow_runs_by_time", "started_at", "id", "tenant", "test", "flow", "requested_by"),
     Index("flow_runs_by_flow", "flow", "started_at", "id"),
     Index("flow_runs_by_status", "status", "started_at", "id"),
 )

@@ -106,7 +106,6 @@ export function Report({ report }: { report: RunReport }) {
       </div>
       <Failure error={report.error} />
       <StandaloneCards connection={connection} cards={cards} />
-      {report.status === "done" && <Shown label="Output" value={report.output} />}
       {edits.length > 0 && (
         <div class="stack">
           <p class="hint">{counted(edits.length, "edit")}, not applied</p>
@@ -120,6 +119,7 @@ export function Report({ report }: { report: RunReport }) {
           />
         </div>
       )}
+      {report.status === "done" && <Shown label="Output" value={report.output} />}
       <ol class="flow-trace" aria-label="Blocks that ran">
         {blocks.map((block) => (
           <BlockRow key={block.path} block={block} open={isOpen(report)} />
