@@ -89,7 +89,7 @@ def test_the_order_bot_is_tried_and_changed_in_the_studio(start_hub, provider, p
     page.get_by_role("button", name="Done").click()
     saved(page)
     draft = hub.api.get("/definitions/bot/order_bot").json()["draft"]
-    assert draft["state_on"] == {"type": "order", "property": "refund_reason", "variable": "order"}
+    assert draft["state_on"] == {"type": "order", "property": "refund_reason", "variable": "order", "keep_log": True}
     cancel = draft["bindings"][2]
     assert (cancel["states"], cancel["tell_model"]) == (["placed", "paid"], "Say that we are sorry.")
     assert_accessible(page, "states")

@@ -1,6 +1,6 @@
 /** Loading something from the API, again on request or at an interval. */
 
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useLoaded } from "../ui/hooks";
 
 export interface Query<Value> {
@@ -16,16 +16,19 @@ export function useQuery<Value>(
 ): Query<Value> {
   const [round, setRound] = useState(0);
   const reload = () => setRound((count) => count + 1);
-  const loaded = useLoaded(load, [...inputs, round]);
-  // The next round is timed from the last answer, so that a slow one is never overtaken.
+  const pending = useRef<Promise<Value> | undefined>(undefined);
+  const loaded = useLoaded(() => {
+    const asked: Promise<Value> | undefined = load()?.finally(() => {
+      if (pending.current === asked) pending.current = undefined;
+    });
+    pending.current = asked;
+    return asked;
+  }, [...inputs, round]);
+  // A round is skipped while the last is unanswered, so that a slow one is never overtaken.
   useLayoutEffect(() => {
-    if (!every || !Object.keys(loaded).length) return;
-    const timer = setInterval(() => {
-      if (document.hidden) return;
-      clearInterval(timer);
-      reload();
-    }, every);
+    if (!every) return;
+    const timer = setInterval(() => document.hidden || pending.current || reload(), every);
     return () => clearInterval(timer);
-  }, [loaded, every]);
+  }, [every]);
   return { ...loaded, reload };
 }

@@ -133,7 +133,7 @@ class StaffViews:
         bots = [bot for bot in bots if person.bot in (None, bot.name)]
         web = conversations.c.bot.in_([bot.name for bot in bots if bot.takeover.web])
         channel = conversations.c.bot.in_([bot.name for bot in bots]) & takeovers.c.channel.is_not(None)
-        reach = [web | channel]
+        reach: list[ColumnElement[bool]] = [web | channel]
         if "author" not in person.scopes:
             reach.append(conversations.c.version.is_not(None))
         if person.user != OWNER:

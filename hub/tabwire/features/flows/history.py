@@ -74,7 +74,7 @@ class RunHistory:
             wanted.append(runs.c.flow == filters.flow)
         if filters.status:  # The second condition is for the index.
             stored = (filters.status, *_OPEN) if filters.status == "stopped" else (filters.status,)
-            wanted += [filters.status == _STATUS, runs.c.status.in_(stored)]
+            wanted += [_STATUS.in_([filters.status]), runs.c.status.in_(stored)]
         if filters.test is not None:
             wanted.append(runs.c.test == filters.test)
         if filters.since is not None:

@@ -7,9 +7,9 @@ from tabwire.core.admission.admission import Admission
 from tabwire.core.agent.bots import Bots, retention_of
 from tabwire.core.chats.chats import Chats
 from tabwire.core.conversations.conversation import Conversation, gone
-from tabwire.core.definitions.base import Definition
+from tabwire.core.definitions.base import Definition, body_of
 from tabwire.core.definitions.bot import BUILT_IN
-from tabwire.core.definitions.library import Library, body_of
+from tabwire.core.definitions.library import Library
 from tabwire.core.pairing.groups import Groups
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.runs.conversations import Conversations

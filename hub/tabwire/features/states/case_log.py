@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 
 from sqlalchemy import (
     JSON,
@@ -31,7 +32,7 @@ from tabwire.errors import TabwireError
 from tabwire.features.objects.tables import objects
 from tabwire.protocol.events import CallChanged, Event, RunEnded
 from tabwire.store.database import Database
-from tabwire.store.rows import Insert
+from tabwire.store.rows import Insert, Row
 from tabwire.store.tables import metadata
 from tabwire.values import digest, dumps
 
@@ -130,7 +131,7 @@ def _ends_a_stretch(event: Event) -> bool:
     return isinstance(event, RunEnded) or (isinstance(event, CallChanged) and event.call.status == "waiting")
 
 
-def _append(connection: Connection, case: tuple[str, str, str], rows: list[tuple[object, ...]]) -> bool:
+def _append(connection: Connection, case: tuple[str, str, str], rows: Sequence[Row]) -> bool:
     """False if there is no such object yet."""
 
     def of_case(table: Table) -> list[ColumnElement[bool]]:
