@@ -224,7 +224,6 @@ async def _build_core(
     chain_mode = ChainMode(toolsets, authority, dispatcher, variables)
     agent = Agent(
         bots,
-        models,
         offering,
         prompter,
         surroundings,
