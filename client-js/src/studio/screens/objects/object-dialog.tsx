@@ -68,8 +68,8 @@ export function ObjectDialog({ type, object, onChange, onClose }: ObjectProps) {
           <Notice tone="warning">{news}</Notice>
         </div>
       )}
-      <SchemaForm key={news} schema={schemaOfAll(fields)} locked={object && [key]} value={after} onChange={setAfter} />
       {object && <CaseLog type={name} id={String(object[key])} />}
+      <SchemaForm key={news} schema={schemaOfAll(fields)} locked={object && [key]} value={after} onChange={setAfter} />
     </Dialog>
   );
 }
