@@ -19,7 +19,6 @@ ID = "printf('%08x', n * 2654435761 % 4294967296)"  # Scattered, as real ids are
 ROWS = [
     f"""INSERT INTO conversations (id, kind, user, bot, active_at, resume)
     SELECT {ID}, kind, user, bot, active_at, 0 FROM copy, conversations WHERE id = :id""",
-    f"INSERT INTO log SELECT {ID}, 1, 0, '[]', '[]' FROM copy",
     f"""INSERT INTO flow_runs SELECT {ID}, {ID}, run, path, 1, 1, 'function:f' || (n % 100), 0, 0, tenant,
     'User ' || (n % 5000), iif(n % 1000, 'done', 'failed'), started_at - n, ended_at
     FROM copy, flow_runs WHERE id = :id""",

@@ -4,20 +4,21 @@ import json
 import threading
 
 import pytest
+import yaml
 
 from tests.core.auth.test_sign_in import SECRET, token
 from tests.hubs import eventually
+from tests.manual import examples
 from tests.pages import ORIGIN, Refusal
 from tests.provider import Reply, call
 
 NOTE = {"tool": "builtin:set_variable", "approval": True}
-BOT = {
-    "name": "help",
+[MANUAL] = map(yaml.safe_load, examples("docs/takeover.md", "yaml"))
+BOT = MANUAL | {
     "usage": {"origins": [ORIGIN]},
-    "takeover": {"web": True, "roles": ["support"]},
     "variables": [{"name": "note"}],
     "bindings": [
-        {"tool": "builtin:ask_staff"},
+        *MANUAL["bindings"],
         NOTE | {"alias": "note"},
         NOTE | {"alias": "refund", "approver": "support"},
         NOTE | {"alias": "flag", "model_may_call": False, "roles": ["support"], "may_allow": True},

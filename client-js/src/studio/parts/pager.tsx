@@ -1,5 +1,6 @@
 /** "Newer" and "Older", for a list that the API gives page by page. */
 
+import { useState } from "preact/hooks";
 import { Button } from "../../ui/controls";
 
 interface PagerProps {
@@ -21,4 +22,18 @@ export function Pager({ cursors, older, onChange }: PagerProps) {
       </Button>
     </div>
   );
+}
+
+/** A paged list's filters. `field` gives a field's props, and a change in one leads back to the first page. */
+export function useFilters<Form extends Record<string, string>>(empty: Form) {
+  const [form, setForm] = useState(empty);
+  const [cursors, setCursors] = useState<string[]>([]);
+  const field = (key: keyof Form) => ({
+    value: form[key],
+    onChange(value: string) {
+      setForm({ ...form, [key]: value });
+      setCursors([]);
+    },
+  });
+  return { form, field, cursors, setCursors };
 }

@@ -108,7 +108,7 @@ def _detail(row: RowMapping, reader: Person, connection: Connection) -> RunDetai
     commits = select(log.c.events, log.c.notes).where(
         log.c.conversation == row["conversation"],
         log.c.seq >= row["first_seq"],
-        cast(log.c.notes, Text).contains(dumps(row["run"]), autoescape=True),  # A caller's log holds many runs.
+        cast(log.c.notes, Text).contains(dumps(row["run"]), autoescape=True),  # A chat's log holds many runs.
     )
     if row["ended_at"]:
         commits = commits.where(log.c.seq <= row["seq"])

@@ -1,12 +1,12 @@
 """The index of runs."""
 
-from sqlalchemy import BigInteger, Boolean, Column, ForeignKeyConstraint, Index, Integer, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, Table, Text
 
 from tabwire.store.tables import metadata
 from tabwire.store.tables.conversations import expires_with_conversation
 
 # One row for each run of a function or a chain, bar those inside another. It holds no payload: that is in the log, from
-# `first_seq` to `seq`. The row goes with the commit that last changed it, since a caller's calls expire one by one.
+# `first_seq` to `seq`.
 flow_runs = Table(
     "flow_runs",
     metadata,
@@ -24,8 +24,7 @@ flow_runs = Table(
     Column("status", Text, nullable=False),
     Column("started_at", BigInteger, nullable=False),
     Column("ended_at", BigInteger),
-    ForeignKeyConstraint(["conversation", "seq"], ["log.conversation", "log.seq"], ondelete="CASCADE"),
-    Index("flow_runs_by_commit", "conversation", "seq"),
+    Index("flow_runs_by_conversation", "conversation"),
     # It has every column that a search compares, so that one which matches little never reads the table.
     Index("flow_runs_by_time", "started_at", "id", "tenant", "test", "flow", "requested_by"),
     Index("flow_runs_by_flow", "flow", "started_at", "id"),

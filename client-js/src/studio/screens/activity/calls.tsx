@@ -24,6 +24,7 @@ import {
   Table,
   TextField,
   Time,
+  useFilters,
   useQuery,
 } from "../../kit";
 
@@ -79,16 +80,8 @@ function RowDialog({ row, onClose }: { row: AuditRow; onClose: () => void }) {
 }
 
 export function Calls() {
-  const [form, setForm] = useState({ search: "", bot: "", status: "", from: "", to: "" });
-  const [cursors, setCursors] = useState<string[]>([]);
+  const { form, field, cursors, setCursors } = useFilters({ search: "", bot: "", status: "", from: "", to: "" });
   const [open, setOpen] = useState<AuditRow>();
-  const field = (key: keyof typeof form) => ({
-    value: form[key],
-    onChange(value: string) {
-      setForm({ ...form, [key]: value });
-      setCursors([]);
-    },
-  });
   const filters = {
     search: form.search.slice(0, 400),
     bot: form.bot === BUILT_IN ? "" : form.bot || null,

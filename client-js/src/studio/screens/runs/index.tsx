@@ -20,6 +20,7 @@ import {
   Table,
   TextField,
   Time,
+  useFilters,
   useQuery,
 } from "../../kit";
 import { isOpen, Report, RunBadge, Shown, SIGNS } from "../functions/report";
@@ -68,16 +69,8 @@ function RunDialog({ run, onClose }: { run: PastRun; onClose: () => void }) {
 }
 
 function Runs({ flow }: { flow?: string }) {
-  const [form, setForm] = useState({ search: "", status: "", test: "", from: "", to: "" });
-  const [cursors, setCursors] = useState<string[]>([]);
+  const { form, field, cursors, setCursors } = useFilters({ search: "", status: "", test: "", from: "", to: "" });
   const [open, setOpen] = useState<PastRun>();
-  const field = (key: keyof typeof form) => ({
-    value: form[key],
-    onChange(value: string) {
-      setForm({ ...form, [key]: value });
-      setCursors([]);
-    },
-  });
   const filters = {
     flow,
     search: form.search.slice(0, 400),

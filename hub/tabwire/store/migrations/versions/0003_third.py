@@ -83,9 +83,8 @@ def _index_runs() -> None:
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("started_at", sa.BigInteger(), nullable=False),
         sa.Column("ended_at", sa.BigInteger()),
-        sa.ForeignKeyConstraint(["conversation", "seq"], ["log.conversation", "log.seq"], ondelete="CASCADE"),
     )
-    op.create_index("flow_runs_by_commit", "flow_runs", ["conversation", "seq"])
+    op.create_index("flow_runs_by_conversation", "flow_runs", ["conversation"])
     op.create_index("flow_runs_by_time", "flow_runs", ["started_at", "id", "tenant", "test", "flow", "requested_by"])
     op.create_index("flow_runs_by_flow", "flow_runs", ["flow", "started_at", "id"])
     op.create_index("flow_runs_by_status", "flow_runs", ["status", "started_at", "id"])
