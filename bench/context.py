@@ -149,6 +149,7 @@ def long_chat(stage, size):
             return life.enter_context(stage.hub(data=data, port=port, env=provider.env() | _CONTEXT))
 
         def opening(hub):
+            page.wait_for_timeout(500)  # The browser is still disposing of the page before.
             before = hub.cpu_ms()
             page.goto(site.origin())
             milliseconds = page.wait_for_function("window.openedAt", polling=250).json_value()
