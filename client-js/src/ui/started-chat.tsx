@@ -4,7 +4,7 @@ import { useLayoutEffect, useMemo } from "preact/hooks";
 import { type Chat, type ChatOptions, type ChatState, createChat } from "../chat";
 import type { Connection } from "../core/connection";
 import type { Card, Receipt } from "../protocol";
-import { Allowed } from "./chat/allowing";
+import { Allowed } from "./chat/allowed";
 import { InboxCards } from "./chat/card";
 import { ChatProvider } from "./chat/context";
 import { ReceiptRows } from "./chat/receipts";

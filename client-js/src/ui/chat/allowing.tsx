@@ -1,13 +1,11 @@
-/** Why a card asks, its "Allow" buttons, and the list of what has been allowed. */
+/** Why a card asks, and its "Allow" buttons. */
 
 import type { Approval, Call, Decision } from "../../protocol";
-import { Button, Failure, Notice } from "../controls";
-import { useLoaded } from "../hooks";
+import { Button, Notice } from "../controls";
 import { reveal } from "../invisible";
 import { Literal } from "../literal";
 import { labelsOf, own, resolve } from "../schema";
 import { useT } from "../words";
-import { useChat, useChatAction, useChatState } from "./context";
 
 export type Allow = Pick<Decision, "always" | "with_sources">;
 
@@ -68,46 +66,5 @@ export function AllowButtons({ interrupt, onAllow }: { interrupt: Approval; onAl
         </Button>
       )}
     </>
-  );
-}
-
-/** With `commands`, only what has been allowed of those. */
-export function Allowed({ commands, boxed }: { commands?: (string | undefined)[]; boxed?: boolean }) {
-  const t = useT();
-  const chat = useChat();
-  const { conversation, status, waiting } = useChatState();
-  const removal = useChatAction();
-  const all = useLoaded(chat.listAllowed, [conversation, status, waiting.length, removal.busy]).value;
-  const value = all?.filter(({ tool }) => !commands || commands.some((name) => tool.endsWith(`/${name}`)));
-  if (!value?.length) return null;
-  return (
-    <section class={boxed ? "card card-part stack" : "stack"} aria-label={t("allowed.title")}>
-      <h3 class="caption">{t("allowed.title")}</h3>
-      <Failure error={removal.error} />
-      <ul class="plain stack">
-        {value.map((allowance) => {
-          const { id, conversation, title, target, sources, caller, expires_at } = allowance;
-          const until = new Date(expires_at ?? 0).toLocaleString(t.locale, { dateStyle: "medium", timeStyle: "short" });
-          function withdraw({ currentTarget: button }: Event) {
-            // The button is about to go, and would take the keyboard's place with it.
-            (button as Element).closest<HTMLElement>(".sheet")?.focus();
-            removal.run(() => chat.withdraw(allowance));
-          }
-          return (
-            <li key={conversation + id} class="row">
-              <div class="grow">
-                <p class="clip app-name">{reveal(title)}</p>
-                {target && <p class="hint">{reveal(target)}</p>}
-                {sources.length > 0 && <p class="hint">{t("allowed.with", { sources: reveal(t.list(sources)) })}</p>}
-                {caller && <p class="hint">{t("allowed.caller", { name: reveal(caller), until })}</p>}
-              </div>
-              <Button small aria-label={t("allowed.withdraw_named", { name: title })} onClick={withdraw}>
-                {t("allowed.withdraw")}
-              </Button>
-            </li>
-          );
-        })}
-      </ul>
-    </section>
   );
 }

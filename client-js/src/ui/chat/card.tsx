@@ -2,8 +2,8 @@
 
 import type { ComponentChildren } from "preact";
 import { useContext, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Approval, Call, Card, Decision, Pairing } from "../../protocol";
-import { Badge, Button, Disclosure, Failure, Notice } from "../controls";
+import type { Approval, Call, Card, Decision } from "../../protocol";
+import { Badge, Button, Disclosure, Failure } from "../controls";
 import { useLoaded } from "../hooks";
 import { HostContext, useShownOrigin } from "../host";
 import { piecesOf, reveal } from "../invisible";
@@ -14,8 +14,8 @@ import { type Fields, propertyOf, resolve, same } from "../schema";
 import { parametersOf, Values } from "../values";
 import { useT } from "../words";
 import { type Allow, AllowButtons, Reasons } from "./allowing";
-import { AppChoices, nameIn } from "./apps";
-import { textBoxOf, useChat, useChatAction, useChatState } from "./context";
+import { nameIn } from "./apps";
+import { textBoxOf, useChat, useChatAction } from "./context";
 import { useEdits } from "./edits";
 import { useCallView } from "./outlet";
 import { Preview } from "./preview";
@@ -190,15 +190,19 @@ export function DecisionCard({ calls, requestedBy }: { calls: Call[]; requestedB
               />
             )}
             {interrupt.kind === "pairing" && (
-              <PairingPart
-                {...part}
-                interrupt={interrupt}
-                repeated={
-                  calls.find(
-                    (other) => other.interrupt?.kind === "pairing" && other.interrupt.app === interrupt.app,
-                  ) !== call && interrupt.reason !== "ambiguous"
-                }
-              />
+              <Rare>
+                {({ PairingPart }) => (
+                  <PairingPart
+                    {...part}
+                    interrupt={interrupt}
+                    repeated={
+                      calls.find(
+                        (other) => other.interrupt?.kind === "pairing" && other.interrupt.app === interrupt.app,
+                      ) !== call && interrupt.reason !== "ambiguous"
+                    }
+                  />
+                )}
+              </Rare>
             )}
             {interrupt.kind === "question" && (
               <Rare>{({ QuestionPart }) => <QuestionPart {...part} interrupt={interrupt} />}</Rare>
@@ -385,37 +389,6 @@ function ApprovalPart({ call, interrupt, alone, error, draft, onDraft, onVerdict
           <AllowButtons interrupt={interrupt} onAllow={(allow) => onVerdict("approve", allow)} />
         </div>
       </div>
-    </>
-  );
-}
-
-function PairingPart({ call, interrupt, decide, repeated }: PartProps<Pairing> & { repeated: boolean }) {
-  const t = useT();
-  const { app, origins, reason } = interrupt;
-  const { apps = [] } = useChatState();
-  const choices = apps.filter(({ name, origin }) => name === app && (!origins.length || origins.includes(origin)));
-  const names = { title: <Literal text={call.title} />, app: reveal(app) };
-  if (repeated) return <p class="hint">{t.rich("pairing.also_waits", names)}</p>;
-
-  return (
-    <>
-      <div>
-        <h3 class="card-title">{t("apps.choose")}</h3>
-        <p class="hint">{t.rich(`pairing.${reason}`, names)}</p>
-      </div>
-      {choices.length ? (
-        <AppChoices apps={choices} onPair={async (id) => decide({ action: "pair", app: id })} />
-      ) : (
-        <>
-          <Notice icon="app">
-            {t(origins.length ? "pairing.open_at" : "pairing.open", { app: names.app, origins: t.list(origins, "or") })}
-          </Notice>
-          <Rare>{({ LinkSites }) => <LinkSites />}</Rare>
-        </>
-      )}
-      <Button small class="start" onClick={() => decide({ action: "reject" })}>
-        {t("card.skip")}
-      </Button>
     </>
   );
 }

@@ -8,7 +8,6 @@ import { useHidden } from "../host";
 import { Rare } from "../rare";
 import { adoptStyles } from "../styles";
 import { useChatLanguage, useT } from "../words";
-import { Allowed } from "./allowing";
 import { outsiders, Unpaired } from "./apps";
 import { InboxCards } from "./card";
 import css from "./chat.css" with { type: "text" };
@@ -167,14 +166,14 @@ export function ChatView({
             {sheet === "apps" ? (
               <div class="sections">
                 <Rare>{({ GroupControl }) => <GroupControl />}</Rare>
-                <Allowed />
+                <Rare>{({ Allowed }) => <Allowed />}</Rare>
               </div>
             ) : (
               <Rare>
                 {({ Conversations, Memories }) => (
                   <div class="sections">
                     <Conversations onDone={backToTyping} />
-                    {appsHidden && <Allowed />}
+                    {appsHidden && <Rare>{({ Allowed }) => <Allowed />}</Rare>}
                     <Memories />
                     {t("language.note") && <p class="hint">{t("language.note")}</p>}
                   </div>

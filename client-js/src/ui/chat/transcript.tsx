@@ -12,7 +12,6 @@ import { useT } from "../words";
 import { CallRow, StreamingRow, wasCorrected } from "./call";
 import { DecisionCard } from "./card";
 import { useChat, useChatAction, useChatState } from "./context";
-import { SaveMacro } from "./macros";
 import { useOutlet } from "./outlet";
 import { ReceiptRows } from "./receipts";
 import { onlyAsked, UndoOffer } from "./undo";
@@ -159,8 +158,10 @@ function SectionView({ section, last }: { section: Section; last: boolean }) {
       {run && ended && calls.some(({ undo }) => undo === "offered") && (
         <UndoOffer calls={calls} undo={(options) => chat.undo(run, options)} />
       )}
-      {run && last && kind === "turn" && ended?.status === "done" && <SaveMacro run={run} calls={calls} />}
       {section.summarized && <Rare optional>{({ SummaryMark }) => <SummaryMark />}</Rare>}
+      {run && last && kind === "turn" && ended?.status === "done" && (
+        <Rare optional>{({ SaveMacro }) => <SaveMacro run={run} calls={calls} />}</Rare>
+      )}
     </>
   );
 }
