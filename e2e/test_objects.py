@@ -34,7 +34,7 @@ def test_a_messy_file_is_imported_browsed_changed_and_exported(hub, page):
     expect(table.get_by_role("columnheader", name="Größe")).to_be_visible()
 
     button(page, "Import a file").click()
-    choose(dialog.get_by_label("File", exact=True), "Invoice No,Date,Client,grosse\nA-01,2026-01-01,Bo,10-12-14\n")
+    choose(dialog.get_by_label("File", exact=True), "Invoice No,Client\nA-01,Bo\n")
     expect(dialog.get_by_role("table", name="Replaced objects")).to_contain_text("Client: Café 1 → Bo")
     assert_accessible(page, "import-replacing")
     button(dialog, "Import and replace 1").click()

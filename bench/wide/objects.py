@@ -70,5 +70,5 @@ async def objects(rig, size):
 
 
 async def objects_on_postgres(rig, size):
-    with patch.dict(rig.stage.env, TABWIRE_DATABASE_URL=rig.enter_context(Postgres()).new_database()):
+    with patch.dict(rig.stage.env, TABWIRE_DATABASE_URL=rig.stage.enter_context(Postgres()).new_database()):
         await objects(rig, size)

@@ -44,6 +44,13 @@ def test_one_bad_row_is_named_and_nothing_is_imported(hub):
     assert list(stock(hub)) == ["A", "B", "C"]
 
 
+def test_a_file_that_lacks_a_required_column_can_update_but_not_add(hub):
+    assert "no column Product name" in preview(hub, "sku,stock\nA,1\nX,2\n", type="item")["problem"]["message"]
+    assert "no column Product name" in upload(hub, "sku,stock\nA,1\nX,2\n", confirm=True)["message"]
+    assert upload(hub, "sku,stock\nA,1\n", confirm=True)["updated"] == 1
+    assert stock(hub) == {"A": 1, "B": 10, "C": 0}
+
+
 def test_the_preview_asks_about_an_ambiguous_date(hub):
     text = "sku,label,added\nX,Pen,01/02/2024\n"
     assert upload(hub, text, "/object-previews", type="item")["problem"]["option"] == "date_order"

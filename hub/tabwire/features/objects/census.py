@@ -10,7 +10,7 @@ import orjson
 from sqlalchemy import ColumnElement, Connection, Text, func, literal_column, select
 
 from tabwire.features.objects.conversion import Conversion, Fate, Source, convert
-from tabwire.features.objects.datatypes import FRACTIONAL, Type, fits
+from tabwire.features.objects.datatypes import FRACTIONAL, NUMBERS, Type, fits
 from tabwire.features.objects.sql import listed_sql, raw_sql
 from tabwire.features.objects.tables import objects
 from tabwire.values import Json
@@ -19,18 +19,20 @@ _PIECE_CHARS = 100_000  # Other threads wait while a regular expression runs.
 _EXAMPLES = 3
 
 
-def _lines(value: str) -> re.Pattern[str]:
-    return re.compile(rf"\n\[(?:{value}),null\](?=\n|$)")
-
-
-# Values whose fate is plain from their JSON. Taking them out in bulk is ten times as quick as converting each.
-_DIGITS = {"short": 3, "integer": 8, "long": 14}
-_PLAINLY_KEPT = {
-    **{type: _lines(rf'"?-?[1-9][0-9]{{0,{more}}}(?:\.0)?"?') for type, more in _DIGITS.items()},
-    **dict.fromkeys(FRACTIONAL, _lines(r'"?-?(?:0|[1-9][0-9]{0,8})(?:\.[0-9]{1,6})?"?')),
-    "timestamp": _lines(r'"[12][0-9]{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"'),
-}
-_PLAINLY_LOST = dict.fromkeys([*_DIGITS, *FRACTIONAL], _lines(r'"[A-Za-z].*"'))
+def _plain_fates(type: str) -> dict[Fate, re.Pattern[str]]:
+    """Values whose fate is plain from their JSON. Taking them out in bulk is ten times as quick as converting each."""
+    plain = {}
+    if more := {"short": 3, "integer": 8, "long": 14}.get(type):
+        whole = rf'"?-?(?:0|[1-9][0-9]{{0,{more}}})'
+        plain = {Fate.KEPT: rf'{whole}(?:\.0+)?"?', Fate.ALTERED: rf'{whole}\.0*[1-9][0-9]*"?'}
+    elif type in FRACTIONAL:
+        plain = {Fate.KEPT: r'"?-?(?:0|[1-9][0-9]{0,8})(?:\.[0-9]{1,6})?"?'}
+    elif type == "date":  # Days up to the 28th exist in every month.
+        day = r'"[12][0-9]{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])'
+        plain = {Fate.ALTERED: rf'{day}T(?!00:00:00)(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?Z"'}
+    if type in NUMBERS:
+        plain[Fate.LOST] = r'"[A-Za-z].*"'
+    return {fate: re.compile(rf"\n\[{value},null\](?=\n|$)") for fate, value in plain.items()}
 
 
 @dataclass
@@ -88,8 +90,7 @@ def take_census(connection: Connection, conversion: Conversion) -> Census:
     for source in affected:
         name = source.new.name
         tallies[name] = Tally(empty=total - found.get((name, "filled"), 0), misfits=found.get((name, "misfits"), 0))
-        for piece in _pieces(found.get((name, "values")) or ""):
-            _tally(tallies[name], piece, source.new)
+        _tally(tallies[name], found.get((name, "values")) or "", source.new)
     return Census(total, tallies, {each.name: found[each.name, "removed"] for each in conversion.removed})
 
 
@@ -112,17 +113,20 @@ def _pieces(lines: str) -> Iterator[str]:
         start = end + 1
 
 
-def _tally(tally: Tally, lines: str, type: Type) -> None:
-    lines = lines.replace("\n[null,null]", "")
-    tally.empty -= lines.count("\n")
-    if type.type == "string" and not type.choices:
-        return
-    if plain := _PLAINLY_KEPT.get(type.type):
-        lines = plain.sub("", lines)
-    if (plain := _PLAINLY_LOST.get(type.type)) and Fate.LOST in tally.examples:
-        lines, count = plain.subn("", lines)
-        tally.lost += count
-    for line, count in Counter(lines.split("\n")[1:]).items():
+def _tally(tally: Tally, values: str, type: Type) -> None:
+    plain_fates, others = _plain_fates(type.type), Counter[str]()
+    for piece in _pieces(values):
+        lines = piece.replace("\n[null,null]", "")
+        tally.empty -= lines.count("\n")
+        if type.type == "string" and not type.choices:
+            continue
+        for fate, pattern in plain_fates.items():
+            if example := pattern.search(lines):
+                lines, count = pattern.subn("", lines)
+                before = orjson.loads(example[0])[0]
+                tally.add(fate, count, before, convert(before, type)[0])
+        others.update(lines.split("\n")[1:])
+    for line, count in others.items():
         before = orjson.loads(line)[0]
         after, fate = convert(before, type)
         tally.add(fate, count, before, after)

@@ -73,6 +73,8 @@ class Reading:
     """Defaults for the properties that the file has no column for."""
     generated: list[str] = field(default_factory=list)
     """The keys that were made up."""
+    incomplete: Invalid | None = None
+    """The file lacks a required column, so its rows can only update stored objects."""
     error: Invalid | None = None
     """The first thing that stops the import."""
 
@@ -210,7 +212,11 @@ def _read_columns(
         absent = [each for each in absent if each.name != type.key]
     if needed := [each.title or each.name for each in absent if each.required or each.name == type.key]:
         found = ", ".join(column.header for column in table.columns)
-        raise Invalid(phrase("objects.import_missing_column", name=name, column=needed[0], type=type.name, found=found))
+        reading.incomplete = Invalid(
+            phrase("objects.import_missing_column", name=name, column=needed[0], type=type.name, found=found)
+        )
+        if type.key not in columns:
+            raise reading.incomplete
     if errors:
         raise errors[0]
     reading.blank = {each.name: default_of(each) for each in absent}

@@ -74,6 +74,8 @@ def compare(connection: Connection, tenant: str, type: ObjectType, reading: Read
     blank = f",{dumps(reading.blank)[1:]}" if reading.blank else "}"
     merge.rows |= {key: text[:-1] + blank for key, text in reading.objects.items() if key not in known}
     merge.created = len(reading.objects) - len(known)
+    if merge.created and reading.incomplete:
+        raise reading.incomplete
     if keys and reading.generated:
         names = [name for name in orjson.loads(reading.objects[keys[0]]) if name != type.key]
 

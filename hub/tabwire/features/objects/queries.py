@@ -171,11 +171,12 @@ class View:
             return through(property) if usable else None
 
         counted = self.rows
-        for each in query.where:
+        for at, each in enumerate(query.where):
             if (rows := through_filter(each)) is not None:
-                some = select(rows.c.key).where(self.test(each)).limit(_FEW + 1).subquery()
-                if _count(connection, some, []) <= _FEW:
-                    return self._scanned_page(connection, query, tests, by, rows)
+                keys = connection.scalars(select(rows.c.key).where(tests[at]).limit(_FEW + 1)).all()
+                if len(keys) <= _FEW:
+                    rest = [_KEY.in_(keys), *tests[:at], *tests[at + 1 :]]
+                    return self._scanned_page(connection, query, rest, by, self.rows)
                 if each.op == "=":  # Its matches lie in key order, so they are cheap to look up.
                     counted = rows
         if tests and self._dialect == "sqlite":

@@ -88,7 +88,10 @@ class ObjectFiles:
             shown.key = GENERATED if type is None and read.type.generates_keys() else read.type.key
             shown.properties = [] if type else [each.model_dump(exclude_defaults=True) for each in read.type.properties]
         if type and not read.error:
-            merge = await self._compare(person, type, read)
+            try:
+                merge = await self._compare(person, type, read)
+            except Invalid as error:
+                return shown.model_copy(update={"problem": problem_of(error)})
             shown.created, shown.replaced, shown.unchanged = merge.created, merge.replaced, merge.unchanged
             shown.replacements, shown.effects = merge.replacements, merge.effects()
             shown.confirm = confirmation_for(shown.effects)

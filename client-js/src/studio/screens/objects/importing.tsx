@@ -6,7 +6,6 @@ import { confirmingEffects } from "../../definitions/effects";
 import {
   api,
   Button,
-  counted,
   Dialog,
   Disclosure,
   EncodingField,
@@ -102,7 +101,7 @@ function ImportDialog({ type, onDone, onClose }: { type?: string; onDone: () => 
           : api("POST /object-imports", { ...upload, name, key, confirm }),
       found.confirm ?? undefined,
     );
-    toast(`Added ${counted(created, "object")} and replaced ${(updated - unchanged).toLocaleString()}`);
+    toast(`Imported: ${created.toLocaleString()} new, ${(updated - unchanged).toLocaleString()} replaced`);
     if (type) onDone();
     else go("objects", name, "objects");
   }

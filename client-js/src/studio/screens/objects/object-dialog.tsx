@@ -4,7 +4,6 @@ import { useState } from "preact/hooks";
 import { toJson } from "../../../core/numbers";
 import type { ObjectType } from "../../api-types";
 import { ApiError, api, Cancelled, Dialog, Notice, SchemaForm } from "../../kit";
-import { CaseLog } from "../states/case-log";
 import { cellText, propertiesOf, type Row, titleOf } from "./cells";
 import { schemaOfAll } from "./datatypes";
 
@@ -39,7 +38,10 @@ export function ObjectDialog({ type, object, onChange, onClose }: ObjectProps) {
   }
   async function save() {
     try {
-      await api("POST /objects/{type}/edit", { type: name, body: { before, after } });
+      await api("POST /objects/{type}/edit", {
+        type: name,
+        body: { before, after: { ...after, ...(object && { [key]: object[key] }) } },
+      });
     } catch (error) {
       if (!before || !(error instanceof ApiError) || error.code !== "conflict") throw error;
       const now = await api("GET /objects/{type}/{key}", { type: name, key: cellText(before[key]) }).catch(
@@ -54,7 +56,7 @@ export function ObjectDialog({ type, object, onChange, onClose }: ObjectProps) {
   }
   // An object may keep a value that its type has stopped allowing, so that its other values can still be edited.
   const fields = properties
-    .filter((each) => object || !each.generated || each.name !== key)
+    .filter((each) => each.name !== key || !(object || each.generated))
     .map((each) => {
       const stored = before?.[each.name];
       const choices =
@@ -62,14 +64,13 @@ export function ObjectDialog({ type, object, onChange, onClose }: ObjectProps) {
       return { ...each, choices, optional: each.optional || stored === null };
     });
   return (
-    <Dialog title={`${object ? "Edit" : "New"} ${name}`} onSubmit={save} onClose={onClose}>
+    <Dialog title={object ? `Edit ${cellText(object[key])}` : `New ${name}`} onSubmit={save} onClose={onClose}>
       {news && (
         <div role="alert">
           <Notice tone="warning">{news}</Notice>
         </div>
       )}
-      {object && <CaseLog type={name} id={String(object[key])} />}
-      <SchemaForm key={news} schema={schemaOfAll(fields)} locked={object && [key]} value={after} onChange={setAfter} />
+      <SchemaForm key={news} schema={schemaOfAll(fields)} value={after} onChange={setAfter} />
     </Dialog>
   );
 }
