@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import { toJson } from "../../../core/numbers";
 import type { ObjectType } from "../../api-types";
 import { ApiError, api, Cancelled, Dialog, Notice, SchemaForm } from "../../kit";
+import { CaseLog } from "../states/case-log";
 import { cellText, propertiesOf, type Row, titleOf } from "./cells";
 import { schemaOfAll } from "./datatypes";
 
@@ -70,6 +71,7 @@ export function ObjectDialog({ type, object, onChange, onClose }: ObjectProps) {
           <Notice tone="warning">{news}</Notice>
         </div>
       )}
+      {object && <CaseLog type={name} id={String(object[key])} />}
       <SchemaForm key={news} schema={schemaOfAll(fields)} value={after} onChange={setAfter} />
     </Dialog>
   );
