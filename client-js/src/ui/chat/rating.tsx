@@ -21,7 +21,7 @@ export function RatingButtons({ run, rated }: { run: string; rated: Rated | unde
   const t = useT();
   const chat = useChat();
   const action = useChatAction();
-  const pressed = useRef<HTMLElement>();
+  const pressed = useRef<HTMLElement>(undefined);
   const [step, setStep] = useState<"asking" | "thanked">();
   const [comment, setComment] = useState(rated?.comment ?? "");
   const [share, setShare] = useState(!!rated?.share);

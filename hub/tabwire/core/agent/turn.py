@@ -215,7 +215,7 @@ class Turn(Dialogue):
         own = run.conversation.state.said.get(run.id, {})
         if not own:
             if update["context"]:
-                run.say("message", {"role": "system", "text": "Go on.", **update})
+                run.say("message", updates.given(UserMessage(role="system", text="Go on."), update))
             return
         path, last = next(reversed(own.items()))
         if last["role"] != "assistant" and not updates.has_whole([last]):
@@ -251,7 +251,8 @@ class Turn(Dialogue):
             excerpts,
             INSTRUCT if chosen.mode == "instruct" else "",
         ]
-        message: UserMessage = {"role": "user", "text": text, **update, "context": "\n".join(filter(None, context))}
+        message = updates.given(UserMessage(role="user", text=text), update)
+        message["context"] = "\n".join(filter(None, context))
         if self.model.is_agent:
             message["id"] = self._run.id_at("message")
         files = self._run.input.get("attachments")

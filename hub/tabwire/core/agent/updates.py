@@ -6,7 +6,7 @@ a model knows follows from the very messages that it is sent, on any branch and 
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict, cast
 
 from tabwire.core.agent.differences import differences
 from tabwire.core.agent.surroundings import Topic, ended
@@ -14,7 +14,7 @@ from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.tools import handles
 from tabwire.core.tools.variables import redact
 from tabwire.errors import Invalid
-from tabwire.models.interface import Message, Model, Told
+from tabwire.models.interface import Message, Model, Told, UserMessage
 from tabwire.values import Json, JsonObject, digest, dumps, size_of
 
 _STATE_CHARS = 4_000
@@ -31,6 +31,10 @@ class Update(TypedDict, total=False):
 
     context: str
     told: Told
+
+
+def given(message: UserMessage, update: Update) -> UserMessage:
+    return cast(UserMessage, {**message, **update})
 
 
 class _Value(NamedTuple):

@@ -8,8 +8,9 @@ from pydantic import BaseModel, ConfigDict
 from tabwire.core.chats.activity import Cursor, SearchText, page_of, position_of
 from tabwire.core.chats.chats import Chats
 from tabwire.features.evals.routes import SavedCases
+from tabwire.features.evals.spec import CaseMessage
 from tabwire.features.evals.suites import Suites
-from tabwire.features.feedback.ratings import Ratings, Shared
+from tabwire.features.feedback.ratings import Ratings
 from tabwire.features.feedback.report import FeedbackReport, FeedbackSummary, RatingRow
 from tabwire.protocol.shapes import Id, Rating
 from tabwire.transport.http.access import Anyone, Author, Use
@@ -59,9 +60,10 @@ async def summarise_feedback(
 
 
 @router.get("/feedback/{id}/conversation", response_model_exclude_none=True)
-async def read_shared(id: Id, person: Author, report: Use[FeedbackReport]) -> Shared:
+async def read_shared(id: Id, person: Author, report: Use[FeedbackReport]) -> list[CaseMessage]:
     """The conversation that the person shared with a rating."""
-    return (await report.shared(person, id))[1]
+    _, shared = await report.shared(person, id)
+    return [*shared.case.messages, *shared.reply]
 
 
 @router.post("/feedback/{id}/test")

@@ -39,11 +39,7 @@ function SharedDialog({ id, name, onClose }: RatingRow & { onClose: () => void }
   const shared = useQuery(() => api("GET /feedback/{id}/conversation", { id }), [id]);
   return (
     <Dialog wide title={`Shared by ${name}`} onClose={onClose}>
-      <Loaded query={shared}>
-        {({ case: { messages }, reply }) =>
-          [...messages, ...reply].map((message, at) => <Said key={at} message={message} />)
-        }
-      </Loaded>
+      <Loaded query={shared}>{(messages) => messages.map((message, at) => <Said key={at} message={message} />)}</Loaded>
     </Dialog>
   );
 }

@@ -1,9 +1,9 @@
 /** Object types with their objects, and actions. */
 
 import { Boxes, PencilRuler } from "lucide-preact";
-import { RunPane } from "../functions/run-pane";
 import type { Action, ObjectType } from "../../api-types";
 import { type Contribution, definitionScreen } from "../../kit";
+import { RunPane } from "../functions/run-pane";
 import { ActionForm } from "./action-form";
 import { Browser } from "./browser";
 import { ImportButton } from "./importing";

@@ -32,7 +32,7 @@ def _number(text: str) -> Json:
     return float(text) if math.isfinite(float(text)) else text
 
 
-class _Loader(yaml.CSafeLoader):
+class _Loader(yaml.CSafeLoader):  # type: ignore[misc]
     """OpenAPI is YAML 1.2 with string keys. In the library's 1.1, `NO` would be false and `1:30` a number."""
 
     yaml_implicit_resolvers = {
