@@ -88,6 +88,16 @@ def test_regenerating_offers_to_undo_first_and_an_allow_does_not_cover_the_repea
     assert (page.evaluate("count"), "Stays done" in provider.requests[-1].last_text) == (9, True)
 
 
+def test_the_buttons_under_a_reply_come_once_they_can_be_fetched(page, site, hub):
+    visit(page, site, hub)
+    page.route("**/sdk/chat-rare-parts*", lambda route: route.abort())
+    with page.expect_event("requestfailed"):
+        say(page, "Apple")
+    page.unroute("**/sdk/chat-rare-parts*")
+    press(page, "Regenerate")
+    shows(page, "2/2")
+
+
 def test_reasoning_is_folded_and_suggestions_are_sent_with_a_click(page, site, start_hub, provider):
     hub, hold = start_hub(load=[GUIDE]), threading.Event()
     provider.script(
