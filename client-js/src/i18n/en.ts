@@ -220,7 +220,8 @@ export const LABELS = {
   "rating.bad": "Bad reply",
   "rating.comment": "Add a comment (optional)",
   "rating.share": "Share this conversation with the bot's authors",
-  "rating.share_hint": "They can read it up to here, with what the bot saw of your apps, and keep it as a test.",
+  "rating.share_hint":
+    "They can read it up to here, with what the bot saw of your apps and files, and keep it as a test.",
   "rating.submit": "Submit feedback",
   "rating.skip": "Not now",
   "rating.thanks": "Thank you for your feedback.",

@@ -1,10 +1,12 @@
 """Ratings, shared conversations, and each tool's rates."""
 
+import base64
+
 import pytest
 
 from tests.hubs import eventually
 from tests.pages import ORIGIN, Refusal, command
-from tests.provider import call
+from tests.provider import Reply, call
 
 BOT = {
     "name": "clerk",
@@ -116,3 +118,53 @@ def test_each_tool_counts_its_rejected_edited_and_undone_calls_under_its_alias(h
     assert summary == {"good": 0, "bad": 1, "tools": [{"tool": "command:counter/add", "alias": "plus", **counts}]}
     found = hub.api.get("/activity", params={"search": "plus"}).json()["rows"]
     assert [(row["alias"], row["undone"]) for row in found] == [("plus", True), ("plus", False), ("plus", False)]
+
+
+def saved_and_run(hub, chat, provider, run, *replies):
+    """Share the turn, save it as a test and run that. Gives the case, and the first request that the test made."""
+    chat.request("rate", run=run, given={"rating": "bad", "share": True})
+    hub.advance(hours=1)
+    hub.api.post(f"/feedback/{listed(hub)[0]['id']}/test").raise_for_status()
+    cases, before = hub.api.get("/definitions/suite/clerk").json()["draft"]["cases"], len(provider.requests)
+    provider.script(*replies)
+    assert hub.api.post(f"/suites/clerk/cases/{len(cases) - 1}/run").json()["status"] == "passed"
+    return cases[-1], provider.requests[before].text
+
+
+def test_a_shared_turn_holds_what_the_model_read_of_its_files(hub, chat, provider):
+    data = base64.b64encode(rent := b"The rent is 900 euros.").decode()
+    chat.request("upload", id="f", name="lease.txt", media_type="text/plain", size=len(rent), part=0, data=data)
+    chat.request("send", id="m", text="What is the rent?", attachments=["f"])
+    case, sent = saved_and_run(hub, chat, provider, chat.ended()["run"], "900.")
+    assert (case["name"], "900 euros" in sent) == ("What is the rent?", True)
+
+
+def test_a_reply_that_came_after_retry_is_shared_with_the_message_that_it_answers(hub, chat, provider):
+    provider.script(call("plus", n=1), Reply(status=400, message="Broken"), call("plus", n=2), "Added both.")
+    chat.send("Add one and two")
+    chat.decide("approve", chat.card())
+    assert chat.ended()["status"] == "failed"
+    chat.request("retry")
+    chat.decide("approve", chat.card())
+    case, _ = saved_and_run(hub, chat, provider, chat.ended()["run"], call("plus", n=1), call("plus", n=2), "Added.")
+    assert [message["content"] for message in case["messages"]] == ["Add one and two"]
+    assert [each["arguments"] for each in case["expectedCall"]] == [{"n": 1}, {"n": 2}]
+
+
+def test_a_replaced_turn_is_shared_with_its_own_branch(hub, chat, provider):
+    provider.script("Ant", "Bee", "Asp")
+    first, second = chat.say("Apple")["run"], chat.say("Banana")["run"]
+    chat.request("edit_message", id="new", message=first.removeprefix("turn:"), text="Apricot")
+    chat.ended()
+    case, _ = saved_and_run(hub, chat, provider, second, "Bee")
+    assert [message["content"] for message in case["messages"]] == ["Apple", "Ant", "Banana"]
+
+
+def test_a_turn_after_a_summary_is_shared_with_that_summary_and_the_whole_state(hub, chat, provider):
+    too_long = Reply(status=400, message="prompt is too long: 300000 tokens > 200000 maximum")
+    provider.script("A long reply.", "Another.", too_long, "The notes.", "Third.", "Fourth.")
+    _, before, _, after = (chat.say(text)["run"] for text in ("One", "Two", "Three", "Four"))
+    _, sent = saved_and_run(hub, chat, provider, after, "Fourth.")
+    assert ("The notes." in sent, "A long reply." in sent, r"{\"count\":7}" in sent) == (True, False, True)
+    _, sent = saved_and_run(hub, chat, provider, before, "Another.")
+    assert ("The notes." in sent, "A long reply." in sent, r"{\"count\":7}" in sent) == (False, True, True)

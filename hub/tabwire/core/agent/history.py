@@ -45,6 +45,12 @@ def calls_in(message: AssistantMessage) -> list[ToolCall]:
     return [block for block in message["blocks"] if block["type"] == "call"]
 
 
+def answered(said: Iterable[Message]) -> list[Message]:
+    """A run's messages, without the last if the run failed before its calls had results."""
+    messages = list(said)
+    return messages[:-1] if messages[-1]["role"] == "assistant" and calls_in(messages[-1]) else messages
+
+
 def size(message: Message) -> int:
     """In bytes, which follow tokens more closely than characters do in Chinese or Arabic."""
     if message["role"] == "assistant":
@@ -80,11 +86,9 @@ def earlier(run: Run, exchanges: int | None = None) -> Earlier:
         if id in summaries and summaries[id]["text"] != FORGOTTEN:
             summary = summaries[id]
             break
-        messages = list(transcript[id].values())
-        if exchanges and messages[0]["role"] == "user":
+        messages = answered(transcript[id].values())
+        if exchanges and messages and messages[0]["role"] == "user":
             exchanges -= 1
-        if messages[-1]["role"] == "assistant" and calls_in(messages[-1]):
-            messages.pop()  # Its run failed before the calls had results.
         turns.append((id, messages))
     return Earlier(summary, dict(reversed(turns)))
 

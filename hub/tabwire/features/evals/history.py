@@ -1,11 +1,14 @@
 """Converting a case's messages to a model's history, and a conversation to cases."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import orjson
 
 from tabwire.core.agent.app_variables import APP_VARIABLES
-from tabwire.core.agent.history import calls_in
+from tabwire.core.agent.citations import FORGOTTEN
+from tabwire.core.agent.history import SUMMARIES, answered, calls_in
+from tabwire.core.agent.updates import has_whole
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.runs.run import id_at
@@ -14,7 +17,7 @@ from tabwire.features.evals.spec import Case, CaseMessage, is_operator
 from tabwire.models.interface import AssistantMessage, Block, Message, Text, ToolCall, ToolResult, UserMessage
 from tabwire.values import Json, JsonObject, dumps
 
-START_EVENTS = ("run_started", "state", "variables")
+CASE_EVENTS = ("run_started", "run_ended", "state", "summarized", "variables")
 
 
 def model_history(messages: Sequence[CaseMessage], alias_of: Callable[[str], str], prefix: str) -> list[Message]:
@@ -54,31 +57,70 @@ def model_history(messages: Sequence[CaseMessage], alias_of: Callable[[str], str
     return history
 
 
-def cases_in(
-    conversation: Conversation, bot: Bot, tools: Mapping[str, Bound], events: list[JsonObject], only: str | None
-) -> list[Case]:
-    """One case for each finished turn, with the turns before it. Only what the model was sent is kept.
+class Exchange(NamedTuple):
+    case: Case
+    reply: list[JsonObject]
+    """What followed the case's last message."""
 
-    `events` are the stored ones of the types in `START_EVENTS`. With `only`, it is that run's, however it ended.
+
+def exchanges_in(
+    conversation: Conversation, bot: Bot, tools: Mapping[str, Bound], events: list[JsonObject], only: str | None
+) -> Iterator[Exchange]:
+    """One for each finished turn, with what came before it. Only what the model was sent is kept.
+
+    `events` are the stored ones of the types in `CASE_EVENTS`. With `only`, it is that run's, however it ended and on
+    whichever branch it is. A retry counts as one exchange with the turns that it went on from.
     """
-    cases: list[Case] = []
-    earlier: list[JsonObject] = []
-    changes: list[str] = []
+    state = conversation.state
     starts = dict(_starts(events, bot, APP_VARIABLES.all(conversation)))
-    for run, said in conversation.state.transcript.items():
-        messages = list(case_messages(said.values()))
-        # The model is told each change once. A case's results have no context, so the next message takes it.
-        if changes and (asked := next((each for each in messages if "context" in each), None)):
-            asked["context"], changes = "\n".join([*changes, asked["context"] or ""]), []
-        changes += [each["context"] for each in said.values() if each["role"] == "tool" and each.get("context")]
-        ending, first = conversation.state.endings.get(run), said.get("message")
+    branch = set(state.tree.back_from(only)) if only in state.tree.hidden else state.transcript.keys()
+    runs = [run for run in state.said if run in branch]
+    ended = {event["run"]: at for at, event in enumerate(events) if event["type"] == "run_ended"}
+    summarized = {event["through"]: at for at, event in enumerate(events) if event["type"] == "summarized"}
+    asked = None
+    for at, run in enumerate(runs):
+        if any(message["role"] == "user" for message in state.said[run].values()):
+            asked = at
+        ending = state.endings.get(run)
         wanted = run == only if only else ending and ending.status == "done"
-        if wanted and first and first["role"] == "user":
-            expected = list(_expected(conversation, run, tools)) or None
-            body = {"messages": [*earlier, messages[0]], "expectedCall": expected, **starts.get(run, {})}
-            cases.append(Case.model_validate(body | {"name": " ".join(first["text"].split())[:80]}))
-        earlier += messages
-    return cases
+        if not wanted or asked is None or state.tree.kinds.get(run) != "turn":
+            continue
+        turns = [each for each in runs[asked : at + 1] if state.tree.kinds.get(each) == "turn"]
+        said = [message for each in runs[asked : at + 1] for message in answered(state.said[each].values())]
+        # What the person wrote to staff is told in a run of its own, which ends with the note that the bot may go on.
+        opening = 1 if runs[asked] == turns[0] else len(state.said[runs[asked]])
+        made = {through for through, when in summarized.items() if when < ended.get(run, len(events))}
+        body = {
+            "name": _name(conversation, turns[0], said[:opening]),
+            "messages": list(case_messages(_leading_to(conversation, said[:opening], runs[:asked], made))),
+            "expectedCall": [call for turn in turns for call in _expected(conversation, turn, tools)] or None,
+        }
+        yield Exchange(Case.model_validate(body | starts.get(turns[0], {})), list(case_messages(said[opening:])))
+
+
+def _name(conversation: Conversation, turn: str, opening: list[Message]) -> str:
+    """The person's words, without what the model is told of their files."""
+    if (message := conversation.state.messages.get(turn.removeprefix("turn:"))) is None:
+        text = [each["text"] for each in opening if each["role"] == "user"][-1]
+    else:
+        text = message.text.strip() or ", ".join(file.name for file in message.attachments or ())
+    return " ".join(text.split())[:80]
+
+
+def _leading_to(conversation: Conversation, opening: list[Message], runs: list[str], made: set[str]) -> list[Message]:
+    """`opening` after the `runs` before it, or after a summary of those, if one had been `made` by then.
+
+    A summary that was made in the middle of the turn will not do, since the state was given whole only after it.
+    """
+    summaries, latest_first, whole = SUMMARIES.all(conversation), opening[::-1], has_whole(opening)
+    for run in reversed(runs):
+        if whole and run in made and summaries[run]["text"] != FORGOTTEN:
+            latest_first.append(UserMessage(role="system", text=summaries[run]["text"]))
+            break
+        said = answered(conversation.state.said[run].values())
+        latest_first += reversed(said)
+        whole = whole or has_whole(said)
+    return latest_first[::-1]
 
 
 def _starts(
@@ -99,27 +141,32 @@ def _starts(
 
 
 def case_messages(history: Iterable[Message]) -> Iterator[JsonObject]:
+    """The model is told each change of state once. A case's results have no context, so the next message takes it."""
     names: dict[str, str] = {}
+    changes: list[str] = []
     for message in history:
         if message["role"] == "assistant":
             for block in message["blocks"]:
-                if block["type"] == "text":
+                if block["type"] == "text" and block["text"].strip():
                     yield {"role": "model", "content": block["text"]}
                 elif block["type"] == "call":
                     names[block["id"]], given = block["name"] or "unnamed", _parsed(block["arguments"])
                     arguments = given if isinstance(given, dict) else {}
                     yield {"role": "model", "type": "functioncall", "name": names[block["id"]], "arguments": arguments}
         elif message["role"] == "tool":
+            changes.append(message.get("context", ""))
             for result in message["results"]:
                 response = _parsed(result["text"])
                 yield {"role": "user", "type": "functionresponse", "name": names[result["id"]], "response": response}
         else:
-            yield {"role": "user", "content": message["text"], "context": message.get("context") or None}
+            files = [message["attached"]["text"]] if "attached" in message else []
+            context, changes = "\n".join(filter(None, [*changes, message.get("context")])), []
+            yield {"role": "user", "content": "\n\n".join([message["text"], *files]), "context": context or None}
 
 
 def _expected(conversation: Conversation, run: str, tools: Mapping[str, Bound]) -> Iterator[JsonObject]:
     """A call that the person edited is expected as they left it, and one that they rejected is not expected."""
-    said = conversation.state.transcript[run]
+    said = conversation.state.said[run]
     for path, message in said.items():
         step = path.removesuffix("/reply")
         told = said.get(f"{step}/results")

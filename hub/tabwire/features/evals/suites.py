@@ -6,7 +6,7 @@ from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.library import Library
 from tabwire.errors import Invalid, NotFound
-from tabwire.features.evals.history import START_EVENTS, cases_in
+from tabwire.features.evals.history import CASE_EVENTS, Exchange, exchanges_in
 from tabwire.features.evals.results import CaseResult
 from tabwire.features.evals.runner import Runner
 from tabwire.features.evals.spec import Case, Suite
@@ -38,15 +38,16 @@ class Suites:
         )
 
     async def save_conversation(self, person: Person, conversation: Conversation, name: str) -> list[Case]:
-        return await self.add(name, conversation.header.bot, await self.cases(person, conversation))
+        cases = [each.case for each in await self.exchanges(person, conversation)]
+        return await self.add(name, conversation.header.bot, cases)
 
-    async def cases(self, person: Person, conversation: Conversation, only: str | None = None) -> list[Case]:
-        """A case for each finished turn, or for the one run that is named."""
+    async def exchanges(self, person: Person, conversation: Conversation, only: str | None = None) -> list[Exchange]:
+        """One for each finished turn, or for the one run that is named."""
         bot = await self._bots.of(conversation)
         await conversation.stored()
-        events = await self._logs.stored_events(conversation.id, START_EVENTS)
+        events = await self._logs.stored_events(conversation.id, CASE_EVENTS)
         tools = (await self._offering.offers(conversation, bot, person)).tools
-        return cases_in(conversation, bot, tools, events, only)
+        return list(exchanges_in(conversation, bot, tools, events, only))
 
     def suite_of(self, bot: str) -> str:
         """The name of the first suite that tests the bot, or else the bot's own."""

@@ -7,7 +7,6 @@ from tabwire.core.admission.admission import Admission
 from tabwire.core.chats.activity_retention import ActivityRetention
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.errors import NotFound, TooLarge
-from tabwire.features.evals.history import case_messages
 from tabwire.features.evals.spec import Case, CaseMessage
 from tabwire.features.evals.suites import Suites
 from tabwire.features.feedback.tables import ratings
@@ -62,11 +61,10 @@ class Ratings:
             await self._database.execute(delete(ratings).where(ratings.c.at < before))
 
     async def _copy(self, person: Person, conversation: Conversation, run: str) -> str:
-        cases = await self._suites.cases(person, conversation, only=run)
-        if not cases:
+        exchanges = await self._suites.exchanges(person, conversation, only=run)
+        if not exchanges:
             raise NotFound(phrase("feedback.no_such_turn"))
-        _, *reply = case_messages(conversation.state.transcript[run].values())
-        text = dumps(Shared.model_validate({"case": cases[0], "reply": reply}).model_dump(exclude_defaults=True))
+        text = dumps(Shared.model_validate(exchanges[0]._asdict()).model_dump(exclude_defaults=True))
         if len(text) > _LARGEST_SHARED_BYTES:
             raise TooLarge(phrase("feedback.too_long_to_share"))
         return text
