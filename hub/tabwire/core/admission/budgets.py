@@ -80,6 +80,7 @@ class _Reservation:
     at: int
     about: tuple[str, str, str]
     """The user, the bot and the model."""
+    tenant: str
     accounts: tuple[_Account, ...] = ()
     held: int = 0
 
@@ -124,13 +125,15 @@ class Budgets:
     async def reserve(self, person: Person, bot: str, model: str, request: ModelRequest) -> _Reservation:
         about = person.user, bot, model
         if not (limits := self._limits(person, bot)):
-            return _Reservation(self, new_id(), self._clock(), about)
+            return _Reservation(self, new_id(), self._clock(), about, person.tenant)
         size = request_bytes(request)
         while True:
             while not self._has_room(limits):
                 await self._settled.wait()
             # A token is at least one byte.
-            reservation = _Reservation(self, new_id(), self._clock(), about, tuple(limits), size + _LONGEST_REPLY)
+            reservation = _Reservation(
+                self, new_id(), self._clock(), about, person.tenant, tuple(limits), size + _LONGEST_REPLY
+            )
             for account in limits:
                 self._held[account] += reservation.held
             try:
@@ -213,7 +216,19 @@ class Budgets:
             self._settled = asyncio.Event()
 
     def _row(self, reservation: _Reservation, cost: Cost, held: int) -> Write:
-        return USAGE, (reservation.at, *reservation.about, *cost, reservation.id, self._node, held)
+        return USAGE, (
+            reservation.at,
+            *reservation.about,
+            *cost,
+            reservation.id,
+            self._node,
+            held,
+            reservation.tenant,
+            0,
+            0,
+            None,
+            0,
+        )
 
     def _today(self) -> ColumnElement[bool]:
         return usage.c.at >= self._day * DAY

@@ -138,7 +138,13 @@ usage = Table(
     Column("id", Text),
     Column("node", Text),
     Column("held", Integer, nullable=False, server_default="0"),
+    Column("tenant", Text, nullable=False, server_default=""),
+    Column("cache_read_tokens", Integer, nullable=False, server_default="0"),  # Both are part of `input_tokens`.
+    Column("cache_write_tokens", Integer, nullable=False, server_default="0"),
+    Column("cost", BigInteger),  # In billionths of a US dollar. Null while the model has no price.
+    Column("held_cost", BigInteger, nullable=False, server_default="0"),
     Index("usage_of_user", "user", "at"),
+    Index("usage_of_tenant", "tenant", "at"),
     Index("usage_by_id", "id", unique=True),
 )
 

@@ -10,6 +10,7 @@ down_revision = "0002"
 def upgrade() -> None:
     _keep_case_logs()
     _index_runs()
+    _add_costs()
     _let_staff_take_over()
     _mark_origins_allowed_for_bots()
     _add_attachments()
@@ -37,6 +38,15 @@ def _add_feedback() -> None:
         sa.Column("shared", sa.JSON()),
     )
     op.create_index("ratings_of_bot", "ratings", ["bot", "at"])
+
+
+def _add_costs() -> None:
+    op.add_column("usage", sa.Column("tenant", sa.Text(), nullable=False, server_default=""))
+    op.add_column("usage", sa.Column("cache_read_tokens", sa.Integer(), nullable=False, server_default="0"))
+    op.add_column("usage", sa.Column("cache_write_tokens", sa.Integer(), nullable=False, server_default="0"))
+    op.add_column("usage", sa.Column("cost", sa.BigInteger()))
+    op.add_column("usage", sa.Column("held_cost", sa.BigInteger(), nullable=False, server_default="0"))
+    op.create_index("usage_of_tenant", "usage", ["tenant", "at"])
 
 
 def _add_attachments() -> None:
