@@ -54,7 +54,7 @@ async def test_a_provider_takes_over_a_conversation_and_accepts_all_that_it_is_s
     [
         ({"TABWIRE_MODEL": "ollama:qwen3:8b"}, "http://localhost:11434/v1", "Ollama"),
         ({"TABWIRE_MODEL": "vllm:m", "VLLM_BASE_URL": "http://gpu:8000/"}, "http://gpu:8000/v1", "vLLM"),
-        ({"GROQ_API_KEY": "k"}, "https://api.groq.com/openai/v1", "Groq"),
+        ({"GROQ_API_KEY": "k", "TABWIRE_MODEL": "groq:m"}, "https://api.groq.com/openai/v1", "Groq"),
         ({"OPENAI_BASE_URL": "https://api.deepseek.com/v1"}, "https://api.deepseek.com/v1", "DeepSeek"),
         (
             {

@@ -23,6 +23,9 @@ from tests.models.talk import Talk
         ({"ANTHROPIC_API_KEY": "a", "OPENAI_API_KEY": "b"}, "anthropic:claude-"),
         ({"OPENAI_API_KEY": "b"}, "openai:"),
         ({"OPENAI_BASE_URL": "http://models.invalid/v1"}, "openai:"),
+        ({f"{name}_API_KEY": "k" for name in ("GEMINI", "MISTRAL", "GROQ", "DEEPSEEK", "ANTHROPIC_VERTEX")}, "local"),
+        ({"AWS_BEARER_TOKEN_BEDROCK": "k", "AWS_REGION": "eu-west-1"}, "local"),
+        ({"GROQ_API_KEY": "k", "TABWIRE_MODEL": "groq:openai/gpt-oss-20b"}, "groq:"),
         ({"ANTHROPIC_API_KEY": "a", "TABWIRE_MODEL": "openai:qwen3:8b"}, "openai:qwen3:8b"),
     ],
 )

@@ -27,6 +27,8 @@ _ADAPTERS: dict[str, Callable[[Connection, str], Model]] = {
     "chat": ChatCompletions,
 }
 _TEXT_SETTINGS = ("api_key", "base_url", "workspace", "region", "project")
+_CHOSEN_BY_KEY = ("anthropic", "openai")
+"""Any other provider's key may be in the environment for another program, so it sends no chat there by itself."""
 LEAST_CONTEXT_TOKENS = 1_000
 
 
@@ -43,7 +45,7 @@ class Models:
             try:
                 self._from_environment.append(_from_environment(kind, environ))
             except Invalid as fault:
-                if kind in ("anthropic", "openai"):
+                if kind in _CHOSEN_BY_KEY:
                     raise
                 # Such a variable may be meant for another program, so it matters only once the provider is used.
                 self._from_environment.append(Provider(kind, kind))
@@ -59,9 +61,11 @@ class Models:
         if self._chosen:
             return self._chosen
         for kind, profile in PROFILES.items():
-            provider = self._connections[kind].provider
+            connection = self._connections[kind]
+            provider = connection.provider
             is_set_up = provider.api_key or (kind == "openai" and provider.base_url)
-            if is_set_up and (kind in ("anthropic", "openai") or provider.kind == kind) and profile.models:
+            may_choose = kind in _CHOSEN_BY_KEY or (connection.saved and provider.kind == kind)
+            if is_set_up and may_choose and profile.models:
                 return f"{kind}:{(provider.profile.models or profile.models)[0]}"
         return "local"
 
