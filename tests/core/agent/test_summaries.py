@@ -4,8 +4,9 @@ import threading
 
 import pytest
 
+from tests.core.admission.test_admission import SITE
 from tests.core.admission.test_budgets import COST, charged
-from tests.pages import command
+from tests.pages import ORIGIN, command
 from tests.provider import Reply, call
 from tests.summaries import is_summarizing, limit_context
 
@@ -29,6 +30,17 @@ def fill(chat, turns):
 
 def summarizing(provider):
     return list(filter(is_summarizing, provider.requests))
+
+
+def test_a_visitors_history_fits_their_budget_however_much_the_model_can_read(start_hub, open_tab, provider):
+    hub = start_hub(env={"ANTHROPIC_CONTEXT_LENGTH": "1000000"}, allow_origin=[SITE])
+    longest = {}
+    for origin in (SITE, ORIGIN):  # This machine's pages have no budget of their own.
+        provider.requests.clear()
+        chat = open_tab(hub, origin=origin).chat()
+        assert {chat.say(FILLER * 6)["status"] for _ in range(9)} == {"done"}
+        longest[origin] = max(len(request.text) for request in provider.requests)
+    assert longest[SITE] < 100_000 < 150_000 < longest[ORIGIN]
 
 
 def test_a_summary_keeps_what_was_said_and_what_ran_and_the_state_is_sent_whole(hub, chat, tab, provider, summarizer):

@@ -154,6 +154,9 @@ class Admission(Observer):
             self._memory.check(person.user, size - self._memory.size(request))
         self._memory.resize(request, person.user, size if size >= _SMALL_BYTES else 0)
 
+    def history_bytes(self, person: Person, bot: str) -> int | None:
+        return self._budgets.history_bytes(person, bot)
+
     async def reserve(self, person: Person, bot: str, model: str, request: ModelRequest) -> Reservation:
         """Admit one request to a model."""
         self._logs.quota.check(person.user)

@@ -17,7 +17,7 @@ from pydantic import ConfigDict, NonNegativeInt
 from sqlalchemy import ColumnElement, case, delete, func, select
 
 from tabwire.clock import DAY, Clock
-from tabwire.core.admission.metering import Cost, estimated_tokens, request_bytes
+from tabwire.core.admission.metering import BYTES_PER_TOKEN, Cost, estimated_tokens, request_bytes
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.tools.authority import on_this_machine
 from tabwire.documented import Documented
@@ -35,6 +35,9 @@ _LONGEST_REPLY = 32_000
 """In tokens. It is the output limit that requests to Claude carry."""
 _LONGEST_HOLD = 600_000
 """In milliseconds. Another node's reservation is taken to be abandoned once it is this old."""
+_REQUESTS_PER_DAY = 8
+"""Every request pays for the whole history again. It is kept short enough for a budget to cover this many."""
+_LEAST_HISTORY_BYTES = 40_000
 _POLL_SECONDS = 0.5
 _TOKENS = usage.c.input_tokens + usage.c.output_tokens
 
@@ -121,6 +124,11 @@ class Budgets:
     def check(self, person: Person, bot: str) -> None:
         """Refuse if a budget is spent already."""
         self._has_room(self._limits(person, bot))
+
+    def history_bytes(self, person: Person, bot: str) -> int | None:
+        if not (limits := self._limits(person, bot)):
+            return None
+        return max(_LEAST_HISTORY_BYTES, min(limits.values()) * BYTES_PER_TOKEN // _REQUESTS_PER_DAY)
 
     async def reserve(self, person: Person, bot: str, model: str, request: ModelRequest) -> _Reservation:
         about = person.user, bot, model

@@ -11,7 +11,7 @@ from tabwire.person import Person
 
 IMAGE_CHARS = 6_000
 """The length of a text that costs about as many tokens as one image."""
-_BYTES_PER_TOKEN = 4
+BYTES_PER_TOKEN = 4
 
 
 class Cost(NamedTuple):
@@ -32,6 +32,9 @@ class Meter(Protocol):
     async def reserve(self, person: Person, bot: str, model: str, request: ModelRequest) -> Reservation:
         """Raises `RateLimited` if a budget is spent."""
 
+    def history_bytes(self, person: Person, bot: str) -> int | None:
+        """The longest history that this person's budgets can bear. None if they have none."""
+
 
 def request_bytes(request: ModelRequest) -> int:
     """The size of all that the model reads, tool definitions included. An image counts as text of the same cost."""
@@ -41,4 +44,4 @@ def request_bytes(request: ModelRequest) -> int:
 
 def estimated_tokens(size: int) -> int:
     """The tokens in `size` bytes of text, for when the provider reported no count, as after Stop."""
-    return -(-size // _BYTES_PER_TOKEN)
+    return -(-size // BYTES_PER_TOKEN)

@@ -164,6 +164,11 @@ class Loop:
         """A loop for an author's test. Its calls go to this dispatcher, and its requests are not metered."""
         return Loop(dispatcher, self._variables, self._retrieval, self._contexts, self._shared_state, self._limits)
 
+    def history_room(self, run: Run, bot: Bot, model: Model) -> int:
+        """As much history as the model can read, and the person's budgets can bear."""
+        affordable = self._meter and self._meter.history_bytes(run.person, bot.name)
+        return min(model.context_chars, affordable or model.context_chars)
+
     async def converse(self, run: Run, dialogue: Dialogue) -> str:
         """Returns the model's final reply. A replay skips the steps that are in the journal."""
         messages: list[Message] = []

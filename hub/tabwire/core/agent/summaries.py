@@ -65,7 +65,7 @@ class Summarizer:
 
         `check` raises if the turn may no longer ask the model.
         """
-        limit, messages = self._model.context_chars, [*earlier.messages, *own]
+        limit, messages = self._loop.history_room(self._run, self._bot, self._model), [*earlier.messages, *own]
         size = history.total_size(messages)
         if self._model.small:  # Every message has the whole state, but it reads only the newest.
             size -= sum(size_of(message.get("context", "")) for message in messages[:-1])
