@@ -106,6 +106,32 @@ class Postgres(Server):
         return f"{server}/{name}"
 
 
+class PgBouncer(Server):
+    """In transaction mode, with so few sessions that every client meets several of them."""
+
+    user = Postgres.user
+
+    def __init__(self, postgres):
+        super().__init__()
+        self._postgres = postgres
+
+    def prepare(self):
+        self.folder.chmod(0o755)
+        (self.folder / "users").write_text('"hub" ""')
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = trust\nauth_file = users\n"
+            "pool_mode = transaction\ndefault_pool_size = 5\nserver_round_robin = 1\n"
+        )
+
+    def command(self):
+        return [program("pgbouncer"), "pgbouncer.ini"]
+
+    def new_database(self):
+        return self._postgres.new_database().replace(f":{self._postgres.port}/", f":{self.port}/")
+
+
 class Nginx(Server):
     """The recipe in deploy/, with only its ports changed."""
 

@@ -10,6 +10,7 @@ from tabwire.errors import Conflict
 from tabwire.messages import phrase
 from tabwire.store.continuity import mark_as_backup
 from tabwire.store.engines import begin_snapshot, begin_writing, disable_idle_timeout, engine_for, explain
+from tabwire.store.locks import SCHEMA
 from tabwire.store.migrations import open_engine
 from tabwire.store.rows import Insert
 from tabwire.store.tables.definitions import versions
@@ -27,7 +28,7 @@ def back_up(source: Path | str, file: Path) -> None:
         with engines[0].connect() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
         with engines[1].connect() as connection:
-            begin_writing(connection, alone=True)
+            begin_writing(connection, [SCHEMA])
             _make_backup(connection)
             connection.commit()
     except DBAPIError as error:
@@ -53,7 +54,7 @@ def copy(source: Path | str, target: Path | str, *, as_backup: bool = False) -> 
         with engines[0].connect() as reading, engines[1].connect() as writing:
             begin_snapshot(reading)
             disable_idle_timeout(reading)
-            begin_writing(writing, alone=True)
+            begin_writing(writing, [SCHEMA])
             disable_idle_timeout(writing)
             with warnings.catch_warnings(action="ignore", category=SAWarning):  # About indexes, which are not copied.
                 (stored := MetaData()).reflect(reading)  # From the database, so that no feature's tables are missed.

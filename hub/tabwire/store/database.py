@@ -10,13 +10,14 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Executable, RowMapping, delete, insert
+from sqlalchemy import Connection, Engine, Executable, RowMapping, delete, insert
 from sqlalchemy.exc import DBAPIError
 
 from tabwire.errors import StorageError
 from tabwire.limits import KIB, MIB
 from tabwire.messages import phrase
-from tabwire.store.engines import explain, retry_on_disconnect, time_limit
+from tabwire.store.engines import engine_for, explain, retry_on_disconnect, time_limit
+from tabwire.store.locks import Lock
 from tabwire.store.migrations import open_engine
 from tabwire.store.rows import Write
 from tabwire.store.tables.access import codes
@@ -35,10 +36,14 @@ _SCRUB_PAUSE_SECONDS = 0.1
 class Database:
     def __init__(self, location: Path | str) -> None:
         """`location` is a SQLite file or a PostgreSQL URL."""
-        self._engine = open_engine(location, connections=_READERS + WORKERS + 2)
+        self._engine = open_engine(location, connections=_READERS + WORKERS + 3)
         self._location = location
         self.is_file = isinstance(location, Path)
         self._writer = Writer(self._engine)
+        # A plain commit never queues behind a transaction that is waiting for another node's lock.
+        self._locking_writer = self._writer if self.is_file else Writer(self._engine)
+        self._lease_engine = self._engine if self.is_file else engine_for(location)
+        self._lease_thread = ThreadPoolExecutor(1, "tabwire-leases")
         self._readers = ThreadPoolExecutor(_READERS, "tabwire-reader")
         self._on_loop = self._engine.raw_connection() if self.is_file else None
 
@@ -46,9 +51,17 @@ class Database:
         """Store the rows atomically, in a group commit. The future resolves once they are durable."""
         return self._writer.submit(writes)
 
-    def transact(self, work: Callable[[Connection], T]) -> asyncio.Future[T]:
-        """Run `work` in a transaction of its own. Every other write waits meanwhile, so keep it short."""
-        return self._writer.submit(work)
+    def transact(self, work: Callable[[Connection], T], *locks: Lock) -> asyncio.Future[T]:
+        """Run `work` in a transaction of its own. This node's other writes may wait meanwhile, so keep it short.
+
+        Other nodes write at the same time, so `work` needs `locks` on whatever it reads and then relies on. Those with
+        locks run in the order in which they were given, and so do those without.
+        """
+        return (self._locking_writer if locks else self._writer).submit(work, locks)
+
+    async def for_leases(self, work: Callable[[Connection], T]) -> T:
+        """Run `work` on a thread and a connection that nothing else can hold up. Each statement commits by itself."""
+        return await asyncio.get_running_loop().run_in_executor(self._lease_thread, _run, self._lease_engine, work)
 
     async def execute(self, statement: Executable) -> int:
         """Run one writing statement, and return the number of rows that it touched."""
@@ -74,15 +87,7 @@ class Database:
 
     def read_blocking(self, work: Callable[[Connection], T], seconds: float | None = None) -> T:
         """Read on the calling thread, which must be a worker thread. Raises TooLarge after `seconds`."""
-
-        def run() -> T:
-            with self._engine.connect() as connection, time_limit(connection, seconds) if seconds else nullcontext():
-                return work(connection)
-
-        try:
-            return retry_on_disconnect(self._engine, run)
-        except DBAPIError as error:
-            raise explain(error) from None
+        return _run(self._engine, work, seconds)
 
     async def rows(self, statement: Executable) -> Sequence[RowMapping]:
         return await self.read(lambda connection: connection.execute(statement).mappings().all())
@@ -114,7 +119,22 @@ class Database:
 
     async def close(self) -> None:
         await self._writer.close()
+        if not self.is_file:
+            await self._locking_writer.close()
         await asyncio.to_thread(self._readers.shutdown)
+        self._lease_thread.shutdown(wait=False, cancel_futures=True)
+        self._lease_engine.dispose()
         if self._on_loop:
             self._on_loop.close()
         self._engine.dispose()
+
+
+def _run(engine: Engine, work: Callable[[Connection], T], seconds: float | None = None) -> T:
+    def attempt() -> T:
+        with engine.connect() as connection, time_limit(connection, seconds) if seconds else nullcontext():
+            return work(connection)
+
+    try:
+        return retry_on_disconnect(engine, attempt)
+    except DBAPIError as error:
+        raise explain(error) from None

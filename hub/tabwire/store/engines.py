@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,11 +13,11 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, Operationa
 
 from tabwire.errors import Conflict, Invalid, StorageError, TooLarge
 from tabwire.messages import phrase
+from tabwire.store.locks import Lock
 from tabwire.values import dumps
 
 T = TypeVar("T")
 
-_WRITERS_LOCK = 0x7461_6277
 _PATIENCE_SECONDS = 20
 _IDLE_SECONDS = 5
 _STEPS_BETWEEN_CHECKS = 200_000
@@ -33,19 +33,23 @@ _PRAGMAS = (
     "wal_autocheckpoint=2000",  # Commits are much faster once the WAL is reused and no longer grows.
     "temp_store=MEMORY",
 )
-_POSTGRES = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
+_POSTGRES = {
+    "connect_timeout": 5,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "tcp_user_timeout": 15_000,
+    "autocommit": True,  # Transactions are begun by hand, so a plain read is one round trip and holds nothing.
+    "prepare_threshold": None,  # Behind a pooler, each transaction may be in another session.
+}
+_DEADLOCK = "40P01"
+_BEGIN = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{_IDLE_SECONDS}s'"
+"""A node that freezes or loses power inside a transaction would otherwise keep its locks from all the others."""
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # Transactions are begun by hand, so that a writer's can be IMMEDIATE.
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
-
-
-def _configure_postgres(connection: Any, _: object) -> None:
-    # A node that freezes or loses power inside a transaction would otherwise keep its locks from all the others.
-    connection.execute(f"SET idle_in_transaction_session_timeout = '{_IDLE_SECONDS}s'")
-    connection.commit()
 
 
 def engine_for(location: Path | str, connections: int = 1) -> Engine:
@@ -65,22 +69,30 @@ def engine_for(location: Path | str, connections: int = 1) -> Engine:
         raise Invalid(phrase("storage.bad_url")) from None
     except ImportError:
         raise Invalid(phrase("storage.needs_cluster_extra")) from None
-    event.listen(engine, "connect", _configure_postgres)
     return engine
 
 
-def begin_writing(connection: Connection, *, alone: bool) -> None:
-    """Begin a write transaction. Those begun with `alone` are serialised, across all processes."""
+def begin_writing(connection: Connection, locks: Iterable[Lock] = ()) -> None:
+    """Begin a write transaction that holds these locks, across all processes. SQLite has one lock for everything."""
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN IMMEDIATE")
-    elif alone:
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
+        return
+    # Everyone takes them in the same order, so that none waits in a circle.
+    taking = (f"SELECT pg_advisory_xact_lock{'_shared' * shared}({key})" for key, shared in sorted(set(locks)))
+    connection.exec_driver_sql("; ".join([_BEGIN, *taking]))
 
 
 def begin_snapshot(connection: Connection) -> None:
     """Begin a transaction in which all reads see the same snapshot."""
     sqlite = connection.dialect.name == "sqlite"
-    connection.exec_driver_sql("BEGIN" if sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+    connection.exec_driver_sql("BEGIN" if sqlite else f"{_BEGIN}; SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+
+
+def allow_streaming(connection: Connection) -> None:
+    """Call this before a query with `yield_per`, since PostgreSQL keeps a cursor only inside a transaction."""
+    driver: Any = connection.connection.driver_connection
+    if connection.dialect.name == "postgresql" and driver.info.transaction_status.name == "IDLE":
+        connection.exec_driver_sql(_BEGIN)
 
 
 def disable_idle_timeout(connection: Connection) -> None:
@@ -105,7 +117,7 @@ def time_limit(connection: Connection, seconds: float) -> Iterator[None]:
     if isinstance(driver, sqlite3.Connection):
         driver.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CHECKS)
     else:
-        connection.exec_driver_sql(f"SET LOCAL statement_timeout = {int(seconds * 1000) + 1}")
+        connection.exec_driver_sql(f"{_BEGIN}; SET LOCAL statement_timeout = {int(seconds * 1000) + 1}")
     try:
         yield
     except OperationalError:
@@ -122,14 +134,15 @@ def _is_outage(error: DBAPIError) -> bool:
 
 
 def retry_on_disconnect(engine: Engine, work: Callable[[], T]) -> T:
-    """Wait out a restart of the database server. `work` must have committed nothing when it fails."""
+    """Wait out a restart of the database server, or a deadlock. `work` must have committed nothing when it fails."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
         try:
             return work()
         except DBAPIError as error:
             unreachable = error.connection_invalidated or (_is_outage(error) and error.statement is None)
-            if engine.dialect.name == "sqlite" or not unreachable or time.monotonic() > deadline:
+            passing = unreachable or getattr(error.orig, "sqlstate", None) == _DEADLOCK
+            if engine.dialect.name == "sqlite" or not passing or time.monotonic() > deadline:
                 raise
             time.sleep(0.1)
 

@@ -1,4 +1,8 @@
-"""Leases decide which node owns a conversation. They use the database's clock, so node clocks need not agree."""
+"""Leases decide which node owns a conversation. They use the database's clock, so node clocks need not agree.
+
+A node is alive while it has a row. Any node deletes the rows that have run out, so a renewal and an expiry cannot both
+succeed, and a node whose conversations may have been taken always finds that out.
+"""
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, cast, delete, extract, func, insert, or_, select, update
 
@@ -9,27 +13,36 @@ from tabwire.store.tables.conversations import conversations, log, nodes
 LEASE_SECONDS = 5
 
 _NOW = cast(extract("epoch", func.statement_timestamp()) * 1000, BigInteger)
-_LIVE = select(nodes.c.id).where(nodes.c.lease_until > _NOW)
+_LIVE = select(nodes.c.id)
 
 
 class Leases:
     def __init__(self, database: Database, node: str) -> None:
         self._database = database
         self.node = node
+        self._rows_made = 0
+        self._lapsed = False
+        """Whether the row was found missing, and the caller has yet to be told."""
 
     async def renew(self) -> tuple[bool, set[str]]:
         """Renew this node's lease. Returns whether it was still valid, and the ids of the live nodes."""
 
         def renew(connection: Connection) -> tuple[bool, set[str]]:
-            held = connection.scalar(_LIVE.where(nodes.c.id == self.node)) is not None
-            connection.execute(delete(nodes).where((nodes.c.id == self.node) | (nodes.c.lease_until <= _NOW)))
-            connection.execute(insert(nodes).values(id=self.node, lease_until=_NOW + LEASE_SECONDS * 1000))
-            return held, set(connection.scalars(_LIVE))
+            until = _NOW + LEASE_SECONDS * 1000
+            if not connection.execute(update(nodes).where(nodes.c.id == self.node).values(lease_until=until)).rowcount:
+                self._lapsed = True
+                self._rows_made += 1
+                connection.execute(insert(nodes).values(id=self.node, lease_until=until))
+            connection.execute(delete(nodes).where(nodes.c.lease_until <= _NOW))
+            alive = set(connection.scalars(_LIVE))
+            held, self._lapsed = not self._lapsed, False
+            return held, alive
 
-        return await self._database.transact(renew)
+        return await self._database.for_leases(renew)
 
     async def resign(self) -> None:
-        await self._database.execute(delete(nodes).where(nodes.c.id == self.node))
+        own = delete(nodes).where(nodes.c.id == self.node)
+        await self._database.for_leases(lambda connection: connection.execute(own).close())
 
     def unheld(self) -> ColumnElement[bool]:
         """A SQL condition for conversations that no other live node owns."""
@@ -47,13 +60,15 @@ class Leases:
             return bool(node != self.node)
 
         def take(connection: Connection) -> None:
+            # This waits for a rival's claim and for any commit in flight, since each of them locks this row.
+            connection.execute(select(conversations.c.id).where(this).with_for_update(key_share=True))
             if must_take(connection):
-                # This waits for any commit that the old owner has in flight, since every commit locks this row.
                 connection.execute(update(conversations).where(this).values(node=self.node))
                 # The sequence number is the fencing token: an empty commit takes the next one, so the old owner's next
                 # write fails on the primary key.
                 last = connection.scalar(select(func.max(log.c.seq)).where(log.c.conversation == id)) or 0
                 connection.execute(insert(log).values(conversation=id, seq=last + 1, at=_NOW, events=[], notes=[]))
 
-        if await self._database.read(must_take):
+        # After a lapse, a rival that saw it may be taking a conversation that still has this node's name.
+        if await self._database.read(must_take) or self._rows_made > 1:
             await self._database.transact(take)

@@ -12,6 +12,7 @@ from tabwire.limits import MIB
 from tabwire.person import OWNER
 from tabwire.store.attachments import PART, Copy, delete_file, read_parts
 from tabwire.store.database import Database
+from tabwire.store.engines import allow_streaming
 from tabwire.store.leases import Leases
 from tabwire.store.quotas import Quota
 from tabwire.store.rows import Insert, Write
@@ -84,6 +85,7 @@ def read_conversation(connection: Connection, id: str) -> tuple[Header, list[Com
     query = select(log.c.seq, log.c.at, log.c.events, log.c.notes)
     query = query.where(log.c.conversation == id, log.c.seq >= header.first_seq)
     if header.size > _STREAMED_BYTES:
+        allow_streaming(connection)
         query = query.execution_options(yield_per=1)
     commits, replaced = [], ReplacedValues()
     for row in connection.execute(query.order_by(log.c.seq)):
@@ -179,6 +181,8 @@ class Logs:
         chosen = conversations.c.id.in_(ids)
 
         def work(connection: Connection) -> list[tuple[str, int]]:
+            # Several nodes may sweep the same ones, and only one of them may store their last rows.
+            connection.execute(select(conversations.c.id).where(chosen).order_by(conversations.c.id).with_for_update())
             for id in connection.scalars(select(conversations.c.id).where(chosen, conversations.c.unfinished)).all():
                 found = read_conversation(connection, id)
                 for insert, row in last_rows(*found) if found else ():

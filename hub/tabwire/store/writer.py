@@ -1,16 +1,17 @@
-"""The single writer thread. It does group commit: writes that queue up while it is busy share one fsync."""
+"""A writer thread. It does group commit: writes that queue up while it is busy share one fsync."""
 
 import asyncio
 import queue
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Engine
 
 from tabwire.store.engines import begin_writing, empty_wal, explain, retry_on_disconnect
+from tabwire.store.locks import Lock
 from tabwire.store.rows import Insert, Row, Write
 
 Work = list[Write] | Callable[[Connection], Any]
@@ -19,6 +20,7 @@ Work = list[Write] | Callable[[Connection], Any]
 class Job(NamedTuple):
     work: Work
     future: asyncio.Future[Any]
+    locks: Sequence[Lock]
 
 
 class Writer:
@@ -34,10 +36,10 @@ class Writer:
         """Runs between commits, because a checkpoint during a write can corrupt SQLite up to 3.51.2."""
         return self.submit(empty_wal)
 
-    def submit(self, work: Work) -> asyncio.Future[Any]:
+    def submit(self, work: Work, locks: Sequence[Lock] = ()) -> asyncio.Future[Any]:
         if not self._pending:
             self._loop.call_soon(self._flush)
-        job = Job(work, self._loop.create_future())
+        job = Job(work, self._loop.create_future(), locks)
         self._pending.append(job)
         return job.future
 
@@ -67,7 +69,7 @@ class Writer:
         def begin() -> Any:
             try:
                 if jobs[0].work is not empty_wal:  # SQLite cannot checkpoint inside a transaction.
-                    begin_writing(connection, alone=callable(jobs[0].work))
+                    begin_writing(connection, jobs[0].locks)
                 return _perform(connection, jobs)
             except BaseException:
                 connection.rollback()
@@ -79,17 +81,17 @@ class Writer:
         except Exception as error:
             connection.rollback()
             if len(jobs) == 1 or connection.invalidated:
-                self._loop.call_soon_threadsafe(settle, [future for _, future in jobs], None, explain(error))
+                self._loop.call_soon_threadsafe(settle, [job.future for job in jobs], None, explain(error))
                 return
             for job in jobs:  # Retry one by one, so that a bad write fails alone.
                 self._commit(connection, [job])
         else:
-            self._loop.call_soon_threadsafe(settle, [future for _, future in jobs], result, None)
+            self._loop.call_soon_threadsafe(settle, [job.future for job in jobs], result, None)
 
 
 def _perform(connection: Connection, jobs: list[Job]) -> Any:
     rows: defaultdict[Insert, list[Row]] = defaultdict(list)
-    for work, _ in jobs:
+    for work, _, _ in jobs:
         if callable(work):
             return work(connection)
         for insert, row in work:

@@ -13,6 +13,7 @@ from sqlalchemy import select
 
 from tabwire.errors import StorageError
 from tabwire.store.database import Database
+from tabwire.store.locks import lock_on
 from tabwire.transport.cluster.bus import Bus
 from tabwire.transport.cluster.node import Node
 from tests.core.chats.test_attachments import FILE, handle, send
@@ -250,9 +251,9 @@ def test_a_node_that_was_only_paused_is_fenced_off(start_hub, spawn_hub, env, op
 async def test_a_node_that_freezes_inside_a_transaction_does_not_hold_up_the_others(postgres):
     url, inside, thawed = postgres.new_database(), threading.Event(), threading.Event()
     frozen, other = Database(url), Database(url)
-    cut_off = frozen.transact(lambda connection: inside.set() or thawed.wait(PATIENCE))
+    cut_off = frozen.transact(lambda connection: inside.set() or thawed.wait(PATIENCE), lock_on("a"))
     await asyncio.to_thread(inside.wait)
-    await other.transact(lambda connection: None)
+    await other.transact(lambda connection: None, lock_on("a"))
     thawed.set()
     with pytest.raises(StorageError):
         await cut_off

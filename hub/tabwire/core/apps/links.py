@@ -16,6 +16,7 @@ from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.signals import Signal
 from tabwire.store.database import Database
+from tabwire.store.locks import lock_on
 from tabwire.store.rows import Insert
 from tabwire.store.tables.access import links
 
@@ -69,7 +70,7 @@ class Links:
             _LINK.execute(connection, [(user, circle), (person.user, circle)])
             return dict.fromkeys(connection.scalars(select(links.c.user).where(links.c.circle == circle)), circle)
 
-        circles = await self._database.transact(store)
+        circles = await self._database.transact(store, lock_on("links"))
         self._presence.link(circles)
         self.linked.emit(circles)
         return str(origin)

@@ -14,6 +14,7 @@ from tabwire.errors import Conflict, Invalid, NotFound
 from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.store.database import Database
+from tabwire.store.locks import CHANGING_DEFINITIONS
 from tabwire.store.secrets import Secrets
 
 
@@ -41,7 +42,7 @@ async def rename(
             add_version(connection, *version)
 
     # In this order, a crash leaves at worst both names, and never a reference to nothing.
-    await database.transact(carry_over)
+    await database.transact(carry_over, CHANGING_DEFINITIONS)
     await library.follow(renames, person.name)
     await library.delete(kind, old)
     return library.entry(kind, new)

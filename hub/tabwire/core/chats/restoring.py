@@ -15,6 +15,7 @@ from tabwire.protocol.events import CallChanged, Event, RunEnded
 from tabwire.store.continuity import is_restored, mark_as_current
 from tabwire.store.database import Database
 from tabwire.store.engines import disable_idle_timeout
+from tabwire.store.locks import SCHEMA
 from tabwire.store.logs import Commit, Header, read_conversation
 from tabwire.store.rows import Write
 from tabwire.store.tables.access import codes
@@ -44,7 +45,7 @@ async def settle_if_restored(database: Database, clock: Clock, hooks: Sequence[R
             connection.execute(update(conversations).values(resume=False, unfinished=False).where(unfinished))
         mark_as_current(connection)
 
-    await database.transact(settle)
+    await database.transact(settle, SCHEMA)
 
 
 def _endings(header: Header, commits: list[Commit], now: int) -> list[Write]:

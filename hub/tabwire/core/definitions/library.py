@@ -22,6 +22,7 @@ from tabwire.errors import Conflict, Invalid, NotFound
 from tabwire.messages import phrase
 from tabwire.signals import Signal
 from tabwire.store.database import Database
+from tabwire.store.locks import CHANGING_DEFINITIONS
 from tabwire.store.tables.definitions import versions
 
 D = TypeVar("D", bound=Definition)
@@ -236,7 +237,7 @@ class Library:
             self.entry(kind, name)
             doomed = [(kind, name), *(key for key, each in self._entries.items() if each.draft.belongs_to(kind, name))]
             require_confirmed(await self.effects(deleted=doomed), confirm)
-            await self._database.transact(write)
+            await self._database.transact(write, CHANGING_DEFINITIONS)
             for key in doomed:
                 self._set(*key, None)
         self._unscrubbed = True
@@ -252,7 +253,7 @@ class Library:
                 )
 
         if keys := await self._database.read(unneeded):
-            await self._database.transact(erase)
+            await self._database.transact(erase, CHANGING_DEFINITIONS)
             self._unscrubbed = True
         # Another node may have erased some. Those that are still pinned are read again when they are needed.
         self._versions = {key: each for key, each in self._versions.items() if not self.is_deleted(*key)}
@@ -310,7 +311,7 @@ class Library:
             self._keepers.apply(connection, self._changes(list(published.values())), confirm)
             return storage.write(connection, final, published, self._clock(), publisher or "")
 
-        stored = await self._database.transact(write_all)
+        stored = await self._database.transact(write_all, CHANGING_DEFINITIONS)
         for entry in stored:
             self._set(entry.draft.kind, entry.draft.name, entry)
         return stored

@@ -31,6 +31,7 @@ from tabwire.person import CHANNEL, Person
 from tabwire.protocol.events import MessageAdded, VariablesSet
 from tabwire.protocol.shapes import Approval, Decision, Question
 from tabwire.store.database import Database
+from tabwire.store.locks import lock_on
 from tabwire.store.logs import Header
 from tabwire.store.rows import Insert
 from tabwire.values import digest
@@ -116,7 +117,7 @@ class Receiver:
                     connection.execute(insert(deliveries).values(id=id, at=now))
                     connection.execute(insert(arrivals).values(conversation=conversation, letter=arrival.model_dump()))
 
-        await self._database.transact(store)
+        await self._database.transact(store, *(lock_on("arrivals", conversation) for conversation, _ in addressed))
         for conversation, _ in addressed:
             self._queue.wake(conversation)
 

@@ -13,6 +13,7 @@ from tabwire.features.memory.tables import memory_sources as sources
 from tabwire.features.memory.tables import memory_uses as uses
 from tabwire.person import Person
 from tabwire.store.database import Database
+from tabwire.store.locks import lock_on
 from tabwire.store.rows import Insert
 from tabwire.values import digest
 
@@ -126,7 +127,7 @@ class MemoryStore:
             return old
 
         self.bots.add(scope.bot)
-        await self._erase(await self._database.transact(swap))
+        await self._erase(await self._database.transact(swap, lock_on("memory", scope.key)))
 
     async def remove(self, which: ColumnElement[bool]) -> set[str]:
         """Delete these sources, and return the keys of their scopes."""

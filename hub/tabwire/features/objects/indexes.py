@@ -10,6 +10,7 @@ from tabwire.features.objects.sql import sortable_sql
 from tabwire.features.objects.tables import objects
 from tabwire.features.objects.versions import published_version
 from tabwire.store.database import Database
+from tabwire.store.locks import USING_DEFINITIONS, lock_on
 from tabwire.values import digest
 
 LARGE = 5_000
@@ -20,6 +21,7 @@ _LISTS = {
     "sqlite": "SELECT name FROM sqlite_master WHERE type = 'index' AND tbl_name = 'objects'",
     "postgresql": "SELECT indexname FROM pg_indexes WHERE tablename = 'objects' AND schemaname = current_schema()",
 }
+_LOCKS = USING_DEFINITIONS, lock_on("object indexes")
 
 
 def _prefix(type: str) -> str:
@@ -90,5 +92,5 @@ class Indexes:
                 continue
             if names := await self._database.read(partial(_outdated, type)):
                 for name in names:
-                    await self._database.transact(partial(_update, type, entry.version, name))
-                await self._database.transact(_analyze)
+                    await self._database.transact(partial(_update, type, entry.version, name), *_LOCKS)
+                await self._database.transact(_analyze, *_LOCKS)

@@ -14,6 +14,7 @@ from tabwire.features.objects.conversion import Conversion
 from tabwire.features.objects.datatypes import STRING, WHOLE, conform, conform_all, fits
 from tabwire.features.objects.holds import Held, Holder, ObjectId
 from tabwire.features.objects.indexes import Indexes
+from tabwire.features.objects.locks import locks_on_objects
 from tabwire.features.objects.queries import Overlay, View, shaped
 from tabwire.features.objects.spec import ObjectType, Property
 from tabwire.features.objects.tables import applied_edits, object_vectors, objects
@@ -22,6 +23,7 @@ from tabwire.limits import MIB
 from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.store.database import Database
+from tabwire.store.locks import USING_DEFINITIONS
 from tabwire.store.rows import Insert
 from tabwire.values import Json, JsonObject, digest, dumps
 from tabwire.workers.pool import Workers
@@ -198,7 +200,7 @@ class Objects:
                     connection.execute(delete(objects).where(_all(edit["type"], tenant), objects.c.key == edit["key"]))
             PUT.execute(connection, [(e["type"], tenant, e["key"], dumps(e["after"])) for e in edits if e["after"]])
 
-        await self._database.transact(write)
+        await self._database.transact(write, *locks_on_objects(tenant, (edit["type"] for edit in edits)))
         self.indexes.unchecked.update(edit["type"] for edit in edits)
 
     async def hold(
@@ -217,13 +219,16 @@ class Objects:
                 if digest(data and shaped(types[name], data)) != seen:
                     raise ChangedMeanwhile(name, key)
 
-        await self.when_free(lambda: self._database.transact(write))
+        locks = locks_on_objects(tenant, [*types, *(edit["type"] for edit in edits)])
+        await self.when_free(lambda: self._database.transact(write, *locks))
 
     async def release(self, holder: Holder) -> None:
-        await self._database.transact(lambda connection: holds.release(connection, holder.id))
+        await self._database.transact(lambda connection: holds.release(connection, holder.id), USING_DEFINITIONS)
 
     async def leave_unsettled(self, holder: Holder) -> None:
-        await self._database.transact(lambda connection: holds.leave_unsettled(connection, holder.id))
+        await self._database.transact(
+            lambda connection: holds.leave_unsettled(connection, holder.id), USING_DEFINITIONS
+        )
 
     async def when_free(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Try again for a while if an object is held. The holder may be on another node, so this polls."""
@@ -247,7 +252,7 @@ class Objects:
             holds.settle(connection, tenant, type.name)
             connection.execute(delete(objects).where(_all(type.name, tenant)))
 
-        await self._database.transact(write)
+        await self._database.transact(write, *locks_on_objects(tenant, [type.name]))
         await self._database.execute(delete(object_vectors).where(object_vectors.c.type == type.name))
 
     async def seed(self, tenant: str, type: ObjectType) -> None:
@@ -261,7 +266,7 @@ class Objects:
             if _claim_idempotency_key(connection, dumps(["initial", type.name, tenant]), None):
                 _ADD.execute(connection, rows)
 
-        await self._database.transact(write)
+        await self._database.transact(write, *locks_on_objects(tenant, [type.name]))
         self._seeded.add(mark)
 
 

@@ -20,6 +20,7 @@ from tabwire.features.objects.importing import (
     problem_of,
     read_objects,
 )
+from tabwire.features.objects.locks import locks_on_objects
 from tabwire.features.objects.merging import Merge, Replacement
 from tabwire.features.objects.spec import ObjectType
 from tabwire.features.objects.store import Objects
@@ -30,6 +31,7 @@ from tabwire.limits import MIB
 from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.store.database import Database
+from tabwire.store.engines import allow_streaming
 from tabwire.values import JsonObject
 from tabwire.workers.pool import Workers
 from tabwire.workers.processes import Job
@@ -129,6 +131,7 @@ class ObjectFiles:
         query = select(cast(objects.c.data, Text)).where(own).order_by(objects.c.key)
 
         def fetch(_: object, connection: Connection) -> list[str]:
+            allow_streaming(connection)
             found = connection.scalars(query.execution_options(yield_per=_AT_ONCE))
             return [f"[{','.join(part)}]" for part in found.partitions()]
 
@@ -159,7 +162,7 @@ class ObjectFiles:
             return merging.store(connection, person.tenant, type, read, confirm)
 
         await self._objects.seed(person.tenant, type)
-        merge = await self._database.transact(write)
+        merge = await self._database.transact(write, *locks_on_objects(person.tenant, [type.name]))
         self._objects.indexes.unchecked.add(type.name)
         await self._objects.indexes.update()
         updated = merge.replaced + merge.unchanged

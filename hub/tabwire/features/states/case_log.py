@@ -29,6 +29,7 @@ from tabwire.core.runs.conversations import Observer
 from tabwire.core.runs.engine import Engine
 from tabwire.core.tools.hooks import state_key
 from tabwire.errors import TabwireError
+from tabwire.features.objects.locks import locks_on_objects
 from tabwire.features.objects.tables import objects
 from tabwire.protocol.events import CallChanged, Event, RunEnded
 from tabwire.store.database import Database
@@ -121,7 +122,8 @@ class CaseLogs(Observer):
                 for at, line in enumerate(lines)
             ]
             try:
-                if await self._database.transact(lambda connection: _append(connection, case, rows)):
+                locks = locks_on_objects(person.tenant, [type])
+                if await self._database.transact(lambda connection: _append(connection, case, rows), *locks):
                     _COPIED.set(conversation, seq)
             except TabwireError as error:
                 logger.warning("A case's log will be copied at its conversation's next change. %s", error)

@@ -27,6 +27,7 @@ from tabwire.messages import phrase
 from tabwire.person import Person
 from tabwire.protocol.events import StateEntered
 from tabwire.store.database import Database
+from tabwire.store.locks import lock_on
 from tabwire.templates import render
 from tabwire.values import Json, JsonObject, digest
 
@@ -104,7 +105,8 @@ class States(CallHook):
         take = partial(take_hold, subject, conversation.id, run.id, run.id_at(request.path))
         await conversation.stored()
         deadline = time.monotonic() + self._limits.reach_seconds
-        while not await self._database.transact(take):  # The holder may be on another node, so this polls.
+        # The holder may be on another node, so this polls.
+        while not await self._database.transact(take, lock_on("state", subject)):
             if time.monotonic() > deadline:
                 what = on.type if on and key else "conversation"
                 raise NotRun(phrase("states.object_busy", what=what))

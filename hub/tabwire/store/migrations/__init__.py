@@ -8,6 +8,7 @@ from sqlalchemy.exc import DatabaseError
 from tabwire.errors import StorageError
 from tabwire.messages import phrase
 from tabwire.store.engines import begin_writing, disable_idle_timeout, engine_for
+from tabwire.store.locks import SCHEMA
 
 FOLDER = Path(__file__).parent
 
@@ -17,7 +18,7 @@ def open_engine(location: Path | str, connections: int = 1) -> Engine:
     try:
         engine = engine_for(location, connections)
         with engine.connect() as connection:
-            begin_writing(connection, alone=True)  # Of nodes that start together, one migrates and the rest wait.
+            begin_writing(connection, [SCHEMA])  # Of nodes that start together, one migrates and the rest wait.
             _migrate(connection, where)
             connection.commit()
     except (OSError, DatabaseError) as error:
