@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.core.admission.test_budgets import charged
 from tests.fake_agent import DROP, HANG, FakeAgent, call, event, finished, interrupted, result, text
 from tests.hubs import KINDS, eventually
 from tests.pages import ORIGIN, command
@@ -191,6 +192,31 @@ def test_stop_closes_the_request_and_the_agent_is_later_told_what_it_had_done(ag
     chat.say("Hello.")
     assert said(agent.runs[1])[2:] == [("tool", "Paid."), ("assistant", "Now I"), ("user", "Hello.")]
     assert agent.runs[1]["threadId"] == agent.runs[0]["threadId"]
+
+
+def test_staff_take_over_in_mid_reply_and_no_half_sentence_is_kept(agent, start_hub, open_tab):
+    hub = start_hub(model=agent.model, load=[{"name": "help", "takeover": {"web": True}}])
+    chat = (tab := open_tab(hub)).chat("help")
+    agent.script([*call("c1", "pay"), *result("c1", "Paid."), *text("Now I", id="m")[:-1], HANG], "Hi.")
+    chat.send()
+    tab.wait("delta")
+    url = f"/conversations/{chat.id}/takeover"
+    hub.api.post(url, json={"name": "Dana"}).raise_for_status()
+    assert agent.closed.wait(10)
+    hub.api.post(f"{url}/messages", json={"text": "On Monday."}).raise_for_status()
+    hub.api.post(f"{url}/hand-back", json={}).raise_for_status()
+    chat.say("Hello.")
+    assert "Now I" not in chat.texts
+    assert all(each in json.dumps(agent.runs[1]["messages"]) for each in ("Paid.", "On Monday."))
+
+
+def test_a_run_that_fails_is_charged_unless_it_was_never_sent(agent, start_hub, open_tab):
+    hub = start_hub(model=agent.model, load=[{"name": "away", "model": f"ag-ui:http://127.0.0.1:{free_port()}/"}])
+    assert open_tab(hub).chat("away").say()["status"] == "failed"
+    assert charged(hub) == 0
+    agent.script([*call("c1", "search"), *result("c1", "Found."), DROP])
+    assert open_tab(hub).chat().say()["status"] == "failed"
+    eventually(lambda: charged(hub) > 0, 5)
 
 
 def test_a_run_that_may_have_begun_is_never_sent_again(agent, tab, chat):

@@ -53,6 +53,26 @@ def test_the_fallback_finishes_the_turn_with_no_call_repeated_and_the_next_turn_
     assert (claude["output_config"]["effort"], spare["reasoning_effort"], spare["temperature"]) == ("low", "low", 0.25)
 
 
+def test_a_fallback_with_less_room_is_sent_no_more_than_it_can_read(steady, provider):
+    """Ollama would cut the prompt without a word, and the instructions with it."""
+    _, chat = steady
+    for number in range(8):
+        chat.say(f"turn-{number} " + "Lorem ipsum dolor sit. " * 130)
+    provider.respond = lambda request: "Done." if request.body["model"] == "spare" else Reply(status=402)
+    assert chat.say()["status"] == "done"
+    assert max(len(each.text) for each in provider.requests if each.body["model"] == "spare") < 4_096 * 4
+
+
+def test_a_small_fallback_which_reads_only_the_newest_state_is_given_it_whole(steady, provider):
+    tab, chat = steady
+    tab.hub.run(lambda inner: setattr(inner.models.get("ollama:spare"), "small", True))
+    tab.publish("counter", step=5)
+    chat.say()
+    provider.script(Reply(status=402))
+    chat.say()
+    assert '"step":5' in provider.requests[-1].last_text
+
+
 def test_an_outside_agent_cannot_be_a_fallback(hub, provider):
     made = hub.api.post("/definitions/bot", json={"name": "odd", "fallback_model": f"ag-ui:{provider.url}/agent"})
     assert (

@@ -123,6 +123,8 @@ class Attempt:
     kept: int = 0
     """How many of the blocks are recorded, because a call among them has started."""
     finished: Finished | None = None
+    agent_began: bool = False
+    """An outside agent can do much work of its own before it writes a block."""
 
     @property
     def calls_made(self) -> int:
@@ -388,7 +390,8 @@ async def _charged(
     try:
         yield
     except BaseException as error:
-        if reservation and isinstance(error, ModelError) and not attempt.blocks and not attempt.open_text:
+        has_output = attempt.blocks or attempt.open_text or attempt.agent_began
+        if reservation and isinstance(error, ModelError) and not has_output:
             reservation.release()
         elif reservation:
             reservation.settle(cost(), None)  # Not with the conversation, which may be being deleted.

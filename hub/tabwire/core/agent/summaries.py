@@ -57,7 +57,8 @@ class Summarizer:
         self._loop = loop
         self._run = run
         self._bot = bot
-        self._model = model
+        self.model = model
+        """The one that must be able to read the history."""
         self._overflowed = self._failed = False
 
     async def fit(self, earlier: Earlier, own: list[Message], check: Callable[[], None]) -> bool:
@@ -65,9 +66,9 @@ class Summarizer:
 
         `check` raises if the turn may no longer ask the model.
         """
-        limit, messages = self._loop.history_room(self._run, self._bot, self._model), [*earlier.messages, *own]
+        limit, messages = self._loop.history_room(self._run, self._bot, self.model), [*earlier.messages, *own]
         size = history.total_size(messages)
-        if self._model.small:  # Every message has the whole state, but it reads only the newest.
+        if self.model.small:  # Every message has the whole state, but it reads only the newest.
             size -= sum(size_of(message.get("context", "")) for message in messages[:-1])
         overflowed, self._overflowed = self._overflowed, False
         needed = overflowed or size > limit
@@ -137,9 +138,9 @@ class Summarizer:
 
     async def _notes(self, text: str, most: int, *, needed: bool) -> tuple[str, bool]:
         """What the model wrote, and whether that is a whole summary."""
-        if self._model.small or self._model.is_agent:  # The one would take minutes, and the other might act on it.
+        if self.model.small or self.model.is_agent:  # The one would take minutes, and the other might act on it.
             return "", False
-        run, asking = self._run, _Summarizing(self._bot, self._model, text, most)
+        run, asking = self._run, _Summarizing(self._bot, self.model, text, most)
         try:
             if notes := await self._loop.converse(run, asking):
                 return notes, True

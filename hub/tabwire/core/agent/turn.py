@@ -185,8 +185,10 @@ class Turn(Dialogue):
     async def fit(self, steps: list[Message]) -> None:
         run, earlier = self._run, self._earlier()
         own = list(run.conversation.state.said.get(run.id, {}).values())
+        self._summarizer.model = self.model  # It may now be the fallback, with less room.
         summarized = await self._summarizer.fit(earlier, own, self._require_permission)
-        if summarized or not updates.has_whole([*earlier.messages, *own]):
+        read_for_state = own if self.model.small and own else [*earlier.messages, *own]
+        if summarized or not updates.has_whole(read_for_state):
             await self._restate(steps)
 
     def shorten(self) -> bool:

@@ -15,6 +15,7 @@ from tabwire.core.agent.outside import thread
 from tabwire.core.agent.outside.interrupts import KIND, answer_in, call_for
 from tabwire.core.agent.outside.own_calls import OwnCalls
 from tabwire.core.agent.reasoning import Reasoning
+from tabwire.core.conversations.staffing import is_taken_over
 from tabwire.core.runs.run import Branches, Run, Stopped
 from tabwire.core.tools.dispatcher import Dispatcher
 from tabwire.errors import ModelError
@@ -118,7 +119,8 @@ class AgentStep:
         if error:
             rest = "".join(attempt.open_text)
             attempt.blocks = [block for block in attempt.blocks if block["type"] != "call"]
-            attempt.blocks += [Text(type="text", text=rest)] if rest.strip() else []
+            if rest.strip() and not is_taken_over(run.conversation):  # Or a channel would send half a sentence.
+                attempt.blocks.append(Text(type="text", text=rest))
             why = run.state.stop_reason or phrase("agent.no_result")
             self._own.end_approved("unknown" if self._sent else "not_run", why)
         else:
@@ -195,6 +197,7 @@ class AgentStep:
 
     def _take(self, event: ModelEvent, attempt: "Attempt") -> None:
         run, in_chat = self._run, self._dialogue.in_chat
+        attempt.agent_began = True
         if isinstance(event, TextDelta):
             if in_chat:
                 gap = "\n\n" if not attempt.open_text and self._unshown_text(attempt) else ""
