@@ -130,14 +130,19 @@ def test_a_recipe(name, start_hub):
     async def keys(method, url, **options):
         return net.Reply(url, 200, {}, json.dumps({"keys": [listed]}).encode())
 
-    hub = start_hub(**tomllib.loads(example("docs/sign-in.md", "toml", name)))
+    settings = tomllib.loads(example("docs/sign-in.md", "toml", name))["jwt"]
+    hub = start_hub(jwt=settings if settings["audience"] else settings | {"mcp_require": {}})
     hub.inner.feature(net.Http).request = keys
 
-    def identify(changed):
+    def signed(changed):
         whole = {claim: value for claim, value in (claims | changed).items() if value is not None}
-        token = jwt.encode(
-            whole | {"iat": int(time.time()), "exp": int(time.time()) + 60}, key, algorithm, {"kid": "k"}
-        )
+        return jwt.encode(whole | {"iat": int(time.time()), "exp": int(time.time()) + 60}, key, algorithm, {"kid": "k"})
+
+    def refused_at_mcp(changed):
+        return hub.client(signed(changed)).post(f"{hub.url}/mcp", json={}).status_code == 401
+
+    def identify(changed):
+        token = signed(changed)
         return hub.run(lambda inner: inner.credentials.identify(token, inner.origins.admit("", None, forwarded=False)))
 
     person = identify({})
@@ -145,6 +150,13 @@ def test_a_recipe(name, start_hub):
     for changed in [*changes, {"iss": "https://other.example"}]:
         with pytest.raises(Unauthenticated):
             identify(changed)
+        assert refused_at_mcp(changed)
+
+    mcp_client = {"aud": f"{hub.url}/mcp", "azp": "an-mcp-client", "client_id": "an-mcp-client"}
+    assert not refused_at_mcp(mcp_client)
+    assert refused_at_mcp(mcp_client | {"aud": "https://other.example/mcp"})
+    with pytest.raises(Unauthenticated, match="only there"):
+        identify(mcp_client)
 
 
 @pytest.mark.parametrize("settings", [{}, {"issuer": "https://a.example"}, {"require": {"azp": "web"}}])

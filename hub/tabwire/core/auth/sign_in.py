@@ -61,6 +61,8 @@ class JwtSettings(Documented):
     """A claim's name or dotted path. A token without it has no roles."""
     mcp_audience: str | None = None
     """The audience of the tokens that MCP clients get from the issuer. By default, the address of `/mcp`."""
+    mcp_require: dict[str, bool | str | list[str]] | None = None
+    """In place of `require`, for the tokens of MCP clients, which are not the client that `require` may name."""
     mcp_scopes: str = ""
     """The scopes that MCP clients should ask the issuer for, separated by spaces."""
 
@@ -86,8 +88,9 @@ class McpResource:
 
 
 def _mcp_resource(jwt: JwtSettings, hub_url: str) -> McpResource | None:
-    """None where tokens have no audience, since a client's could not be told from a page's."""
-    if not (jwt.audience and jwt.issuer and jwt.issuer.startswith(("https://", "http://"))):
+    """With no audience, `require` names the pages' own client, so MCP clients need terms of their own."""
+    has_terms = jwt.audience or jwt.mcp_require is not None
+    if not (has_terms and jwt.issuer and jwt.issuer.startswith(("https://", "http://"))):
         return None
     url = f"{hub_url}/mcp"
     if (audience := jwt.mcp_audience or url) == jwt.audience:
@@ -164,8 +167,8 @@ class SignIn:
             until = round(float(claims["exp"]) * 1000)
         except (jwt.PyJWTError, TypeError, ValueError, OverflowError) as error:
             raise Unauthenticated(phrase("auth.token_invalid", error=error)) from None
-        # Anywhere else, an MCP client could use its token to approve its own calls.
-        if not at_mcp and any(each in for_mcp for each in _as_list(claims.get("aud"), spaced=False)):
+        of_mcp_client = any(each in for_mcp for each in _as_list(claims.get("aud"), spaced=False))
+        if of_mcp_client and not at_mcp:  # Anywhere else, it could use its token to approve its own calls.
             raise Unauthenticated(phrase("auth.token_only_for_mcp"))
         if until <= self._clock():
             raise Unauthenticated(phrase("auth.token_expired"))
@@ -173,7 +176,8 @@ class SignIn:
             raise Unauthenticated(phrase("auth.token_lasts_too_long"))
         if "origin" in claims and arrival.origin not in _as_list(claims["origin"], spaced=True):
             raise Unauthenticated(phrase("auth.token_for_other_origin", origin=arrival.origin))
-        for path, allowed in settings.require.items():
+        required = settings.mcp_require if of_mcp_client and settings.mcp_require is not None else settings.require
+        for path, allowed in required.items():
             if not _has(claims, path, allowed):
                 raise Unauthenticated(phrase("auth.required_claim", claim=path))
         tenant = _claim_at(claims, settings.tenant_claim or "tenant")
