@@ -79,6 +79,19 @@ def test_a_file_with_no_host_says_so_and_same_names_are_told_apart():
     made = imported(openapi="3.1.0", servers=[{"url": "/v2"}], paths={"/a": same, "/b": same, "/c": {"get": 3}})
     assert [(each.name, each.endpoint) for each in made.plugin.methods] == [("read", "/v2/a"), ("read_2", "/v2/b")]
     assert ("base URL" in made.notes[0], list(made.left_out)) == (True, ["GET /c"])
+    assert "no credentials" in made.notes[1]
+
+
+def test_html_descriptions_become_text_and_a_token_is_preferred_to_a_password():
+    described = {"/a": '<p>Lists <a href="/docs">tax &amp; fees</a>.</p>\n<p>Paged.</p>', "/b": "Takes <id>."}
+    plugin = imported(
+        openapi="3.0.0",
+        paths={path: {"get": {"description": text}} for path, text in described.items()},
+        security=[{"basic": []}, {"bearer": []}],
+        components={"securitySchemes": {name: {"type": "http", "scheme": name} for name in ("basic", "bearer")}},
+    ).plugin
+    assert [method.description for method in plugin.methods] == ["Lists tax & fees.\n\nPaged.", "Takes <id>."]
+    assert [credential.send_as for credential in plugin.credentials] == ["bearer"]
 
 
 def form(properties, **more):

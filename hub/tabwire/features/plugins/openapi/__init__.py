@@ -69,6 +69,8 @@ def _imported(document: JsonObject) -> OpenApiImport:
     )
     if not plugin.base_url:
         notes.append("The file does not name its host. Give the plugin a base URL.")
+    if not plugin.credentials:
+        notes.append("The plugin has no credentials. If the API needs a key, add one in the plugin's settings.")
     methods: dict[str, PluginMethod] = {}
     left_out: dict[str, str] = {}
     size = fitting = 0
@@ -144,12 +146,22 @@ def _credentials(document: JsonObject, plugin: str, notes: list[str]) -> Iterato
     items = [item for item in document["paths"].values() if isinstance(item, dict)]
     operations = [item[verb] for item in items for verb in _VERBS if isinstance(item.get(verb), dict)]
     asked = (operation.get("security", document.get("security")) or [] for operation in operations)
-    wanted = Counter(tuple(first) for options in asked if (first := next(filter(None, options), None)))
+
+    def kind_of(name: str) -> str:
+        scheme = References(document).follow(schemes.get(name, {}))
+        return str(scheme.get("scheme") or scheme.get("type")).lower()
+
+    def needs_password(option: JsonObject) -> bool:
+        """Where an API takes either, a token is what its users have at hand."""
+        return "basic" in map(kind_of, option)
+
+    chosen = (min(filter(None, options), key=needs_password, default=None) for options in asked)
+    wanted = Counter(tuple(option) for option in chosen if option)
     if len(wanted) > 1:
         notes.append("Operations ask for different credentials. The plugin has those that most of them ask for.")
     for name in wanted.most_common(1)[0][0][:5] if wanted else ():
         scheme, secret = References(document).follow(schemes.get(name, {})), f"{plugin}_{identifier(name, 'key')}"[:100]
-        kind, holds = str(scheme.get("scheme") or scheme.get("type")).lower(), "the key"
+        kind, holds = kind_of(name), "the key"
         if kind == "apikey" and scheme["in"] in ("header", "query"):
             yield Credential(secret=secret, send_as=scheme["in"], name=scheme["name"])
         elif kind == "basic":

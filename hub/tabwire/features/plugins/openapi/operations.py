@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from tabwire.errors import Invalid
 from tabwire.features.plugins.openapi.schemas import References
 from tabwire.features.plugins.plugin_spec import PluginMethod
+from tabwire.files.markup import from_html
 from tabwire.messages import phrase
 from tabwire.values import Json, JsonObject, dumps
 
@@ -21,6 +22,12 @@ def identifier(text: str, filler: str) -> str:
     text = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", text).lower())
     return "_".join(words if words and words[0][0].isalpha() else [filler, *words])[:58]
+
+
+def _prose(written: Json) -> str:
+    """A description is Markdown, in which a paragraph may be HTML. Elsewhere, `<id>` is more likely a placeholder."""
+    text = str(written or "").strip()
+    return from_html(text).text if text.startswith("<p>") else text
 
 
 class Operation:
@@ -43,7 +50,7 @@ class Operation:
             if name in parameters:
                 parameter |= {"name": f"{place}_{name}", "sent_as": name}
             parameters[parameter["name"]] = parameter
-        about = (str(self._own.get(key) or "").strip() for key in ("summary", "description"))
+        about = (_prose(self._own.get(key)) for key in ("summary", "description"))
         return PluginMethod.model_validate(
             {
                 "name": identifier(str(self._own.get("operationId") or f"{self._verb} {self._path}"), self._verb),
@@ -155,7 +162,7 @@ def _parameter(name: str, schema: JsonObject, place: str, required: bool, descri
     return {
         "name": name,
         "type": kind,
-        "description": str(description or about).strip()[:5_000],
+        "description": _prose(description or about)[:5_000],
         "required": required,
         "choices": rest.pop("enum", []) if plain else [],
         "place": place,
