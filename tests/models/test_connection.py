@@ -4,6 +4,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
+from tabwire.errors import ModelError
 from tabwire.models.connection import Connection, Provider
 
 
@@ -40,6 +41,16 @@ async def test_the_environments_proxy_is_used_except_for_the_hosts_in_no_proxy(s
 
 async def test_a_password_in_the_address_is_sent_as_basic_authentication(server):
     assert (await ask(f"http://user:p%40ss@{server}/v1"))["authorization"] == "Basic dXNlcjpwQHNz"
+
+
+async def test_a_server_that_does_not_stream_is_named_and_not_paid_again():
+    async def whole(request):
+        return web.json_response({"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]})
+
+    async with RawTestServer(whole) as started:
+        with pytest.raises(ModelError, match="in place of a stream") as raised:
+            await ask(f"http://127.0.0.1:{started.port}/v1")
+    assert not raised.value.transient
 
 
 async def test_a_connection_that_the_server_had_closed_is_replaced_at_once():

@@ -151,11 +151,14 @@ class Connection:
                 raise Refusal(said, response.status, response.headers)
             if "html" in response.headers.get("content-type", ""):
                 raise ModelError(phrase("model.web_page", provider=title))
-            unfinished = b""
+            unfinished, streamed = b"", False
             while chunk := await response.content.readany():
                 lines, _, unfinished = (unfinished + chunk).rpartition(b"\n")
-                yield _parsed(lines)
-            yield _parsed(unfinished)
+                yield (events := _parsed(lines))
+                streamed = streamed or bool(events)
+            yield (events := _parsed(unfinished))
+            if not (streamed or events) and response.content_type == "application/json":
+                raise ModelError(phrase("model.not_streamed", provider=title))
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, TimeoutError, orjson.JSONDecodeError) as error:
             raise stream_interrupted(title) from error
         finally:
