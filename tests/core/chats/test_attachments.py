@@ -18,6 +18,7 @@ from tabwire.protocol.attachments import PART_BYTES
 from tests.files.samples import docx, paragraph, pdf, xlsx
 from tests.pages import HOLD, Refusal, command
 from tests.provider import call
+from tests.summaries import is_summarizing, limit_context
 
 FILE = {"type": "string", "format": "binary", "minLength": 1000}
 PLOT = command("plot", lambda given: len(given["rows"]), input={"properties": {"rows": {"type": "array"}}})
@@ -268,3 +269,25 @@ def test_over_rest_a_file_is_never_served_as_a_page_and_goes_with_its_conversati
     }.items() <= dict(served.headers).items()
     api.delete(path)
     assert stored(hub, "SELECT count(*) FROM attachment_parts") == 0
+
+
+def test_files_and_a_long_message_can_still_be_reached_after_a_summary(hub, provider, open_tab):
+    page = open_tab(hub)
+    page.declare("chart", PLOT)
+    chat = page.chat()
+    chat.say("Hello")
+    say(chat, *(upload(chat, f"{n}.csv", b"city,sum\n" + b"Oslo,1\n" * n) for n in range(1, 6)))
+    rows = re.search(r'"3.csv".*Its content: "(handle:\w+)"', provider.requests[-1].last_text)[1]
+    chat.say("Long. " * 5000)
+    paste = handle(provider.requests[-1], "The whole message is")
+    chat.say("Lorem ipsum. " * 1000)
+    limit_context(hub, 16_000)
+    provider.respond = lambda asked: "Notes." if is_summarizing(asked) else "Done."
+    chat.say()
+    sent = provider.requests[-1].text
+    assert ("It begins" in sent, rows in sent, paste in sent, "Pass a handle" in sent) == (False, True, True, True)
+    provider.script(call("plot", rows=rows))
+    chat.send()
+    chat.approve(chat.card())
+    chat.ended()
+    assert provider.requests[-1].results == ["3"]

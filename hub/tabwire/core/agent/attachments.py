@@ -1,6 +1,7 @@
 """What the model is told of attached files and of very long messages, and the images that it is sent."""
 
 import base64
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -26,6 +27,16 @@ _HANDLES = (
     "Pass a handle, as a string, in place of any argument, and the tool gets the whole value. "
     "To read more of one, or to find words in it, call read_result."
 )
+HOW_TO_PASS = f"{_HANDLES} {_ITSELF}"
+_NAMING = re.compile(
+    r'^\[(Attached: .{1,1000}(?=\]$)|[\d,]+ characters are left out here\. The whole message is "handle:\w+")',
+    re.MULTILINE,
+)
+
+
+def naming_handles(text: str) -> list[str]:
+    """The lines that `with_attachments` and `shortened` put into a message, which give the only way to its content."""
+    return _NAMING.findall(text)
 
 
 def _room(model: Model) -> int:
@@ -62,7 +73,7 @@ def with_attachments(conversation: Conversation, message: UserMessage, ids: Sequ
         lines += [f"A note on {name}: {dumps(note)}" for note in file["shown"].get("notes", ())]
     message["text"] = "\n".join([message["text"], *names]).lstrip()
     images = [id for id, file in files.items() if "image" in file]
-    message["attached"] = Attached(text="\n".join([*lines, f"{_HANDLES} {_ITSELF}"]), images=images)
+    message["attached"] = Attached(text="\n".join([*lines, HOW_TO_PASS]), images=images)
     return message
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
+from tabwire.core.agent.attachments import HOW_TO_PASS, naming_handles
 from tabwire.core.agent.history import calls_in
 from tabwire.models.interface import Message
 from tabwire.values import dumps
@@ -22,6 +23,7 @@ _OPENING = (
 )
 _SAID = "The person's messages, from the log, oldest first:"
 _RAN = "The calls and their outcomes, from the log, oldest first. Do not make them again unless the person asks:"
+_FILES = f"The files and long messages of those turns, oldest first. You no longer see their images. {HOW_TO_PASS}"
 _NOTES = "A model's notes on those turns. Where they disagree with the log, the log is right:"
 _NO_NOTES = "The assistant's replies in those turns could not be kept. Say so if the person refers to one."
 _SHORTEST_LINE = 240
@@ -30,16 +32,21 @@ _ARGUMENT_CHARS = 150
 
 
 def summary_of(turns: Sequence[Sequence[Message]], notes: str, most: int, *, complete: bool) -> str:
-    """At most about `most` bytes. Half is for the notes, and the rest is shared by the two lists."""
+    """At most about `most` bytes. Half is for the notes and any files, and the rest is shared by the two lists."""
     messages = [message for turn in turns for message in turn]
     said = [dumps(message["text"]) for message in messages if message["role"] == "user"]
     said = [clipped(first, most // 10) for first in said[:1]] + _fitted(said[1:], most // 5)  # The first sets the task.
     ran = _fitted([line for turn in turns for line in _ran(turn)], most // 5)
+    named = [line for message in messages if message["role"] == "user" for line in naming_handles(message["text"])]
+    latest = _taken(reversed(named), most // 5)[::-1]  # Never shortened, since that could cut a handle.
+    files = [_FILES, *_left_out(len(named) - len(latest)), *latest] if named else []
+    for_notes = max(most // 2 - len("".join(files).encode()), most // 4)
     parts = [
         [_SAID, *said] if said else [],
         [_RAN, *ran] if ran else [],
+        files,
         # Quoted, so that the notes cannot pose as lines from the log.
-        [_NOTES, dumps(clipped(notes, most // 2))] if notes else [],
+        [_NOTES, dumps(clipped(notes, for_notes))] if notes else [],
         [] if complete else [_NO_NOTES],
     ]
     return "\n".join([_OPENING, *(line for part in parts for line in part)])
@@ -102,8 +109,11 @@ def _fitted(lines: list[str], most: int) -> list[str]:
         return lines
     first = _taken(lines, most // 2)
     latest = _taken(reversed(lines[len(first) :]), most // 2)[::-1]
-    between = len(lines) - len(first) - len(latest)
-    return [*first, *([f"[{between:,} more are left out here.]"] if between else []), *latest]
+    return [*first, *_left_out(len(lines) - len(first) - len(latest)), *latest]
+
+
+def _left_out(count: int) -> list[str]:
+    return [f"[{count:,} more are left out here.]"] if count else []
 
 
 def _taken(lines: Iterable[str], most: int) -> list[str]:
