@@ -220,7 +220,7 @@ async def _build_core(
     loop = Loop(
         dispatcher, variables, retrieval, contexts, SharedState(groups, variables, prompter), limits, admission, models
     )
-    suggestions = Suggestions(bots, offering, loop, engine)
+    suggestions = Suggestions(bots, offering, variables, loop, engine)
     chain_mode = ChainMode(toolsets, authority, dispatcher, variables)
     agent = Agent(
         bots,

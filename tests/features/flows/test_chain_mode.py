@@ -3,6 +3,7 @@
 import pytest
 
 from tests.features.objects.shop import SHOP, stock
+from tests.hubs import eventually
 from tests.pages import Refusal
 
 ORDER = {
@@ -47,3 +48,14 @@ def test_only_a_listed_chain_runs_and_a_bad_input_is_named(hub, open_tab):
     chat.request("send", id="1", text="A", options={"mode": "chain", "chain": "order", "inputs": {"by": "many"}})
     assert "by" in chat.ended()["error"]
     assert stock(hub)["A"] == 5
+
+
+def test_a_hidden_value_in_a_chain_s_reply_is_kept_from_the_request_for_suggestions(start_hub, open_tab, provider):
+    bot = BOT | {"suggestions": True, "variables": [{"name": "pin", "hidden": True, "default": "secret-4711"}]}
+    chat = open_tab(start_hub(load=[OTHER | {"name": "order"}, bot])).chat("clerk")
+    provider.script("Your PIN is secret-4711.", "Fine.", '{"suggestions": []}')
+    chat.request("send", id="1", text="My PIN?", options={"mode": "chain", "chain": "order"})
+    chat.ended()
+    chat.say("Thanks")
+    eventually(lambda: len(provider.requests) == 3)
+    assert ("Your PIN is" in provider.requests[2].text, "secret-4711" in provider.requests[2].text) == (True, False)

@@ -13,6 +13,7 @@ from tabwire.core.conversations.tree import SUGGESTIONS
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.runs.engine import Engine
 from tabwire.core.runs.run import Run
+from tabwire.core.tools.variables import Variables, redact
 from tabwire.errors import TabwireError
 from tabwire.invisible import reveal
 from tabwire.models.interface import Message, Model, UserMessage
@@ -58,9 +59,10 @@ class _Asking(Dialogue):
 
 
 class Suggestions:
-    def __init__(self, bots: Bots, offering: Offering, loop: Loop, engine: Engine) -> None:
+    def __init__(self, bots: Bots, offering: Offering, variables: Variables, loop: Loop, engine: Engine) -> None:
         self._bots = bots
         self._offering = offering
+        self._variables = variables
         self._loop = loop
         self._engine = engine
 
@@ -78,10 +80,11 @@ class Suggestions:
             bot = await self._bots.of(conversation)
             offers = await self._offering.for_model(conversation, bot, run.person)
             said = [each for each in conversation.state.messages_on_branch() if each.role != "system" and not each.shot]
+            secrets = self._variables.secrets(conversation, bot, run.person)  # A chain's reply may show one.
             about = {
                 "assistant": bot.description or bot.title,
                 "its_tools": [bound.tool.title for bound in islice(offers.tools.values(), _TOOLS_NAMED)],
-                "chat": [{each.role: each.text[:_MESSAGE_CHARS]} for each in said[-_MESSAGES_READ:]],
+                "chat": [{each.role: redact(each.text, secrets)[:_MESSAGE_CHARS]} for each in said[-_MESSAGES_READ:]],
             }
             return _read(loads(await self._loop.converse(run, _Asking(bot, self._bots.model_of(bot), about))))
         except TabwireError:  # A spent budget, a failed request or an answer that is not JSON: there are just none.
