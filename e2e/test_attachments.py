@@ -8,7 +8,7 @@ import re
 from PIL import Image
 from playwright.sync_api import expect
 
-from e2e.chat_pages import assert_accessible, box, chat_example, shows, visit
+from e2e.chat_pages import assert_accessible, box, chat_example, declare, shows, visit
 from e2e.controls import button, press, say
 from tests.manual import example
 from tests.provider import call
@@ -91,6 +91,34 @@ def test_files_reach_the_model_and_a_command_across_a_reload_and_a_restart(page,
     assert download.value.path().read_bytes() == TABLE
     assert page.evaluate("breaches") == []
     assert_accessible(page)
+
+
+def test_a_form_offers_the_attached_files_and_a_macro_does_not_keep_one(page, site, hub, provider):
+    visit(page, site, hub)
+    takes_file = {"properties": {"file": {"type": "string", "format": "binary"}}, "required": ["file"]}
+    declare(page, "keep", "async ({ file }) => given.push(await file.text())", input=takes_file)
+    box(page).fill("/keep")
+    box(page).press("Enter")
+    expect(page.get_by_text("Attach a file first")).to_be_visible()
+    attach(page, {"a.txt": b"Ant", "b.txt": b"Bee"})
+    page.get_by_role("combobox", name="File").select_option("a.txt")
+    press(page, "Run")
+    press(page, "Approve")
+    page.wait_for_function("given.join() === 'Ant'")
+
+    provider.script(
+        lambda request: call("keep", file=re.search(r'a.txt". The file itself is "(.+?)"', request.last_text)[1])
+    )
+    say(page, "Keep it")
+    press(page, "Edit")
+    press(page, "Replace")
+    page.get_by_role("combobox", name="File").select_option("b.txt")
+    press(page, "Approve")
+    page.wait_for_function("given.join() === 'Ant,Bee'")
+    press(page, "Save as macro")
+    page.keyboard.type("Keep")
+    page.keyboard.press("Enter")
+    shows(page, "which a macro cannot keep")
 
 
 def test_pasting_dropping_and_refusals_keep_the_draft(page, site, hub, provider):

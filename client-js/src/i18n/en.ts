@@ -121,6 +121,7 @@ export const LABELS = {
   "form.optional": "optional",
   "form.range": "From {minimum} to {maximum}.",
   "form.replace": "Replace",
+  "form.attach_first": "Attach a file first, then choose it here.",
   "form.required": "Required",
   "form.set": "Set {name}",
 

@@ -983,6 +983,10 @@ export interface Attachment {
    * How it was read. An image has a thumbnail.
    */
   kind: "image" | "table" | "text";
+  /**
+   * Stands for the file in a command's arguments.
+   */
+  handle?: string;
   rows?: number;
   /**
    * What was left out or assumed in reading it.

@@ -1,7 +1,9 @@
 /** The one form for a JSON Schema. It changes only what the person touches, and leaves validating to the hub. */
 
 import type { ComponentChildren } from "preact";
-import { useId, useState } from "preact/hooks";
+import { useContext, useId, useState } from "preact/hooks";
+import { ChatContext } from "./chat/context";
+import { FileInput } from "./chat/file-input";
 import { Badge, Button, Checkbox, Field, IconButton } from "./controls";
 import { exactly } from "./formats";
 import { reveal } from "./invisible";
@@ -232,7 +234,8 @@ function Scalar({
     [minimum, maximum].every((bound) => Math.abs(Number(bound ?? Infinity)) < 1e15) &&
     t("form.range", { minimum: exactly(minimum as number, t.locale), maximum: exactly(maximum as number, t.locale) });
   const hint = [description && reveal(description.trim()), range].filter(Boolean).join(" ");
-  const Input = schema.type === "string" ? TextInput : NumberInput;
+  const takesFile = useContext(ChatContext) && schema.format === "binary";
+  const Input = takesFile ? FileInput : schema.type === "string" ? TextInput : NumberInput;
   return (
     <Field
       label={label}

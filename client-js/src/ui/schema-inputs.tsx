@@ -9,7 +9,7 @@ import { type Schema, same } from "./schema";
 import { wordIn } from "./value-text";
 import { useT, type Words } from "./words";
 
-interface InputProps {
+export interface InputProps {
   links: InputLinks;
   schema: Schema;
   required: boolean;

@@ -16,6 +16,8 @@ class Attachment(Shape):
     size: int
     kind: Literal["image", "table", "text"]
     """How it was read. An image has a thumbnail."""
+    handle: str | None = None
+    """Stands for the file in a command's arguments."""
     rows: int | None = None
     notes: list[str] | None = None
     """What was left out or assumed in reading it."""

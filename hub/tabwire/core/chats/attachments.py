@@ -213,11 +213,12 @@ class Attachments:
         made: Sequence[str | bytes] = [each.json for each in contents] + [reading.image.data if reading.image else b""]
         self._admission.write(conversation, [each.excerpt for each in contents])
         self._logs.reserve(conversation.header, sum(map(len, made)))
-        shown = Attachment(**file._asdict(), kind=reading.kind, rows=reading.rows, notes=reading.notes or None)
         keep = partial(handles.store_from_file, conversation, file.name)
+        handle, notes = keep(dumps(reference_to(conversation.id, key))), reading.notes or None
+        shown = Attachment(**file._asdict(), kind=reading.kind, handle=handle, rows=reading.rows, notes=notes)
         stored = StoredFile(
             key=key,
-            handle=keep(dumps(reference_to(conversation.id, key))),
+            handle=handle,
             shown=shown.on_wire(),
             contents=[
                 Held(handle=keep(json), about=about, excerpt=text, whole=whole) for json, about, text, whole in contents

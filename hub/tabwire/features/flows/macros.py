@@ -15,6 +15,7 @@ from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.library import Library
 from tabwire.core.runs.run import id_at
 from tabwire.core.tools import handles
+from tabwire.core.tools.file_arguments import has_files
 from tabwire.core.tools.hooks import PersonalTools
 from tabwire.core.tools.tool import Bound, Toolsets, bind
 from tabwire.errors import Conflict, Invalid, NotFound, TooLarge
@@ -91,6 +92,8 @@ async def steps_from_turn(
         binding = next((each for each in bot.bindings if each.tool == call.tool and each.alias == alias), None)
         binding = binding or next((each for each in bot.bindings if each.tool == call.tool and not each.alias), None)
         given, _ = await handles.resolve(conversation, call.arguments)
+        if has_files(given):
+            raise Invalid(phrase("flows.macro_has_file"))
         arguments = {}
         for name, value in given.items():
             if value is None or (binding and name in binding.parameters):
