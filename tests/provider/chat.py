@@ -141,6 +141,7 @@ class Chat:
         asked = request.body.get("stream_options", {}).get("include_usage") or not self.dialect.stream_options
         if asked and "no_usage" not in reply.quirks:
             usage = {"prompt_tokens": USAGE[0], "completion_tokens": USAGE[1], "total_tokens": sum(USAGE)}
+            usage["prompt_tokens_details"] = {"cached_tokens": 100}
             yield event({**head, "choices": [], "usage": usage}, named=False)
         yield b"data: [DONE]\n\n"
 

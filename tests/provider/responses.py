@@ -106,6 +106,7 @@ class Responses:
             yield Point(number)
         yield Point("end")
         usage = {"input_tokens": USAGE[0], "output_tokens": USAGE[1], "total_tokens": sum(USAGE)}
+        usage["input_tokens_details"] = {"cached_tokens": 100, "cache_write_tokens": 0}
         reason = _INCOMPLETE.get(reply.stop)
         status = "incomplete" if reason else "completed"
         response |= {"status": status, "output": output, "usage": usage}

@@ -15,8 +15,9 @@ from tabwire.features.memory.feature import MEMORY
 from tabwire.features.objects.feature import OBJECTS
 from tabwire.features.plugins.feature import PLUGINS
 from tabwire.features.states.feature import STATES
+from tabwire.features.traces.feature import TRACES
 
-FEATURES = (PLUGINS, OBJECTS, MEMORY, STATES, FLOWS, MCP, CHANNELS, EVALS, FEEDBACK)
+FEATURES = (PLUGINS, OBJECTS, MEMORY, STATES, TRACES, FLOWS, MCP, CHANNELS, EVALS, FEEDBACK)
 
 
 def kinds_of(features: Sequence[Feature]) -> Kinds:

@@ -14,7 +14,8 @@ from pydantic_settings import (
     TomlConfigSettingsSource,
 )
 
-from tabwire.core.admission.budgets import Budget, VisitorBudget
+from tabwire.core.admission.budgets import Budget, TenantBudget, VisitorBudget
+from tabwire.core.admission.prices import Price
 from tabwire.core.auth.sign_in import JwtSettings
 from tabwire.core.definitions.durations import Duration
 from tabwire.core.definitions.origins import Origin, is_loopback, origin_of
@@ -46,6 +47,10 @@ class Settings(BaseSettings):
     """On a hub with sign-in, the origins that take anonymous visitors too."""
     visitors: VisitorBudget = VisitorBudget()
     users: Budget = Budget()
+    tenants: dict[str, TenantBudget] = {}
+    """By the tenant's id. `*` stands for each tenant."""
+    prices: dict[str, Price] = {}
+    """By the model's name, in place of any list price."""
     functions: Annotated[list[str], NoDecode] = []
     """Python functions to offer as tools, each `module:function`."""
     log_format: Literal["text", "json"] = "text"

@@ -10,6 +10,7 @@ from tabwire.app.settings import Settings
 from tabwire.clock import Clock, now
 from tabwire.core.admission.admission import Admission
 from tabwire.core.admission.budgets import Budgets
+from tabwire.core.admission.prices import Prices
 from tabwire.core.agent.bots import Bots
 from tabwire.core.agent.chain_mode import ChainMode
 from tabwire.core.agent.history import retold
@@ -58,6 +59,7 @@ from tabwire.core.chats.restoring import settle_if_restored
 from tabwire.core.chats.staff_views import StaffViews
 from tabwire.core.chats.takeovers import TAKEOVER, Takeovers
 from tabwire.core.chats.undo_requests import UndoRequests
+from tabwire.core.chats.usage import UsageReports
 from tabwire.core.chats.views import Views
 from tabwire.core.conversations.tree import SUGGESTIONS
 from tabwire.core.definitions.durations import milliseconds
@@ -188,7 +190,18 @@ async def _build_core(
     presence, engine = Presence(), Engine(parts.programs)
     conversations = Conversations(logs, engine, clock, parts.observers)
     inbox = Inbox(presence, clock)
-    budgets = Budgets(database, settings.visitors, settings.users, clock, node, clustered=bool(settings.redis_url))
+    prices = Prices(database, settings.prices, models.kind_of)
+    budgets = Budgets(
+        database,
+        settings.visitors,
+        settings.users,
+        settings.tenants,
+        prices,
+        clock,
+        node,
+        clustered=bool(settings.redis_url),
+    )
+    services.add(UsageReports(database, prices, clock))
     admission = Admission(conversations, presence, inbox, budgets, limits, clock)
     services.add(presence, engine, toolsets, conversations, inbox, budgets, admission)
 
@@ -218,7 +231,15 @@ async def _build_core(
     surroundings = Surroundings(presence, groups, variables)
     bots, modes = Bots(library, authority, models), Modes(library)
     loop = Loop(
-        dispatcher, variables, retrieval, contexts, SharedState(groups, variables, prompter), limits, admission, models
+        dispatcher,
+        variables,
+        retrieval,
+        contexts,
+        SharedState(groups, variables, prompter),
+        limits,
+        admission,
+        models,
+        parts.request_observers,
     )
     suggestions = Suggestions(bots, offering, variables, loop, engine)
     chain_mode = ChainMode(toolsets, authority, dispatcher, variables)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from sqlalchemy import Table
 from starlette.routing import BaseRoute
 
+from tabwire.core.agent.loop import RequestObserver
 from tabwire.core.agent.turn_context import TurnContext
 from tabwire.core.apps.undo import Reversal
 from tabwire.core.chats.activity_retention import BeforeAuditPurge
@@ -48,6 +49,7 @@ class Parts:
     data_keepers: list[DataKeeper] = field(default_factory=list)
     """What becomes of stored data when a definition is published or deleted."""
     observers: list[Observer] = field(default_factory=list)
+    request_observers: list[RequestObserver] = field(default_factory=list)
     turn_contexts: list[TurnContext] = field(default_factory=list)
     call_hooks: list[CallHook] = field(default_factory=list)
     reversals: list[Reversal] = field(default_factory=list)

@@ -48,6 +48,8 @@ class ChatReader(Reader):
             raise Refusal(event)
         if usage := event.get("usage") or (event.get("x_groq") or {}).get("usage"):
             self.input_tokens, self.output_tokens = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
+            self.cached = usage.get("prompt_cache_hit_tokens") or 0, 0  # DeepSeek's own field.
+            self.count_cached(usage.get("prompt_tokens_details"))
         if not event.get("choices"):
             return
         choice = event["choices"][0]

@@ -232,3 +232,4 @@ class _Reader(Reader):
         read = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
         self.input_tokens = max(self.input_tokens, sum(usage.get(key) or 0 for key in read))
         self.output_tokens = usage.get("output_tokens") or self.output_tokens
+        self.cached = usage.get(read[1]) or self.cached[0], usage.get(read[2]) or self.cached[1]

@@ -34,10 +34,16 @@ class Reader(ABC):
         self.reason: Reason | None = None
         self.input_tokens = 0
         self.output_tokens = 0
+        self.cached = (0, 0)
         self.has_calls = False
 
     @abstractmethod
     def read(self, event: JsonObject) -> Iterator[ModelEvent]: ...
+
+    def count_cached(self, details: JsonObject | None) -> None:
+        """From the details of the input tokens, which both of OpenAI's APIs give alike."""
+        if details:
+            self.cached = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
 
     def text(self, text: str) -> Iterator[ModelEvent]:
         if text.strip():
@@ -128,7 +134,7 @@ class HostedModel(Model):
             raise stream_interrupted(self.connection.provider.title)
         self._mender.accepted(variant)
         reason = "end" if reader.reason == "calls" and not reader.has_calls else reader.reason
-        yield Finished(reason, reader.input_tokens, reader.output_tokens)
+        yield Finished(reason, reader.input_tokens, reader.output_tokens, reader.cached)
 
     def _mended(self, tried: Variant, sent: Exchange, refusal: Refusal) -> Variant | None:
         """The first alternative that is not the same request over again."""

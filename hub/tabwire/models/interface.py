@@ -230,6 +230,8 @@ class Finished:
     """Only `calls` lets calls run. `pause` asks to be sent back as it is, as the last message."""
     input_tokens: int = 0
     output_tokens: int = 0
+    cached: tuple[int, int] = (0, 0)
+    """How many of the input tokens were read from the provider's cache, and how many were written to it."""
 
 
 ModelEvent = TextDelta | ReasoningDelta | CallDelta | BlockDone | OwnCall | OwnResult | Waiting | Finished

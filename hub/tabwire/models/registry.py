@@ -75,6 +75,13 @@ class Models:
             self._models[name] = self._make(name)
         return self._models[name]
 
+    def kind_of(self, model: str) -> str | None:
+        """The key in `PROFILES` of whoever serves this model. None for a local one, an agent or an unknown server."""
+        connection = self._connections.get(model.partition(":")[0])
+        return next(
+            (kind for kind, each in PROFILES.items() if connection and each is connection.provider.profile), None
+        )
+
     def lacks_settings(self, name: str) -> bool:
         """Whether the provider of this name has no address, or no key where its vendor needs one."""
         provider = self._connections[name].provider if name in self._connections else None

@@ -134,6 +134,7 @@ class _Reader(Reader):
             response = event["response"]
             usage = response.get("usage") or {}
             self.input_tokens, self.output_tokens = usage.get("input_tokens", 0), usage.get("output_tokens", 0)
+            self.count_cached(usage.get("input_tokens_details"))
             if self.refused or (response.get("incomplete_details") or {}).get("reason") == "content_filter":
                 self.reason = "refusal"
             else:

@@ -29,7 +29,8 @@ COMMIT = Insert(log)
 HANDLE = Insert(handles, update=())
 HANDLE_USED = Insert(handles, update=("seq",))
 AUDIT = Insert(audit)
-USAGE = Insert(usage, update=("input_tokens", "output_tokens", "duration", "held"), key="id")
+_SETTLED = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "duration", "cost")
+USAGE = Insert(usage, update=(*_SETTLED, "held", "held_cost"), key="id")
 AUDIT_AMENDED = Insert(audit, update=("seq", "status", "undone"))
 
 _LISTED = 200

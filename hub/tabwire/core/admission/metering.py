@@ -18,6 +18,9 @@ class Cost(NamedTuple):
     input_tokens: int
     output_tokens: int
     milliseconds: int
+    cache_read_tokens: int = 0
+    """These and `cache_write_tokens` are part of `input_tokens`."""
+    cache_write_tokens: int = 0
 
 
 class Reservation(Protocol):

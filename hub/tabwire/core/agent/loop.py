@@ -2,10 +2,11 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 from tabwire.core.admission.metering import Cost, Meter, estimated_tokens, request_bytes
 from tabwire.core.agent import attachments, citations
@@ -133,6 +134,20 @@ class Attempt:
         return sum(block["type"] == "call" for block in (self.blocks if whole else self.blocks[: self.kept]))
 
 
+class EndedRequest(NamedTuple):
+    """One request to a model, however it ended."""
+
+    run: Run
+    dialogue: Dialogue
+    request: ModelRequest
+    attempt: Attempt
+    cost: Cost
+    error: BaseException | None
+
+
+RequestObserver = Callable[[EndedRequest], None]
+
+
 def most_tools(bot: Bot, model: Model) -> int:
     return min(model.max_tools, bot.max_tools or model.max_tools)
 
@@ -152,12 +167,14 @@ class Loop:
         limits: Limits,
         meter: Meter | None = None,
         models: Models | None = None,
+        observers: Sequence[RequestObserver] = (),
     ) -> None:
         self._dispatcher = dispatcher
         self._variables = variables
         self._limits = limits
         self._meter = meter
         self._models = models
+        self._observers = observers
         self._retrieval = retrieval
         self._contexts = contexts
         self._shared_state = shared_state
@@ -239,7 +256,7 @@ class Loop:
                     # This write could fail, so wait for it before spending tokens.
                     if conversation.buffer.failures or not conversation.last_seq:
                         await conversation.stored()
-                    async with _charged(self._meter, run, dialogue, request, attempt):
+                    async with _charged(self._meter, self._observers, run, dialogue, request, attempt):
                         try:
                             await self._stream(run, dialogue, path, request, attempt, batch)
                         finally:
@@ -277,7 +294,7 @@ class Loop:
         try:
             async with run.stoppable():
                 request = await self._request(run, dialogue, messages, offers)
-                async with _charged(self._meter, run, dialogue, request, attempt):
+                async with _charged(self._meter, self._observers, run, dialogue, request, attempt):
                     await agent.send(request, attempt)
         except Stopped as stopped:
             agent.keep(attempt, stopped)
@@ -373,7 +390,12 @@ class Loop:
 
 @asynccontextmanager
 async def _charged(
-    meter: Meter | None, run: Run, dialogue: Dialogue, request: ModelRequest, attempt: Attempt
+    meter: Meter | None,
+    observers: Sequence[RequestObserver],
+    run: Run,
+    dialogue: Dialogue,
+    request: ModelRequest,
+    attempt: Attempt,
 ) -> AsyncIterator[None]:
     """Reserve a request's tokens, and settle them however it ends. A provider bills a reply that broke off too."""
     conversation, model = run.conversation, dialogue.model.name
@@ -383,7 +405,7 @@ async def _charged(
     def cost() -> Cost:
         took, counted = round((time.monotonic() - began) * 1000), attempt.finished
         if counted and counted.input_tokens:
-            return Cost(counted.input_tokens, counted.output_tokens, took)
+            return Cost(counted.input_tokens, counted.output_tokens, took, *counted.cached)
         written = size_of([attempt.blocks, "".join(attempt.open_text)])
         return Cost(estimated_tokens(request_bytes(request)), estimated_tokens(written), took)
 
@@ -395,8 +417,12 @@ async def _charged(
             reservation.release()
         elif reservation:
             reservation.settle(cost(), None)  # Not with the conversation, which may be being deleted.
+        for observe in observers:
+            observe(EndedRequest(run, dialogue, request, attempt, cost(), error))
         raise
     spent = cost()
+    for observe in observers:
+        observe(EndedRequest(run, dialogue, request, attempt, spent, None))
     if reservation:
         reservation.settle(spent, conversation)
     if conversation.is_draft:
@@ -405,7 +431,7 @@ async def _charged(
             "messages": attachments.for_log(request.messages),
             "tools": request.tools,
         }
-        conversation.record(ModelRequested(run.id, model, sent, attempt.blocks, *spent))
+        conversation.record(ModelRequested(run.id, model, sent, attempt.blocks, *spent[:3]))
 
 
 def _record(run: Run, dialogue: Dialogue, path: str, message: Message) -> None:

@@ -1,4 +1,4 @@
-"""Reading the audit log and model usage. Both outlive the conversations that they describe."""
+"""Reading the audit log, which outlives the conversations that it describes."""
 
 import csv
 import io
@@ -10,12 +10,12 @@ from typing import Annotated, Protocol, TypeVar
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, RowMapping, Table, func, select, true, tuple_
 
-from tabwire.clock import DAY, Clock
+from tabwire.clock import Clock
 from tabwire.person import Person
 from tabwire.protocol.shapes import Call, Ending
 from tabwire.store.database import Database
 from tabwire.store.logs import Logs
-from tabwire.store.tables.conversations import audit, conversations, log, usage
+from tabwire.store.tables.conversations import audit, conversations, log
 from tabwire.values import dumps
 
 _EXPORTED_AT_ONCE = 200
@@ -62,28 +62,6 @@ class AuditRow(BaseModel):
     call: Call | None = Field(description="The arguments and the result, until the conversation expires.")
 
 
-class DayOfUse(BaseModel):
-    day: str
-    requests: int
-    input_tokens: int
-    output_tokens: int
-    calls: dict[str, int] = Field(description="By outcome.")
-
-
-class BotUse(BaseModel):
-    bot: str
-    model: str
-    requests: int
-    input_tokens: int
-    output_tokens: int
-    milliseconds: int
-
-
-class UsageReport(BaseModel):
-    days: list[DayOfUse]
-    bots: list[BotUse]
-
-
 class Activity:
     def __init__(self, database: Database, logs: Logs, clock: Clock) -> None:
         self._database = database
@@ -120,33 +98,6 @@ class Activity:
         while rows := await self.audit_rows(person, filters, _EXPORTED_AT_ONCE, before):
             yield _lines(map(_cells, rows))
             before = rows[-1].at, rows[-1].id
-
-    async def usage_report(self, person: Person, days: int, offset: int) -> UsageReport:
-        """`offset` is the milliseconds by which the reader's days are ahead of UTC's."""
-        first = (self._clock() + offset) // DAY - days + 1
-        since = first * DAY - offset
-        # A model request records no tenant, so someone who belongs to one is shown only their own.
-        own = usage.c.user == person.user if person.tenant else true()
-        requests = select(usage, ((usage.c.at - since) // DAY).label("day")).where(usage.c.at >= since, own).subquery()
-        calls = select(audit.c.status, ((audit.c.at - since) // DAY).label("day"))
-        ended = calls.where(audit.c.at >= since, visible_to(person, audit)).subquery()
-        sums = [func.count().label("requests")]
-        sums += [func.sum(requests.c[name]).label(name) for name in ("input_tokens", "output_tokens")]
-
-        daily = await self._database.rows(select(requests.c.day, *sums).group_by(requests.c.day))
-        outcomes = await self._database.rows(select(*ended.c, func.count().label("calls")).group_by(*ended.c))
-        pair = requests.c.bot, requests.c.model
-        by_bot = select(*pair, *sums, func.sum(requests.c.duration).label("milliseconds")).group_by(*pair)
-
-        def day(index: int) -> DayOfUse:
-            nothing = {"requests": 0, "input_tokens": 0, "output_tokens": 0}
-            spent = next((dict(row) for row in daily if row["day"] == index), nothing)
-            date = datetime.fromtimestamp((first + index) * DAY / 1000, UTC).date().isoformat()
-            counts = {row["status"]: row["calls"] for row in outcomes if row["day"] == index}
-            return DayOfUse.model_validate(spent | {"day": date, "calls": counts})
-
-        bots = [BotUse.model_validate(dict(row)) for row in await self._database.rows(by_bot.order_by(*pair))]
-        return UsageReport(days=list(map(day, range(days))), bots=bots)
 
 
 def position_of(cursor: str | None) -> tuple[int, str] | None:

@@ -313,7 +313,8 @@ class RunReader:
             yield BlockDone(ToolCall(type="call", id=id, name=waiting[id]["name"], arguments=waiting[id]["arguments"]))
         usage = event.usage or []
         read, written = sum(u.input_tokens or 0 for u in usage), sum(u.output_tokens or 0 for u in usage)
-        yield Finished("calls" if calls else "end", read, written)
+        cached = sum(u.cached_input_tokens or 0 for u in usage), sum(u.cache_write_input_tokens or 0 for u in usage)
+        yield Finished("calls" if calls else "end", read, written, cached)
 
     def _counted(self, text: str) -> str:
         self._chars += len(text)

@@ -139,6 +139,7 @@ usage = Table(
     Column("node", Text),
     Column("held", Integer, nullable=False, server_default="0"),
     Column("tenant", Text, nullable=False, server_default=""),
+    Column("name", Text, nullable=False, server_default=""),  # The user's. Empty in a row of 0.1.0.
     Column("cache_read_tokens", Integer, nullable=False, server_default="0"),  # Both are part of `input_tokens`.
     Column("cache_write_tokens", Integer, nullable=False, server_default="0"),
     Column("cost", BigInteger),  # In billionths of a US dollar. Null while the model has no price.

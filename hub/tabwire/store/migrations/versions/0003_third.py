@@ -42,6 +42,7 @@ def _add_feedback() -> None:
 
 def _add_costs() -> None:
     op.add_column("usage", sa.Column("tenant", sa.Text(), nullable=False, server_default=""))
+    op.add_column("usage", sa.Column("name", sa.Text(), nullable=False, server_default=""))
     op.add_column("usage", sa.Column("cache_read_tokens", sa.Integer(), nullable=False, server_default="0"))
     op.add_column("usage", sa.Column("cache_write_tokens", sa.Integer(), nullable=False, server_default="0"))
     op.add_column("usage", sa.Column("cost", sa.BigInteger()))

@@ -7,7 +7,8 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from tabwire.clock import Clock
-from tabwire.core.chats.activity import Activity, AuditRow, Cursor, Filters, UsageReport, page_of, position_of
+from tabwire.core.chats.activity import Activity, AuditRow, Cursor, Filters, page_of, position_of
+from tabwire.core.chats.usage import UsageQuery, UsageReport, UsageReports
 from tabwire.store.database import Database
 from tabwire.store.logs import Logs
 from tabwire.transport.http.access import Author, Use
@@ -50,11 +51,6 @@ async def export_activity(
 
 
 @router.get("/usage")
-async def read_usage(
-    person: Author,
-    activity: _Activity,
-    days: Annotated[int, Query(ge=1, le=366)] = 14,
-    utc_offset: Annotated[int, Query(ge=-900, le=900, description="Minutes by which your days are ahead of UTC.")] = 0,
-) -> UsageReport:
-    """Model requests, tokens and calls for each day, and for each bot."""
-    return await activity.usage_report(person, days, utc_offset * 60_000)
+async def read_usage(query: Annotated[UsageQuery, Query()], person: Author, reports: Use[UsageReports]) -> UsageReport:
+    """Model requests, tokens and cost, by day, bot, model, tenant and user, and calls by day."""
+    return await reports.report(person, query)

@@ -1,0 +1,1 @@
+"""OpenTelemetry traces of turns, in the GenAI conventions."""
