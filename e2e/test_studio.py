@@ -265,6 +265,9 @@ def test_a_call_is_approved_in_the_inbox_and_found_in_activity(counter, page):
     assert "command:counter/add" in export.value.path().read_text()
     link(page, "Usage").click()
     expect(page.get_by_text("Tokens a day").first).to_be_visible()
+    expect(page.get_by_role("table", name="Use by bot")).to_contain_text("$0.00")
+    page.get_by_label("Group by").select_option("user")
+    expect(page.get_by_role("table", name="Use by user")).to_contain_text("Visitor")
     assert_accessible(page, "charts")
 
 

@@ -75,7 +75,7 @@ def test_cost_is_reported_by_user_tenant_bot_and_model(any_database, start_hub):
 
     old = (hub.inner.clock(), "user:old", "shop", MODEL, 100, 0, 1, None, None, 0, "", "", 0, 0, None, 0)
 
-    async def seen_by(inner, user, tenant, **query):
+    async def seen_by(inner, user, tenant, /, **query):
         author = Person("user", user, "Author", tenant=tenant)
         return (await inner.services.get(UsageReports).report(author, UsageQuery(**query))).total.cost
 

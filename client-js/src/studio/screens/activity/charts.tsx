@@ -1,15 +1,16 @@
-/** Calls and tokens by day, and by bot. */
+/** Calls, tokens and cost by day. */
 
 import { ChartColumn } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { DayOfUse, UsageReport } from "../../api-types";
-import { api, ChartView, Empty, Loaded, lasting, SelectField, Table, useQuery } from "../../kit";
-import { botOf } from "./calls";
+import { api, ChartView, Empty, Loaded, SelectField, useQuery } from "../../kit";
+import { Costs, dollars, LISTED } from "./costs";
 
 const sum = (numbers: number[]) => numbers.reduce((total, each) => total + each, 0);
 const callsOf = ({ calls }: DayOfUse) => sum(Object.values(calls));
 
-function Report({ days, bots }: UsageReport) {
+function Report(report: UsageReport) {
+  const { days, total } = report;
   const labels = days.map(({ day }) =>
     new Date(`${day}T12:00`).toLocaleDateString(undefined, { month: "short", day: "numeric" }),
   );
@@ -17,26 +18,28 @@ function Report({ days, bots }: UsageReport) {
   const done = series("Done", ({ calls }) => calls.ok ?? 0);
   const other = series("Any other outcome", (day) => callsOf(day) - (day.calls.ok ?? 0));
   const [read, written] = [series("In", (day) => day.input_tokens), series("Out", (day) => day.output_tokens)];
+  const spent = series("US dollars", ({ cost }) => cost ?? 0);
   const totals = {
     Calls: sum(days.map(callsOf)),
-    "Model requests": sum(days.map(({ requests }) => requests)),
-    "Tokens in": sum(read.values),
-    "Tokens out": sum(written.values),
+    "Model requests": total.requests,
+    "Tokens in": total.input_tokens,
+    "Tokens out": total.output_tokens,
+    [total.cost !== null && total.unpriced_requests ? "Cost, where priced" : "Cost"]: dollars(total.cost),
   };
   if (!totals.Calls && !totals["Model requests"]) {
     return (
       <Empty icon={ChartColumn} title="No use in this period">
-        Chat with a bot, and its calls and tokens will be counted here.
+        Chat with a bot, and its calls, tokens and cost will be counted here.
       </Empty>
     );
   }
   return (
     <>
       <dl class="columns">
-        {Object.entries(totals).map(([name, total]) => (
+        {Object.entries(totals).map(([name, value]) => (
           <div key={name} class="box">
             <dt class="hint">{name}</dt>
-            <dd class="usage-total">{total.toLocaleString()}</dd>
+            <dd class="usage-total">{value.toLocaleString()}</dd>
           </div>
         ))}
       </dl>
@@ -47,19 +50,13 @@ function Report({ days, bots }: UsageReport) {
         <div class="box">
           <ChartView chart={{ title: "Tokens a day", mark: "bar", labels, series: [read, written] }} />
         </div>
+        {!!total.cost && (
+          <div class="box">
+            <ChartView chart={{ title: "Cost a day", mark: "bar", labels, series: [spent] }} />
+          </div>
+        )}
       </div>
-      <Table
-        label="Use by bot"
-        rows={bots}
-        columns={[
-          { title: "Bot", cell: (row) => <span class="strong">{botOf(row)}</span> },
-          { title: "Model", cell: ({ model }) => model },
-          { title: "Requests", cell: ({ requests }) => requests.toLocaleString() },
-          { title: "Tokens in", cell: ({ input_tokens }) => input_tokens.toLocaleString() },
-          { title: "Tokens out", cell: ({ output_tokens }) => output_tokens.toLocaleString() },
-          { title: "Mean time", cell: ({ milliseconds, requests }) => lasting(milliseconds / requests) },
-        ]}
-      />
+      {total.requests > 0 && <Costs {...report} />}
     </>
   );
 }
@@ -67,7 +64,7 @@ function Report({ days, bots }: UsageReport) {
 export function Charts() {
   const [days, setDays] = useState("14");
   const report = useQuery(
-    () => api("GET /usage", { days: +days, utc_offset: -new Date().getTimezoneOffset() }),
+    () => api("GET /usage", { days: +days, limit: LISTED, utc_offset: -new Date().getTimezoneOffset() }),
     [days],
   );
   return (
