@@ -107,6 +107,10 @@ def test_an_author_sees_what_would_break_and_an_import_offers_what_is_lacking(st
     field(page, "Value").fill("hush")
     button(page, "Save").click()
     expect(offers).to_have_text(["Add provider"])
+    offers.click()
+    expect(field(page, "Provider")).to_have_value("")
+    expect(button(page, "Save")).to_be_disabled()
+    button(page.get_by_role("dialog", name="Add provider"), "Cancel").click()
     in_dialog(page, "Import").click()
     expect(page.get_by_text("Imported", exact=True)).to_be_visible()
     assert [row["draft"]["name"] for row in read(hub, "bot") if row["broken"]] == ["moved"]
@@ -122,3 +126,25 @@ def test_an_author_sees_what_would_break_and_an_import_offers_what_is_lacking(st
     page.locator("input[type=file]").set_input_files(upload)
     expect(page.get_by_role("dialog")).to_contain_text('no model provider "acme"')
     expect(offers).to_have_count(0)
+
+
+def test_a_lacking_provider_is_added_as_its_own_kind_and_roles_merge_only_if_asked(start_hub, page):
+    hub = start_hub(load=[API, {"name": "guide", "bindings": [{"tool": "plugin:api/find", "roles": ["temp", "boss"]}]}])
+    sign_in(page, hub, "files")
+    upload = {"name": "a.yaml", "mimeType": "text/yaml", "buffer": b"name: moved\nmodel: openai:large"}
+    page.locator("input[type=file]").set_input_files(upload)
+    button(page, "Add provider openai").click()
+    field(page, "API key").fill("hush")
+    expect(field(page, "Provider")).to_have_value("openai")
+    button(page, "Save").click()
+    expect(page.get_by_role("region", name="What this hub lacks")).to_have_count(0)
+    assert {each["name"]: each["kind"] for each in hub.api.get("/providers").json()}["openai"] == "openai"
+
+    page.goto(f"{hub.url}/#/settings/roles")
+    button(page, "Rename temp").click()
+    field(page, "Name").fill("boss")
+    in_dialog(page, "Rename").click()
+    expect(page.get_by_role("dialog", name="Merge temp into boss?")).to_be_visible()
+    assert read(hub, "bot/guide")["version"] == 1
+    in_dialog(page, "Merge").click()
+    expect(page.get_by_role("table", name="Roles").locator("code")).to_have_text(["boss"])

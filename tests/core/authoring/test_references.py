@@ -99,6 +99,35 @@ def test_a_prompt_with_an_unknown_name_is_for_chains_alone(hub):
     assert 'needs a variable "region"' in publish(hub, "bot/guide").json()["message"]
 
 
+def test_an_embedded_bot_is_told_what_its_visitors_cannot_use(hub):
+    inner, outer = function(execute("all", "objects:item/query")), function(execute("a", "function:f"), name="outer")
+    tools = [{"tool": "function:outer"}, {"tool": "action:restock"}]
+    assert load(hub.api, inner, outer, {"name": "shop", "bindings": tools}).is_success
+    assert read(hub, "bot/shop")["advice"] == []
+    advice = publish(hub, "bot/shop", usage={"origins": ["http://localhost:3000"]}).json()["advice"]
+    assert [(each["path"], each["message"].partition(" has no roles")[0]) for each in advice] == [
+        (["bindings", 0], 'The object type "item"'),
+        (["bindings", 1], 'The action "restock"'),
+    ]
+    assert publish(hub, "object_type/item", roles=["everyone"]).is_success
+    assert publish(hub, "action/restock", roles=["staff"]).is_success
+    assert read(hub, "bot/shop")["advice"] == []
+
+
+def test_text_that_is_used_as_a_number_is_a_fault_and_a_retyped_property_says_what_it_breaks(hub):
+    def faults(when):
+        edit(hub, "action/restock", parameters=[ONE_ITEM, BY], requires=[{"when": when, "message": "No."}])
+        return [each["message"] for each in read(hub, "action/restock")["faults"] if each["path"][0] == "requires"]
+
+    for when in ("item.label > 100", "by * item.label", "0 < by <= item.label", "item.label + 1", "item.sku == by"):
+        assert "is text, and is used as a number" in faults(when)[0], when
+    for when in ("(item.label | float) > 100", "item.label + item.sku > 'a'", "item.label in [1]", "item.stock > 0"):
+        assert faults(when) == [], when
+    edit(hub, "object_type/item", initial=[], properties=[{"name": each["name"]} for each in ITEM["properties"]])
+    effects = hub.api.get("/definitions/object_type/item/effects").text
+    assert "item.stock is text, and is used as a number" in effects
+
+
 def test_a_command_that_no_page_has_declared_is_only_advice(hub, open_tab):
     published = publish(hub, "bot/guide", **binding("command:map/draw")).json()
     assert ("No page has declared" in published["advice"][0]["message"], published["broken"]) == (True, [])

@@ -105,6 +105,16 @@ def test_a_key_is_never_guessed_and_what_would_be_replaced_is_shown_first(any_da
     assert [each["amount"] for each in query(hub, "bill")["objects"]] == [100, 300, 100]
 
 
+def test_a_key_that_lost_its_zeros_or_its_case_is_no_new_object_unasked(any_database, hub):
+    upload(hub, "Code,Name\n00107,Tart\n00042,Rye\nab-1,Bun\n", "/object-imports", name="cake", key="Code")
+    later = "Code,Name\n107,Tart\nAB-1,Bun\n1070,Pie\n"
+    [effect] = (shown := preview(hub, later, type="cake"))["effects"]
+    assert re.match('2 rows will be added beside .* "107" beside "00107"', effect["message"])
+    assert upload(hub, later, "/objects/cake/import")["code"] == "unconfirmed"
+    assert upload(hub, later, "/objects/cake/import", confirm=shown["confirm"])["created"] == 3
+    assert upload(hub, "Code,Name\n00042,Rye\n42,Roll\n", "/objects/cake/import")["created"] == 1
+
+
 def test_a_generated_key_replaces_nothing_and_notices_the_same_rows_again(hub):
     text = "Customer,Amount\n" + "".join(f"Ana,{amount}\n" for amount in range(12))
     assert preview(hub, text)["key"] == "(generated)"

@@ -62,6 +62,10 @@ class Graph:
     def references(self, definition: Definition) -> list[Reference]:
         return self._stored_analysis(definition).references
 
+    def declared_references(self, definition: Definition) -> list[Reference]:
+        """Those that need no check to find, so a check may ask for them."""
+        return [*marked_references(definition, self.inventory.tool_references), *definition.references()]
+
     def uses(self, definition: Definition, target: Target) -> list[Reference]:
         """Its references to the target, or to a part of it. Those to itself do not count."""
         if (definition.kind, definition.name) == target[:2]:
@@ -119,7 +123,7 @@ class Graph:
             return looked_up.setdefault((kind, name), lookup(kind, name))
 
         found = [each for check in self._checks for each in check(definition, recording)]
-        references = [*marked_references(definition, self.inventory.tool_references), *definition.references()]
+        references = self.declared_references(definition)
         references += [each for each in found if isinstance(each, Reference)]
         return _Analysis(definition, looked_up, references, [each for each in found if isinstance(each, Fault)])
 

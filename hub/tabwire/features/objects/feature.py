@@ -1,5 +1,6 @@
 """Objects: typed records that outlive conversations, and the actions that edit them."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from tabwire.core.agent.bots import Bots
@@ -16,6 +17,7 @@ from tabwire.features.objects.spec import Action, ObjectType
 from tabwire.features.objects.store import Objects
 from tabwire.features.objects.transfer import ObjectFiles
 from tabwire.features.objects.undo import ObjectUndo
+from tabwire.features.objects.visitors import closed_to_visitors
 from tabwire.limits import Limits
 from tabwire.search import Embedders
 from tabwire.store.database import Database
@@ -42,7 +44,7 @@ async def _build(
         services=[objects, undo, ObjectFiles(database, library, objects, workers)],
         reversals=[undo],
         toolsets=[Actions(library, objects, undo), ReadTools(library, objects, SemanticSearch(database, embedders))],
-        definition_checks=[object_faults],
+        definition_checks=[object_faults, partial(closed_to_visitors, library.graph)],
         data_keepers=[ObjectKeeper()],
         jobs=[Job(_INDEX_PAUSE_SECONDS, objects.indexes.update)],
     )

@@ -37,6 +37,8 @@ class Merge:
     unchanged: int = 0
     repeated: int = 0
     """New rows with a generated key that are otherwise the same as a stored object."""
+    lookalikes: dict[str, str] = field(default_factory=dict)
+    """New keys that differ from a stored one only in leading zeros or case, each with that one."""
     replacements: list[Replacement] = field(default_factory=list)
     """The first few."""
 
@@ -51,6 +53,13 @@ class Merge:
             said.append(f"{counted(self.replaced, 'stored object')} will be replaced, such as {keys}.")
         if self.repeated:
             said.append(f"{counted(self.repeated, 'row')} will be added a second time, under a new key.")
+        if self.lookalikes:
+            new, old = next(iter(self.lookalikes.items()))
+            said.append(
+                f"{counted(len(self.lookalikes), 'row')} will be added beside an object with nearly the same key, "
+                f'such as "{new}" beside "{old}". If they are one object, correct the file first. '
+                "Excel drops leading zeros when it opens a CSV."
+            )
         return [
             Effect(kind=self.type.kind, name=self.type.name, message=text, needs_confirmation=True) for text in said
         ]
@@ -76,6 +85,10 @@ def compare(connection: Connection, tenant: str, type: ObjectType, reading: Read
     merge.created = len(reading.objects) - len(known)
     if merge.created and reading.incomplete:
         raise reading.incomplete
+    made_up = set(reading.generated)
+    if new := {_loosely(key): key for key in keys if key not in known and key not in made_up}:
+        others = (key for key in connection.scalars(select(objects.c.key).where(own)) if key not in known)
+        merge.lookalikes = dict(sorted((new[loose], key) for key in others if (loose := _loosely(key)) in new))
     if keys and reading.generated:
         names = [name for name in orjson.loads(reading.objects[keys[0]]) if name != type.key]
 
@@ -85,6 +98,10 @@ def compare(connection: Connection, tenant: str, type: ObjectType, reading: Read
         present = {content(text) for _, text in connection.execute(stored)}
         merge.repeated = sum(content(reading.objects[key]) in present for key in reading.generated)
     return merge
+
+
+def _loosely(key: str) -> str:
+    return key.lstrip("0").casefold()
 
 
 def _replace(merge: Merge, key: str, old: JsonObject, given: JsonObject) -> None:

@@ -6,13 +6,14 @@ A variable or a property has a known type. The type of any other expression is f
 import re
 from collections.abc import Mapping, Sequence
 
-from tabwire.core.definitions.base import Definition, Fault, Lookup
+from tabwire.core.definitions.base import Definition, Fault, Lookup, Tolerated
 from tabwire.core.definitions.graph import hint
 from tabwire.core.definitions.references import FieldPath, Reference, Target, texts_in
 from tabwire.core.definitions.template_reads import ITEM, Read, reads_in
 from tabwire.errors import Invalid
 from tabwire.features.objects.datatypes import ANY, FRACTIONAL, NUMBERS, STRING, WHOLE, Type, Typed, conform
 from tabwire.features.objects.expressions import sole_expression, without_braces
+from tabwire.features.objects.operands import NUMBER, Operand, operand_pairs
 from tabwire.features.objects.spec import ObjectType, Value
 from tabwire.templates import variables_in
 from tabwire.values import dumps
@@ -98,6 +99,18 @@ class Checker:
             return
         for reference in sorted(references - _FUNCTIONS):
             self._follow(reference, scope, place)
+        for one, other in operand_pairs(text) if references else ():
+            if self._kind(one, scope) == "string" and (other == NUMBER or self._kind(other, scope) in NUMBERS):
+                name = ".".join(one)
+                message = f"{name} is text, and is used as a number. Change its type, or write ({name} | float)."
+                self.faults.append(Tolerated(path=list(place), message=message))
+                return
+
+    def _kind(self, operand: Operand, scope: Scope) -> str:
+        type = scope.get(operand[0], ANY)
+        for name in operand[1:]:
+            type = (self.members(type) or {}).get(name, ANY)
+        return type.type
 
     def _expression(self, text: str, scope: Scope, place: FieldPath) -> Type:
         text = without_braces(text)

@@ -91,7 +91,7 @@ function Files() {
     <Page title="Files" about="Keep definitions in version control, or move them to another hub.">
       <Section
         title="Export"
-        hint="Every bot, test and other definition as a YAML file, with its draft. Secrets are never exported."
+        hint="Every bot, test and other definition as a YAML file, with its draft. Secrets are never exported. Stored objects are not in it: export those under Objects."
         actions={
           <Button icon={Download} onClick={() => attempt(() => download("GET /export", {}, "tabwire.zip"))}>
             Download a zip

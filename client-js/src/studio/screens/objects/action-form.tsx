@@ -137,6 +137,7 @@ export function ActionForm(editor: Editor<Action>) {
             />
             <TextField
               label="Message if it does not hold"
+              placeholder="Plain text, with no variables"
               value={each.message}
               onChange={(message) => set({ requires: replaced(requires, at, { ...each, message }) })}
             />

@@ -18,20 +18,21 @@ import {
   TextField,
 } from "../../kit";
 
-const NAMES = [
-  "string",
-  "boolean",
-  "short",
-  "integer",
-  "long",
-  "float",
-  "double",
-  "date",
-  "timestamp",
-  "array",
-  "object",
-  "any",
-] as const;
+export const TYPE_WORDS = {
+  string: "Text",
+  boolean: "Yes or no",
+  short: "Small whole number",
+  integer: "Whole number",
+  long: "Large whole number",
+  float: "Small number",
+  double: "Number",
+  date: "Date",
+  timestamp: "Date and time",
+  array: "List",
+  object: "Object",
+  any: "Anything",
+};
+const NAMES = Object.keys(TYPE_WORDS) as (keyof typeof TYPE_WORDS)[];
 const NO_DETAILS = { choices: undefined, items: undefined, of: undefined, fields: undefined };
 
 /** The fault at a path below some place in a definition. */
@@ -106,7 +107,10 @@ interface TypeProps {
 }
 
 function TypeName({ label, value, error, onChange }: TypeProps) {
-  const options = NAMES.map((name) => [name, name] as const);
+  // With the name that YAML and the hub's messages use, where that is another word.
+  const words = (name: (typeof NAMES)[number]) =>
+    TYPE_WORDS[name].toLowerCase() === name ? TYPE_WORDS[name] : `${TYPE_WORDS[name]} (${name})`;
+  const options = NAMES.map((name) => [name, words(name)] as const);
   const choose = (type: Type["type"]) => onChange({ ...NO_DETAILS, type });
   return (
     <SelectField label={label} options={options} value={value?.type ?? "string"} error={error} onChange={choose} />

@@ -3,6 +3,7 @@
 import type { ColumnReading, ImportPreview, ImportProblem } from "../../api-types";
 import { Badge, Button, counted, Disclosure, Notice, SelectField, Table } from "../../kit";
 import { Cell, cellText, type Row } from "./cells";
+import { TYPE_WORDS } from "./datatypes";
 
 /** The words for each value of an option that has few. */
 export const CHOICES: Record<string, Record<string, string>> = {
@@ -10,15 +11,7 @@ export const CHOICES: Record<string, Record<string, string>> = {
   decimal: { point: "Point: 1,234.5", comma: "Comma: 1.234,5" },
   keep_totals: { true: "Keep them" },
 };
-const TYPES: Record<string, string> = {
-  string: "Text",
-  integer: "Whole number",
-  long: "Large whole number",
-  double: "Number",
-  boolean: "Yes or no",
-  date: "Date",
-  timestamp: "Date and time",
-};
+const TYPES = ["string", "integer", "long", "double", "boolean", "date", "timestamp"] as const;
 
 type Settle = (option: string, choice: string) => void;
 
@@ -61,7 +54,7 @@ export function Columns({ readings, chosen, onChoose }: ColumnsProps) {
     <SelectField
       hideLabel
       label={`Type of ${header}`}
-      options={Object.entries(TYPES)}
+      options={TYPES.map((each): [string, string] => [each, TYPE_WORDS[each]])}
       value={chosen[header] ?? type}
       onChange={(type) => onChoose(header, type)}
     />

@@ -40,10 +40,12 @@ interface Props {
 export function ProviderDialog({ name: wanted, known, taken, onSaved, onClose }: Props) {
   const kinds = useQuery(() => api("GET /models"), []).value?.kinds ?? [];
   const headers = Object.fromEntries(known?.header_names.map((header) => [header, ""]) ?? []);
-  const [settings, setSettings] = useState<ProviderSettings>(known ? { ...known, headers } : { kind: "anthropic" });
+  const [typed, setSettings] = useState<Partial<ProviderSettings>>(known ? { ...known, headers } : {});
   const set = (change: Partial<ProviderSettings>) => setSettings((before) => ({ ...before, ...change }));
   const [typedName, setName] = useState(known?.name ?? wanted);
-  const { kind } = settings;
+  // A provider that is asked for by name gets no kind by default, which could send its key to another company.
+  const kind = typed.kind ?? (wanted ? (kinds.find((each) => each.kind === wanted)?.kind ?? "") : "anthropic");
+  const settings = { ...typed, kind };
   const about = kinds.find((each) => each.kind === kind);
   const has = (setting: string) => about?.settings.includes(setting);
   const name = typedName ?? (kind === AGENT ? "agent" : kind);
@@ -54,12 +56,15 @@ export function ProviderDialog({ name: wanted, known, taken, onSaved, onClose }:
     onSaved();
   }
   return (
-    <Dialog title={known ? `Edit ${name}` : "Add provider"} onSubmit={save} onClose={onClose}>
+    <Dialog title={known ? `Edit ${name}` : "Add provider"} disabled={!kind} onSubmit={save} onClose={onClose}>
       <SelectField
         label="Provider"
         value={kind}
-        options={kinds.map(({ kind, title }) => [kind, title] as const)}
-        onChange={(kind) => setSettings({ kind })}
+        options={[
+          ...(kind ? [] : [["", "Choose one"] as const]),
+          ...kinds.map((each) => [each.kind, each.title] as const),
+        ]}
+        onChange={(chosen) => setSettings({ ...(!kind && typed), kind: chosen })}
       />
       <TextField
         {...SETTING_NAME}

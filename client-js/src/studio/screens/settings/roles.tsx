@@ -2,14 +2,23 @@
 
 import { Users } from "lucide-preact";
 import { api, Empty, Loaded, RenameButton, Section, Table, UserLinks, useQuery } from "../../kit";
+import { Cancelled, confirm } from "../../parts/dialog";
 
 export function Roles() {
   const users = useQuery(() => api("GET /uses/{kind}", { kind: "role" }), []);
+  async function store(old: string, name: string) {
+    if (users.value?.some(({ uses }) => uses === name)) {
+      const text = `People with the role ${name} will get all that ${old} may do. Renaming it back will not part them.`;
+      if (!(await confirm({ title: `Merge ${old} into ${name}?`, text, action: "Merge" }))) throw new Cancelled();
+    }
+    await api("POST /roles/rename", { body: { old, name } });
+    users.reload();
+  }
   const rename = (old: string) => (
     <RenameButton
       name={old}
       about="Every definition follows. People need the new role in their sign-in from then on."
-      onRename={(name) => api("POST /roles/rename", { body: { old, name } }).then(users.reload)}
+      onRename={(name) => store(old, name)}
     />
   );
   return (
