@@ -5,7 +5,7 @@ import base64
 import json
 
 from bench.wide.rig import shown
-from tabwire.core.definitions.yaml_text import write_yaml
+from tabwire.core.definitions.yaml_writing import write_yaml
 
 
 def _upload(texts):

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tabwire.core.definitions.files import read_definitions, read_sources, unpacked
-from tabwire.core.definitions.yaml_text import _read_in_full, read_yaml, write_yaml
+from tabwire.core.definitions.yaml_text import _read_in_full, read_yaml
+from tabwire.core.definitions.yaml_writing import write_in_full, write_yaml
 from tabwire.errors import Invalid, TabwireError
 from tests.hubs import KINDS
 
@@ -114,6 +115,12 @@ VALUES = st.recursive(
 @given(VALUES)
 def test_any_value_comes_back_as_it_was_written(value):
     assert read_yaml("", write_yaml({"value": value}).encode())[0].value == {"value": value}
+
+
+def test_what_is_written_is_laid_out_as_the_library_would():
+    items = [{"a": "Rye, bread (big).", "b": [True, 1, 1.0, None]}, "One 🥐\n\n  two\n", {}, {"a b?": {"c": []}}]
+    value = {"tool": "action:restock", "items": items, "text": "No", "code": "007"}
+    assert write_yaml(value) == write_in_full(value)
 
 
 PIECES = [

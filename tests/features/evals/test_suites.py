@@ -89,6 +89,18 @@ def test_only_an_author_may_save_or_run(hub):
     assert script.post("/suites/checks/cases", json={"conversation": "x"}).status_code == 403
 
 
+def test_a_call_that_the_person_rejected_is_not_expected(hub, tab, provider):
+    chat = tab.chat("clerk")
+    provider.script(call("plus", n=9), call("plus", n=1), "Added one.")
+    chat.send("Add one")
+    chat.decide("reject", chat.card())
+    chat.approve()
+    chat.ended()
+    hub.api.post("/suites/rejections/cases", json={"conversation": chat.id}).raise_for_status()
+    [case] = hub.api.get("/definitions/suite/rejections").json()["draft"]["cases"]
+    assert [each["arguments"] for each in case["expectedCall"]] == [{"n": 1}]
+
+
 def test_a_saved_turn_keeps_the_values_that_variables_had_from_app_state(start_hub, open_tab, provider):
     variables = [{"name": "place", "app": "map", "key": "place"}]
     hub = start_hub(load=[{"name": "guide", "instructions": "You are in {{ place }}.", "variables": variables}])

@@ -54,6 +54,13 @@ def test_a_trial_answers_from_the_sample_and_stores_nothing(hub, draft, api, pro
     assert (api.seen, hub.api.get("/conversations").json()) == ([], [])
 
 
+def test_a_trial_with_no_sample_points_to_the_real_endpoints(hub, draft, provider):
+    del draft["methods"][0]["sample"]
+    hub.api.put("/definitions/plugin/forecast", json={"revision": 1, "draft": draft}).raise_for_status()
+    provider.script(call("query_weather", address="Oslo", day="today"), "Sorry.")
+    assert "Call real endpoints" in tried(hub, "Weather in Oslo")["calls"][0]["message"]
+
+
 def test_a_live_trial_reads_and_never_writes(hub, draft, api, provider):
     provider.script([call("query_weather", address="Oslo", day="today"), call("refund")], "Done.")
     assert tried(hub, "Both", live=True)["calls"][1]["result"] == "Paid"

@@ -11,7 +11,8 @@ from pathlib import Path, PurePath, PurePosixPath
 from pydantic import ValidationError
 
 from tabwire.core.definitions.base import Definition, Kinds
-from tabwire.core.definitions.yaml_text import FILE_BYTES, Document, read_yaml, write_yaml
+from tabwire.core.definitions.yaml_text import FILE_BYTES, Document, read_yaml
+from tabwire.core.definitions.yaml_writing import write_yaml
 from tabwire.errors import Invalid, TabwireError, TooLarge
 from tabwire.limits import MIB
 from tabwire.messages import phrase

@@ -1,19 +1,16 @@
 """YAML as plain JSON values, within limits, and the line on which each part of a value stands."""
 
-import io
 import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
-from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, StreamMark
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
-from ruamel.yaml.representer import SafeRepresenter
 
 from tabwire.core.definitions.yaml_quick import ordinary_documents
 from tabwire.errors import Invalid, TooLarge
@@ -35,9 +32,6 @@ _SLIPS = {
     b"\xc2\xa0": "This line or the one before has a no-break space. Type an ordinary one.",
     b"```": "Remove the Markdown fence.",
 }
-_ESCAPED = re.compile(r"^\s|[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-"""Text that would not survive a round trip as a plain or a block scalar."""
-_TRUE_OR_FALSE_TO_OLDER_READERS = {"y", "n", "yes", "no", "on", "off"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,24 +157,3 @@ class _Reader:
 
     def _at(self, node: Node) -> str:
         return f"{self._file}, line {node.start_mark.line + 1}"
-
-
-class _Readable(SafeRepresenter):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-    def text(self, data: str) -> Any:
-        quoted = _ESCAPED.search(data) or data.lower() in _TRUE_OR_FALSE_TO_OLDER_READERS
-        return self.represent_scalar(f"{_TAG}str", data, '"' if quoted else "|" if "\n" in data else None)
-
-
-_Readable.add_representer(str, _Readable.text)
-
-
-def write_yaml(value: Json) -> str:
-    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.Representer = _Readable
-    yaml.default_flow_style, yaml.sort_base_mapping_type_on_output, yaml.width = False, False, 2**30  # type: ignore[assignment]
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.dump(value, text)
-    return text.getvalue()
