@@ -33,8 +33,13 @@ def test_a_messy_file_is_imported_browsed_changed_and_exported(hub, page):
     button(dialog, "Import").click()
     expect(table.get_by_role("columnheader", name="Größe")).to_be_visible()
 
+    page.goto(f"{hub.url}/#/objects")
+    expect(button(page, "New object type")).to_be_visible()
     button(page, "Import a file").click()
     choose(dialog.get_by_label("File", exact=True), "Invoice No,Client\nA-01,Bo\n")
+    expect(dialog).to_contain_text("There is a type named invoices already")
+    assert_accessible(page, "import-taken")
+    button(dialog, "Import into it").click()
     expect(dialog.get_by_role("table", name="Replaced objects")).to_contain_text("Client: Café 1 → Bo")
     assert_accessible(page, "import-replacing")
     button(dialog, "Import and replace 1").click()

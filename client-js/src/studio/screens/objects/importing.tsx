@@ -13,6 +13,7 @@ import {
   Field,
   go,
   Loading,
+  Notice,
   SelectField,
   TextField,
   toast,
@@ -58,7 +59,9 @@ function MoreOptions({ options, onChange }: { options: Options; onChange: (optio
   );
 }
 
-function ImportDialog({ type, onDone, onClose }: { type?: string; onDone: () => void; onClose: () => void }) {
+function ImportDialog({ into, onDone, onClose }: { into?: string; onDone: () => void; onClose: () => void }) {
+  const [type, setType] = useState(into);
+  const existing = useQuery(() => api("GET /definitions/{kind}", { kind: "object_type" }), []).value ?? [];
   const [file, setFile] = useState<File>();
   const [options, setOptions] = useState<Options>({});
   const [types, setTypes] = useState<Record<string, string>>({});
@@ -66,7 +69,7 @@ function ImportDialog({ type, onDone, onClose }: { type?: string; onDone: () => 
   const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value));
   const column = Object.entries(types).map((pair) => pair.join(":"));
   const upload = file && { ...given, column, file: file.name, body: file };
-  const asked = [file, options, types];
+  const asked = [file, options, types, type];
   const preview = useQuery(
     () => upload && api("POST /object-previews", { ...upload, type }).then((found) => ({ found, asked })),
     asked,
@@ -87,6 +90,7 @@ function ImportDialog({ type, onDone, onClose }: { type?: string; onDone: () => 
     change({ [option]: option === "empty" && options.empty ? `${options.empty}|${choice}` : choice });
   function choose(chosen: File | undefined) {
     setFile(chosen);
+    setType(into);
     setOptions({});
     setTypes({});
     if (chosen) setName(nameFor(chosen));
@@ -102,16 +106,22 @@ function ImportDialog({ type, onDone, onClose }: { type?: string; onDone: () => 
       found.confirm ?? undefined,
     );
     toast(`Imported: ${created.toLocaleString()} new, ${(updated - unchanged).toLocaleString()} replaced`);
-    if (type) onDone();
+    if (into) onDone();
     else go("objects", name, "objects");
   }
+  function addToExisting() {
+    setType(name);
+    setTypes({});
+    setOptions({ ...options, key: undefined });
+  }
+  const taken = !type && existing.some(({ draft, version }) => version && draft.name === name);
   const keys = readings.filter(({ unique }) => unique).map(({ header }) => [header, header] as const);
   return (
     <Dialog
       wide
-      title="Import objects"
+      title={type ? `Import into ${type}` : "Import objects"}
       submit={replaced ? `Import and replace ${replaced.toLocaleString()}` : "Import"}
-      disabled={!current || !!problem}
+      disabled={!current || !!problem || taken}
       onSubmit={submit}
       onClose={onClose}
     >
@@ -155,6 +165,18 @@ function ImportDialog({ type, onDone, onClose }: { type?: string; onDone: () => 
           />
         </div>
       )}
+      {file && taken && (
+        <Notice
+          tone="warning"
+          action={
+            <Button small onClick={addToExisting}>
+              Import into it
+            </Button>
+          }
+        >
+          There is a type named {name} already. Import these rows into it, or choose another name.
+        </Notice>
+      )}
       {file && (
         <Disclosure class="hint" summary="More on how the file is read">
           {() => <MoreOptions options={options} onChange={change} />}
@@ -186,7 +208,7 @@ export function ImportButton({ type, reload }: { type?: string; reload: () => vo
       <Button icon={Upload} onClick={() => setOpen(true)}>
         Import a file
       </Button>
-      {open && <ImportDialog type={type} onDone={reload} onClose={() => setOpen(false)} />}
+      {open && <ImportDialog into={type} onDone={reload} onClose={() => setOpen(false)} />}
     </>
   );
 }

@@ -97,7 +97,7 @@ function Runs({ flow }: { flow?: string }) {
   return (
     <Page
       title={flow ? `Runs of ${flow.replace(":", " ")}` : "Runs"}
-      about="Each run of a function or a chain, with its steps. A run is kept for as long as its conversation."
+      about="Each run of a function or a chain, and each try of an action, with its steps. A run is kept for as long as its conversation."
       actions={flow && <a href="#/runs">All runs</a>}
     >
       <div class="audit-filters">
