@@ -5,7 +5,7 @@ from typing import Literal
 
 from tabwire.errors import Forbidden
 from tabwire.messages import phrase
-from tabwire.values import JsonObject
+from tabwire.values import JsonObject, digest
 
 OWNER = "owner"
 EVERYONE = "everyone"
@@ -22,6 +22,16 @@ EVERY_SCOPE: tuple[Scope, ...] = ("call", "chat", "approve", "author", "admin")
 IN_A_BROWSER: tuple[Scope, ...] = ("call", "chat", "approve")
 STUDIO_ROLES: dict[str, tuple[Scope, ...]] = {"tabwire:author": ("author",), "tabwire:admin": ("author", "admin")}
 """The scopes that a signed-in user's roles add. The prefix keeps a host's own "admin" role from opening the Studio."""
+
+
+def user_id(tenant: str, sub: str) -> str:
+    """The hub's id for a signed-in user."""
+    return f"user:{digest([tenant, sub])}"
+
+
+def sender_id(channel: str, sender: str, *, trial: bool = False) -> str:
+    """The hub's id for someone who writes through a channel."""
+    return f"{VISITOR}{digest([channel, trial, sender])}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,8 +16,9 @@ from tabwire.features.objects.feature import OBJECTS
 from tabwire.features.plugins.feature import PLUGINS
 from tabwire.features.states.feature import STATES
 from tabwire.features.traces.feature import TRACES
+from tabwire.features.user_data.feature import USER_DATA
 
-FEATURES = (PLUGINS, OBJECTS, MEMORY, STATES, TRACES, FLOWS, MCP, CHANNELS, EVALS, FEEDBACK)
+FEATURES = (PLUGINS, OBJECTS, MEMORY, STATES, TRACES, FLOWS, MCP, CHANNELS, EVALS, FEEDBACK, USER_DATA)
 
 
 def kinds_of(features: Sequence[Feature]) -> Kinds:

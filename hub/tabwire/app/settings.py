@@ -45,6 +45,8 @@ class Settings(BaseSettings):
     jwt: JwtSettings | None = None
     allow_visitors: Annotated[list[Origin], NoDecode] = []
     """On a hub with sign-in, the origins that take anonymous visitors too."""
+    support_roles: Annotated[list[str], NoDecode] = []
+    """Signed-in users with one of these may read their tenant's chats. Each reading is recorded."""
     visitors: VisitorBudget = VisitorBudget()
     users: Budget = Budget()
     tenants: dict[str, TenantBudget] = {}
@@ -85,7 +87,7 @@ class Settings(BaseSettings):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return init_settings, env_settings, TomlConfigSettingsSource(settings_cls)
 
-    @field_validator("allow_origin", "allow_visitors", "functions", mode="before")
+    @field_validator("allow_origin", "allow_visitors", "support_roles", "functions", mode="before")
     @classmethod
     def _split(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value

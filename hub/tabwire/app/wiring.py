@@ -55,6 +55,7 @@ from tabwire.core.chats.chats import Chats
 from tabwire.core.chats.decisions import Decisions
 from tabwire.core.chats.discovery import Discovery
 from tabwire.core.chats.inbox import Inbox
+from tabwire.core.chats.readings import Readings
 from tabwire.core.chats.restoring import settle_if_restored
 from tabwire.core.chats.staff_views import StaffViews
 from tabwire.core.chats.takeovers import TAKEOVER, Takeovers
@@ -210,7 +211,9 @@ async def _build_core(
     variables = Variables(groups)
     credentials = Credentials(database, clock, sign_in)
     contexts = TurnContexts(parts.turn_contexts)
-    authority = Authority(library, credentials, variables, Provenance(OUTSIDE_TEXT, retold), contexts.has_memory)
+    authority = Authority(
+        library, credentials, variables, Provenance(OUTSIDE_TEXT, retold), contexts.has_memory, settings.support_roles
+    )
     dispatcher = Dispatcher(toolsets, authority, variables, workers, limits, parts.call_hooks)
     credentials.revoked.subscribe(lambda _: conversations.recheck_waiting())
     library.changed.subscribe(lambda kind, _: conversations.recheck_waiting() if kind == "bot" else None)
@@ -266,6 +269,8 @@ async def _build_core(
     decisions = Decisions(conversations, engine, presence, groups, inbox, workers, admission, views, limits)
     takeovers = Takeovers(conversations, engine, bots, authority, admission)
     services.add(takeovers, StaffViews(logs, library, authority, views, engine))
+    services.add(readings := services.call(Readings))
+    parts.jobs.append(Job(limits.sweep_seconds, readings.sweep))
     chats = Chats(
         conversations,
         engine,

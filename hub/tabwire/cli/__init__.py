@@ -19,6 +19,7 @@ _MODULES = {
     "test": "testing",
     "run": "invoking",
     "mcp": "bridge",
+    "user": "users",
     "backup": "storage",
     "restore": "storage",
 }

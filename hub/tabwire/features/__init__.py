@@ -19,6 +19,7 @@ from tabwire.core.runs.conversations import Observer
 from tabwire.core.runs.engine import Program
 from tabwire.core.tools.hooks import CallHook, PersonalTools
 from tabwire.core.tools.tool import Toolset
+from tabwire.store.user_data import UserData
 from tabwire.transport.websocket.requests import SocketHandler
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ class Parts:
     """How Undo takes back the calls of its tools."""
     personal_tools: list[PersonalTools] = field(default_factory=list)
     before_audit_purge: list[BeforeAuditPurge] = field(default_factory=list)
+    user_data: list[UserData] = field(default_factory=list)
+    """What each of its tables holds of a user, for export and erasure."""
 
     def extend(self, more: "Parts") -> None:
         for each in fields(self):

@@ -13,6 +13,7 @@ from tabwire.person import OWNER
 from tabwire.store.attachments import PART, Copy, delete_file, read_parts
 from tabwire.store.database import Database
 from tabwire.store.engines import allow_streaming
+from tabwire.store.erased_keys import ErasedKeys
 from tabwire.store.leases import Leases
 from tabwire.store.quotas import Quota
 from tabwire.store.rows import Insert, Write
@@ -62,11 +63,13 @@ class Header:
     """Whether it has a run that has not ended."""
     first_seq: int = 1
     """The commits before this one are not needed to rebuild its state."""
+    tenant: str = ""
 
     def write(self) -> Write:
         """`Logs.insert` adds the last column, the size."""
         fixed = (self.id, self.kind, self.user, self.bot, self.version, self.retention)
-        return HEADER, (*fixed, self.title, self.active_at, self.resume, self.node, self.unfinished, self.first_seq)
+        changing = (self.title, self.active_at, self.resume, self.node, self.unfinished, self.first_seq)
+        return HEADER, (*fixed, *changing, self.tenant)
 
 
 class Commit(NamedTuple):
@@ -108,6 +111,7 @@ def _size(writes: list[Write]) -> int:
 class Logs:
     def __init__(self, database: Database, retention: int, quota: Quota, leases: Leases | None = None) -> None:
         self.database = database
+        self.erased_keys = ErasedKeys(database)
         self.quota = quota
         """Counts the bytes of each person's conversations."""
         self._reserved: dict[str, tuple[str, int]] = {}
@@ -195,6 +199,16 @@ class Logs:
             self.quota.add(user, -size)
         for id in ids:
             self._release_reserved(id)
+
+    async def keep_keys(self, ids: Sequence[str], now: int) -> None:
+        """Before conversations are erased: keep their idempotency keys for as long as a retry would have found them."""
+        query = select(*_HEADER_COLUMNS).where(conversations.c.id.in_(ids), conversations.c.kind != "chat")
+        for header in (Header(**dict(row)) for row in await self.database.rows(query)):
+            until = now + self.retention(header)
+            if header.kind == "caller":
+                await self.erased_keys.keep_calls_of(header.id, until)
+            else:  # A run's conversation is named by its key.
+                await self.erased_keys.keep(header.id, until)
 
     async def callers_with_old_commits(self, now: int) -> list[str]:
         """The callers' conversations that live on while some of their calls have expired."""

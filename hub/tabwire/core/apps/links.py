@@ -53,6 +53,12 @@ class Links:
     async def load(self) -> None:
         self._presence.link({row["user"]: row["circle"] for row in await self._database.rows(select(links))})
 
+    async def forget(self, user: str | None) -> None:
+        """Catch up with an erasure, which has taken this user out of their circle."""
+        await self.load()
+        if user:
+            self._presence.link({user: user})
+
     async def issue_code(self, person: Person) -> str:
         self._check(person)
         return await self._credentials.issue_code("link", _CODE_SECONDS, [person.user, person.origin])

@@ -16,8 +16,8 @@ from tabwire.documented import Documented
 from tabwire.errors import Invalid, Unauthenticated
 from tabwire.messages import phrase
 from tabwire.net import Http
-from tabwire.person import IN_A_BROWSER, STUDIO_ROLES, Person
-from tabwire.values import Json, checked, digest
+from tabwire.person import IN_A_BROWSER, STUDIO_ROLES, Person, user_id
+from tabwire.values import Json, checked
 
 logger = logging.getLogger(__name__)
 
@@ -124,7 +124,7 @@ class SignIn:
             raise Unauthenticated(phrase("auth.bad_user"))
         return Person(
             "user",
-            f"user:{digest([user.tenant, user.id])}",
+            user_id(user.tenant, user.id),
             user.name or user.id,
             arrival.origin,
             sorted(scopes),

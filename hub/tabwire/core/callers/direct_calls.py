@@ -28,6 +28,7 @@ from tabwire.person import Person
 from tabwire.protocol.events import CallChanged, Event, RunEnded
 from tabwire.protocol.shapes import Call
 from tabwire.store.call_keys import CallKeys, UsedKey
+from tabwire.store.erased_keys import outcome_erased
 from tabwire.values import JsonObject, digest, size_of
 
 
@@ -68,6 +69,7 @@ class DirectCalls(Observer):
         self._conversations = conversations
         self._logs = logs
         self._keys = keys
+        self._erased = conversations.logs.erased_keys
         self._bots = bots
         self._presence = presence
         self._admission = admission
@@ -88,6 +90,7 @@ class DirectCalls(Observer):
 
     async def load(self) -> None:
         self._old_keys = await self._keys.any_from_format_0001()
+        await self._erased.load()
 
     def submit(
         self, person: Person, call: DirectCall, find: FindApps, listener: Listener, *, cancellable: bool = False
@@ -178,12 +181,16 @@ class DirectCalls(Observer):
             plans: _Plans = {}
             try:
                 used = await self._used(batch)
+                # Second, since an erasure keeps a key's digest before it deletes the key.
+                erased = await self._erased.among([each.key for each in batch]) if self._erased.any else ()
             except Exception as error:
                 for ticket in batch:
                     self._finish(ticket, error)
                 continue
             for ticket in batch:
-                if ticket.key in used:
+                if ticket.key in erased:
+                    self._finish(ticket, outcome_erased())
+                elif ticket.key in used:
                     self._spawn(self._repeat(ticket, used[ticket.key]), ticket)
                 else:
                     self._take(ticket, plans)
@@ -273,7 +280,9 @@ class DirectCalls(Observer):
         try:
             conversation = await self._conversations.get(used.conversation)
             call = None if self._is_open(conversation, used.call) else await self._logs.call(conversation, used.call)
-        except NotFound:  # It has expired, so the key is free again.
+        except NotFound:  # If it has only expired, the key is free again.
+            if await self._erased.among([ticket.key]):
+                raise outcome_erased() from None
             await self._keys.release(used)
             return self._take(ticket, {})
         if used.request not in ("", ticket.request):

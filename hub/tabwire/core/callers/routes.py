@@ -61,7 +61,17 @@ class Route:
 
     def header(self, person: Person, now: int) -> Header:
         bot = self.bot
-        return Header(self.conversation, "caller", person.user, bot.name, self.version, retention_of(bot), None, now)
+        return Header(
+            self.conversation,
+            "caller",
+            person.user,
+            bot.name,
+            self.version,
+            retention_of(bot),
+            None,
+            now,
+            tenant=person.tenant,
+        )
 
     def stored(self) -> JsonObject:
         """As a run's input. It holds the declaration, since a run may be resumed while its tab is away."""

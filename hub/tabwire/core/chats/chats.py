@@ -83,7 +83,9 @@ class Chats:
         bot, version = self._bots.choose(person, bot_name, draft=draft)
         self._admission.conversation(person)
         now = self._conversations.clock()
-        header = Header(new_id(), "chat", person.user, bot.name, version, retention_of(bot), None, now)
+        header = Header(
+            new_id(), "chat", person.user, bot.name, version, retention_of(bot), None, now, tenant=person.tenant
+        )
         return self._conversations.create(header)
 
     async def get(self, person: Person, id: str) -> Conversation:

@@ -7,6 +7,7 @@ from tabwire.core.chats.inbox import Inbox, waiting_of
 from tabwire.core.chats.views import Views
 from tabwire.core.conversations import calls
 from tabwire.core.conversations.conversation import Conversation, gone
+from tabwire.core.conversations.participants import note_participant
 from tabwire.core.pairing.groups import Groups, matches_app, members
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.pairing.tabs import App
@@ -172,6 +173,8 @@ class Decisions:
     def _apply(
         self, person: Person, conversation: Conversation, call: Call, decision: Decision, edit: _Edit | None
     ) -> None:
+        note_participant(conversation, person)
+        calls.remember(conversation, call, decider=person.user)
         if decision.action == "reject":
             calls.end(conversation, call, "rejected", (decision.text or "").strip() or None, decided_by=person.name)
             self._engine.wake(conversation, call.run)

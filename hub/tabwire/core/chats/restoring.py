@@ -6,7 +6,7 @@ from sqlalchemy import Connection, delete, select, update
 
 from tabwire.clock import Clock
 from tabwire.core.agent.history import calls_in
-from tabwire.core.conversations.calls import audit_row
+from tabwire.core.conversations.calls import audit_row_of
 from tabwire.core.conversations.records import HistoryAdded, to_stored
 from tabwire.core.conversations.state import State
 from tabwire.messages import phrase
@@ -56,7 +56,7 @@ def _endings(header: Header, commits: list[Commit], now: int) -> list[Write]:
     for call in state.open_calls():
         ended = {"status": "unknown", "message": RESTORED, "interrupt": None, "ended_at": now}
         events.append(CallChanged(call=call.model_copy(update=ended)))
-        rows.append(audit_row(header, seq, state.runs[call.run].person, call, "unknown", now))
+        rows.append(audit_row_of(header, seq, state, call, "unknown", now))
     records = []
     for run in state.runs:
         events.append(RunEnded(run=run, status="failed", error=RESTORED))

@@ -16,6 +16,7 @@ from tabwire.core.agent.bots import Bots
 from tabwire.core.conversations import calls, staffing
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.facts import Fact
+from tabwire.core.conversations.participants import note_participant
 from tabwire.core.conversations.staffing import NOTICE, is_taken_over, person_in, staffing_of
 from tabwire.core.conversations.tree import SUGGESTIONS
 from tabwire.core.definitions.durations import milliseconds
@@ -65,6 +66,7 @@ class Takeovers:
         if is_taken_over(conversation) and not force:
             self._require_holder(staff, conversation)
         self._admission.write(conversation, name)
+        note_participant(conversation, staff, name)
         staffing.begin(conversation, person_in(conversation))
         notice = _notice(conversation, phrase("takeover.joined", name=name))
         first = known.get("first_message") or notice

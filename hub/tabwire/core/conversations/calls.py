@@ -4,7 +4,7 @@ from typing import Any, TypedDict, Unpack, cast
 
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.records import CallStateChanged
-from tabwire.core.conversations.state import OPEN, CardBasis
+from tabwire.core.conversations.state import OPEN, CardBasis, State
 from tabwire.person import Person
 from tabwire.protocol.events import CallChanged
 from tabwire.protocol.shapes import Call, Ending, Interrupt
@@ -20,6 +20,7 @@ class CallStateFields(TypedDict, total=False):
     response: list[Json]
     card: CardBasis
     approved: bool
+    decider: str
     attempt: int
     state_object: list[str | None]
     message_for_model: str
@@ -49,8 +50,9 @@ def end(conversation: Conversation, call: Call, status: Ending, message: str | N
     call = change(
         conversation, call, activity=True, status=status, message=message, interrupt=None, ended_at=now, **fields
     )
-    person = conversation.state.runs[call.run].person
-    conversation.attach(audit_row(conversation.header, conversation.buffer.next_seq, person, call, status, now))
+    conversation.attach(
+        audit_row_of(conversation.header, conversation.buffer.next_seq, conversation.state, call, status, now)
+    )
     return call
 
 
@@ -72,6 +74,12 @@ def cut_off_status(call: Call) -> Ending:
     return "unknown" if call.status == "running" else "not_run"
 
 
+def audit_row_of(header: Header, seq: int, state: State, call: Call, status: Ending, now: int) -> Write:
+    """For a call whose run is in `state`."""
+    decider = state.call_state(call).decider if call.decided_by else None
+    return audit_row(header, seq, state.runs[call.run].person, call, status, now, decider=decider)
+
+
 def audit_row(
     header: Header,
     seq: int,
@@ -80,13 +88,14 @@ def audit_row(
     status: Ending,
     now: int,
     began: tuple[str, int, str | None] | None = None,
+    decider: str | None = None,
 ) -> Write:
     """`began` is the id, start and rule of a call that is otherwise like `call`."""
     id, started_at, rule = began or (call.id, call.started_at, call.rule)
     what = (person.tenant, person.name, call.tool, call.app.origin if call.app else None)
     took = now - started_at if started_at else None
     how = (call.decided_by, call.edited, status, took, rule, call.alias, call.undo == "done")
-    return AUDIT, (id, now, header.id, seq, header.bot, *what, *how)
+    return AUDIT, (id, now, header.id, seq, header.bot, *what, *how, person.user, decider)
 
 
 def in_inbox(conversation: Conversation, call: Call) -> bool:

@@ -88,6 +88,8 @@ class CallState:
     card: CardBasis | None = None
     """Set once a card has been shown."""
     approved: bool = False
+    decider: str | None = None
+    """The user who last answered its card."""
     attempt: int = 0
     """How often it has been started."""
     state_object: list[str | None] | None = None

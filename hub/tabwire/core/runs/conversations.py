@@ -3,8 +3,8 @@
 import asyncio
 import logging
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -19,6 +19,7 @@ from tabwire.errors import Conflict, Elsewhere, NotFound, StorageError
 from tabwire.messages import phrase
 from tabwire.protocol.events import CallChanged, Event, GroupChanged, RunEnded
 from tabwire.protocol.frames import Gone, Reopen
+from tabwire.store.erased_keys import outcome_erased
 from tabwire.store.logs import Commit, Header, Logs
 from tabwire.store.rows import Write
 from tabwire.values import JsonObject, new_id
@@ -29,6 +30,7 @@ logger = logging.getLogger(__name__)
 
 _RECENT = 256
 _RELOAD_SECONDS = 1
+_STOPPING_SECONDS = 5
 _LONGEST_RETRY_SECONDS = 60
 
 
@@ -73,6 +75,8 @@ class Conversations:
 
     async def once(self, header: Header, begin: Callable[[Conversation], None]) -> Conversation:
         """The conversation with the header's id. If there is none, it is created and handed to `begin`."""
+        if header.kind in ("call", "run") and await self.logs.erased_keys.among([header.id]):
+            raise outcome_erased()
         if header.id not in self._live and header.id not in self._loading:
             conversation = self.create(header)
             # Its id may come again after it has expired. Its calls' ids must not: pages and the audit remember them.
@@ -125,6 +129,48 @@ class Conversations:
     async def delete(self, id: str) -> None:
         await self._delete([id])
         await self._scrub()
+
+    async def erase(self, ids: list[str]) -> list[str]:
+        """Delete those that no other node holds, and give their ids. Unlike expiry, this frees no idempotency key."""
+        async with self.set_aside(ids, Gone) as held:
+            await self.logs.keep_keys(held, self.clock())
+            await self.logs.delete(held, self._audit_open_calls)
+        self._unscrubbed = True
+        for observer in self._observers:
+            observer.deleted(held)
+        return held
+
+    @asynccontextmanager
+    async def set_aside(self, ids: list[str], notice: type[Gone | Reopen] = Reopen) -> AsyncIterator[list[str]]:
+        """Stop conversations as a crash would, so that their rows can be changed. Gives those that are this node's.
+
+        Whoever asks for one meanwhile waits, and it is loaded again afterwards.
+        """
+        over, held = asyncio.Event(), []
+
+        async def load_later(id: str) -> None:
+            await over.wait()
+            await self._load(id)
+
+        try:
+            for id in ids:
+                with suppress(Elsewhere):
+                    if self.logs.leases:
+                        await self.logs.leases.claim(id)
+                    while id in self._loading:
+                        await asyncio.wait([self._loading[id]])
+                    self._loading[id] = asyncio.create_task(load_later(id))
+                    self._loading[id].add_done_callback(lambda load: load.cancelled() or load.exception())
+                    held.append(id)
+                    if conversation := self._live.get(id):
+                        tasks = [run.task for run in self._engine.active(conversation).values() if run.task]
+                        self._close(conversation, notice)
+                        if tasks:  # A model request that is cut off still records its usage.
+                            await asyncio.wait(tasks, timeout=_STOPPING_SECONDS)
+            await self.logs.database.transact(lambda _: None)  # It ends after the writes that are on their way.
+            yield held
+        finally:
+            over.set()
 
     async def sweep(self) -> None:
         for ids in await self.logs.to_expire(self.clock()):
@@ -240,7 +286,7 @@ class Conversations:
         """Activity's rows for the calls that end with their conversation."""
         state, now = State.of(commits), self.clock()
         return [
-            calls.audit_row(header, commits[-1].seq, state.runs[call.run].person, call, calls.cut_off_status(call), now)
+            calls.audit_row_of(header, commits[-1].seq, state, call, calls.cut_off_status(call), now)
             for call in state.open_calls()
         ]
 

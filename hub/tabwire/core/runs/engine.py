@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from tabwire.core.conversations import calls
 from tabwire.core.conversations.conversation import Conversation
+from tabwire.core.conversations.participants import note_participant
 from tabwire.core.conversations.records import RunCreated, StopRequested
 from tabwire.core.runs.run import Paused, Run, Stopped
 from tabwire.errors import TabwireError
@@ -56,6 +57,7 @@ class Engine:
         exclusive: bool = False,
     ) -> None:
         """Record a run, which then waits to be woken."""
+        note_participant(conversation, person)
         conversation.record(RunCreated(id, program, input, person, exclusive))
         conversation.append(RunStarted(run=id, kind=program))
 

@@ -5,7 +5,7 @@ and the one that is published now, for the credential that the person holds now.
 """
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -19,9 +19,10 @@ from tabwire.core.tools.permission import Permission
 from tabwire.core.tools.provenance import Provenance
 from tabwire.core.tools.tool import Bound, Caller, NotRun
 from tabwire.core.tools.variables import Variables, current_state
-from tabwire.errors import NotFound, TabwireError
+from tabwire.errors import Forbidden, NotFound, TabwireError
 from tabwire.messages import phrase
 from tabwire.person import OWNER, PROGRAM, Person
+from tabwire.store.logs import Header
 
 _TURNED_AWAY_KEPT = 200
 
@@ -49,7 +50,10 @@ class Authority:
         variables: Variables,
         provenance: Provenance,
         has_memory: Callable[[Bot], bool],
+        support_roles: Sequence[str] = (),
     ) -> None:
+        self.support_roles = support_roles
+        """Those whose holders may read their tenant's chats. With none, that is switched off."""
         self._library = library
         self._credentials = credentials
         self._variables = variables
@@ -134,6 +138,21 @@ class Authority:
         if person.user != OWNER and (header.user == OWNER or tenant != person.tenant):
             raise gone()
         return person if tenant is None else replace(person, tenant=tenant)
+
+    def require_support(self, person: Person) -> None:
+        """Raises unless support may read chats on this hub, and the person is support staff or an author."""
+        if not self.support_roles:
+            raise Forbidden(phrase("support.switched_off"))
+        if not ("author" in person.scopes or any(map(person.has_role, self.support_roles))):
+            raise Forbidden(phrase("support.role_needed", roles=", ".join(self.support_roles)))
+
+    def require_reader(self, header: Header, person: Person) -> None:
+        """Support staff may read any chat of their tenant. That gives them no way to act in it."""
+        self.require_support(person)
+        if header.kind != "chat" or person.bot not in (None, header.bot):
+            raise gone()
+        if person.user != OWNER and (header.user == OWNER or header.tenant != person.tenant):
+            raise gone()
 
     def takeover(self, conversation: Conversation) -> Takeover | None:
         """The terms on which staff may take this conversation over now, or None if they may not."""

@@ -23,6 +23,7 @@ from tabwire.features.channels.outbox import Outbox, drop_traffic
 from tabwire.features.channels.receiver import Receiver
 from tabwire.features.channels.spec import Channel
 from tabwire.features.channels.threads import Threads
+from tabwire.features.channels.user_data import user_data
 from tabwire.features.channels.webhook import WebhookAdapter
 from tabwire.features.channels.whatsapp import WhatsAppAdapter
 from tabwire.limits import Limits
@@ -69,6 +70,7 @@ async def _build(
         services=[receiver, Threads(database, library, conversations, engine, adapter_for, clock)],
         routes=[Route("/channels/{name}", endpoint.handle, methods=["GET", "POST"])],
         definition_checks=[partial(faults, library)],
+        user_data=user_data(),
         observers=[outbox],
         jobs=[Job(seconds, partial(if_in_use, work)) for seconds, work in jobs],
     )

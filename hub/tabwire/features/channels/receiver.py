@@ -27,14 +27,14 @@ from tabwire.features.channels.tables import channel_arrivals as arrivals
 from tabwire.features.channels.tables import channel_deliveries as deliveries
 from tabwire.features.channels.tables import channel_threads
 from tabwire.messages import phrase
-from tabwire.person import CHANNEL, Person
+from tabwire.person import CHANNEL, Person, sender_id
 from tabwire.protocol.events import MessageAdded, VariablesSet
 from tabwire.protocol.shapes import Approval, Decision, Question
 from tabwire.store.database import Database
 from tabwire.store.locks import lock_on
 from tabwire.store.logs import Header
 from tabwire.store.rows import Insert
-from tabwire.values import digest
+from tabwire.values import JsonObject, digest
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ class _Arrival(Documented):
 
     @property
     def user(self) -> str:
-        return f"visitor:{digest([self.channel, self.trial, self.message.sender])}"
+        return sender_id(self.channel, self.message.sender, trial=self.trial)
 
     @property
     def name(self) -> str:
@@ -69,6 +69,11 @@ class _Arrival(Documented):
         name = f"{self.name or 'Sender'} …{message.address[-4:]} on {self.channel}{' (trial)' * self.trial}"
         claims = {"channel": self.channel, "sender": message.sender, "address": message.address}
         return Person("visitor", self.user, name, f"{CHANNEL}{self.channel}", ("chat", "approve"), claims=claims)
+
+
+def user_of(letter: JsonObject) -> str:
+    """Whose message a row of `channel_arrivals` holds."""
+    return _Arrival.model_validate(letter).user
 
 
 def conversation_id(channel: Channel, sender: str, *, trial: bool) -> str:

@@ -16,6 +16,7 @@ from tabwire.limits import Limits
 from tabwire.person import Person
 from tabwire.protocol.requests import Rate
 from tabwire.store.database import Database
+from tabwire.store.user_data import Rows
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
@@ -38,6 +39,9 @@ async def _build(
     return Parts(
         services=[ratings, FeedbackReport(database, clock)],
         socket_requests={Rate: rate},
+        user_data=[
+            Rows(ratings_table, lambda subject: subject.owns(ratings_table.c.user, ratings_table.c.tenant), at_once=10)
+        ],
         jobs=[Job(limits.sweep_seconds, ratings.sweep)],
     )
 

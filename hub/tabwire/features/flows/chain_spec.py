@@ -32,6 +32,7 @@ class Macro(Spec):
     """Who saved it, and with which bot. It stands under `/` in their chats with that bot."""
 
     user: str
+    tenant: str = ""
     bot: str = ""
     turn: str | None = None
     """A digest of the turn that it was saved from."""

@@ -38,6 +38,7 @@ from tabwire.features.flows.signatures import Signatures
 from tabwire.features.flows.tables import flow_runs
 from tabwire.features.flows.tool_block import ToolBlockRunner
 from tabwire.features.flows.toolset import Flows
+from tabwire.features.flows.user_data import user_data
 from tabwire.features.objects.feature import OBJECTS
 from tabwire.features.objects.store import Objects
 from tabwire.features.objects.undo import ObjectUndo
@@ -106,6 +107,7 @@ async def _build(
         definition_checks=[partial(flow_faults, signatures)],
         call_hooks=[FlowGuard(stack, authority, live, objects, call_graph)],
         personal_tools=[macros],
+        user_data=user_data(library),
     )
 
 

@@ -108,7 +108,9 @@ class Launcher:
                     self._groups.add(conversation, candidates[0])
             self._engine.start(conversation, RUN, "flow", launch, person)
 
-        header = Header(id, "call", person.user, "", None, None, None, self._conversations.clock())
+        header = Header(
+            id, "call", person.user, "", None, None, None, self._conversations.clock(), tenant=person.tenant
+        )
         return await self._admission.once(person, header, begin, [options.input, options.arguments])
 
     async def get(self, person: Person, id: str) -> Conversation:
@@ -196,5 +198,15 @@ class Launcher:
             conversation.append(MessageAdded(id=RUN, role="user", text=text, run=RUN))
             self._engine.start(conversation, RUN, "turn", {"text": text}, person, exclusive=True)
 
-        header = Header(id, "run", person.user, bot.name, version, retention_of(bot), None, self._conversations.clock())
+        header = Header(
+            id,
+            "run",
+            person.user,
+            bot.name,
+            version,
+            retention_of(bot),
+            None,
+            self._conversations.clock(),
+            tenant=person.tenant,
+        )
         return await self._admission.once(person, header, begin, options.input, message=True)

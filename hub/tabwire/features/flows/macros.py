@@ -176,7 +176,7 @@ class Macros(PersonalTools):
             # Other people's macros get a suffix, so that they cannot take a name that the owner's bots or files refer
             # to.
             stem = title if person.user == OWNER else f"{title[:40]} {digest(person.user)[:8]}"
-            macro = Macro(user=person.user, bot=bot.name, turn=turn)
+            macro = Macro(user=person.user, tenant=person.tenant, bot=bot.name, turn=turn)
             chain = Chain(name=unique_name(stem, taken, "macro"), title=title, inputs=inputs, steps=steps, macro=macro)
             self._check_quota(person.user, len(chain.model_dump_json()))
             await self._library.put([chain], person.name)

@@ -16,6 +16,7 @@ from tabwire.features.memory.search import MemorySearch
 from tabwire.features.memory.store import MemoryStore
 from tabwire.features.memory.toolset import MemoryTools
 from tabwire.features.memory.training import Trainer
+from tabwire.features.memory.user_data import user_data
 from tabwire.features.memory.web import Web
 from tabwire.net import Http
 from tabwire.protocol.requests import Forget, ListMemories
@@ -59,6 +60,7 @@ async def _build(
             ListMemories: lambda person, request: memories.own(person, request.bot),
             Forget: lambda person, request: memories.forget_own(person, request.bot, request.id),
         },
+        user_data=user_data(memories),
         observers=[search],
         jobs=[
             Job(_MAINTAIN_SECONDS, memories.maintain),

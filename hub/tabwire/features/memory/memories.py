@@ -46,6 +46,9 @@ class Memories:
             await self._trainer.stop_all(scope.bot, scope.collection)
         await self._forget(within(scope), id)
 
+    async def forget_all(self, which: ColumnElement[bool]) -> None:
+        await self._forget(which, None)
+
     async def dismiss(self, bot: str, training: str) -> None:
         await self._trainer.dismiss(bot, id=training)
         self._lessons_changed = True

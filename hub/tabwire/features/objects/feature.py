@@ -21,6 +21,7 @@ from tabwire.features.objects.visitors import closed_to_visitors
 from tabwire.limits import Limits
 from tabwire.search import Embedders
 from tabwire.store.database import Database
+from tabwire.store.user_data import Rows, UserData, of_tenant
 from tabwire.workers.pool import Workers
 
 if TYPE_CHECKING:
@@ -41,6 +42,15 @@ async def _build(
     objects = Objects(database, library, workers, limits.reach_seconds)
     undo = ObjectUndo(library, objects, bots, authority)
     return Parts(
+        user_data=[
+            Rows(
+                tables.objects,
+                partial(of_tenant, tables.objects),
+                erased=False,
+                stays="The author's own objects, whatever they say of a user.",
+            ),
+            UserData(tables.applied_edits, tables.object_vectors, tables.object_holds, tables.unsettled_objects),
+        ],
         services=[objects, undo, ObjectFiles(database, library, objects, workers)],
         reversals=[undo],
         toolsets=[Actions(library, objects, undo), ReadTools(library, objects, SemanticSearch(database, embedders))],

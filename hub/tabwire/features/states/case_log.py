@@ -17,11 +17,13 @@ from sqlalchemy import (
     Text,
     delete,
     select,
+    update,
 )
 
 from tabwire.core.chats.staff_views import ChatLine, lines_of
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.facts import INCARNATION, Fact
+from tabwire.core.conversations.participants import participants_by_name
 from tabwire.core.conversations.staffing import person_in
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.library import Library
@@ -31,10 +33,12 @@ from tabwire.core.tools.hooks import state_key
 from tabwire.errors import TabwireError
 from tabwire.features.objects.locks import locks_on_objects
 from tabwire.features.objects.tables import objects
+from tabwire.messages import phrase
 from tabwire.protocol.events import CallChanged, Event, RunEnded
 from tabwire.store.database import Database
 from tabwire.store.rows import Insert, Row
 from tabwire.store.tables import metadata
+from tabwire.store.user_data import ERASED, Rows, Subject, UserData, read_rows
 from tabwire.values import digest, dumps
 
 logger = logging.getLogger(__name__)
@@ -54,6 +58,7 @@ case_logs = Table(
     Column("at", BigInteger, nullable=False),
     Column("position", Integer, nullable=False),
     Column("line", JSON, nullable=False),
+    Column("staff", Text),  # The member of staff whom the line names.
     ForeignKeyConstraint(
         ["type", "tenant", "key"],
         ["objects.type", "objects.tenant", "objects.key"],
@@ -101,6 +106,10 @@ class CaseLogs(Observer):
         )
         return [ChatLine(**row["line"]) for row in rows]
 
+    def user_data(self) -> list[UserData]:
+        own = Rows(case_logs, lambda subject: subject.owns(case_logs.c.user, case_logs.c.tenant), omit=("staff",))
+        return [_StaffLines(self._lock), own]
+
     async def close(self) -> None:
         await asyncio.gather(*self._tasks)
 
@@ -110,6 +119,7 @@ class CaseLogs(Observer):
             if conversation.closed or not lines or (person := person_in(conversation)) is None:
                 return
             life, case = INCARNATION.get(conversation) or conversation.id, (type, person.tenant, key)
+            staff = participants_by_name(conversation)
             rows = [
                 (
                     digest([life, line.id, *case]),
@@ -118,6 +128,7 @@ class CaseLogs(Observer):
                     line.at,
                     at,
                     dumps(line.model_dump(exclude={"attachments"})),
+                    _staff_in(line, staff),
                 )
                 for at, line in enumerate(lines)
             ]
@@ -127,6 +138,29 @@ class CaseLogs(Observer):
                     _COPIED.set(conversation, seq)
             except TabwireError as error:
                 logger.warning("A case's log will be copied at its conversation's next change. %s", error)
+
+
+class _StaffLines(UserData):
+    """What someone wrote as staff stays in the case, without their name."""
+
+    def __init__(self, copying: asyncio.Lock) -> None:
+        super().__init__(case_logs, name="case_logs_as_staff")
+        self._copying = copying
+
+    async def erase(self, database: Database, subject: Subject) -> int:
+        async with self._copying:  # Lines that are on their way are stored first.
+            rows = await read_rows(database, select(case_logs).where(subject.owns(case_logs.c.staff)))
+        for row in rows:
+            line = row["line"]
+            line |= {"name": ERASED} if line["role"] == "staff" else {"text": phrase("takeover.joined", name=ERASED)}
+            await database.execute(update(case_logs).where(case_logs.c.id == row["id"]).values(line=line, staff=None))
+        return len(rows)
+
+
+def _staff_in(line: ChatLine, staff: dict[str, str]) -> str | None:
+    if line.role != "system":
+        return staff.get(line.name or "")
+    return next((user for name, user in staff.items() if line.text == phrase("takeover.joined", name=name)), None)
 
 
 def _ends_a_stretch(event: Event) -> bool:

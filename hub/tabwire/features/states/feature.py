@@ -20,6 +20,7 @@ from tabwire.features.states.states import States
 from tabwire.limits import Limits
 from tabwire.models.registry import Models
 from tabwire.store.database import Database
+from tabwire.store.user_data import UserData
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
@@ -45,6 +46,7 @@ async def _build(
     stack.push_async_callback(cases.close)
     return Parts(
         services=[log, states, cases],
+        user_data=[*cases.user_data(), UserData(state_holds)],
         observers=[cases],
         programs={chat_log.PROGRAM: log.program},
         call_hooks=[states],

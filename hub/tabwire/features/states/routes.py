@@ -12,10 +12,10 @@ from tabwire.core.agent.bots import Bots
 from tabwire.core.agent.offers import Offering
 from tabwire.core.chats.chat_calls import ChatCalls, withheld
 from tabwire.core.chats.chats import Chats
+from tabwire.core.chats.readings import Readings
 from tabwire.core.chats.staff_views import ChatLine
 from tabwire.core.chats.views import Views
 from tabwire.core.runs.conversations import Conversations
-from tabwire.core.tools.authority import Authority
 from tabwire.core.tools.variables import current_state
 from tabwire.errors import NotFound
 from tabwire.features.objects.routes import Usable
@@ -35,14 +35,14 @@ router = APIRouter(tags=["States"])
 
 
 async def _access(
-    conversation: str, person: Anyone, chats: Use[Chats], conversations: Use[Conversations], authority: Use[Authority]
+    conversation: str, person: Anyone, chats: Use[Chats], conversations: Use[Conversations], readings: Use[Readings]
 ) -> Visit:
     """One's own conversation, or one in which one is staff."""
     if "author" not in person.scopes:
         with suppress(NotFound):
             return Visit(person, await chats.get(person, conversation))
     found = await conversations.get(conversation)
-    return Visit(authority.require_staff(found, person), found)
+    return Visit(await readings.as_staff(person, found), found)
 
 
 Access = Annotated[Visit, Depends(_access)]

@@ -26,6 +26,7 @@ conversations = Table(
     Column("node", Text),
     Column("unfinished", Boolean, nullable=False, server_default=false()),
     Column("first_seq", Integer, nullable=False, server_default="1"),  # Where a replay of its log begins.
+    Column("tenant", Text, nullable=False, server_default=""),
     Column("size", BigInteger, nullable=False, server_default="0"),  # In bytes, with all that expires with it.
     partial_index("conversations_to_resume", "resume", where="resume"),
     partial_index("conversations_listed", "user", "active_at", where="title IS NOT NULL"),
@@ -101,6 +102,39 @@ takeovers = Table(
     Column("due_at", BigInteger),
 )
 
+# Who has acted in a conversation that is not their own, and under which names.
+participants = Table(
+    "participants",
+    metadata,
+    expires_with_conversation(primary_key=True),
+    Column("user", Text, primary_key=True),
+    Column("tenant", Text, nullable=False),
+    Column("names", JSON, nullable=False),
+)
+
+# Digests of the idempotency keys whose calls were erased with their user.
+erased_keys = Table(
+    "erased_keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("expires_at", BigInteger, nullable=False, index=True),
+)
+
+# One row for each time that staff read someone's conversation. `tenant`, `user` and `name` say whose it is.
+readings = Table(
+    "readings",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("at", BigInteger, nullable=False, index=True),
+    Column("conversation", Text, nullable=False),
+    Column("bot", Text, nullable=False),
+    Column("tenant", Text, nullable=False),
+    Column("user", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("reader", Text, nullable=False),
+    Column("reader_name", Text, nullable=False),
+)
+
 # One row for each call that has ended. It holds no payload: (conversation, seq) points into the log while that lasts.
 audit = Table(
     "audit",
@@ -121,6 +155,8 @@ audit = Table(
     Column("rule", Text),
     Column("alias", Text),
     Column("undone", Boolean, nullable=False, server_default=false()),
+    Column("user", Text),  # The id behind `requested_by`. 0.1.0 recorded none.
+    Column("decider", Text),  # The id behind `decided_by`.
 )
 
 # One row for each model request. Until the request has ended, its tokens are an estimate, and `held` is the most that

@@ -15,6 +15,7 @@ def upgrade() -> None:
     _mark_origins_allowed_for_bots()
     _add_attachments()
     _add_feedback()
+    _say_whose_data_it_is()
 
 
 def _mark_origins_allowed_for_bots() -> None:
@@ -48,6 +49,48 @@ def _add_costs() -> None:
     op.add_column("usage", sa.Column("cost", sa.BigInteger()))
     op.add_column("usage", sa.Column("held_cost", sa.BigInteger(), nullable=False, server_default="0"))
     op.create_index("usage_of_tenant", "usage", ["tenant", "at"])
+
+
+def _say_whose_data_it_is() -> None:
+    op.add_column("conversations", sa.Column("tenant", sa.Text(), nullable=False, server_default=""))
+    op.add_column("audit", sa.Column("user", sa.Text()))
+    op.add_column("audit", sa.Column("decider", sa.Text()))
+    op.add_column("case_logs", sa.Column("staff", sa.Text()))
+    op.create_table(
+        "participants",
+        sa.Column("conversation", sa.Text(), sa.ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("user", sa.Text(), primary_key=True),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("names", sa.JSON(), nullable=False),
+    )
+    op.create_table(
+        "erased_keys",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("expires_at", sa.BigInteger(), nullable=False, index=True),
+    )
+    texts = ("conversation", "bot", "tenant", "user", "name", "reader", "reader_name")
+    op.create_table(
+        "readings",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("at", sa.BigInteger(), nullable=False, index=True),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in texts),
+    )
+
+    # A user's tenant is stored with each run that they have started.
+    connection, tenants = op.get_bind(), dict[str, str]()
+    chats = sa.table("conversations", sa.column("id"), sa.column("user"), sa.column("tenant"))
+    log = sa.table("log", sa.column("conversation"), sa.column("seq"), sa.column("notes", sa.JSON))
+    signed_in = connection.execute(sa.select(chats.c.id, chats.c.user).where(chats.c.user.startswith("user:"))).all()
+    for id, user in signed_in:
+        if user not in tenants:
+            commits = connection.scalars(sa.select(log.c.notes).where(log.c.conversation == id)).all()
+            people = (note[4] for notes in commits for note in notes if note[0] == "run")
+            if own := next((person for person in people if person["user"] == user), None):
+                tenants[user] = own["tenant"]
+    if found := [{"chat": id, "of": tenants[user]} for id, user in signed_in if tenants.get(user)]:
+        connection.execute(
+            chats.update().where(chats.c.id == sa.bindparam("chat")).values(tenant=sa.bindparam("of")), found
+        )
 
 
 def _add_attachments() -> None:

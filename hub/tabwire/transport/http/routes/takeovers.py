@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from tabwire.clock import Clock
 from tabwire.core.chats.attachments import Attachments
+from tabwire.core.chats.readings import Readings
 from tabwire.core.chats.staff_views import StaffedChat, StaffView, StaffViews
 from tabwire.core.chats.takeovers import Takeovers
 from tabwire.core.conversations.conversation import Conversation, gone
@@ -36,10 +37,10 @@ class Visit:
 
 
 async def _as_staff(
-    conversation: str, person: Anyone, conversations: Use[Conversations], authority: Use[Authority]
+    conversation: str, person: Anyone, conversations: Use[Conversations], readings: Use[Readings]
 ) -> Visit:
     found = await conversations.get(conversation)
-    return Visit(authority.require_staff(found, person), found)
+    return Visit(await readings.as_staff(person, found), found)
 
 
 AsStaff = Annotated[Visit, Depends(_as_staff)]
