@@ -28,4 +28,5 @@ export * from "./parts/pager";
 export * from "./parts/pickers";
 export * from "./parts/rename";
 export * from "./parts/text";
+export * from "./parts/whom";
 export * from "./query";

@@ -49,7 +49,7 @@ class UserData:
 
     def __init__(self, *tables: Table, name: str = "", stays: str | None = None) -> None:
         self.tables = tables
-        self.name = name or tables[0].name
+        self.name = name or str(tables[0].name)
         """Of its file in an export, and of its count in an erasure's answer."""
         self.stays = stays
         """What an erasure leaves in these tables, for its answer."""

@@ -36,7 +36,13 @@ BOT = HELP | {
     "state_on": {"type": "order", "property": "status", "variable": "order", "keep_log": True},
 }
 DEFINITIONS = [
-    {"kind": "object_type", "name": "order", "key": "id", "properties": [{"name": "id"}, {"name": "status"}]},
+    {
+        "kind": "object_type",
+        "name": "order",
+        "key": "id",
+        "properties": [{"name": "id"}, {"name": "status"}],
+        "roles": ["everyone"],
+    },
     BOT,
     {"name": "till", "usage": {"origins": [ORIGIN]}, "bindings": [{"tool": "command:till/add", "approval": False}]},
     {"kind": "function", "name": "one", "result": "1", "roles": ["everyone"]},

@@ -139,11 +139,14 @@ class Authority:
             raise gone()
         return person if tenant is None else replace(person, tenant=tenant)
 
+    def is_support(self, person: Person) -> bool:
+        return bool(self.support_roles) and ("author" in person.scopes or any(map(person.has_role, self.support_roles)))
+
     def require_support(self, person: Person) -> None:
         """Raises unless support may read chats on this hub, and the person is support staff or an author."""
         if not self.support_roles:
             raise Forbidden(phrase("support.switched_off"))
-        if not ("author" in person.scopes or any(map(person.has_role, self.support_roles))):
+        if not self.is_support(person):
             raise Forbidden(phrase("support.role_needed", roles=", ".join(self.support_roles)))
 
     def require_reader(self, header: Header, person: Person) -> None:

@@ -5,10 +5,12 @@ import { type Contribution, TabbedPage } from "../../kit";
 import css from "./activity.css";
 import { Calls } from "./calls";
 import { Charts } from "./charts";
+import { Readings } from "./readings";
 
 const TABS = [
   { id: "calls", title: "Calls", view: Calls },
   { id: "usage", title: "Usage", view: Charts },
+  { id: "readings", title: "Readings", view: Readings },
 ];
 
 const view = ({ path: [tab] }: { path: string[] }) => (

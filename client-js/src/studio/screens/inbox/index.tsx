@@ -5,6 +5,7 @@ import { StandaloneAllowed, StandaloneCards, useInbox } from "../../../ui/starte
 import { type Contribution, Empty, Loading, Notice, TabbedPage, useStudio } from "../../kit";
 import { ChatTable, ConversationPage, Conversations, useStaffedChats } from "./conversations";
 import css from "./inbox.css";
+import { LookUp } from "./look-up";
 import { StaffSettings } from "./staff-settings";
 
 function Count() {
@@ -37,6 +38,7 @@ function Waiting() {
 }
 
 function InboxScreen({ path: [tab, conversation] }: { path: string[] }) {
+  const { session } = useStudio();
   if (conversation) return <ConversationPage key={conversation} conversation={conversation} />;
   return (
     <TabbedPage
@@ -47,6 +49,7 @@ function InboxScreen({ path: [tab, conversation] }: { path: string[] }) {
       tabs={[
         { id: "waiting", title: "Waiting", view: Waiting },
         { id: "conversations", title: "Conversations", view: Conversations },
+        ...(session.support ? [{ id: "look-up", title: "Look up", view: LookUp }] : []),
       ]}
     />
   );

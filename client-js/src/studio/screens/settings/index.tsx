@@ -6,6 +6,7 @@ import { Models } from "./models";
 import { Roles } from "./roles";
 import { Secrets } from "./secrets";
 import { Tokens } from "./tokens";
+import { UserData } from "./user-data";
 
 function SettingsScreen({ path: [tab] }: { path: string[] }) {
   const tabs = inOrder(useStudio().contributions.flatMap(({ settings }) => settings ?? []));
@@ -29,5 +30,6 @@ export default {
     { id: "tokens", title: "Tokens", order: 20, view: Tokens },
     { id: "secrets", title: "Secrets", order: 30, view: Secrets },
     { id: "roles", title: "Roles", order: 35, view: Roles },
+    { id: "user-data", title: "User data", order: 70, view: UserData },
   ],
 } satisfies Contribution;

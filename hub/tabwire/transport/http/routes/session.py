@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.origins import ARRIVAL
 from tabwire.core.instance import Instance
+from tabwire.core.tools.authority import Authority
 from tabwire.errors import Forbidden
 from tabwire.messages import phrase
 from tabwire.person import Scope
@@ -30,6 +31,7 @@ class Session(BaseModel):
     scopes: list[Scope]
     hub_url: str
     demo_url: str | None
+    support: bool = Field(description="Whether they may read other people's chats as support staff.")
 
 
 @router.post("/session")
@@ -41,10 +43,17 @@ async def sign_in(launch: Launch, request: Request, credentials: Use[Credentials
 
 
 @router.get("/session")
-async def get_session(person: Anyone, instance: Use[Instance]) -> Session:
+async def get_session(person: Anyone, instance: Use[Instance], authority: Use[Authority]) -> Session:
     """Who the token stands for."""
     scopes = list(person.scopes)
-    return Session(kind=person.kind, name=person.name, scopes=scopes, hub_url=instance.url, demo_url=instance.demo_url)
+    return Session(
+        kind=person.kind,
+        name=person.name,
+        scopes=scopes,
+        hub_url=instance.url,
+        demo_url=instance.demo_url,
+        support=authority.is_support(person),
+    )
 
 
 @router.delete("/session", status_code=204)
