@@ -157,7 +157,7 @@ def test_staff_lose_their_name_in_other_peoples_conversations_which_go_on(any_da
     chat.send("A refund")
     dana.approve()
     chat.ended()
-    dana.api.post(f"{dana.url}/actions/flag", json={"arguments": {"name": "note", "value": "Flagged"}})
+    dana.api.post(f"{dana.url}/actions/flag?wait=0", json={"arguments": {"name": "note", "value": "Flagged"}})
     dana.approve()
     for _ in range(2):
         dana.hand_back()
@@ -223,7 +223,7 @@ def test_an_erasure_that_was_cut_short_is_finished_by_the_command(hub, chat, mon
 def test_a_visitor_is_unlinked_and_the_bots_budget_stays_spent(start_hub, open_tab, provider):
     hub = start_hub(visitors={"bot_tokens_per_day": 1})
     tab, other = open_tab(hub), open_tab(hub, origin="http://localhost:4000")
-    other.declare("mail", command("send"))
+    other.declare("mail", command("send"), allow=[ORIGIN])
     other.request("redeem_link_code", code=tab.request("issue_link_code"))
     tab.request("issue_link_code")
     (chat := tab.chat()).say("marzipan")

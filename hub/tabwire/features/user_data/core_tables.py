@@ -7,6 +7,7 @@ from sqlalchemy import case, delete, false, select, update
 
 from tabwire.person import VISITOR
 from tabwire.store.database import Database
+from tabwire.store.locks import lock_on
 from tabwire.store.tables import access, definitions, settings
 from tabwire.store.tables import conversations as tables
 from tabwire.store.tables.access import codes, links
@@ -87,7 +88,8 @@ class _Links(Rows):
     async def erase(self, database: Database, subject: Subject) -> int:
         if subject.user:
             # The other identities stay linked, under an id that is nobody's.
-            await database.execute(update(links).where(links.c.circle == subject.user).values(circle=new_id()))
+            moved = update(links).where(links.c.circle == subject.user).values(circle=new_id())
+            await database.transact(lambda connection: connection.execute(moved).close(), lock_on("links"))
             for code in await read_rows(database, select(codes).where(codes.c.purpose == "link")):
                 if subject.user in code["value"][0]:
                     await database.execute(delete(codes).where(codes.c.hash == code["hash"]))
