@@ -19,16 +19,18 @@ _NOBODY = Person("user", "", ERASED, scopes=())
 _AT_ONCE = 50
 
 
+def _openings(name: str) -> list[str]:
+    """How the sentences that `Takeovers` writes about a member of staff begin."""
+    return [f"{dumps(name)}, of the staff, wrote", f"{name} took over, and"]
+
+
 class Anonymiser:
     def __init__(self, user: str, names: Sequence[str]) -> None:
         self._user = user
         self._names = names
         self._sentences = {
-            form(name): form(ERASED)
-            for name in names
-            for form in (lambda name: f"{dumps(name)}, of the staff, wrote", lambda name: f"{name} took over, and")
+            old: new for name in names for old, new in zip(_openings(name), _openings(ERASED), strict=True)
         }
-        """How the hub's own sentences about staff begin."""
 
     async def rewrite(self, database: Database, conversation: str) -> None:
         """Nobody may have the conversation in memory. Every commit stays, and doing it again changes nothing."""
@@ -67,7 +69,7 @@ class Anonymiser:
                 event["name"] = ERASED
             case {"type": "message", "text_phrase": {"values": {"name": name}} as said, "id": id}:
                 if id.startswith(NOTICE) and name in self._names:
-                    said["values"]["name"], event["text"] = ERASED, phrase(said["key"], name=ERASED)
+                    said["values"]["name"], event["text"] = ERASED, phrase("takeover.joined", name=ERASED)
             case {"type": "takeover"}:
                 self._staffing(event)
             case {"type": "call", "call": {"decided_by": name} as call} if name in self._names:

@@ -57,7 +57,7 @@ class _Activity(UserData):
         kept = others.where(conversations.c.id == audit.c.conversation).exists()
         return {"user": "", "requested_by": ERASED, "conversation": case((kept, audit.c.conversation), else_="")}
 
-    def export(self, database: Database, subject: Subject) -> AsyncIterator[Page]:  # type: ignore[override]
+    def export(self, database: Database, subject: Subject) -> AsyncIterator[Page]:
         return self._all.export(database, subject)
 
     async def erase(self, database: Database, subject: Subject) -> int:
