@@ -72,17 +72,18 @@ def test_a_turn_is_one_trace_across_a_wait_and_a_kill(receiver, spawn_hub, open_
     chat = page.chat()
     provider.script(call("peek"), call("add", note="private argument"), "A private reply.")
     chat.send("A private question")
-    chat.card()
+    chat.approve()
     receiver.named("chat ", 2)
     receiver.named("execute_tool peek")
+    eventually(lambda: chat.statuses == ["ok", "waiting"])
     hub.restart()
     page.reconnect()
     chat.approve()
     assert chat.ended()["status"] == "done"
 
-    [root], [wait], [add] = map(receiver.named, ("invoke_agent built-in", "wait approval", "execute_tool add"))
+    [root], [add], [_, wait] = map(receiver.named, ("invoke_agent built-in", "execute_tool add", "wait approval"))
     chats = receiver.named("chat claude-sonnet-5-6")
-    assert (len(chats), len(receiver.named("execute_tool peek")), len(receiver.spans)) == (3, 1, 7)
+    assert (len(chats), len(receiver.named("execute_tool peek")), len(receiver.spans)) == (3, 1, 8)
     assert {span.trace_id for span in receiver.spans} == {root.trace_id}
     assert (root.parent_span_id, wait.parent_span_id) == (b"", add.span_id)
     assert {span.parent_span_id for span in (add, *chats)} == {root.span_id}

@@ -7,6 +7,8 @@ import { api, ChartView, Empty, Loaded, SelectField, useQuery } from "../../kit"
 import { Costs, dollars, LISTED } from "./costs";
 
 const sum = (numbers: number[]) => numbers.reduce((total, each) => total + each, 0);
+const LONG = 1e8; // From here on, all the digits would not fit in a box.
+const count = (value: number) => value.toLocaleString(undefined, value < LONG ? {} : { notation: "compact" });
 const callsOf = ({ calls }: DayOfUse) => sum(Object.values(calls));
 
 function Report(report: UsageReport) {
@@ -14,7 +16,7 @@ function Report(report: UsageReport) {
   const labels = days.map(({ day }) =>
     new Date(`${day}T12:00`).toLocaleDateString(undefined, { month: "short", day: "numeric" }),
   );
-  const series = (name: string, count: (day: DayOfUse) => number) => ({ name, values: days.map(count) });
+  const series = (name: string, of: (day: DayOfUse) => number) => ({ name, values: days.map(of) });
   const done = series("Done", ({ calls }) => calls.ok ?? 0);
   const other = series("Any other outcome", (day) => callsOf(day) - (day.calls.ok ?? 0));
   const [read, written] = [series("In", (day) => day.input_tokens), series("Out", (day) => day.output_tokens)];
@@ -39,7 +41,7 @@ function Report(report: UsageReport) {
         {Object.entries(totals).map(([name, value]) => (
           <div key={name} class="box">
             <dt class="hint">{name}</dt>
-            <dd class="usage-total">{value.toLocaleString()}</dd>
+            <dd class="usage-total">{typeof value === "number" ? count(value) : value}</dd>
           </div>
         ))}
       </dl>
