@@ -159,8 +159,8 @@ class Budgets:
         self._budgets = {"visitor": visitors, "user": users}
         self._tenants = tenants
         self._prices = prices
-        self._in_money = any(each.usd_per_day for each in (visitors, users, *tenants.values()))
-        self._in_money |= bool(visitors.bot_usd_per_day or users.bot_usd_per_day)
+        self._in_money = any(each.usd_per_day for each in tenants.values())
+        self._in_money |= any(each.usd_per_day or each.bot_usd_per_day for each in (visitors, users))
         self._clock = clock
         self._node = node
         self._clustered = clustered

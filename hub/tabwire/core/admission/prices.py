@@ -82,7 +82,7 @@ class Prices:
             while priced and (rows := await self._database.rows(batch.where(usage.c.at >= since))):
                 costs = []
                 for row in rows:
-                    at, model, read, written, *cached = row.values()
+                    at, model, read, written, *cached = (row[name] for name in _PRICED_BY)
                     if (cost := self.of(model, Cost(read, written, 0, *cached), at)) is not None:
                         costs.append({f"its_{name}": value for name, value in row.items()} | {"cost": cost})
                 if costs:
@@ -103,7 +103,7 @@ class Prices:
             except LookupError:
                 self._listed[kind, id] = None
         listed = self._listed[kind, id]
-        return listed and _listed_price(listed, input_tokens, at)
+        return _listed_price(listed, input_tokens, at) if listed else None
 
 
 def _load_list() -> "DataSnapshot":

@@ -11,6 +11,7 @@ from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.id_generator import IdGenerator
+from opentelemetry.sdk.trace.sampling import Decision
 from opentelemetry.trace import NonRecordingSpan, SpanContext, SpanKind, StatusCode, TraceFlags, set_span_in_context
 
 _NANOSECONDS = 1_000_000
@@ -64,7 +65,9 @@ class Exporter:
 
     def samples(self, trace: str) -> bool:
         """The standard samplers decide by the trace's id, so a trace is kept or dropped whole."""
-        return self._provider.sampler.should_sample(Context(), _id(16, trace), "").decision.is_sampled()
+        return (
+            self._provider.sampler.should_sample(Context(), _id(16, trace), "").decision is Decision.RECORD_AND_SAMPLE
+        )
 
     def send(self, span: Span) -> None:
         """For a trace that `samples` keeps. It is queued for another thread, and dropped if the queue is full."""
