@@ -9,10 +9,12 @@ from e2e.studio import assert_accessible, sign_in
 from tests.core.auth.test_sign_in import SECRET, token
 from tests.pages import ORIGIN
 
+BOT = {"name": "help", "usage": {"origins": [ORIGIN]}}
+
 
 def test_a_conversation_is_read_exported_and_erased(page, start_hub, open_tab, provider):
     jwt = {"secret": SECRET, "issuer": "host"}
-    hub = start_hub(jwt=jwt, allow_origin=[ORIGIN], support_roles=["support"], load=[{"name": "help"}])
+    hub = start_hub(jwt=jwt, allow_origin=[ORIGIN], support_roles=["support"], load=[BOT])
     provider.script("It ships on Monday.")
     open_tab(hub, token=token("ada", name="Ada Lovelace")).chat("help").say("Where is my order?")
 

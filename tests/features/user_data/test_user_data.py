@@ -21,7 +21,7 @@ from tests.core.chats.test_takeover import BOT as HELP
 from tests.core.chats.test_takeover import Staff
 from tests.hubs import eventually
 from tests.manual import examples
-from tests.pages import HOLD, ORIGIN, Refusal, command
+from tests.pages import HOLD, ORIGIN, command
 from tests.provider import call
 from tests.servers import Redis, cluster_env
 
@@ -231,8 +231,7 @@ def test_a_visitor_is_unlinked_and_the_bots_budget_stays_spent(start_hub, open_t
     user = erase(hub, conversation=chat.id)["user"]
     assert (tables_with(hub, user, "marzipan"), tab.visible_apps()) == (set(), [])
     hub.restart()
-    with pytest.raises(Refusal, match="budget"):
-        open_tab(hub).chat().say()
+    assert "budget" in open_tab(hub).chat().say()["error"]
 
 
 def test_calls_that_have_only_a_name_are_found_by_it(hub, chat):

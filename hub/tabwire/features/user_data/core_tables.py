@@ -78,7 +78,7 @@ async def with_known_names(database: Database, subject: Subject) -> Subject:
 def _without_spender(subject: Subject) -> JsonObject:
     """A bot's budget is shared by everyone of one kind, which is the prefix of their id."""
     kind = VISITOR if subject.user and subject.user.startswith(VISITOR) else "user:"
-    return {"user": f"{kind}erased"} | ({} if subject.user else {"tenant": ""})
+    return {"user": f"{kind}erased", "name": ERASED} | ({} if subject.user else {"tenant": ""})
 
 
 class _Links(Rows):

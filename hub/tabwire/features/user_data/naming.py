@@ -17,7 +17,7 @@ _Text = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$
 
 
 class Whom(Documented):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=False)
 
     sub: _Text | None = None
     """A signed-in user, by the `sub` of their token."""
