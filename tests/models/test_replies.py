@@ -16,7 +16,7 @@ FIRST, SECOND = ("add", '{"n": 1}'), ("add", '{"n": 2}')
 
 async def test_text_streams_and_usage_is_counted(talk, fake):
     fake.script(Reply(["Bon", "jour ", "à\u2028tous"]))
-    assert await talk.step() == Finished("end", 120, 30)
+    assert await talk.step() == Finished("end", 120, 30, cached=(100, 0))
     assert [event.text for event in talk.events if isinstance(event, TextDelta)] == ["Bon", "jour ", "à\u2028tous"]
     assert [block["text"] for block in talk.blocks if block["type"] != "thought"] == ["Bonjour à\u2028tous"]
     assert fake.requests[0].system == "Be brief."
