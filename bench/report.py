@@ -68,6 +68,14 @@ _TABLES = {  # Each column is a heading, a measure and its figure.
         ("Calls a second", "nodes_relay", "rate"),
         ("CPU ms", "nodes_relay", "cpu"),
         ("A call alone, ms", "nodes_alone", "p50"),
+        ("MiB for tabs, on the fullest node", "nodes_tabs", "mib"),
+        ("Redis messages for their updates", "nodes_tabs", "published"),
+    ],
+    "Three nodes": [
+        ("Tabs on each", "crowd", "tabs"),
+        ("KiB a tab", "crowd", "kib"),
+        ("A call, median ms", "crowd", "p50"),
+        ("p99", "crowd", "p99"),
     ],
 }
 

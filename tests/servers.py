@@ -1,6 +1,7 @@
 """Real PostgreSQL, Redis and nginx on loopback, each with a scratch folder of its own."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -139,14 +140,16 @@ class Nginx(Server):
 
     def __init__(self, node_ports, host_port):
         super().__init__()
-        self._ports = {"8765": node_ports[0], "8766": node_ports[1], "8000": host_port}
+        self._node_ports, self._host_port = node_ports, host_port
 
     def prepare(self):
         recipe = RECIPE.read_text().replace("listen 8080", f"listen 127.0.0.1:{self.port}")
-        for documented, port in self._ports.items():
-            recipe = recipe.replace(f"127.0.0.1:{documented};", f"127.0.0.1:{port};")
+        nodes = "".join(f"server 127.0.0.1:{port};" for port in self._node_ports)
+        recipe = re.sub(r"server 127.0.0.1:8765;\s+server 127.0.0.1:8766;", nodes, recipe)
+        recipe = recipe.replace("127.0.0.1:8000;", f"127.0.0.1:{self._host_port};")
+        top = "".join(re.findall(r"^#   (.*)$", recipe, re.MULTILINE))  # The lines that it gives for nginx.conf.
         scratch = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-        main = f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {scratch}\n{recipe}}}"
+        main = f"daemon off; master_process off; pid pid; {top} http {{ access_log off; {scratch}\n{recipe}}}"
         (self.folder / "nginx.conf").write_text(main)
 
     def command(self):

@@ -50,9 +50,10 @@ const JOBS = {
   async calls({ client, urls, lanes, seconds, pause, callers = 1, warm = 0.5, ...options }) {
     const { relay } = await clientOf(client);
     const pairs = await many(callers, () => relay({ url: urls[0], callerUrl: urls.at(-1), ...options }));
+    let made = 0;
     async function call(lane) {
       const values = argumentsFor(randomUUID());
-      assert.equal((await pairs[lane % callers].call(values)).receipt, handle(values).receipt);
+      assert.equal((await pairs[(lanes < callers ? made++ : lane) % callers].call(values)).receipt, handle(values).receipt);
     }
     const during = (limit) => measure(lanes, (_, passed) => passed < limit, call, pause);
     await during(warm);
@@ -65,6 +66,15 @@ const JOBS = {
       for (let at = lane; at < count; at += 50) pages.push(await idle({ url: urls[0] }));
     });
     return { pages };
+  },
+
+  /** People with two tabs each. The run has every tab publish its state. */
+  async people({ client, urls, count }) {
+    const [{ twoTabs }, pages] = [await clientOf(client), []];
+    await many(50, async (lane) => {
+      for (let at = lane; at < count; at += 50) pages.push(...(await twoTabs({ url: urls[0] })));
+    });
+    return { pages, run: async () => void (await Promise.all(pages.map((page) => page.publish()))) };
   },
 
   async watch({ client, urls }) {

@@ -10,6 +10,7 @@ import { handle, historyOf, ORIGIN, toolsOf } from "./workload.mjs";
 
 const [encoder, decoder] = [new Encoder({ ignoreUndefined: true }), new Decoder()];
 const FEATURES = { batch: true, receipts: true };
+const newHint = () => randomUUID().slice(-3);
 
 class Page {
   unsent = [];
@@ -19,8 +20,10 @@ class Page {
   awaited = new Map();
   onInvoke = () => {};
 
-  async open(url, token) {
-    this.socket = new WebSocket(`${url.replace("http", "ws")}/ws`, { origin: ORIGIN, perMessageDeflate: false });
+  /** With no `hint`, a proxy sends the socket to any node. */
+  async open(url, token, hint = newHint()) {
+    this.hint = hint;
+    this.socket = new WebSocket(`${url.replace("http", "ws")}/ws?hint=${hint}`, { origin: ORIGIN, perMessageDeflate: false });
     this.socket.on("message", (data) => {
       for (const frame of [decoder.decode(data)].flat()) this.hear(frame);
     });
@@ -37,6 +40,12 @@ class Page {
     this.send({ type: "declare", app: "board", title: "Board", commands, state: {} });
     assert.deepEqual((await this.next("declared")).problems, []);
     return this;
+  }
+
+  publish() {
+    this.send({ type: "publish", app: "board", rev: 1, values: { selection: randomUUID() }, removed: [] });
+    this.send({ type: "probe" });
+    return this.next("ping");
   }
 
   /** As in the SDK, the frames of one task go in one message. */
@@ -114,10 +123,9 @@ export async function chat({ url, tools, messages, turns }) {
   };
 }
 
-export async function relay({ url, callerUrl = url }) {
+export async function relay({ url, callerUrl = url, hinted = true }) {
   const tab = await (await new Page().open(url)).declare(10);
-  const caller = await new Page().open(callerUrl, tab.token);
-  if (callerUrl !== url) await sleep(500); // The other node has to hear of the tab.
+  const caller = await new Page().open(callerUrl, tab.token, hinted ? tab.hint : undefined);
   const prefix = randomBytes(12).toString("hex");
   let calls = 0;
   return {
@@ -129,13 +137,18 @@ export async function relay({ url, callerUrl = url }) {
       return call.result;
     },
     close() {
-      assert(tab.receipts > 0, "The tab was sent no receipts.");
+      assert(tab.receipts > 0 || calls < 10, "The tab was sent no receipts.");
       for (const page of [tab, caller]) page.close();
     },
   };
 }
 
 export const idle = async ({ url }) => (await new Page().open(url)).declare(10);
+
+export async function twoTabs({ url }) {
+  const first = await idle({ url });
+  return [first, await (await new Page().open(url, first.token, first.hint)).declare(10)];
+}
 
 /** A bystander, who asks for a `ping` every 5 ms. `stop` gives the longest wait for one. */
 export async function watch({ url }) {

@@ -1,36 +1,61 @@
-"""The chaos run on two nodes, with Redis and PostgreSQL restarted under them: `python -m tests.chaos.cluster`."""
+"""The chaos run on three nodes: `python -m tests.chaos.cluster`.
+
+Besides being killed, they drain, freeze and run slow transactions, and Redis and PostgreSQL restart under them. Each
+node that ends is replaced by a new one, which joins.
+"""
 
 import itertools
+import random
 import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+
+import psutil
 
 from tests.chaos.storm import main, mortal_hub
 from tests.servers import Postgres, Redis, cluster_env
 
-RESTART_SECONDS = 4
+PAUSE_SECONDS = 4
+FROZEN_SECONDS = 7
+"""Longer than a lease."""
+FAULTS = ("Redis restarts", "drains", "slow transactions", "Postgres restarts", "freezes")
 
 
 @contextmanager
-def two_nodes(seed, folder, marked, env, faults):
+def three_nodes(seed, folder, marked, env, faults):
     with ExitStack() as stack:
         postgres, redis = stack.enter_context(Postgres()), stack.enter_context(Redis())
         env |= cluster_env(postgres, redis)
-        urls = [stack.enter_context(mortal_hub(seed * 10 + node, folder, marked, env, faults)) for node in range(2)]
-        done = threading.Event()
+        seeds, chance, done = [seed * 10 + node for node in range(3)], random.Random(seed), threading.Event()
+        urls = [stack.enter_context(mortal_hub(each, folder, marked, env, faults)) for each in seeds]
 
-        def restart():
-            for server in itertools.cycle((redis, postgres)):
-                if done.wait(RESTART_SECONDS) or (folder / "calm").exists():
+        def life(node):
+            return psutil.Process(int((folder / f"{node}.pid").read_text()))
+
+        def drain():
+            process = life(node := chance.choice(seeds))
+            (folder / f"{node}.drain").touch()
+            process.terminate()
+
+        def freeze():
+            (process := life(chance.choice(seeds))).suspend()
+            done.wait(FROZEN_SECONDS)
+            process.resume()
+
+        def cause_faults():
+            causes = redis.restart, drain, (folder / "slow").touch, postgres.restart, freeze
+            for name, cause in itertools.cycle(zip(FAULTS, causes, strict=True)):
+                if done.wait(PAUSE_SECONDS) or (folder / "calm").exists():
                     return
-                server.restart()
-                faults[f"{type(server).__name__} restarts"] += 1
+                with suppress(psutil.NoSuchProcess, ValueError):  # It was between two lives.
+                    cause()
+                    faults[name] += 1
 
-        restarting = threading.Thread(target=restart)
-        restarting.start()
-        stack.callback(restarting.join)
+        causing = threading.Thread(target=cause_faults)
+        causing.start()
+        stack.callback(causing.join)
         stack.callback(done.set)
         yield urls, env["TABWIRE_DATABASE_URL"].replace("postgresql", "postgresql+psycopg")
 
 
 if __name__ == "__main__":
-    main(two_nodes)
+    main(three_nodes)

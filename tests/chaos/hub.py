@@ -3,7 +3,8 @@
     python -m tests.chaos.hub SEED FOLDER marked|unmarked ARGUMENTS...
 
 It prints a line for each kill, and stops killing once FOLDER/calm exists. `unmarked` takes out the stored mark that
-says that a call has started, to show that the run notices.
+says that a call has started, to show that the run notices. FOLDER/SEED.pid names the present life, which may end by
+itself if FOLDER/SEED.drain exists. The life that finds FOLDER/slow runs a slow transaction.
 """
 
 import asyncio
@@ -12,7 +13,10 @@ import os
 import random
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
+
+from sqlalchemy import func, select
 
 from tabwire.cli import main
 from tabwire.core.callers.bursts import Burst
@@ -44,6 +48,7 @@ MOST_SKIPPED = {
     "undone": 1,
     "summary": 2,
 }
+SLOW_SECONDS = 7
 MOMENTS = ("before", "after", "soon after")
 
 
@@ -63,6 +68,9 @@ def arm(point, moment, skipped, calm):
 
     def fatal(self, writes):
         nonlocal skipped
+        with suppress(FileNotFoundError):
+            calm.with_name("slow").unlink()
+            self.transact(lambda connection: connection.scalar(select(func.pg_sleep(SLOW_SECONDS))))
         events = "".join(row[3] for kind, row in writes if kind is COMMIT)
         hit = all(text in events for text in POINTS[point]) and (skipped := skipped - 1) == -1
         if hit and moment == "before":
@@ -99,8 +107,11 @@ def run(seed, folder, marked, *arguments):
         if (child := os.fork()) == 0:
             arm(point, moment, skipped, Path(folder) / "calm")
             main(arguments)
-        if os.waitpid(child, 0)[1] != signal.SIGKILL:
+        Path(folder, f"{seed}.pid").write_text(str(child))
+        status, drain = os.waitpid(child, 0)[1], Path(folder, f"{seed}.drain")
+        if status != signal.SIGKILL and not drain.exists():
             sys.exit("The hub ended by itself.")
+        drain.unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

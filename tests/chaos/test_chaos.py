@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.chaos.cluster import two_nodes
+from tests.chaos.cluster import FAULTS, three_nodes
 from tests.chaos.hub import MOMENTS, POINTS
 from tests.chaos.storm import storm
 
@@ -26,8 +26,7 @@ def test_the_run_notices_a_hub_that_does_not_store_its_starts(tmp_path):
 
 
 @pytest.mark.server
-def test_the_promises_hold_on_two_nodes_while_redis_and_postgres_restart(tmp_path):
-    restarts = ("Redis restarts", "Postgres restarts")
-    broken, figures = storm(tmp_path, seed=1, calls=200, kills=3, hubs=two_nodes, awaited=restarts)
+def test_the_promises_hold_on_three_nodes_that_drain_and_freeze_while_redis_and_postgres_restart(tmp_path):
+    broken, figures = storm(tmp_path, seed=1, calls=200, kills=3, hubs=three_nodes, awaited=FAULTS)
     assert broken == {}
-    assert all(figures[each] for each in restarts)
+    assert all(figures[each] for each in FAULTS)

@@ -319,19 +319,35 @@ export class Connection {
     if (!current() || this.changesHands(token)) return;
     if (this.welcome && compareUsers(token, this.acceptedToken) === "same") this.check.confirm();
     this.offered = token;
+    // One of only 4,096 values, so that it identifies nobody.
+    const hint = storage.browser.get("hint") ?? randomId().slice(-3);
+    storage.browser.set("hint", hint);
     try {
-      this.wire = transport(this.hub, {
-        open: () => {
-          if (!current()) return;
-          const { instance, load, reloaded } = this;
-          this.secret = token ? undefined : (storage.browser.get("visitor") ?? this.secret);
-          this.helloAt = Date.now();
-          token ||= this.secret;
-          this.wire?.send({ type: "hello", version: VERSION, token, instance, load, reloaded, receipts: true, origin });
+      this.wire = transport(
+        this.hub,
+        {
+          open: () => {
+            if (!current()) return;
+            const { instance, load, reloaded } = this;
+            this.secret = token ? undefined : (storage.browser.get("visitor") ?? this.secret);
+            this.helloAt = Date.now();
+            token ||= this.secret;
+            this.wire?.send({
+              type: "hello",
+              version: VERSION,
+              token,
+              instance,
+              load,
+              reloaded,
+              receipts: true,
+              origin,
+            });
+          },
+          frame: (frame) => current() && this.receive(frame),
+          close: (code, reason) => current() && this.closed(code, reason),
         },
-        frame: (frame) => current() && this.receive(frame),
-        close: (code, reason) => current() && this.closed(code, reason),
-      });
+        hint,
+      );
     } catch (error) {
       if (error instanceof ReferenceError) {
         this.fail("refused", `${error.message}. Outside a browser, use Node 22 or later.`, undefined);

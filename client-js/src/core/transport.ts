@@ -22,15 +22,16 @@ export interface Wire {
 }
 
 /**
- * Opens a socket to a hub's address. It must not fire an event before it returns.
+ * Opens a socket to a hub's address. It must not fire an event before it returns. `hint` is the same in all of a
+ * browser's tabs of one site, so that a proxy can send them to one node.
  *
  * @example
- * const logged: Transport = (hub, events) => {
+ * const logged: Transport = (hub, events, hint) => {
  *   console.log(`Connecting to ${hub}`);
- *   return webSocket(hub, events);
+ *   return webSocket(hub, events, hint);
  * };
  */
-export type Transport = (hub: string, events: WireEvents) => Wire;
+export type Transport = (hub: string, events: WireEvents, hint?: string) => Wire;
 
 /**
  * The usual transport: MessagePack frames over the platform's WebSocket. The frames of one task share a message.
@@ -38,8 +39,8 @@ export type Transport = (hub: string, events: WireEvents) => Wire;
  * @example
  * const connection = new Connection({ hub, token, transport: webSocket, storage });
  */
-export const webSocket: Transport = (hub, events) => {
-  const socket = new WebSocket(`${hub.replace(/^http/, "ws")}/ws`);
+export const webSocket: Transport = (hub, events, hint = "") => {
+  const socket = new WebSocket(`${hub.replace(/^http/, "ws")}/ws?hint=${hint}`);
   // A message to ourselves starts a new task. A timer would too, but a hidden tab delays timers.
   const { port1, port2 } = new MessageChannel();
   const nextTask = () => port2.postMessage(0);

@@ -42,6 +42,7 @@ logger = logging.getLogger(__name__)
 _WATCH_SECONDS = 1
 """How soon the hub notices what a command or another node has changed in its database."""
 _PURGE_SECONDS = 5
+_UNSUBSCRIBE_SECONDS = 10
 _RECOUNT_SECONDS = 10
 """How soon it notices the bytes that people have stored or freed through other nodes."""
 _ADDRESS_FILE = "hub.url"
@@ -119,6 +120,7 @@ async def started(
             periodic += [
                 (_WATCH_SECONDS, work) for work in (node.renew, services.get(Origins).load, services.get(Catalog).load)
             ]
+            periodic.append((_UNSUBSCRIBE_SECONDS, node.unsubscribe_idle))
             periodic.append((_RECOUNT_SECONDS, services.get(Logs).recount))
         elif settings.database_url:
             periodic.append(
@@ -131,6 +133,8 @@ async def started(
         for seconds, work in periodic:
             stack.callback(asyncio.create_task(_every(seconds, work)).cancel)
         stack.push_async_callback(services.get(Engine).drain)  # While this node still holds its lease.
+        if node:
+            stack.callback(node.begin_draining)
         yield services, hub_routes(services, features, sockets, monitor, parts.routes, node)
 
 

@@ -152,7 +152,7 @@ class Monitor(Observer):
         from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
         yield GaugeMetricFamily("tabwire_sockets", "Sockets open on this node.", self._sockets.count())
-        yield GaugeMetricFamily("tabwire_apps", "Apps open on all nodes.", len(self._presence.apps))
+        yield GaugeMetricFamily("tabwire_apps", "Apps of the people that this node serves.", len(self._presence.apps))
         yield GaugeMetricFamily("tabwire_conversations", "Conversations in memory.", self._conversations.count())
         yield GaugeMetricFamily(
             "tabwire_inbox_cards", "Calls waiting outside chats, on all nodes.", self._inbox.count()

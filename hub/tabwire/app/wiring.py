@@ -68,6 +68,7 @@ from tabwire.core.definitions.library import Library
 from tabwire.core.instance import Instance
 from tabwire.core.pairing.groups import Groups
 from tabwire.core.pairing.presence import Presence
+from tabwire.core.pairing.subscriptions import Subscriptions
 from tabwire.core.runs.conversations import Conversations
 from tabwire.core.runs.engine import Engine
 from tabwire.core.tools.authority import Authority
@@ -90,6 +91,7 @@ from tabwire.store.quotas import Quota
 from tabwire.store.secrets import Secrets
 from tabwire.transport.cluster.bus import Bus
 from tabwire.transport.cluster.node import Node
+from tabwire.transport.cluster.subscriptions import RedisSubscriptions
 from tabwire.transport.websocket.endpoint import Sockets
 from tabwire.transport.websocket.peers import Peers
 from tabwire.transport.websocket.requests import Requests
@@ -189,7 +191,11 @@ async def _build_core(
 
     # Conversations, and how much each person may use.
     presence, engine = Presence(), Engine(parts.programs)
-    conversations = Conversations(logs, engine, clock, parts.observers)
+    subscriptions = Subscriptions()
+    if bus:
+        services.add(subscriptions := RedisSubscriptions(bus, presence))
+    services.add_as(Subscriptions, subscriptions)
+    conversations = Conversations(logs, engine, clock, parts.observers, subscriptions)
     inbox = Inbox(presence, clock)
     prices = Prices(database, settings.prices, models.kind_of)
     budgets = Budgets(

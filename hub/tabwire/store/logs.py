@@ -173,6 +173,12 @@ class Logs:
         rows = await self.database.rows(query.order_by(conversations.c.active_at.desc()).limit(_LISTED))
         return [Header(**dict(row)) for row in rows]
 
+    async def users_to_resume(self) -> list[str]:
+        """Whose conversations those of `to_resume` are."""
+        assert self.leases
+        query = select(conversations.c.user).where(conversations.c.resume, self.leases.unheld()).distinct()
+        return [row["user"] for row in await self.database.rows(query)]
+
     async def to_resume(self) -> list[str]:
         return await self._ids(conversations.c.resume)
 

@@ -84,7 +84,6 @@ def test_a_file_is_uploaded_on_one_node_and_fetched_for_a_call_on_another(nodes,
 
 def test_a_tokens_card_reaches_the_tab_on_any_node(nodes, open_tab):
     tab = app_on(nodes[1], open_tab(nodes[0]), open_tab)
-    eventually(lambda: all(node.inner.presence.apps for node in nodes))
     body = {"id": "c1", "app": "map", "command": "draw"}
     token = nodes[0].token()
     nodes[0].client(token).post("/calls?wait=0", json=body).raise_for_status()
@@ -101,7 +100,6 @@ def test_tickets_links_and_shared_state_cross_nodes(nodes, open_tab):
     linked = open_tab(nodes[2], origin="http://localhost:5000")
     for tab, name in ((parent, "table"), (frame, "map"), (linked, "list")):
         tab.declare(name, allow=[ORIGIN], shares=["selection"])
-    eventually(lambda: all(len(node.inner.presence.apps) == 3 for node in nodes))
     chat = parent.chat()
     frame.request("redeem_ticket", ticket=parent.request("issue_ticket", origin=frame.origin))
     eventually(lambda: len(chat.members) == 2)
@@ -144,9 +142,7 @@ def test_mcp_calls_are_found_and_cancelled_on_whichever_node_holds_them(nodes, o
     entry, old, new = nodes
     tab = open_tab(entry)
     tab.declare("map", command("draw"))
-    eventually(
-        lambda: all(node.inner.presence.apps and len(node.inner.services.get(Bus).reachable()) == 3 for node in nodes)
-    )
+    eventually(lambda: all(len(node.inner.services.get(Bus).reachable()) == 3 for node in nodes))
     route_to(old)
     token, person = entry.token(), Approver(entry)
     first = cleanup.enter_context(over_http(entry, token))

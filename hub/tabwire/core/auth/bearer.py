@@ -14,6 +14,8 @@ from tabwire.person import Person
 
 REFUSED = "tabwire.refused"
 """In the scope of a request to `/mcp` whose token was not accepted: the error."""
+ON_CALLER = "tabwire.on_caller"
+"""In the scope of a request that a node answers: a function that is awaited with the person, once they are known."""
 _IDENTIFIED = "tabwire.identified"
 _FRESH_SECONDS = 0.1
 
@@ -34,6 +36,8 @@ async def caller(scope: Scope, credentials: Credentials) -> Person:
         check_time_zone(zone := headers.get("time-zone"))
         person = with_locale(person, zone, accepted_languages(headers.get("accept-language", "")))
         scope[_IDENTIFIED] = person, time.monotonic() + _FRESH_SECONDS
+    if ON_CALLER in scope:
+        await scope[ON_CALLER](person)
     return person
 
 

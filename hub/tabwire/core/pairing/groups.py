@@ -78,7 +78,7 @@ class Groups:
 
     async def reach(self, person: Person, id: str) -> App | None:
         """The app. If it has only just disconnected, this waits for its page to reload."""
-        grace = self._limits.reload_seconds - self._presence.away_for(id)
+        grace = self._limits.reload_seconds - self._presence.away_for(person, id)
         return await self._presence.until(tab_of(id), lambda: self._presence.find(person, id), grace)
 
     async def choose(

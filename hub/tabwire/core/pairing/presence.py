@@ -1,4 +1,4 @@
-"""Every open tab and app, and the one rule for who may see and pair with an app."""
+"""The open tabs and apps that this node knows of, and the one rule for who may see and pair with an app."""
 
 import asyncio
 import time
@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from tabwire.core.pairing.subscriptions import tab_owner
 from tabwire.core.pairing.tabs import App, Tab
 from tabwire.errors import NotFound
 from tabwire.messages import phrase
@@ -26,7 +27,12 @@ class Presence:
         self.apps: dict[str, App] = {}
         self.tab_changed: Signal[[Tab]] = Signal()
         """A tab's apps came, went or changed their commands."""
+        self.relinked: Signal[[Iterable[str]]] = Signal()
+        """These users have been put into circles."""
+        self.subscribed_at: dict[str, float] = {}
+        """With several nodes: since when this one has heard of each user's tabs."""
         self._circles: dict[str, str] = {}
+        self._members: dict[str, set[str]] = {}
         self._by_circle: dict[str, set[Tab]] = {}
         self._frames: dict[Tab, set[Tab]] = {}
         self._left_at: OrderedDict[str, float] = OrderedDict()
@@ -71,17 +77,32 @@ class Presence:
 
     def circle(self, person: Person) -> str:
         """A circle is the set of one person's visitor identities on sites that they have linked. This is its id."""
-        user = person.host or person.user
+        user = tab_owner(person)
         return self._circles.get(user, user)
+
+    def linked_with(self, user: str) -> set[str]:
+        """All the users in this one's circle."""
+        circle = self._circles.get(user, user)
+        return {user, circle, *self._members.get(circle, ())}
+
+    def circle_tabs(self, user: str) -> list[Tab]:
+        return list(self._by_circle.get(self._circles.get(user, user), ()))
+
+    def frames(self, tab: Tab) -> list[Tab]:
+        return list(self._frames.get(tab, ()))
 
     def link(self, circles: dict[str, str]) -> None:
         """Put users into circles."""
         moved = [tab for user in circles for tab in self._by_circle.pop(self._circles.get(user, user), ())]
+        for user, circle in circles.items():
+            _discard(self._members, self._circles.get(user, user), user)
+            self._members.setdefault(circle, set()).add(user)
         self._circles |= circles
         for tab in moved:
             self._by_circle.setdefault(self.circle(tab.person), set()).add(tab)
         for tab in moved:
             self.changed(tab)
+        self.relinked.emit(circles)
 
     def may_pair(self, person: Person, app: App) -> bool:
         host, parent = app.tab.person, app.tab.parent
@@ -102,7 +123,7 @@ class Presence:
         return [app for tab in near for app in tab.apps.values() if self.may_pair(person, app)]
 
     def own_tabs(self, person: Person) -> list[Tab]:
-        return list(self._by_circle.get(self.circle(person), ()))
+        return self.circle_tabs(tab_owner(person))
 
     def named(self, person: Person, wanted: str) -> list[App]:
         """The visible apps with this id or name."""
@@ -117,6 +138,7 @@ class Presence:
         left_at = next(
             (at for id, at in reversed(self._left_at.items()) if wanted in (id, name_of(id))), self._started_at
         )
+        left_at = max(left_at, self.subscribed_at.get(person.user, left_at))
         await self.until(
             _ANY_TAB, lambda: self.named(person, wanted) or None, left_at + _RETURN_SECONDS - time.monotonic()
         )
@@ -140,9 +162,10 @@ class Presence:
             return app
         raise NotFound(phrase("pairing.app_unavailable"))
 
-    def away_for(self, app: str) -> float:
-        """Seconds since the app was last here, or since the hub started."""
-        return time.monotonic() - self._left_at.get(app, self._started_at)
+    def away_for(self, person: Person, app: str) -> float:
+        """Seconds since the app was last here, or since this node could have known of it."""
+        left_at = self._left_at.get(app, self._started_at)
+        return time.monotonic() - max(left_at, self.subscribed_at.get(person.user, left_at))
 
     def watch(self, tab: str, watcher: Callable[[], None]) -> Callable[[], None]:
         """Call `watcher` whenever the tab with this id changes, until the returned function is called."""

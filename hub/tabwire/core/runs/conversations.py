@@ -14,6 +14,7 @@ from tabwire.core.conversations.conversation import Conversation, gone
 from tabwire.core.conversations.facts import INCARNATION
 from tabwire.core.conversations.state import State
 from tabwire.core.conversations.subscribers import Subscriber
+from tabwire.core.pairing.subscriptions import Subscriptions, users_seen_by
 from tabwire.core.runs.engine import Engine
 from tabwire.errors import Conflict, Elsewhere, NotFound, StorageError
 from tabwire.messages import phrase
@@ -53,8 +54,16 @@ class Observer:
         """The conversations that have expired have just been deleted."""
 
 
+def _users_of(conversation: Conversation) -> set[str]:
+    runs = conversation.state.runs.values()
+    return {conversation.header.user, *(user for run in runs for user in users_seen_by(run.person))}
+
+
 class Conversations:
-    def __init__(self, logs: Logs, engine: Engine, clock: Clock, observers: Sequence[Observer]) -> None:
+    def __init__(
+        self, logs: Logs, engine: Engine, clock: Clock, observers: Sequence[Observer], subscriptions: Subscriptions
+    ) -> None:
+        self._subscriptions = subscriptions
         self.logs = logs
         self.clock = clock
         self._observers = observers
@@ -113,7 +122,10 @@ class Conversations:
 
     async def resume(self) -> None:
         """Go on with whatever a hub that has stopped left unfinished."""
-        for id in await self.logs.to_resume():
+        ids = [id for id in await self.logs.to_resume() if id not in self._live]
+        if ids and self.logs.leases:  # All at once, since the node that had them may be frozen and never answer.
+            await self._subscriptions.subscribe(*await self.logs.users_to_resume())
+        for id in ids:
             if id not in self._live:
                 with suppress(NotFound, Elsewhere):
                     await self.get(id)
@@ -122,6 +134,10 @@ class Conversations:
         """Forget all that is in memory, since another node may have taken it over."""
         for conversation in list(self._live.values()):
             self._close(conversation, Reopen)
+
+    def users(self) -> set[str]:
+        """Those whose tabs the conversations in memory may use."""
+        return {user for conversation in list(self._live.values()) for user in _users_of(conversation)}
 
     def count(self) -> int:
         return len(self._live)
@@ -249,6 +265,7 @@ class Conversations:
             if found is None or id in self._doomed:
                 return
             conversation = await asyncio.to_thread(Conversation, *found, self.logs, self.clock, self)
+            await self._subscriptions.subscribe(*_users_of(conversation))
             if id in self._doomed:
                 return
             self._live[id] = conversation

@@ -3,6 +3,8 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgpack
 
@@ -10,6 +12,9 @@ from tabwire.errors import Invalid
 from tabwire.limits import MIB
 from tabwire.messages import phrase
 from tabwire.values import Json, new_id
+
+if TYPE_CHECKING:
+    from redis.asyncio.client import PubSub
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +28,12 @@ _PARKED_SECONDS = 60
 
 Receiver = Callable[..., None]
 """Called with the sending node's id, followed by the parts of its message."""
+
+
+class _Batch(NamedTuple):
+    to: str
+    messages: list[bytes]
+    counted: Callable[[int], None] | None
 
 
 class Bus:
@@ -41,18 +52,48 @@ class Bus:
         self._prefix = f"tabwire:{self._redis.connection_pool.connection_kwargs.get('db', 0)}:"
         self._node = node
         self._heard_from: set[str] = set()
-        self._outgoing: list[tuple[str, list[bytes]]] = []
+        self._draining: set[str] = set()
+        self._outgoing: list[_Batch] = []
+        self._changes: list[tuple[bool, str]] = []
+        """Channels to subscribe to (True) or to leave, in order."""
+        self._confirmations: dict[str, Callable[[], None]] = {}
         self._pending = asyncio.Event()
         self.connected = asyncio.Event()
 
     def reachable(self) -> set[str]:
-        """This node and, while Redis is connected, every node that has sent a message and is not known to be lost."""
-        return {self._node, *(self._heard_from if self.connected.is_set() else ())}
+        """This node and, while Redis is connected, every node that has sent a message and is not lost or draining."""
+        return {self._node, *(self._heard_from - self._draining if self.connected.is_set() else ())}
 
     def forget(self, node: str) -> None:
         self._heard_from.discard(node)
+        self._draining.discard(node)
 
-    def send(self, to: str, *message: Json) -> None:
+    def avoid(self, node: str) -> None:
+        self._draining.add(node)
+
+    def subscribe(self, channel: str, confirmed: Callable[[], None]) -> None:
+        """This lasts only as long as the present connection."""
+        self._confirmations[self._prefix + channel] = confirmed
+        self._change(channel, subscribing=True)
+
+    def unsubscribe(self, channel: str) -> None:
+        self._confirmations.pop(self._prefix + channel, None)
+        self._change(channel, subscribing=False)
+
+    def _change(self, channel: str, *, subscribing: bool) -> None:
+        if self.connected.is_set():
+            self._changes.append((subscribing, self._prefix + channel))
+            self._pending.set()
+
+    async def send_last(self, *message: Json) -> None:
+        """Send this to all, and wait until Redis has taken it, and so everything before it."""
+        if self.connected.is_set():
+            taken = asyncio.Event()
+            self.send(ALL, *message, counted=lambda _: taken.set())
+            await taken.wait()
+
+    def send(self, to: str, *message: Json, counted: Callable[[int], None] | None = None) -> None:
+        """`to` is a node or a channel. `counted` is told how many nodes, this one included, were listening there."""
         if not self.connected.is_set():
             return
         try:
@@ -60,9 +101,9 @@ class Bus:
         except (ValueError, TypeError, OverflowError) as error:
             logger.error("A message for another node was dropped (%s).", type(error).__name__)
             return
-        if not self._outgoing or self._outgoing[-1][0] != to:
-            self._outgoing.append((to, []))
-        self._outgoing[-1][1].append(packed)
+        if counted or not self._outgoing or self._outgoing[-1].to != to:
+            self._outgoing.append(_Batch(to, [], counted))
+        self._outgoing[-1].messages.append(packed)
         self._pending.set()
 
     async def run(self, receive: Receiver, joined: Callable[[], None]) -> None:
@@ -75,7 +116,7 @@ class Bus:
                     logger.warning("Redis cannot be reached (%s). Trying again.", type(error).__name__)
                 warned = True
                 self.connected.clear()
-                self._outgoing = []
+                self._outgoing, self._changes, self._confirmations = [], [], {}
                 await self._redis.connection_pool.disconnect()
                 await asyncio.sleep(_RETRY_SECONDS)
         finally:
@@ -83,7 +124,11 @@ class Bus:
 
     async def _until_broken(self, receive: Receiver, joined: Callable[[], None]) -> BaseException | None:
         """Not a TaskGroup: on Python 3.11 a child's failure leaves its parent marked as cancelled."""
-        tasks = [asyncio.create_task(self._listen(receive, joined)), asyncio.create_task(self._publish())]
+        subscription = self._redis.pubsub()
+        tasks = [
+            asyncio.create_task(self._listen(subscription, receive, joined)),
+            asyncio.create_task(self._publish(subscription)),
+        ]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             return done.pop().exception()
@@ -92,8 +137,8 @@ class Bus:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _listen(self, receive: Receiver, joined: Callable[[], None]) -> None:
-        async with self._redis.pubsub() as subscription:
+    async def _listen(self, subscription: "PubSub", receive: Receiver, joined: Callable[[], None]) -> None:
+        async with subscription:
             await subscription.subscribe(self._prefix + self._node, self._prefix + ALL)
             heard = asyncio.get_running_loop().time()
             while _not_cancelled():
@@ -105,13 +150,16 @@ class Bus:
                     await subscription.ping()
                     continue
                 heard = now
-                if message["type"] == "subscribe" and message["data"] == 2:
-                    self.connected.set()
-                    joined()
+                if message["type"] == "subscribe":
+                    if (channel := message["channel"].decode()) == self._prefix + ALL:
+                        self.connected.set()
+                        joined()
+                    elif confirmed := self._confirmations.pop(channel, None):
+                        confirmed()
                 elif message["type"] == "message":
                     sender, batch = msgpack.unpackb(message["data"])
                     if sender != self._node:
-                        alone = message["channel"].decode() != self._prefix + ALL
+                        alone = message["channel"].decode() == self._prefix + self._node
                         messages = await self._fetch(batch, alone) if isinstance(batch, str) else batch
                         self._deliver(receive, sender, messages)
 
@@ -130,18 +178,27 @@ class Bus:
             except Exception:
                 logger.exception("A message from another node could not be handled.")
 
-    async def _publish(self) -> None:
+    async def _publish(self, subscription: "PubSub") -> None:
         while _not_cancelled() and await self._pending.wait():
             self._pending.clear()
+            changes, self._changes = self._changes, []
+            for subscribing, run in groupby(changes, lambda change: change[0]):
+                channels = [channel for _, channel in run]
+                await (subscription.subscribe(*channels) if subscribing else subscription.unsubscribe(*channels))
             outgoing, self._outgoing = self._outgoing, []
+            counting = {}
             pipeline, room = self._redis.pipeline(transaction=False), _PUBLISHED_BYTES
-            for to, messages in outgoing:
+            for to, messages, counted in outgoing:
                 batch: str | list[bytes] = messages
                 if (room := room - sum(map(len, messages))) < 0:
                     batch = f"{self._prefix}parked:{new_id()}"
                     pipeline.set(batch, msgpack.packb(messages), ex=_PARKED_SECONDS)
+                if counted:
+                    counting[len(pipeline)] = counted
                 pipeline.publish(self._prefix + to, msgpack.packb([self._node, batch]))
-            await pipeline.execute()
+            results = await pipeline.execute()
+            for place, tell in counting.items():
+                tell(results[place])
 
 
 def _not_cancelled() -> bool:

@@ -1,6 +1,8 @@
 """This node's proxies for the tabs whose sockets are on other nodes."""
 
 import asyncio
+import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from starlette.types import Message
@@ -8,13 +10,16 @@ from starlette.types import Message
 from tabwire.core.apps.apps import Apps
 from tabwire.core.auth.credentials import Credentials
 from tabwire.core.pairing.presence import Presence
+from tabwire.core.pairing.subscriptions import users_seen_by
 from tabwire.core.pairing.tabs import Tab
 from tabwire.person import Person
 from tabwire.protocol import frames as f
 from tabwire.protocol.codec import encode
+from tabwire.protocol.shapes import Problem
 from tabwire.transport.cluster.bus import Bus
+from tabwire.transport.cluster.subscriptions import RedisSubscriptions
 from tabwire.transport.websocket.peers import Peers
-from tabwire.transport.websocket.session import Disconnected, Session, Sessions
+from tabwire.transport.websocket.session import Disconnected, Sessions
 from tabwire.values import Json, JsonObject
 
 
@@ -28,6 +33,7 @@ class Mirror(Peers):
         apps: Apps,
         presence: Presence,
         bus: Bus,
+        subscriptions: RedisSubscriptions,
         node: str,
         key: str,
         about: JsonObject,
@@ -35,10 +41,15 @@ class Mirror(Peers):
         self._sessions = sessions
         self._credentials = credentials
         self._bus = bus
+        self._presence = presence
+        self._subscriptions = subscriptions
         self._node = node
         self._key = key
         self._ended = False
-        self._frames: asyncio.Queue[bytes] = asyncio.Queue()
+        self._frames: asyncio.Queue[bytes | Callable[[], None]] = asyncio.Queue()
+        """A function is called once the frames before it have been handled."""
+        self._requests: list[bytes] = []
+        self._subscribing: asyncio.Task[None] | None = None
         self.tab = Tab(
             about["id"],
             about["load"],
@@ -46,16 +57,52 @@ class Mirror(Peers):
             self,
             wants_receipts=about["receipts"],
         )
-        session = sessions.start(self.tab, self)
+        self.tab.opened_at -= about["age"]
+        self.session = sessions.start(self.tab, self)
         apps.replace(self.tab.id)
         presence.add(self.tab)
-        self._serving = asyncio.create_task(self._serve(session))
+        self._serving = asyncio.create_task(self._serve())
 
     def renew(self, about: JsonObject) -> None:
         self.tab.person = self._credentials.presented(Person(**about["person"]))
 
     def feed(self, data: bytes) -> None:
         self._frames.put_nowait(data)
+
+    def request(self, data: bytes) -> None:
+        """A request may be about any of its person's tabs, so it waits until this node has heard of them."""
+        users = users_seen_by(self.tab.person)
+        if not self._requests and not self._subscriptions.begin(users):
+            self.feed(data)
+            return
+
+        async def feed_when_subscribed() -> None:
+            await self._subscriptions.subscribe(*users)
+            requests, self._requests = self._requests, []
+            for each in requests:
+                self.feed(each)
+
+        if not self._requests:
+            self._subscribing = asyncio.create_task(feed_when_subscribed())
+        self._requests.append(data)
+
+    def add_history(self, name: str, problems: list[JsonObject], ages: dict[str, float]) -> None:
+        """What an app's declaration leaves out: the commands that were set aside, and when shared keys changed."""
+        now = time.monotonic()
+
+        def add() -> None:
+            if app := self.tab.apps.get(name):
+                app.problems = [Problem.model_validate(each) for each in problems]
+                app.changed_at |= {key: now - age for key, age in ages.items()}
+                self._presence.changed(self.tab)
+
+        self._frames.put_nowait(add)
+
+    async def caught_up(self) -> None:
+        """Wait until the frames that have come so far are handled, or the mirror has ended."""
+        reached = asyncio.get_running_loop().create_future()
+        self._frames.put_nowait(lambda: reached.set_result(None))
+        await asyncio.wait([reached, self._serving], return_when=asyncio.FIRST_COMPLETED)
 
     def end(self) -> None:
         """Frames that came before this are still read: one may be a call's result."""
@@ -81,13 +128,14 @@ class Mirror(Peers):
     def _send_back(self, what: str, *details: Json) -> None:
         self._bus.send(self._node, what, self._key, *details)
 
-    async def _serve(self, session: Session) -> None:
+    async def _serve(self) -> None:
         try:
             with suppress(Disconnected):
-                await session.serve(self._receive)
+                await self.session.serve(self._receive)
         finally:
             self._sessions.end(self.tab)
 
     async def _receive(self) -> Message:
-        data = await self._frames.get()
+        while not isinstance(data := await self._frames.get(), bytes):
+            data()
         return {"type": "websocket.receive" if data else "websocket.disconnect", "bytes": data}

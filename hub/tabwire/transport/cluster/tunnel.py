@@ -5,6 +5,7 @@ node forwards any request that turns out to be about a conversation that another
 """
 
 import asyncio
+from contextlib import ExitStack
 from dataclasses import asdict
 from functools import partial
 
@@ -14,10 +15,14 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from tabwire.core.auth.bearer import ON_CALLER
 from tabwire.core.auth.origins import ARRIVAL, Arrival
+from tabwire.core.pairing.subscriptions import users_seen_by
 from tabwire.errors import Elsewhere, TabwireError
 from tabwire.messages import phrase
+from tabwire.person import Person
 from tabwire.transport.cluster.bus import Bus
+from tabwire.transport.cluster.subscriptions import RedisSubscriptions
 from tabwire.values import Json, JsonObject, digest, new_id
 
 ASK = "tabwire.ask"
@@ -32,7 +37,8 @@ _RETRY_SECONDS = 0.1
 
 
 class Tunnel:
-    def __init__(self, bus: Bus, node: str) -> None:
+    def __init__(self, bus: Bus, subscriptions: RedisSubscriptions, node: str) -> None:
+        self._subscriptions = subscriptions
         self._bus = bus
         self._node = node
         self._app: asyncio.Future[ASGIApp] = asyncio.get_running_loop().create_future()
@@ -70,7 +76,19 @@ class Tunnel:
 
     async def _answer(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         app = await asyncio.shield(self._app)
-        await app({**scope, ASK: partial(self._question, scope)}, _replaying(body, receive), send)
+
+        async def subscribe(person: Person) -> None:
+            request.enter_context(self._subscriptions.holding(users := users_seen_by(person)))
+            await self._subscriptions.subscribe(*users)
+
+        with ExitStack() as request:
+            hooks = {ASK: partial(self._question, scope), ON_CALLER: subscribe}
+            await app({**scope, **hooks}, _replaying(body, receive), send)
+
+    async def finish(self, seconds: float) -> None:
+        """Wait for the answers that other nodes have asked for."""
+        if self._answering:
+            await asyncio.wait([task for *_, task in self._answering.values()], timeout=seconds)
 
     async def _question(self, scope: Scope, node: str, question: Json) -> tuple[int, Json]:
         """Ask another node, with the credential of the request in `scope`. Returns the answer's status and body."""

@@ -14,6 +14,7 @@ from tabwire.core.apps.apps import Apps
 from tabwire.core.auth.credentials import Credentials, new_visitor
 from tabwire.core.auth.origins import ARRIVAL, Arrival, Origins
 from tabwire.core.pairing.presence import Presence
+from tabwire.core.pairing.subscriptions import Subscriptions, users_seen_by
 from tabwire.core.pairing.tabs import Tab
 from tabwire.errors import TabwireError
 from tabwire.limits import KIB, UNAUTHENTICATED_BYTES, Limits
@@ -45,7 +46,9 @@ class Sockets:
         clock: Clock,
         limits: Limits,
         origins: Origins,
+        subscriptions: Subscriptions,
     ) -> None:
+        self._subscriptions = subscriptions
         self._sessions = sessions
         self._peers = peers
         self._apps = apps
@@ -117,6 +120,7 @@ class Sockets:
         if person.kind == "extension" and hello.origin:
             person = _bridged(person, hello.origin)
         outbox.batches = hello.batch
+        await self._subscriptions.subscribe(*users_seen_by(person))
         tab, instance = await self._apps.arrive(person, hello, outbox)
         now, most = self._clock(), self._limits.frame_bytes
         tab.send(

@@ -15,6 +15,9 @@ class Peers:
     def received(self, tab: Tab, frame: ClientFrame) -> None:
         """Called with each frame before it is handled here."""
 
+    def declared(self, tab: Tab) -> None:
+        """The `declare` that was last received has been handled, or refused."""
+
     async def forward(self, tab: Tab, request: Request, node: str) -> bool:
         """Have another node answer. False if it turned out not to, so that the request must be tried here again."""
         raise Elsewhere(node)

@@ -181,7 +181,10 @@ class Session:
             case f.Publish():
                 self._apps.publish(tab, frame)
             case f.Declare():
-                await self._apps.declare(tab, frame)
+                try:
+                    await self._apps.declare(tab, frame)
+                finally:
+                    self._peers.declared(tab)
             case f.Retire():
                 self._apps.retire(tab, frame.app)
             case f.Prepared():

@@ -12,8 +12,10 @@ from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.origins import ARRIVAL
 from tabwire.core.instance import Instance
 from tabwire.core.pairing.presence import Presence
+from tabwire.core.pairing.subscriptions import Subscriptions
 from tabwire.errors import Forbidden, NotFound
 from tabwire.messages import phrase
+from tabwire.person import OWNER
 from tabwire.transport.http.access import Admin, Use
 from tabwire.values import dumps
 
@@ -89,8 +91,11 @@ async def enrol_extension(
 
 
 @router.get("/enrolments")
-async def list_enrolments(person: Admin, credentials: Use[Credentials], presence: Use[Presence]) -> list[Enrolment]:
+async def list_enrolments(
+    person: Admin, credentials: Use[Credentials], presence: Use[Presence], subscriptions: Use[Subscriptions]
+) -> list[Enrolment]:
     """The browsers whose extension is enrolled."""
+    await subscriptions.subscribe(OWNER)
     enrolments = []
     for token in await credentials.all():
         if token.kind == "extension":

@@ -1,8 +1,8 @@
 """The apps that the hub knows, and the origins that may connect."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends
 from pydantic import BaseModel, Field
 
 from tabwire.core.apps.catalog import Catalog
@@ -11,6 +11,7 @@ from tabwire.core.chats.views import Views
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.library import Library
 from tabwire.core.pairing.presence import Presence
+from tabwire.core.pairing.subscriptions import ALL_USERS, Subscriptions
 from tabwire.core.pairing.tabs import App
 from tabwire.core.tools.authority import Authority
 from tabwire.errors import Conflict, NotFound
@@ -65,6 +66,14 @@ class NewOrigin(BaseModel):
     origin: str = Field(max_length=300)
 
 
+async def _whole_presence(_: Author, presence: Use[Presence], subscriptions: Use[Subscriptions]) -> Presence:
+    await subscriptions.subscribe(ALL_USERS)
+    return presence
+
+
+_WholePresence = Annotated[Presence, Depends(_whole_presence)]
+
+
 def _open_apps(presence: Presence, person: Person) -> dict[str, App]:
     apps = presence.apps.items()
     return {id: app for id, app in apps if person.kind != "user" or app.tab.person.tenant == person.tenant}
@@ -81,7 +90,7 @@ def _digest(app: App) -> str:
 
 
 @router.get("/connections")
-async def list_connections(person: Author, presence: Use[Presence], catalog: Use[Catalog]) -> list[Connected]:
+async def list_connections(person: Author, presence: _WholePresence, catalog: Use[Catalog]) -> list[Connected]:
     """Everyone's open apps. The page's title is given only for those that you may pair with."""
     return [
         Connected(
@@ -96,7 +105,7 @@ async def list_connections(person: Author, presence: Use[Presence], catalog: Use
 
 @router.get("/connections/{id:path}")
 async def read_connection(
-    id: str, person: Author, presence: Use[Presence], views: Use[Views], catalog: Use[Catalog]
+    id: str, person: Author, presence: _WholePresence, views: Use[Views], catalog: Use[Catalog]
 ) -> AppInside:
     app = _open_app(presence, person, id)
     detail = app.detail(None)
@@ -122,7 +131,7 @@ async def list_known_apps(_: Author, catalog: Use[Catalog]) -> list[KnownApp]:
 
 
 @router.post("/catalog", status_code=204)
-async def accept_app(accepted: Acceptance, person: Author, presence: Use[Presence], catalog: Use[Catalog]) -> None:
+async def accept_app(accepted: Acceptance, person: Author, presence: _WholePresence, catalog: Use[Catalog]) -> None:
     """Add the commands of someone else's open app to the catalog, so that authors can bind them."""
     app = _open_app(presence, person, accepted.id)
     if _digest(app) != accepted.digest:
