@@ -5,13 +5,16 @@ node that ends is replaced by a new one, which joins.
 """
 
 import itertools
+import os
 import random
 import threading
+import time
 from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 
 from tests.chaos.storm import main, mortal_hub
+from tests.hubs import PATIENCE
 from tests.servers import Postgres, Redis, cluster_env
 
 PAUSE_SECONDS = 4
@@ -41,8 +44,14 @@ def three_nodes(seed, folder, marked, env, faults):
             done.wait(FROZEN_SECONDS)
             process.resume()
 
+        def restart_postgres():
+            (outage := folder / "outage").touch()
+            os.utime(outage, (0, time.time() + PATIENCE))
+            postgres.restart()
+            outage.touch()
+
         def cause_faults():
-            causes = redis.restart, drain, (folder / "slow").touch, postgres.restart, freeze
+            causes = redis.restart, drain, (folder / "slow").touch, restart_postgres, freeze
             for name, cause in itertools.cycle(zip(FAULTS, causes, strict=True)):
                 if done.wait(PAUSE_SECONDS) or (folder / "calm").exists():
                     return

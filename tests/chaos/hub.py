@@ -4,7 +4,8 @@
 
 It prints a line for each kill, and stops killing once FOLDER/calm exists. `unmarked` takes out the stored mark that
 says that a call has started, to show that the run notices. FOLDER/SEED.pid names the present life, which may end by
-itself if FOLDER/SEED.drain exists. The life that finds FOLDER/slow runs a slow transaction.
+itself if FOLDER/SEED.drain exists, or if it began before the time of FOLDER/outage.
+The life that finds FOLDER/slow runs a slow transaction.
 """
 
 import asyncio
@@ -13,6 +14,7 @@ import os
 import random
 import signal
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -104,12 +106,14 @@ def run(seed, folder, marked, *arguments):
     for life in range(sys.maxsize):
         point, moment = plans[life % len(plans)]
         skipped = chance.randrange(MOST_SKIPPED.get(point, 30))
+        began, outage = time.time(), Path(folder, "outage")
         if (child := os.fork()) == 0:
             arm(point, moment, skipped, Path(folder) / "calm")
             main(arguments)
         Path(folder, f"{seed}.pid").write_text(str(child))
         status, drain = os.waitpid(child, 0)[1], Path(folder, f"{seed}.drain")
-        if status != signal.SIGKILL and not drain.exists():
+        database_was_down = outage.exists() and outage.stat().st_mtime > began  # A hub does not start without it.
+        if status != signal.SIGKILL and not drain.exists() and not database_was_down:
             sys.exit("The hub ended by itself.")
         drain.unlink(missing_ok=True)
 

@@ -13,6 +13,7 @@ from tabwire.store.locks import lock_on
 from tabwire.store.tables.access import links
 from tabwire.store.tables.conversations import conversations, log, nodes
 from tests.hubs import PATIENCE
+from tests.servers import Postgres
 
 
 @pytest.fixture
@@ -66,3 +67,17 @@ async def test_one_of_the_rivals_takes_each_conversation_and_its_old_holder_find
         assert {type(each) for each in outcomes} == {type(None), Elsewhere}
     assert await databases[0].scalar(select(func.count()).select_from(log)) == len(ids)
     assert [(await old.renew())[0] for _ in range(2)] == [False, True]
+
+
+@pytest.mark.server
+async def test_writes_wait_out_a_restart_whether_or_not_their_thread_had_a_connection(cleanup):
+    server = cleanup.enter_context(Postgres())
+    database = Database(server.new_database())
+    await database.transact(lambda _: None)
+    server.stop()
+    writes = [
+        database.transact(lambda connection: connection.scalar(select(1)), *locks) for locks in ([], [lock_on("a")])
+    ]
+    await asyncio.to_thread(server.start)
+    assert await asyncio.gather(*writes) == [1, 1]
+    await database.close()

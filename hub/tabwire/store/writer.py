@@ -5,10 +5,12 @@ import queue
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Engine
+from sqlalchemy.exc import DBAPIError
 
 from tabwire.store.engines import begin_writing, empty_wal, explain, retry_on_disconnect
 from tabwire.store.locks import Lock
@@ -26,6 +28,7 @@ class Job(NamedTuple):
 class Writer:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._connection: Connection | None = None
         self._loop = asyncio.get_running_loop()
         self._pending: list[Job] = []
         self._queue: queue.SimpleQueue[list[Job] | None] = queue.SimpleQueue()
@@ -53,40 +56,51 @@ class Writer:
         self._queue.put(jobs)
 
     def _serve(self) -> None:
-        with self._engine.connect() as connection:
-            while True:
-                batches = [self._queue.get()]
-                while not self._queue.empty():
-                    batches.append(self._queue.get())
-                jobs = [job for batch in batches if batch for job in batch]
-                for alone, group in groupby(jobs, lambda job: callable(job.work)):
-                    for together in ([job] for job in group) if alone else [list(group)]:
-                        self._commit(connection, together)
-                if None in batches:
-                    return
+        while True:
+            batches = [self._queue.get()]
+            while not self._queue.empty():
+                batches.append(self._queue.get())
+            jobs = [job for batch in batches if batch for job in batch]
+            for alone, group in groupby(jobs, lambda job: callable(job.work)):
+                for together in ([job] for job in group) if alone else [list(group)]:
+                    self._commit(together)
+            if None in batches:
+                if self._connection:
+                    self._connection.close()
+                return
 
-    def _commit(self, connection: Connection, jobs: list[Job]) -> None:
-        def begin() -> Any:
+    def _commit(self, jobs: list[Job]) -> None:
+        def begin() -> tuple[Connection, Any]:
+            connection = self._connection = self._connection or self._engine.connect()
             try:
                 if jobs[0].work is not empty_wal:  # SQLite cannot checkpoint inside a transaction.
                     begin_writing(connection, jobs[0].locks)
-                return _perform(connection, jobs)
+                return connection, _perform(connection, jobs)
             except BaseException:
-                connection.rollback()
+                self._roll_back()
                 raise
 
         try:
-            result = retry_on_disconnect(self._engine, begin)
+            connection, result = retry_on_disconnect(self._engine, begin)
             connection.commit()  # Never retried: if the connection breaks here, the commit may have succeeded.
         except Exception as error:
-            connection.rollback()
-            if len(jobs) == 1 or connection.invalidated:
+            self._roll_back()
+            if len(jobs) == 1 or self._connection is None:
                 self._loop.call_soon_threadsafe(settle, [job.future for job in jobs], None, explain(error))
                 return
             for job in jobs:  # Retry one by one, so that a bad write fails alone.
-                self._commit(connection, [job])
+                self._commit([job])
         else:
             self._loop.call_soon_threadsafe(settle, [job.future for job in jobs], result, None)
+
+    def _roll_back(self) -> None:
+        """A connection that has broken is given up, so that the next write waits for a new one."""
+        if connection := self._connection:
+            with suppress(DBAPIError):
+                connection.rollback()
+            if connection.invalidated:
+                connection.close()
+                self._connection = None
 
 
 def _perform(connection: Connection, jobs: list[Job]) -> Any:
