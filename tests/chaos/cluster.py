@@ -17,7 +17,8 @@ from tests.chaos.storm import main, mortal_hub
 from tests.hubs import PATIENCE
 from tests.servers import Postgres, Redis, cluster_env
 
-PAUSE_SECONDS = 4
+FIRST_PAUSE_SECONDS, PAUSE_SECONDS = 4, 15
+"""The first round is quick, for the short form. Kept up, it would leave the hub no time in which to answer."""
 FROZEN_SECONDS = 7
 """Longer than a lease."""
 FAULTS = ("Redis restarts", "drains", "slow transactions", "Postgres restarts", "freezes")
@@ -53,7 +54,7 @@ def three_nodes(seed, folder, marked, env, faults):
         def cause_faults():
             causes = redis.restart, drain, (folder / "slow").touch, restart_postgres, freeze
             for name, cause in itertools.cycle(zip(FAULTS, causes, strict=True)):
-                if done.wait(PAUSE_SECONDS) or (folder / "calm").exists():
+                if done.wait(PAUSE_SECONDS if faults[name] else FIRST_PAUSE_SECONDS) or (folder / "calm").exists():
                     return
                 with suppress(psutil.NoSuchProcess, ValueError):  # It was between two lives.
                     cause()

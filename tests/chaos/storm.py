@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import json
+import math
 import os
 import random
 import signal
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -108,8 +110,11 @@ def one_hub(seed, folder, marked, env, faults):
         yield [url], f"sqlite:///{folder}/data{url.rpartition(':')[2]}/tabwire.db"
 
 
-def storm(folder, *, seed, calls, kills, marked=True, hubs=one_hub, awaited=()):
-    """The broken promises, and the figures of the run. It goes on until each fault in `awaited` has happened too."""
+def storm(folder, *, seed, calls, kills, marked=True, hubs=one_hub, awaited=(), seconds=math.inf):
+    """The broken promises, and the figures of the run. It goes on until each fault in `awaited` has happened too.
+
+    After `seconds` it ends anyway, and its figures say how far it got.
+    """
     calm, faults = folder / "calm", Counter()
 
     def killed():
@@ -131,11 +136,14 @@ def storm(folder, *, seed, calls, kills, marked=True, hubs=one_hub, awaited=()):
             subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         )
         stack.callback(people.kill)
+        deadline = time.monotonic() + seconds
         for line in people.stdout:
             if line.startswith("{"):
                 break
-            if line == "stuck\n" or (
-                int(line) >= calls and killed().total() >= kills and all(map(faults.get, awaited))
+            if (
+                line == "stuck\n"
+                or time.monotonic() > deadline
+                or (int(line) >= calls and killed().total() >= kills and all(map(faults.get, awaited)))
             ):
                 calm.touch()
                 people.stdin.close()
@@ -159,6 +167,7 @@ def main(hubs=one_hub):
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in (("seed", 1), ("calls", 10_000), ("kills", 200)):
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--seconds", type=float, default=math.inf, help="end after this long in any case")
     parser.add_argument("--unmarked", dest="marked", action="store_false", help="take out the started mark")
     with tempfile.TemporaryDirectory() as folder:
         broken, figures = storm(Path(folder), hubs=hubs, **vars(parser.parse_args()))

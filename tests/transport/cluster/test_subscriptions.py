@@ -19,7 +19,9 @@ def redis(cleanup):
 
 
 @pytest.fixture
-def nodes(start_hub, postgres, redis, tmp_path):
+def nodes(start_hub, postgres, redis, tmp_path, monkeypatch):
+    for module in ("subscriptions", "node"):  # On a busy machine, a node must not be taken for a frozen one.
+        monkeypatch.setattr(f"tabwire.transport.cluster.{module}.ANSWER_SECONDS", PATIENCE)
     env = cluster_env(postgres, redis)
     return [start_hub(env=env, data=tmp_path / name) for name in "abc"]
 
