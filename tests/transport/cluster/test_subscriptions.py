@@ -28,17 +28,13 @@ def nodes(start_hub, postgres, redis, tmp_path, monkeypatch):
 
 @pytest.fixture
 def carried(redis, cleanup):
-    """Gives all that has been published on Redis since it was last called."""
+    """Gives all that has been sent to Redis since it was last called."""
     client = cleanup.enter_context(Client.from_url(redis.url))
-    listener = cleanup.enter_context(client.pubsub())
-    listener.psubscribe("*")
+    monitor = cleanup.enter_context(client.monitor())
 
     def carried():
-        client.publish("end", "")
-        heard = b""
-        while (message := listener.get_message(timeout=PATIENCE))["channel"] != b"end":
-            heard += message["data"] if message["type"] == "pmessage" else b""
-        return heard
+        client.echo("end")
+        return "".join(iter(lambda: monitor.next_command()["command"], "ECHO end"))
 
     return carried
 
@@ -61,7 +57,7 @@ def test_redis_carries_a_persons_state_only_while_they_are_on_two_nodes(
     chat.ended()
     tab.publish("map", zoom="second-value")
     tab.settle()
-    assert b"-value" not in carried()
+    assert "-value" not in carried()
     assert [apps_on(node) for node in nodes] == [["map"], [], ["theirs"]]
 
     with Page(second, like=tab) as window:
@@ -69,7 +65,7 @@ def test_redis_carries_a_persons_state_only_while_they_are_on_two_nodes(
         assert detail["problems"] == tab.request("describe", app=tab.app_id("map"))["problems"]
         assert (detail["state"], len(detail["problems"])) == ({"zoom": "second-value"}, 1)
         tab.publish("map", zoom="third-value")
-        eventually(lambda: b"third-value" in carried())
+        eventually(lambda: "third-value" in carried())
     assert [apps_on(node) for node in nodes] == [["map"], ["map"], ["theirs"]]
 
     monkeypatch.setattr("tabwire.transport.cluster.subscriptions._IDLE_SECONDS", 0)
@@ -80,7 +76,7 @@ def test_redis_carries_a_persons_state_only_while_they_are_on_two_nodes(
     )
     tab.publish("map", zoom="fourth-value")
     tab.settle()
-    assert b"fourth-value" not in carried()
+    assert "fourth-value" not in carried()
     assert open_tab(second, like=tab).request("describe", app=tab.app_id("map"))["state"] == {"zoom": "fourth-value"}
 
 
