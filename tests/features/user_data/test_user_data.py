@@ -234,10 +234,12 @@ def test_a_visitor_is_unlinked_and_the_bots_budget_stays_spent(start_hub, open_t
     assert "budget" in open_tab(hub).chat().say()["error"]
 
 
-def test_calls_that_have_only_a_name_are_found_by_it(hub, chat):
+def test_the_command_has_a_running_hub_erase_and_finds_old_calls_by_name(hub, chat):
     audit = metadata.tables["audit"]
     hub.run(lambda hub: hub.database.execute(audit.update().values(user=None, decider=None, conversation="expired")))
-    erase(hub, **ADA, name="Ada Lovelace")
+    arguments = ["user", "erase", ADA["sub"], "--tenant=acme", "--name=Ada Lovelace", "--yes", "--data", hub.data]
+    assert CliRunner().invoke(main, arguments).exit_code == 0
+    chat.page.wait("gone")
     assert tables_with(hub, *ADAS_TRACES) == set()
 
 

@@ -11,7 +11,7 @@ function Result({ done: { erased, stays } }: { done: Erased }) {
     return <Notice tone="warning">The hub holds nothing of them. Check the spelling and the tenant.</Notice>;
   return (
     <>
-      <Notice tone="success">Erased {counts.join(", ")}.</Notice>
+      <Notice tone="success">The data is erased ({counts.join(", ")}).</Notice>
       <h3>What stays</h3>
       <ul class="hint">
         {stays.map((each) => (
