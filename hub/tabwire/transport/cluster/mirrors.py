@@ -61,7 +61,7 @@ class Mirror(Peers):
         self.session = sessions.start(self.tab, self)
         apps.replace(self.tab.id)
         presence.add(self.tab)
-        self._serving = asyncio.create_task(self._serve())
+        self.serving = asyncio.create_task(self._serve())
 
     def renew(self, about: JsonObject) -> None:
         self.tab.person = self._credentials.presented(Person(**about["person"]))
@@ -102,7 +102,7 @@ class Mirror(Peers):
         """Wait until the frames that have come so far are handled, or the mirror has ended."""
         reached = asyncio.get_running_loop().create_future()
         self._frames.put_nowait(lambda: reached.set_result(None))
-        await asyncio.wait([reached, self._serving], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([reached, self.serving], return_when=asyncio.FIRST_COMPLETED)
 
     def end(self) -> None:
         """Frames that came before this are still read: one may be a call's result."""

@@ -99,13 +99,17 @@ class Node:
                 await asyncio.wait_for(self._bus.send_last("gone"), _LAST_WORDS_SECONDS)
             listening.cancel()
             await asyncio.wait([listening])
+            mirrors = self._all_mirrors()
+            for mirror in mirrors:  # Before the services that they use are closed.
+                mirror.serving.cancel()
+            await asyncio.gather(*(mirror.serving for mirror in mirrors), return_exceptions=True)
 
     def begin_draining(self) -> None:
         """The others send it no more HTTP requests, and hold those about its conversations until it has gone."""
         self._bus.send(ALL, "draining")
 
     async def unsubscribe_idle(self) -> None:
-        mirrors = (mirror for each in self._mirrors.values() for mirror in each.values())
+        mirrors = self._all_mirrors()
         tabs = [*self.local_tabs.by_tab, *(each.tab for each in mirrors if each.session.following.conversations)]
         needed = self._conversations.users() | {user for tab in tabs for user in users_seen_by(tab.person)}
         self.local_tabs.forget_subscribers(self._subscriptions.keep_only(self._iframes.with_partners(needed)))
@@ -124,6 +128,9 @@ class Node:
         if self._may_have_missed:
             await self._links.load()
             self._may_have_missed = False
+
+    def _all_mirrors(self) -> list[Mirror]:
+        return [mirror for each in self._mirrors.values() for mirror in each.values()]
 
     def _joined(self) -> None:
         """Messages may have been lost, so this node and the others forget each other and begin again."""
