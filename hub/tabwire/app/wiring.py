@@ -68,9 +68,9 @@ from tabwire.core.definitions.library import Library
 from tabwire.core.instance import Instance
 from tabwire.core.pairing.groups import Groups
 from tabwire.core.pairing.presence import Presence
-from tabwire.core.pairing.subscriptions import Subscriptions
 from tabwire.core.runs.conversations import Conversations
 from tabwire.core.runs.engine import Engine
+from tabwire.core.subscriptions import Subscriptions
 from tabwire.core.tools.authority import Authority
 from tabwire.core.tools.builtins import Builtins
 from tabwire.core.tools.dispatcher import Dispatcher

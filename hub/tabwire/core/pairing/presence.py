@@ -6,8 +6,8 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from tabwire.core.pairing.subscriptions import tab_owner
 from tabwire.core.pairing.tabs import App, Tab
+from tabwire.core.subscriptions import tab_owner
 from tabwire.errors import NotFound
 from tabwire.messages import phrase
 from tabwire.person import OWNER, Person

@@ -14,8 +14,8 @@ from tabwire.core.conversations.conversation import Conversation, gone
 from tabwire.core.conversations.facts import INCARNATION
 from tabwire.core.conversations.state import State
 from tabwire.core.conversations.subscribers import Subscriber
-from tabwire.core.pairing.subscriptions import Subscriptions, users_seen_by
 from tabwire.core.runs.engine import Engine
+from tabwire.core.subscriptions import Subscriptions, users_seen_by
 from tabwire.errors import Conflict, Elsewhere, NotFound, StorageError
 from tabwire.messages import phrase
 from tabwire.protocol.events import CallChanged, Event, GroupChanged, RunEnded

@@ -5,8 +5,8 @@ from functools import partial
 
 from tabwire.core.apps.links import Links
 from tabwire.core.pairing.presence import Presence
-from tabwire.core.pairing.subscriptions import ALL_USERS, tab_owner
 from tabwire.core.pairing.tabs import Tab
+from tabwire.core.subscriptions import ALL_USERS, tab_owner
 from tabwire.transport.cluster.bus import Bus
 from tabwire.transport.cluster.local_tabs import LocalTabs, TabRef
 from tabwire.transport.cluster.mirrors import Mirror

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
 from tabwire.core.pairing.presence import Presence
-from tabwire.core.pairing.subscriptions import ALL_USERS, tab_owner
 from tabwire.core.pairing.tabs import Tab
+from tabwire.core.subscriptions import ALL_USERS, tab_owner
 from tabwire.protocol import frames as f
 from tabwire.protocol.codec import encode
 from tabwire.protocol.requests import Leave, Open

@@ -10,8 +10,8 @@ from starlette.types import Message
 from tabwire.core.apps.apps import Apps
 from tabwire.core.auth.credentials import Credentials
 from tabwire.core.pairing.presence import Presence
-from tabwire.core.pairing.subscriptions import users_seen_by
 from tabwire.core.pairing.tabs import Tab
+from tabwire.core.subscriptions import users_seen_by
 from tabwire.person import Person
 from tabwire.protocol import frames as f
 from tabwire.protocol.codec import encode

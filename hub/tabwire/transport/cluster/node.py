@@ -14,9 +14,9 @@ from tabwire.core.auth.origins import Origins
 from tabwire.core.chats.inbox import Inbox, Waiting
 from tabwire.core.instance import Instance
 from tabwire.core.pairing.presence import Presence
-from tabwire.core.pairing.subscriptions import ALL_USERS, users_seen_by
 from tabwire.core.pairing.tabs import App
 from tabwire.core.runs.conversations import Conversations
+from tabwire.core.subscriptions import ALL_USERS, users_seen_by
 from tabwire.errors import StorageError
 from tabwire.protocol.frames import CloseCode
 from tabwire.store.leases import Leases

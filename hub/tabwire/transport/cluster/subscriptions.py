@@ -15,7 +15,7 @@ from functools import partial
 from itertools import count
 
 from tabwire.core.pairing.presence import Presence
-from tabwire.core.pairing.subscriptions import ALL_USERS, Subscriptions
+from tabwire.core.subscriptions import ALL_USERS, Subscriptions
 from tabwire.transport.cluster.bus import ALL, Bus
 from tabwire.values import digest
 

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tabwire.core.auth.bearer import ON_CALLER
 from tabwire.core.auth.origins import ARRIVAL, Arrival
-from tabwire.core.pairing.subscriptions import users_seen_by
+from tabwire.core.subscriptions import users_seen_by
 from tabwire.errors import Elsewhere, TabwireError
 from tabwire.messages import phrase
 from tabwire.person import Person

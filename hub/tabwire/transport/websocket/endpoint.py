@@ -14,8 +14,8 @@ from tabwire.core.apps.apps import Apps
 from tabwire.core.auth.credentials import Credentials, new_visitor
 from tabwire.core.auth.origins import ARRIVAL, Arrival, Origins
 from tabwire.core.pairing.presence import Presence
-from tabwire.core.pairing.subscriptions import Subscriptions, users_seen_by
 from tabwire.core.pairing.tabs import Tab
+from tabwire.core.subscriptions import Subscriptions, users_seen_by
 from tabwire.errors import TabwireError
 from tabwire.limits import KIB, UNAUTHENTICATED_BYTES, Limits
 from tabwire.messages import phrase

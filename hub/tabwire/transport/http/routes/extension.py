@@ -12,7 +12,7 @@ from tabwire.core.auth.credentials import Credentials
 from tabwire.core.auth.origins import ARRIVAL
 from tabwire.core.instance import Instance
 from tabwire.core.pairing.presence import Presence
-from tabwire.core.pairing.subscriptions import Subscriptions
+from tabwire.core.subscriptions import Subscriptions
 from tabwire.errors import Forbidden, NotFound
 from tabwire.messages import phrase
 from tabwire.person import OWNER

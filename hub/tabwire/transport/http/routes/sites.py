@@ -11,8 +11,8 @@ from tabwire.core.chats.views import Views
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.definitions.library import Library
 from tabwire.core.pairing.presence import Presence
-from tabwire.core.pairing.subscriptions import ALL_USERS, Subscriptions
 from tabwire.core.pairing.tabs import App
+from tabwire.core.subscriptions import ALL_USERS, Subscriptions
 from tabwire.core.tools.authority import Authority
 from tabwire.errors import Conflict, NotFound
 from tabwire.messages import phrase
