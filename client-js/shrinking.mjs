@@ -74,7 +74,8 @@ export async function bundleWithParts(bundle, { name, entry, folders, plugins = 
     // A field with no first value then needs no declaration.
     tsconfigRaw: { compilerOptions: { useDefineForClassFields: false } },
   });
-  await bundle({ entryPoints: parts, outdir: "sdk", smallest: true, plugins: [sharedWithSdk] });
+  const ofParts = [partsApart(name, {}, /^\.\/files$/), sharedWithSdk];
+  await bundle({ entryPoints: parts, outdir: "sdk", smallest: true, plugins: ofParts });
 }
 
 /** A plugin that puts these English labels in the script, and has the rare parts bring the rest. */

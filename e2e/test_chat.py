@@ -194,3 +194,10 @@ def test_tables_charts_and_images_are_drawn_within_360_px(page, site, hub, provi
     expect(page.get_by_role("img", name="Result of")).to_have_js_property("naturalWidth", 1)
     assert page.get_by_role("log").evaluate("(log) => log.scrollWidth <= log.clientWidth")
     assert_accessible(page)
+
+
+def test_emphasis_needs_no_spaces_in_japanese(page, site, hub, provider):
+    provider.script("これは**「重要」**です。")
+    visit(page, site, hub)
+    say(page, "Go")
+    expect(page.locator("[data-role=assistant] strong")).to_have_text("「重要」")

@@ -80,9 +80,10 @@ def test_an_author_writes_a_prompt_and_allows_options_and_a_visitor_uses_just_th
     chat_pages.assert_accessible(page)
     provider.script("Bore da.", "Bore da i chi.")
     say(page, "Good morning")
-    first, second = page.locator(".shots > div").nth(0), page.locator(".shots > div").nth(1)
-    expect(second).to_contain_text("Bore da i chi.")
-    assert first.bounding_box()["y"] == second.bounding_box()["y"]
+    answers = page.locator(".shots > div")
+    expect(answers.nth(1)).to_contain_text("Bore da i chi.")
+    first, second = answers.evaluate_all("(all) => all.map((answer) => answer.getBoundingClientRect().y)")
+    assert first == second
     assert provider.requests[0].last_text.endswith("Put into Welsh: Good morning")
     expect(button(page, "Stop")).to_have_count(0)
     page.reload()

@@ -98,7 +98,7 @@ def test_an_empty_hub_gets_a_published_bot_that_drives_the_map_from_an_embedded_
     tools = provider.requests[-1].tools
     assert "stroke_width" in tools["draw_polygon"]["input"]["properties"]
     assert "stroke_width" not in tools["close_airspace"]["input"]["properties"]
-    assert tools["close_airspace"]["description"].endswith("For a closed area.")
+    assert "For a closed area." in tools["close_airspace"]["description"]
 
     expect(reply(shop)).to_have_text("Closed.")
     provider.script("No map here.")

@@ -112,7 +112,7 @@ def test_a_link_may_lead_to_a_document_but_not_to_a_picture():
         ("a.png", b"x", "cannot be read here"),
         ("a.md", b" \n", "empty"),
         ("a.html", b"<script>draw()</script>", "no text"),
-        ("a.txt", "café".encode("cp1252"), "option encoding"),
+        ("a.txt", "café".encode("cp1252"), "choose its encoding"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

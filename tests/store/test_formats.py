@@ -132,3 +132,17 @@ def test_format_0002_keeps_a_callers_keys_cards_and_allow_and_a_waiting_function
         decide(hub.api, card)
     assert (outcome("waiting", "pay", n=2), page.ran[1:]) == ("ok", [("pay", {"n": 2})])
     eventually(lambda: hub.api.get("/objects/ticket/T-10").json()["priority"] == "high")
+
+
+@pytest.mark.model
+def test_format_0003_keeps_a_file_a_replaced_turn_its_rating_and_a_takeover(start_hub, tmp_path):
+    copy(restored(DUMPS[2], tmp_path / "old.db"), Settings(data=tmp_path / "data").database)
+    api = start_hub(retention="36500d", activity_retention="forever", secret_key="format 0001").api
+    [chat] = api.get("/conversations", params={"bot": "desk"}).json()
+    url = f"/conversations/{chat['id']}"
+    assert api.get(f"{url}/attachments/note").content == b"The roof leaks."
+    assert [event["hidden"] for event in api.get(url).json()["events"] if event["type"] == "branch"] == [["turn:one"]]
+    assert chat["id"] in api.get("/takeovers").text
+    [rating] = api.get("/feedback").json()["rows"]
+    assert "First answer." in api.get(f"/feedback/{rating['id']}/conversation").text
+    assert "We will send someone." in api.get("/case-logs/claim/C-1").text

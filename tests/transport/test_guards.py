@@ -86,6 +86,7 @@ def test_a_stranger_can_do_nothing_with_known_ids(hub, chat, tab, open_tab, prov
     decisions = [{"interrupt": card["interrupt"]["id"], "action": "approve"}]
     fields = {"conversation": chat.id, "app": tab.app_id("counter"), "decisions": decisions, "values": {}}
     fields |= dict.fromkeys(["id", "text", "run", "alias", "handle", "command", "title", "call"], "add")
+    fields |= dict.fromkeys(["key", "message", "name"], "add") | {"given": {}, "size": 1, "part": 0, "data": "YQ=="}
     fields["interrupt"] = card["interrupt"]["id"]
     about_chats = [kind.model_fields["type"].default for kind in REPLIES if issubclass(kind, About)]
 
@@ -109,7 +110,7 @@ def test_a_stranger_can_do_nothing_with_known_ids(hub, chat, tab, open_tab, prov
 def test_a_visitor_reaches_only_the_api_routes_that_are_meant_for_visitors(hub, tab):
     """This covers routes that are added later, too."""
     for_visitors = re.compile(
-        r"/(session|allowed|apps|conversations|inbox|calls|run|runs|my|macros)(/|$)|/objects/{type}/(query|{key})"
+        r"/(session|allowed|apps|conversations|inbox|calls|run|runs|my|macros|takeovers)(/|$)|/objects/{type}/(query|{key})"
     )
     public = {("post", "/session"), ("post", "/extension/enrolments"), ("get", "/extension/tabwire-extension.zip")}
     visitor, nobody = hub.client(tab.token, origin=ORIGIN), hub.client()

@@ -1,7 +1,6 @@
 /** Splits Markdown into blocks. While a text grows, only its last blocks are read again. */
 
-import { Lexer, type Token } from "marked";
-import cjkFriendly from "marked-cjk-friendly";
+import { Lexer, type MarkedExtension, type Token } from "marked";
 
 export interface Blocks {
   /** Blocks that no further text can change, and the source that they came from. */
@@ -12,13 +11,13 @@ export interface Blocks {
 
 export const NO_BLOCKS: Blocks = { settled: [], source: "", tail: [] };
 
-/** CommonMark wants a space beside `**` where it meets punctuation, and Chinese, Japanese and Korean put none. */
-const CJK_EMPHASIS = cjkFriendly().tokenizer;
+/** Rules that take the place of the lexer's own. */
+export type Rules = MarkedExtension["tokenizer"];
 
-function lex(text: string): Token[] {
+function lex(text: string, rules: Rules): Token[] {
   try {
     const lexer = new Lexer({ gfm: true, breaks: true });
-    Object.assign(lexer.options.tokenizer ?? {}, CJK_EMPHASIS);
+    Object.assign(lexer.options.tokenizer ?? {}, rules);
     return lexer.lex(text);
   } catch {
     // Thousands of nested quotes overflow the lexer's stack. The reply is still worth reading.
@@ -26,10 +25,10 @@ function lex(text: string): Token[] {
   }
 }
 
-export function readBlocks(given: string, before: Blocks = NO_BLOCKS): Blocks {
+export function readBlocks(given: string, before: Blocks = NO_BLOCKS, rules?: Rules): Blocks {
   const text = given.replace(/\r\n?/g, "\n");
   const known = text.startsWith(before.source) ? before : NO_BLOCKS;
-  const tokens = lex(text.slice(known.source.length));
+  const tokens = lex(text.slice(known.source.length), rules);
   // The last block is unfinished, and may yet join the one before the gap, as a list's next item does.
   let count = 0;
   let end = known.source.length;

@@ -5,7 +5,7 @@ import { type ComponentChildren, createContext } from "preact";
 import { useContext, useMemo, useRef } from "preact/hooks";
 import { NAVIGATE_EVENT } from "../app/routes";
 import type { Source } from "../protocol";
-import { NO_BLOCKS, readBlocks } from "./blocks";
+import { NO_BLOCKS, type Rules, readBlocks } from "./blocks";
 import { Rare } from "./rare";
 import { own } from "./schema";
 import { Grid } from "./table";
@@ -153,10 +153,21 @@ function drawOne(token: MarkedToken, sources: Source[]): ComponentChildren {
 
 const NO_SOURCES: Source[] = [];
 
-export function Markdown({ text, sources }: { text: string; sources?: Source[] | null }) {
+/** Hangul, kana, Han, and their punctuation. */
+const CJK = /[\u2e80-\ud7af\uff00-\uffef]/;
+
+type Props = { text: string; sources?: Source[] | null };
+
+export function Markdown(props: Props) {
+  const plain = <Blocks {...props} />;
+  if (!CJK.test(props.text)) return plain;
+  return <Rare fallback={plain}>{({ CJK_EMPHASIS }) => <Blocks key="cjk" {...props} rules={CJK_EMPHASIS} />}</Rare>;
+}
+
+function Blocks({ text, sources, rules }: Props & { rules?: Rules }) {
   const cited = sources ?? NO_SOURCES;
   const last = useRef(NO_BLOCKS);
-  const blocks = useMemo(() => readBlocks(text, last.current), [text]);
+  const blocks = useMemo(() => readBlocks(text, last.current, rules), [text]);
   last.current = blocks;
   // Preact passes over a node that it has already drawn, so a settled block costs nothing more.
   const drawn = useMemo(() => new WeakMap<Token, ComponentChildren>(), [cited]);

@@ -125,12 +125,13 @@ def test_a_deleted_bot_pays_no_more(till, provider, namesake):
 
 def test_a_conversation_keeps_its_wording_and_takes_the_new_approver(till, provider):
     hub, tab, chat = till(clerk({"approval": False}, instructions="Old words."))
+    chat.say()
     publish(hub, clerk({"alias": "renamed", "approver": "staff"}, instructions="New words."))
     provider.script(call("pay", n=1))
     chat.send()
     with pytest.raises(Refusal, match='role "staff"'):
         chat.approve()
-    assert (tab.ran, provider.requests[0].system.startswith("Old words.")) == ([], True)
+    assert (tab.ran, provider.requests[-1].system.startswith("Old words.")) == ([], True)
     decide_as_owner(hub, chat.id, chat.card()).raise_for_status()
     chat.ended()
     assert tab.ran == [("pay", {"n": 1})]
@@ -149,6 +150,7 @@ def test_an_approver_added_under_a_card_is_asked_too(till, provider):
 
 def test_a_looser_version_frees_no_open_conversation(till, provider):
     hub, _, chat = till(clerk({"approver": "staff", "parameters": {"n": {"preset": 1}}}))
+    chat.say()
     publish(hub, clerk({"approval": False}))
     provider.script(call("pay", n=99))
     chat.send()
@@ -175,6 +177,7 @@ def test_a_removed_binding_does_not_become_another_of_its_tool(till, provider, a
         for alias, to in zip(aliases, ["landlord", "treasury"], strict=True)
     )
     hub, tab, chat = till(clerk(rent, tax))
+    chat.say()
     publish(hub, clerk(tax))
     for id, alias in enumerate(["pay", "pay_2"]):
         chat.request("run_offer", id=str(id), alias=alias, arguments={"n": id})
@@ -186,6 +189,7 @@ def test_a_removed_binding_does_not_become_another_of_its_tool(till, provider, a
 def test_a_function_that_waits_goes_no_further_once_it_is_withdrawn(till, provider, live):
     pays = function(execute("paid", "command:till/pay", n=1), roles=["everyone"])
     hub, tab, chat = till(clerk())
+    chat.say()
     publish(hub, pays, clerk({"tool": "function:f", "approval": False}))
     chat = tab.chat("clerk")
     provider.script(call("f"))
@@ -296,6 +300,7 @@ def test_a_claim_that_changed_under_a_card_asks_again(till, provider):
 
 def test_a_claim_that_a_newer_version_passes_is_hidden_from_the_model(till, provider):
     hub, tab, chat = till(clerk({"approval": False}), user=token(account="ACC-77"))
+    chat.say()
     publish(hub, clerk({"approval": False, "parameters": {"to": {"claim": "account"}}}, usage={"origins": [ORIGIN]}))
     provider.script(call("pay"))
     chat.say()

@@ -110,6 +110,7 @@ def test_the_stricter_of_the_pinned_and_the_live_rule_holds(till, provider, fiel
 
 def test_a_new_rule_does_not_spare_an_open_conversation_its_cards(till, provider):
     hub, _, chat = till(clerk({}))
+    chat.say()
     publish(hub, clerk({"ask_when": OVER_100}))
     assert ask(chat, provider, n=1)["status"] == "waiting"
 

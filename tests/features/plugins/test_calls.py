@@ -176,6 +176,6 @@ def test_a_plugin_binds_only_to_a_bot_of_its_language(hub, api):
     assert "same language" in faults(bot("plugin:shop/find", name="english"))
     assert hub.api.post("/definitions/bot/english/publish", json={"revision": 1}).status_code == 422
     assert 'has no method "gone"' in faults(bot("plugin:shop/gone", name="stale"))
-    assert "Publish it first" in faults(bot("plugin:other/find", name="early"))
+    assert 'no published plugin "other"' in faults(bot("plugin:other/find", name="early"))
     changed = hub.api.put("/definitions/plugin/shop", json={"revision": 1, "draft": plugin(FIND, base_url=api.url)})
     assert [fault["path"] for fault in changed.json()["faults"]] == [["language"]]

@@ -3,7 +3,7 @@ import { Button, Notice } from "../controls";
 import { reveal } from "../invisible";
 import { Literal } from "../literal";
 import { useT } from "../words";
-import { AppChoices } from "./apps";
+import { AppChoices } from "./app-list";
 import type { PartProps } from "./card";
 import { useChatState } from "./context";
 import { LinkSites } from "./group";

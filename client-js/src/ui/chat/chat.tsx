@@ -8,7 +8,7 @@ import { useHidden } from "../host";
 import { Rare } from "../rare";
 import { adoptStyles } from "../styles";
 import { useChatLanguage, useT } from "../words";
-import { outsiders, Unpaired } from "./apps";
+import { outsiders } from "./apps";
 import { InboxCards } from "./card";
 import css from "./chat.css" with { type: "text" };
 import { Composer } from "./composer";
@@ -184,7 +184,7 @@ export function ChatView({
         )}
         {choosing && !sheet && (
           <div class="chooser">
-            <Unpaired />
+            <Rare>{({ Unpaired }) => <Unpaired />}</Rare>
           </div>
         )}
         <div

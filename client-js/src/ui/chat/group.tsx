@@ -3,7 +3,8 @@
 import { useState } from "preact/hooks";
 import { Button, Failure, IconButton } from "../controls";
 import { useT } from "../words";
-import { AppRow, nameIn, Unpaired } from "./apps";
+import { AppRow, Unpaired } from "./app-list";
+import { nameIn } from "./apps";
 import { useChat, useChatAction, useChatState } from "./context";
 
 export function GroupControl() {

@@ -1,4 +1,4 @@
-"""The storage format of attachments, feedback and the rest. Each change is a function of its own."""
+"""Adds attachments, feedback, takeovers, runs, costs, and whose data a row is. Each change is a function of its own."""
 
 import sqlalchemy as sa
 from alembic import op
