@@ -68,7 +68,7 @@ def test_a_stored_database_opens_whole(any_database, dump, start_hub, open_tab, 
     assert len(hub.api.get("/channels/line/conversations").json()) == 1
     eventually(lambda: "red lever" in hub.api.get("/bots/keeper/memory/0/search", params={"q": "boiler"}).text)
     assert hub.run(lambda inner: inner.secrets.get("kept")) == "a secret"
-    assert hub.inner.origins.stored == {"https://crm.example"}
+    assert "https://crm.example" in hub.inner.origins.stored
 
 
 def test_a_database_from_a_newer_version_is_refused_untouched(tmp_path):

@@ -110,7 +110,9 @@ def test_a_stranger_can_do_nothing_with_known_ids(hub, chat, tab, open_tab, prov
 def test_a_visitor_reaches_only_the_api_routes_that_are_meant_for_visitors(hub, tab):
     """This covers routes that are added later, too."""
     for_visitors = re.compile(
-        r"/(session|allowed|apps|conversations|inbox|calls|run|runs|my|macros|takeovers)(/|$)|/objects/{type}/(query|{key})"
+        r"/(session|allowed|apps|conversations|inbox|calls|run|runs|my|macros|takeovers)(/|$)"
+        r"|/objects/{type}/(query|{key})"
+        r"|/channels/{name}/conversations/{conversation}"  # For staff. Anyone else is told that there is none.
     )
     public = {("post", "/session"), ("post", "/extension/enrolments"), ("get", "/extension/tabwire-extension.zip")}
     visitor, nobody = hub.client(tab.token, origin=ORIGIN), hub.client()

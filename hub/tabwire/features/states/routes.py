@@ -169,6 +169,6 @@ async def append_to_chat_log(
 
 
 @router.get("/case-logs/{type}/{key:path}", response_model_exclude_none=True)
-async def read_case_log(key: str, kind: Usable, person: Author, cases: Use[CaseLogs]) -> list[ChatLine]:
+async def read_case_log(key: str, person: Author, kind: Usable, cases: Use[CaseLogs]) -> list[ChatLine]:
     """What was said and done about an object, oldest first, by the bots that have `state_on.keep_log`."""
     return await cases.read(kind.name, person.tenant, key_of(kind, key))
