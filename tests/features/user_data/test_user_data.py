@@ -133,6 +133,7 @@ def test_all_is_exported_and_then_no_trace_is_left(any_database, hub, chat, open
     answer = erase(hub, **whom)
     chat.page.wait("gone")
     assert answer["erased"]["conversations"] == 3
+    assert answer["erased"]["activity"] == counts["activity"]
     assert all(words in " ".join(answer["stays"]) for words in ("author's own objects", "deliveries"))
     assert namesake.say("Still here?")["status"] == "done"
     assert erase(hub, **whom)["erased"] == {}
@@ -218,6 +219,16 @@ def test_an_erasure_that_was_cut_short_is_finished_by_the_command(hub, chat, mon
     hub.restart()
     assert tables_with(hub, *ADAS_TRACES) == set()
     assert "holds nothing" in tabwire(manual.splitlines()[1])
+
+
+def test_what_erased_users_cost_stays_with_their_own_tenants(hub, open_tab):
+    for tenant in ("acme", "globex", "globex"):
+        open_tab(hub, token=ada(tenant=tenant)).chat("help").say()
+        erase(hub, sub=ADA["sub"], tenant=tenant)
+    rows = [(row["name"], row["tenant"], row["requests"]) for row in hub.api.get("/usage").json()["users"]]
+    assert rows == [("Erased user", "globex", 2), ("Erased user", "acme", 1)]
+    erase(hub, tenant="globex", everyone=True)
+    assert tables_with(hub, "globex") == set()
 
 
 def test_a_visitor_is_unlinked_and_the_bots_budget_stays_spent(start_hub, open_tab, provider):

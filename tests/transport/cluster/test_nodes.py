@@ -12,6 +12,7 @@ from redis import Redis as Client
 from sqlalchemy import select
 
 from tabwire.errors import StorageError
+from tabwire.features.user_data.exporting import Exporter
 from tabwire.store.database import Database
 from tabwire.store.locks import lock_on
 from tabwire.transport.cluster.bus import Bus
@@ -80,6 +81,29 @@ def test_a_file_is_uploaded_on_one_node_and_fetched_for_a_call_on_another(nodes,
     key = tab.wait("invoke")["arguments"]["file"].partition("/")[2]
     parts = [tab.request("read_file", conversation=chat.id, key=key, part=part)["data"] for part in range(2)]
     assert b"".join(map(base64.b64decode, parts)) == data
+
+
+def test_a_streamed_answer_keeps_pace_with_its_client_on_every_node(nodes, monkeypatch):
+    part, parts, made = b"x" * 2**18, 200, []
+
+    async def archive(*_):
+        made.clear()
+        for _ in range(parts):
+            made.append(await asyncio.sleep(0))
+            yield part
+
+    monkeypatch.setattr(Exporter, "archive", archive)
+    token = nodes[0].token("admin")
+    for node in nodes:  # Two of the three forward it.
+        with node.client(token).stream("POST", "/user-data/export", json={"sub": "ada"}) as answer:
+            chunks = answer.iter_raw()
+            size = len(next(chunks))
+            assert len(made) < parts / 2
+            assert size + sum(map(len, chunks)) == parts * len(part)
+    for node in nodes:
+        with node.client(token).stream("POST", "/user-data/export", json={"sub": "ada"}):
+            pass
+    eventually(lambda: not any(node.inner.feature(Node).tunnel._answering for node in nodes))
 
 
 def test_a_tokens_card_reaches_the_tab_on_any_node(nodes, open_tab):

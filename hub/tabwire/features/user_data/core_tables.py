@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from dataclasses import replace
 
-from sqlalchemy import case, delete, false, select, update
+from sqlalchemy import case, delete, false, func, select, update
 
 from tabwire.person import VISITOR
 from tabwire.store.database import Database
@@ -33,13 +33,17 @@ def _decided(subject: Subject) -> Condition:
     return (audit.c.decider == subject.user) | _by_name(subject, "decided_by") if subject.user else false()
 
 
+def _theirs(subject: Subject) -> Condition:
+    return _requested(subject) | _decided(subject)
+
+
 class _Activity(UserData):
     """A user's calls stay, without the user. A tenant's are deleted."""
 
     def __init__(self) -> None:
         stays = "That each of a user's calls took place, and each reading, with no name, id or content."
         super().__init__(audit, name="activity", stays=stays)
-        self._all = Rows(audit, lambda subject: _requested(subject) | _decided(subject), omit=("user", "decider"))
+        self._all = Rows(audit, _theirs, omit=("user", "decider"))
         self._blanked = [
             # A conversation's id may be a digest of its user, so it goes from the calls that staff made there too.
             Rows(
@@ -63,7 +67,11 @@ class _Activity(UserData):
     async def erase(self, database: Database, subject: Subject) -> int:
         if not subject.user:
             return await self._all.erase(database, subject)
-        return sum([await rows.erase(database, subject) for rows in self._blanked])
+        # Counted first, since a call that they both requested and decided is changed twice.
+        [own] = await read_rows(database, select(func.count().label("calls")).where(_theirs(subject)))
+        for rows in self._blanked:
+            await rows.erase(database, subject)
+        return int(own["calls"])
 
 
 async def with_known_names(database: Database, subject: Subject) -> Subject:
@@ -78,7 +86,12 @@ async def with_known_names(database: Database, subject: Subject) -> Subject:
 def _without_spender(subject: Subject) -> JsonObject:
     """A bot's budget is shared by everyone of one kind, which is the prefix of their id."""
     kind = VISITOR if subject.user and subject.user.startswith(VISITOR) else "user:"
-    return {"user": f"{kind}erased", "name": ERASED} | ({} if subject.user else {"tenant": ""})
+    if not subject.user:
+        return {"user": f"{kind}erased", "name": ERASED, "tenant": ""}
+    if not subject.tenant:
+        return {"user": f"{kind}erased", "name": ERASED}
+    # An id for each tenant keeps their costs apart. The tenant is set too, since a row of 0.1.0 has none.
+    return {"user": f"{kind}erased:{subject.tenant}", "name": ERASED, "tenant": subject.tenant}
 
 
 class _Links(Rows):

@@ -253,6 +253,8 @@ class Node:
                 self.tunnel.serve(node, id, scope, body)
             case "http_reply", id, message:
                 self.tunnel.reply(id, message)
+            case "http_part_sent", id:
+                self.tunnel.part_sent(id)
             case "http_abandon", id:
                 self.tunnel.abandon(id)
             case ("hello",):

@@ -8,6 +8,7 @@ import asyncio
 from contextlib import ExitStack
 from dataclasses import asdict
 from functools import partial
+from typing import NamedTuple
 
 import orjson
 from starlette.datastructures import Headers
@@ -34,6 +35,15 @@ _FORWARDED = ("/api/", "/mcp")
 _SCOPE = ("type", "http_version", "method", "scheme", "path", "raw_path", "root_path", "query_string", "headers")
 _TRIES = 100
 _RETRY_SECONDS = 0.1
+_PARTS_AHEAD = 8
+"""How far a streamed response may get ahead of its client. The node that asked holds that much in memory."""
+
+
+class _Answering(NamedTuple):
+    node: str
+    abandoned: asyncio.Event
+    room: asyncio.Semaphore
+    task: asyncio.Task[None]
 
 
 class Tunnel:
@@ -44,7 +54,7 @@ class Tunnel:
         self._app: asyncio.Future[ASGIApp] = asyncio.get_running_loop().create_future()
         """Other nodes may ask from the moment that this one joins, which is before it has its routes."""
         self._asked: dict[str, tuple[str, asyncio.Queue[Message | None]]] = {}
-        self._answering: dict[str, tuple[str, asyncio.Event, asyncio.Task[None]]] = {}
+        self._answering: dict[str, _Answering] = {}
 
     def around(self, app: ASGIApp) -> ASGIApp:
         self._app.set_result(app)
@@ -88,7 +98,7 @@ class Tunnel:
     async def finish(self, seconds: float) -> None:
         """Wait for the answers that other nodes have asked for."""
         if self._answering:
-            await asyncio.wait([task for *_, task in self._answering.values()], timeout=seconds)
+            await asyncio.wait([each.task for each in self._answering.values()], timeout=seconds)
 
     async def _question(self, scope: Scope, node: str, question: Json) -> tuple[int, Json]:
         """Ask another node, with the credential of the request in `scope`. Returns the answer's status and body."""
@@ -102,6 +112,8 @@ class Tunnel:
 
     def serve(self, node: str, id: str, scope: JsonObject, body: bytes) -> None:
         async def send(message: Message) -> None:
+            if message.get("more_body") and not abandoned.is_set():
+                await room.acquire()
             self._bus.send(node, "http_reply", id, dict(message))
 
         async def hang_up() -> Message:
@@ -116,24 +128,30 @@ class Tunnel:
                 self._bus.send(node, "http_reply", id, {"type": "end"})
                 del self._answering[id]
 
-        abandoned = asyncio.Event()
-        self._answering[id] = node, abandoned, asyncio.create_task(answer())
+        abandoned, room = asyncio.Event(), asyncio.Semaphore(_PARTS_AHEAD)
+        self._answering[id] = _Answering(node, abandoned, room, asyncio.create_task(answer()))
 
     def reply(self, id: str, message: Message) -> None:
         if id in self._asked:
             self._asked[id][1].put_nowait(message)
 
+    def part_sent(self, id: str) -> None:
+        """The node that asked has passed a part of a streamed response on to its client."""
+        if id in self._answering:
+            self._answering[id].room.release()
+
     def abandon(self, id: str) -> None:
         """The handler hears that its client has gone, as it would on one node. To cancel it could cut off a write."""
         if id in self._answering:
-            self._answering[id][1].set()
+            self._answering[id].abandoned.set()
+            self._answering[id].room.release()
 
     def lost(self, node: str) -> None:
         for other, replies in self._asked.values():
             if other == node:
                 replies.put_nowait(None)
-        for id, (other, *_) in self._answering.items():
-            if other == node:
+        for id, answering in self._answering.items():
+            if answering.node == node:
                 self.abandon(id)
 
     async def _ask(self, node: str, scope: Scope, body: bytes, receive: Receive, reply: "_Reply") -> bool:
@@ -146,6 +164,8 @@ class Tunnel:
         try:
             while (message := await replies.get()) and message["type"] != "end":
                 await reply.send(message)
+                if message.get("more_body"):
+                    self._bus.send(node, "http_part_sent", id)
             return reply.finished or (message is not None and bool(reply.started or reply.elsewhere))
         finally:
             hung_up.cancel()
