@@ -3,6 +3,7 @@
 import io
 import json
 import shlex
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from zipfile import ZipFile
 
@@ -15,6 +16,7 @@ from tabwire.errors import StorageError
 from tabwire.features.memory.store import Learned, Scope
 from tabwire.person import sender_id, user_id
 from tabwire.store.tables import metadata
+from tabwire.transport.cluster.node import Node
 from tests.core.auth.test_sign_in import SECRET, token
 from tests.core.chats.test_attachments import say
 from tests.core.chats.test_takeover import BOT as HELP
@@ -199,6 +201,28 @@ def test_a_running_call_is_not_run_again_on_any_node(start_hub, postgres, cleanu
     assert tables_with(nodes[0], *ADAS_TRACES) == set()
     assert [row["status"] for row in nodes[0].api.get("/activity").json()["rows"]] == ["unknown"] * 2
     assert len(tabs[0].ran) == 2
+
+
+@pytest.mark.slow
+def test_an_erasure_outlasts_a_node_that_has_just_died(start_hub, spawn_hub, postgres, cleanup, tmp_path, open_tab):
+    env = cluster_env(postgres, cleanup.enter_context(Redis()))
+    survivor = start_hub(env=env, data=tmp_path / "a", load=DEFINITIONS, **SETTINGS)
+    other = spawn_hub("serve", "--allow-origin", ORIGIN, env=env | {"TABWIRE_JWT__SECRET": SECRET}, data=tmp_path / "b")
+    open_tab(other, token=ada()).chat("till").say("marzipan")
+    api, bus = survivor.api, survivor.inner.feature(Node)._bus
+    survivor.run(lambda _: [bus.avoid(node) for node in bus.heard_from()])  # So that the survivor takes the request.
+    other.stop(signal.SIGKILL)
+    assert api.post("/user-data/erase", json=ADA).json()["erased"]["conversations"] == 1
+    assert tables_with(survivor, *ADAS_TRACES) == set()
+
+
+def test_a_node_that_was_cut_off_learns_of_erased_keys(start_hub, postgres, cleanup):
+    redis = cleanup.enter_context(Redis())
+    hub = start_hub(env=cluster_env(postgres, redis))
+    eventually(lambda: not hub.inner.feature(Node)._may_have_missed)
+    hub.run(lambda hub: hub.logs.erased_keys.announce())
+    redis.restart()
+    eventually(lambda: hub.inner.logs.erased_keys.any)
 
 
 def test_an_erasure_that_was_cut_short_is_finished_by_the_command(hub, chat, monkeypatch, tmp_path):

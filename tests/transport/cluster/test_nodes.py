@@ -106,6 +106,18 @@ def test_a_streamed_answer_keeps_pace_with_its_client_on_every_node(nodes, monke
     eventually(lambda: not any(node.inner.feature(Node).tunnel._answering for node in nodes))
 
 
+@pytest.mark.slow
+def test_the_death_of_a_node_that_only_said_hello_is_noticed(start_hub, spawn_hub, env, tmp_path):
+    survivor = start_hub(env=env, data=tmp_path / "a")
+    tokens = [survivor.token("author") for _ in range(16)]  # Some of these are routed to the other node.
+    other = spawn_hub(env=env, data=tmp_path / "b")
+    bus = survivor.inner.feature(Node)._bus
+    eventually(lambda: len(bus.reachable()) == 2)
+    other.stop(signal.SIGKILL)
+    eventually(lambda: len(bus.reachable()) == 1)
+    assert {survivor.client(token).get("/activity").status_code for token in tokens} == {200}
+
+
 def test_a_tokens_card_reaches_the_tab_on_any_node(nodes, open_tab):
     tab = app_on(nodes[1], open_tab(nodes[0]), open_tab)
     body = {"id": "c1", "app": "map", "command": "draw"}

@@ -120,9 +120,10 @@ class Erasure:
         if ask and (leases := self._logs.leases):
             for node in await self._ids(select(nodes.c.id).where(nodes.c.id != leases.node)):
                 status, answer = await ask(node, question)
-                if status != 200:
+                if status == 200:
+                    found += answer
+                elif await self._ids(select(nodes.c.id).where(nodes.c.id == node)):  # One that has died holds nothing.
                     raise StorageError(phrase("user_data.unfinished"))
-                found += answer
         return found
 
     async def _delete_conversations(self, subject: Subject) -> list[str]:

@@ -64,6 +64,9 @@ class Bus:
         """This node and, while Redis is connected, every node that has sent a message and is not lost or draining."""
         return {self._node, *(self._heard_from - self._draining if self.connected.is_set() else ())}
 
+    def heard_from(self) -> set[str]:
+        return set(self._heard_from)
+
     def forget(self, node: str) -> None:
         self._heard_from.discard(node)
         self._draining.discard(node)

@@ -115,7 +115,7 @@ class Node:
         self.local_tabs.forget_subscribers(self._subscriptions.keep_only(self._iframes.with_partners(needed)))
 
     async def renew(self) -> None:
-        known = self._mirrors.keys() | self.local_tabs.involved
+        known = self._known_nodes()
         held, alive = await self._leases.renew()
         if not held:
             logger.warning("This node's lease ran out, so others may have taken over its conversations.")
@@ -127,7 +127,12 @@ class Node:
             self._bus.send(node, "forgotten")
         if self._may_have_missed:
             await self._links.load()
+            await self._conversations.logs.erased_keys.load()
             self._may_have_missed = False
+
+    def _known_nodes(self) -> set[str]:
+        """Even a node that shares no person with this one is sent HTTP requests, so its death must be noticed."""
+        return self._bus.heard_from() | self.tunnel.awaited() | self._mirrors.keys() | self.local_tabs.involved
 
     def _all_mirrors(self) -> list[Mirror]:
         return [mirror for each in self._mirrors.values() for mirror in each.values()]
@@ -135,7 +140,7 @@ class Node:
     def _joined(self) -> None:
         """Messages may have been lost, so this node and the others forget each other and begin again."""
         self._forgotten = False
-        for node in self._mirrors.keys() | self.local_tabs.involved:
+        for node in self._known_nodes():
             self._lose(node)
         self._bus.send(ALL, "hello")
         self._catch_up(ALL)

@@ -146,6 +146,10 @@ class Tunnel:
             self._answering[id].abandoned.set()
             self._answering[id].room.release()
 
+    def awaited(self) -> set[str]:
+        """The nodes that owe this one an answer."""
+        return {node for node, _ in self._asked.values()}
+
     def lost(self, node: str) -> None:
         for other, replies in self._asked.values():
             if other == node:
