@@ -166,7 +166,7 @@ def test_places_are_found_as_people_write_them_and_the_view_is_state(context, hu
         assert advice in result
     say(page, "Where am I?")
     expect(reply(page)).to_have_text("Japan.")
-    assert '"zoom":7,"near":"Tokyo"' in provider.requests[-1].text
+    assert r"\"zoom\":7,\"near\":\"Tokyo\"" in provider.requests[-1].text
 
 
 def test_a_hidden_map_answers_and_shows_the_result_when_it_is_looked_at(start_hub, tmp_path, launch_options):

@@ -78,6 +78,7 @@ def check_rest_api(hub, chat):
     reads = [path.replace("{conversation}", chat.id) for path, methods in paths.items() if "get" in methods]
     statuses = {path: hub.api.get(path).status_code for path in reads if "{" not in path}
     assert f"/conversations/{chat.id}" in statuses
+    assert statuses.pop(f"/support/conversations/{chat.id}", 403) == 403  # Nobody may, without `support_roles`.
     assert {path: status for path, status in statuses.items() if status != 200} == {}
     assert ("/mcp" in statuses) == any(feature.name == "mcp" for feature in hub.features)
 

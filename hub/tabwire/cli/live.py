@@ -25,7 +25,7 @@ from tabwire.protocol.frames import Hello
 from tabwire.transport.websocket.endpoint import Sockets
 
 _SDK = re.compile(r"/sdk/((?:tabwire|chat|elements|headless|webmcp)(?:-[\w-]+)?)\.js(\?.*)?$")
-_SOCKET = re.compile(r"/ws$")
+_SOCKET = re.compile(r"/ws(\?|$)")
 _VISITOR = new_visitor()
 _HELLO_SECONDS = 3
 _DECLARING_SECONDS = 20
