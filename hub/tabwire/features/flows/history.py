@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, RowMapping, Text, case, cast, select, tuple_
 
 from tabwire.clock import Clock
-from tabwire.core.chats.activity import SearchText, Time, visible_to
+from tabwire.core.chats.activity import Cursor, SearchText, Time, position_of, visible_to
 from tabwire.core.conversations.records import StepDone, from_stored
 from tabwire.documented import Documented
 from tabwire.errors import Forbidden, NotFound
@@ -31,7 +31,7 @@ class RunFilters(BaseModel):
     since: Time | None = None
     until: Time | None = None
     limit: int = Field(50, ge=1, le=200)
-    cursor: str | None = Field(None, pattern=r"^[0-9]{1,15}:[^\x00]+$", description="The last answer's `older`.")
+    cursor: Cursor | None = None
 
 
 class PastRun(Documented):
@@ -81,9 +81,8 @@ class RunHistory:
             wanted.append(runs.c.started_at >= filters.since)
         if filters.until is not None:
             wanted.append(runs.c.started_at <= filters.until)
-        if filters.cursor:
-            at, _, id = filters.cursor.partition(":")
-            wanted.append(tuple_(runs.c.started_at, runs.c.id) < (int(at), id))
+        if before := position_of(filters.cursor):
+            wanted.append(tuple_(runs.c.started_at, runs.c.id) < before)
         found = await self._rows(person, wanted, filters.limit + 1)
         rows = [PastRun.model_validate(dict(row)) for row in found[: filters.limit]]
         return RunPage(rows=rows, older=f"{rows[-1].started_at}:{rows[-1].id}" if len(found) > len(rows) else None)
