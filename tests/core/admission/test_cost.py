@@ -7,6 +7,7 @@ from pathlib import Path
 import genai_prices
 import pytest
 from genai_prices.data_snapshot import get_snapshot
+from sqlalchemy import select
 
 from tabwire.app.settings import Settings
 from tabwire.core.admission.metering import Cost
@@ -16,6 +17,7 @@ from tabwire.models.profiles import PROFILES
 from tabwire.person import Person
 from tabwire.store.copying import copy
 from tabwire.store.logs import USAGE
+from tabwire.store.tables import conversations as tables
 from tests.core.admission.test_admission import BOT, SITE
 from tests.core.admission.test_budgets import run_together
 from tests.core.auth.test_sign_in import SECRET, token
@@ -99,6 +101,12 @@ def test_list_prices_apply_and_an_unknown_model_is_not_free(start_hub, open_tab)
     listed = float(genai_prices.calc_price(used, "claude-sonnet-5-6").total_price)
     assert [(row["cost"], row["unpriced_requests"]) for row in report["models"]] == [(listed, 0), (None, 1)]
     assert (report["total"]["cost"], report["total"]["unpriced_requests"]) == (listed, 1)
+
+
+def test_a_request_is_priced_before_any_report_asks(hub, open_tab):
+    open_tab(hub).chat().say()
+    [row] = hub.run(lambda inner: inner.database.rows(select(tables.usage.c.cost)))
+    assert row["cost"] > 0
 
 
 @pytest.mark.parametrize("api", ["chat", "responses"])

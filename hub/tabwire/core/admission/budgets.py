@@ -194,6 +194,7 @@ class Budgets:
         return max(_LEAST_HISTORY_BYTES, min(limits.values()) * BYTES_PER_TOKEN // _REQUESTS_PER_DAY)
 
     async def reserve(self, person: Person, bot: str, model: str, request: ModelRequest) -> _Reservation:
+        await self._prices.load()
         if not (limits := self._limits(person, bot)):
             return _Reservation(self, new_id(), self._clock(), person, bot, model)
         size = request_bytes(request)

@@ -1,7 +1,7 @@
 """What model requests cost in money: by a price in the settings, or else by the list in `genai-prices`.
 
-The list is slow to import, so it is loaded only for a budget in money or a report. Rows of `usage` that were stored
-before then have no cost, and are priced later, each as of its own time.
+The list is slow to import, so it is loaded when it is first needed. Rows of `usage` that were stored with no cost are
+priced once their model has a price, each as of its own time.
 """
 
 import asyncio
@@ -70,10 +70,13 @@ class Prices:
         price = self._price(model, cost.input_tokens, at)
         return price.of(cost) if price else None
 
+    async def load(self) -> None:
+        self._list = self._list or await asyncio.to_thread(_load_list)
+
     async def fill_in(self, since: int) -> None:
         """Load the list, and price the rows from this time on that have no cost."""
         async with self._filling:
-            self._list = self._list or await asyncio.to_thread(_load_list)
+            await self.load()
             missing = usage.c.cost.is_(None)
             models = await self._database.rows(select(usage.c.model).where(missing, usage.c.at >= since).distinct())
             priced = [row["model"] for row in models if self._price(row["model"], 0, since)]
