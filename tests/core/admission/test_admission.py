@@ -144,9 +144,8 @@ def test_a_hello_is_small(hub, open_tab):
 
 def test_visitors_take_turns_with_large_frames(hub, open_tab):
     turns, frame = hub.inner.admission._large_frames, b"\x82\xff" + (8 * MIB).to_bytes(8) + bytes(4)
-    stalled = [open_tab(hub), open_tab(hub)]
-    for page in stalled:
-        page.socket.socket.sendall(frame + bytes(2 * MIB))
+    stalled = open_tab(hub).socket.socket
+    stalled.sendall(frame + bytes(2 * MIB))
     eventually(turns.locked)
     waiting, values = open_tab(hub).chat(), {"rows": "x" * 3 * MIB}
     with ThreadPoolExecutor() as pool:
@@ -155,10 +154,9 @@ def test_visitors_take_turns_with_large_frames(hub, open_tab):
         open_tab(hub, origin=None, token=hub.token()).chat().request("set_variables", values=values)
         assert open_tab(hub).chat().say()["status"] == "done"
         assert not sending.done()
-        for page in stalled:
-            page.socket.socket.shutdown(socket.SHUT_RDWR)
+        stalled.shutdown(socket.SHUT_RDWR)
         sending.result(PATIENCE)
-    eventually(lambda: turns._value == 2)
+    eventually(lambda: turns._value == 1)
 
 
 def test_a_visitors_body_is_bounded_in_lists_and_objects_too(hub, chat):

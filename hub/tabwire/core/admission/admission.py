@@ -31,7 +31,7 @@ MOST_OPEN_RUNS = 100
 MOST_WAITING_CALLS = 200
 _SMALL_BYTES = 4 * KIB
 """A smaller value is counted once it is written, and not as memory."""
-_LARGE_FRAMES_AT_ONCE = 2
+_LARGE_FRAMES_AT_ONCE = 1
 _LARGE_BODY_BYTES = MIB
 _BODY_COPIES = 2
 """A body is in memory as bytes, and again once it is parsed."""
@@ -138,7 +138,7 @@ class Admission(Observer):
         self._memory.resize(tab, tab.person.user, tab.state_bytes())
 
     def large_frame_turns(self, person: Person) -> asyncio.Semaphore | None:
-        """Anyone can open sockets as new visitors, so only a few of theirs may be in the middle of a large frame."""
+        """Anyone can open sockets as new visitors, so only one of theirs may be in the middle of a large frame."""
         return self._large_frames if person.kind == "visitor" else None
 
     def announced_body(self, person: Person, size: int) -> None:

@@ -30,7 +30,7 @@ from tabwire.protocol.options import Options
 from tabwire.protocol.requests import Opened
 from tabwire.protocol.shapes import ConversationInfo, Question
 from tabwire.store.logs import Header
-from tabwire.values import JsonObject, dumps, new_id
+from tabwire.values import JsonObject, new_id, size_of
 
 _TITLE_CHARS = 80
 
@@ -225,7 +225,7 @@ class Chats:
             check_type(variable, values.get(variable.name))
         known = conversation.state.variables
         if changed := {name: value for name, value in values.items() if name not in known or known[name] != value}:
-            if len(dumps(known | changed)) > self._limits.state_bytes:
+            if size_of(known | changed) > self._limits.state_bytes:
                 raise TooLarge(phrase("variable.too_large", mib=self._limits.state_bytes // MIB))
             self._admission.write(conversation, changed, replaces={name: known.get(name) for name in changed})
             conversation.append(VariablesSet(values=changed))
