@@ -17,7 +17,7 @@ def map_page(start_hub, context):
 
 def test_the_preview_follows_an_edit_which_is_checked_and_survives_a_reload(map_page, provider):
     page = map_page
-    provider.script(call("draw_circle", place="Paris", radius_km=50), "Drawn.")
+    provider.script(call("draw_circle", place="Paris", radius=50), "Drawn.")
     say(page, "Circle Paris")
     expect(card(page)).to_contain_text("50 km around Paris")
     press(page, "Edit")
@@ -28,13 +28,13 @@ def test_the_preview_follows_an_edit_which_is_checked_and_survives_a_reload(map_
     expect(shapes(page, "ghost")).to_have_count(1)
     press(page, "Edit")
     card(page).get_by_label("Place").fill("Lisbon")
-    card(page).get_by_label("Radius (km)").fill("-1")
-    expect(page.get_by_role("alert")).to_contain_text("radius_km")
-    card(page).get_by_label("Radius (km)").fill("7")
+    card(page).get_by_label("Radius").fill("-1")
+    expect(page.get_by_role("alert")).to_contain_text("radius")
+    card(page).get_by_label("Radius").fill("7")
     page.reload()
     expect(card(page)).to_contain_text("7 km around Lisbon")
     expect(shapes(page, "ghost")).to_have_count(1)
-    card(page).get_by_label("Radius (km)").press("Enter")
+    card(page).get_by_label("Radius").press("Enter")
     expect(features(page)).to_have_text(["7 km around Lisbon"])
 
 
@@ -106,7 +106,7 @@ def test_the_form_of_a_command_stays_with_its_error(page, site, hub):
 
 def test_a_macro_from_saving_to_deleting(map_page, provider):
     page = map_page
-    provider.script(call("draw_circle", place="Paris", radius_km=50, color="green"), "Drawn.")
+    provider.script(call("draw_circle", place="Paris", radius=50, color="green"), "Drawn.")
     say(page, "Circle Paris")
     approve(page, "Paris")
     expect(reply(page)).to_have_text("Drawn.")

@@ -149,9 +149,9 @@ def test_a_file_becomes_objects_and_a_function_is_built_by_clicks(hub, provider,
 def test_a_turn_saved_as_a_macro_runs_from_its_button_with_no_model(start_hub, provider, context):
     hub = start_hub(**demo_options())
     page = visit(context, f"{hub.demo_url}/map/")
-    provider.script(call("draw_circle", place="Paris", radius_km=50), "Drawn.")
+    provider.script(call("draw_circle", place="Paris", radius=50), "Drawn.")
     say(page, "Circle Paris")
-    expect(page.locator(".card dt")).to_have_text(["Place", "Radius (km)"])
+    expect(page.locator(".card dt")).to_have_text(["Place", "Radius"])
     approve(page, "Paris")
     button(page, "Save as macro").click()
     page.get_by_label("Macro name").fill("Ring a city")

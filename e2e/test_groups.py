@@ -85,7 +85,7 @@ def do_the_job(provider, rows, chat, table, map_page, plot=plot_by_handle, *, tw
     expect(card(chat)).to_contain_text("draw_circle" if two_sites else "Draws a circle")
     expect(shapes(map_page, "ghost")).to_have_count(0 if two_sites else 1)
     button(chat, "Edit").click()
-    card(chat).get_by_label("Radius (km)").fill("120")
+    card(chat).get_by_label("Radius").fill("120")
     button(chat, "Approve").click()
 
     expect(card(chat)).to_contain_text("flag_in_circle")

@@ -12,7 +12,7 @@ from e2e.real_tabs import real_browser
 from tests.hubs import eventually
 from tests.provider import call
 
-CIRCLE = call("draw_circle", place="Paris", radius_km=50)
+CIRCLE = call("draw_circle", place="Paris", radius=50)
 
 
 @pytest.fixture
@@ -180,7 +180,7 @@ def test_a_hidden_map_answers_and_shows_the_result_when_it_is_looked_at(start_hu
         other.until("location.pathname === '/config.js'")
         view = other.evaluate(f"""(async () => {{
             const app = (await import("{hub.url}/sdk/tabwire.js")).connect({{ name: "remote" }});
-            await app.call("map", "draw_circle", {{ place: "Tokyo", radius_km: 50 }}, {{ bot: "trusting" }});
+            await app.call("map", "draw_circle", {{ place: "Tokyo", radius: 50 }}, {{ bot: "trusting" }});
             return app.call("map", "zoom", {{ direction: "out" }}, {{ bot: "trusting" }});
         }})()""")
         assert view["center"].startswith("35.6")
@@ -195,8 +195,7 @@ def test_the_smallest_embedded_model_draws_a_circle(context, start_hub):
     """A model of 135 million parameters cannot choose among nine commands, so its bot has one."""
     binding = {"tool": "command:map/draw_circle", "parameters": {"color": {"omit": True}}}
     # The engine's threads wait for each other, which is very slow on a busy machine.
-    threads = {"CANDLE_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
-    env = {"TABWIRE_MODEL": "local:HuggingFaceTB/SmolLM2-135M-Instruct", **threads}
+    env = {"TABWIRE_MODEL": "local:HuggingFaceTB/SmolLM2-135M-Instruct", "LLAMA_ARG_THREADS": "1"}
     hub = start_hub(None, env, demo=True, load=[{"name": "circles", "bindings": [binding]}])
     page = open_map(context, hub, "?bot=circles")
     say(page, "Draw a 50 km circle around Paris")

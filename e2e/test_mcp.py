@@ -35,7 +35,7 @@ def test_a_client_set_up_from_the_studio_draws_on_a_map_that_opens_later(context
         await_group(map_page, 1)
         assert "draw_circle" in [each["name"] for each in agent.call("describe_app", app="map")["commands"]]
 
-        circle = {"place": "Paris", "radius_km": 50}
+        circle = {"place": "Paris", "radius": 50}
         pending = agent.call("call_command", app="map", command="draw_circle", arguments=circle, wait=0.5)
         assert pending["status"] == "pending"
         expect(features(map_page)).to_have_count(0)

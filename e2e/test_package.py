@@ -44,7 +44,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout_with_no_node(wheel, tmp_pa
     assert not [*tmp_path.glob("venv/lib/*/site-packages/nodejs*"), *programs.glob("node*")]
 
     env = provider.env() | {"PATH": str(programs), "PYTHONPATH": ""}
-    provider.script(call("draw_circle", place="Paris", radius_km=50), "Drawn.")
+    provider.script(call("draw_circle", place="Paris", radius=50), "Drawn.")
     with HubProcess(tmp_path / "data", ["demo", "--no-open"], env, command=[programs / "tabwire"], cwd=tmp_path) as hub:
         page.goto(f"{hub.demo_url}/map/")
         say(page, "Draw a 50 km circle around Paris")

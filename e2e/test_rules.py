@@ -16,10 +16,11 @@ OVER_50 = "arguments.n > 50"
 
 def test_the_demo_bot_draws_a_small_circle_asks_for_a_large_one_and_refuses_a_huge_one(start_hub, context, provider):
     page = open_map(context, start_hub(**demo_options()), "?bot=cartographer")
-    provider.script(*(call("draw_circle", place="Paris", radius_km=km) for km in (20, 9000, 500)))
+    sizes = [{"radius": 20}, {"radius": 4000, "unit": "mi"}, {"radius": 500}]
+    provider.script(*(call("draw_circle", place="Paris", **size) for size in sizes))
     say(page, "Draw three circles")
-    expect(card(page)).to_contain_text("This asks because of the rule arguments.radius_km > 25")
-    shows(page, 'The rule "arguments.radius_km > 5000" refuses this call.')
+    expect(card(page)).to_contain_text("This asks because of the rule arguments.radius > (25 if")
+    shows(page, 'else 5000000)" refuses this call.')
     expect(features(page)).to_have_text(["20 km around Paris"])
     expect(button(page, "Allow")).to_have_count(0)
     studio.assert_accessible(page, "rule-card")

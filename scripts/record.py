@@ -13,7 +13,7 @@ from PIL import Image
 from playwright.sync_api import Page, expect, sync_playwright
 
 from e2e.controls import button
-from e2e.demo_pages import card, reply, visit
+from e2e.demo_pages import card, visit
 from tests.hubs import HubProcess
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
@@ -41,7 +41,7 @@ def record(page: Page) -> list[tuple[Image.Image, int]]:
     def approve() -> None:
         button(card(page), "Approve").click()
         expect(button(page, "Stop")).to_have_count(0)
-        expect(reply(page)).to_be_visible()
+        expect(button(page, "Undo").last).to_be_visible()
         shoot(2000)
 
     shoot(1000, settle=2000)

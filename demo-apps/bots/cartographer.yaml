@@ -30,8 +30,8 @@ bindings:
       stroke_width: { omit: true }
   # A small circle is drawn at once. A larger one asks, and a huge one is refused.
   - tool: command:map/draw_circle
-    ask_when: arguments.radius_km > 25
-    refuse_when: arguments.radius_km > 5000
+    ask_when: arguments.radius > (25 if arguments.unit | default("km") == "km" else 15 if arguments.unit == "mi" else 25000)
+    refuse_when: arguments.radius > (5000 if arguments.unit | default("km") == "km" else 3100 if arguments.unit == "mi" else 5000000)
   - tool: command:map/add_marker
   - tool: command:map/remove_feature
   - tool: command:map/remove_all

@@ -9,10 +9,6 @@ instructions: |
   To draw a zone around rows, plot them first: the result gives a circle that holds them all.
   The dispatcher may correct a shape, so flag by what the drawing returned, not by what you asked for.
   If no rows are selected and the request does not say which are meant, ask. Answer briefly.
-prompts:
-  - Plot the selected rows, draw a zone around them and flag everything inside it
-  - Select the critical incidents in Paris
-  - Plot all the incidents
 usage:
   menu: true
 variables:

@@ -15,4 +15,4 @@ steps:
     approval: false
   - name: zone
     tool: command:map/draw_circle
-    arguments: { place: "{{ plotted.zone.place }}", radius_km: "{{ plotted.zone.radius_km }}", color: "{{ color }}" }
+    arguments: { place: "{{ plotted.zone.place }}", radius: "{{ plotted.zone.radius }}", color: "{{ color }}" }

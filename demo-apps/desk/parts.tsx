@@ -1,13 +1,15 @@
 /** Small pieces that several routes and commands share. */
 import type { ReactNode } from "react";
 import { Link } from "react-router";
+import config from "/config.js";
 import { useLanguage } from "./language";
 import { CUSTOMERS, type Customer, type Status } from "./ledger";
 
 export const BOT = "desk";
 
 export function usePrompts(): string[] {
-  const { t } = useLanguage();
+  const { t, lang } = useLanguage();
+  if (config.smallModel) return lang === "en" ? [t("promptOverdue"), t("promptEdit")] : [];
   return [t("promptOverdue"), t("promptEdit"), t("promptPick")];
 }
 

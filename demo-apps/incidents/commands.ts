@@ -76,7 +76,7 @@ export function useIncidentCommands(sheet: Sheet): void {
     name: "filter_rows",
     title: "Filter the table",
     description: "Show only the incidents that match, in place of the last filter. With no arguments, show all.",
-    input: object({ search: { type: "string", description: "A town, type or id" }, severity, status, flagged }),
+    input: object({ severity, status, flagged, search: { type: "string", description: "A town, type or id" } }),
     undoable: true,
     preview: (args) => `Shows ${count(sheet.matching(args).length, "incident")}.`,
     run(args, call) {
@@ -125,7 +125,7 @@ export function useIncidentCommands(sheet: Sheet): void {
   useEditing<Patch & { id: string }>(sheet, "Changes", {
     name: "edit_row",
     title: "Edit an incident",
-    description: "Change one incident's severity, status or flag.",
+    description: "Flag or unflag one incident by its id, or change its severity or status.",
     input: object({ id: { type: "string" }, severity, status, flagged }, ["id"]),
     plan: ({ id, ...patch }) => [byId([id]), patch],
   });
@@ -133,7 +133,7 @@ export function useIncidentCommands(sheet: Sheet): void {
   useEditing(sheet, "Flags", {
     name: "flag_selected",
     title: "Flag the selected rows",
-    description: "Flag the selected incidents.",
+    description: "Flag all the incidents that are selected in the table.",
     input: object(),
     dependsOn: ["selection"],
     plan: () => [selected, { flagged: true }],

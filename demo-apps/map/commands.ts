@@ -12,6 +12,8 @@ import type { Scene } from "./scene";
 type Behaviour<Args> = Omit<Command<Args>, "name" | "description" | "input">;
 
 const CITY_ZOOM = 9;
+const KM_IN = { km: 1, mi: 1.609344, m: 0.001 };
+const LARGEST_RADIUS_KM = 10000;
 const point = ({ lat, lon }: Point): Point => ({ lat, lon });
 
 export function addCommands(app: App, scene: Scene, places: Places): void {
@@ -108,11 +110,19 @@ export function addCommands(app: App, scene: Scene, places: Places): void {
     return [draft, `Marks ${fullName(found)}.`, { place: fullName(found) }];
   });
 
-  drawing<{ place: string; radius_km: number; color?: Color }>("draw_circle", "Draw a circle", (args) => {
-    const { place, radius_km: km, color = "blue" } = args;
+  type CircleArgs = { place: string; radius: number; unit?: keyof typeof KM_IN; color?: Color };
+  drawing<CircleArgs>("draw_circle", "Draw a circle", ({ place, radius, unit = "km", color = "blue" }) => {
+    const km = Number((radius * KM_IN[unit]).toPrecision(10));
+    if (km > LARGEST_RADIUS_KM) throw new Error(`A circle's radius can be at most ${LARGEST_RADIUS_KM} km.`);
     const found = places.find(place);
-    const draft: Draft = { kind: "circle", name: `${km} km around ${found.name}`, color, at: point(found), km };
-    return [draft, `Draws a circle of ${km} km around ${fullName(found)}.`, { place: fullName(found) }];
+    const draft: Draft = {
+      kind: "circle",
+      name: `${radius} ${unit} around ${found.name}`,
+      color,
+      at: point(found),
+      km,
+    };
+    return [draft, `Draws a circle of ${radius} ${unit} around ${fullName(found)}.`, { place: fullName(found) }];
   });
 
   type PolygonArgs = { places: string[]; color?: Color; fill_pattern?: FillPattern; stroke_width?: number };
@@ -138,6 +148,6 @@ export function addCommands(app: App, scene: Scene, places: Places): void {
     const size = count(dots.length, "point");
     const { center, km } = circleAround(dots);
     const draft: Draft = { kind: "points", name: label ? `${label} (${size})` : size, color: "orange", dots };
-    return [draft, `Plots ${size}.`, { zone: { place: formatPoint(center), radius_km: km } }];
+    return [draft, `Plots ${size}.`, { zone: { place: formatPoint(center), radius: km, unit: "km" } }];
   });
 }

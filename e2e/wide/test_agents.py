@@ -18,7 +18,7 @@ from tests.servers import free_port
 
 PYTHON = ROOT / ".tools/agents/bin/python"
 """`make test-wide` installs the agents there, from agents-requirements.txt."""
-CIRCLE = call("draw_circle", place="Lyon", radius_km=50)
+CIRCLE = call("draw_circle", place="Lyon", radius=50)
 
 
 def listens(port):

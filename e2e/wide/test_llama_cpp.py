@@ -9,9 +9,9 @@ from pathlib import Path
 
 import httpx2
 import pytest
-from huggingface_hub import snapshot_download
 
-from e2e.tools import UV, environment, run
+from e2e.tools import environment, run
+from tabwire.models.local.weights import obtain
 from tests.hubs import eventually
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -22,12 +22,9 @@ HERE = Path(__file__).parent
 def llama_server(tmp_path):
     micromamba = shutil.which("micromamba")
     assert micromamba, "There is no micromamba on the PATH. Install it, so that it can install llama.cpp."
-    prefix, site, weights = tmp_path / "llama", tmp_path / "site", tmp_path / "model.gguf"
+    prefix = tmp_path / "llama"
     run(micromamba, "create", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge", "llama.cpp=9222=cpu*")
-    run(UV, "pip", "install", "--python", sys.executable, "--target", site, "gguf==0.19.0")
-    folder = snapshot_download(MODEL, allow_patterns=["*.json", "model*.safetensors"])
-    run(sys.executable, HERE / "to_gguf.py", folder, tmp_path / "whole.gguf", PYTHONPATH=str(site))
-    run(prefix / "bin/llama-quantize", tmp_path / "whole.gguf", weights, "Q8_0")
+    weights = obtain(MODEL, print)
 
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

@@ -23,6 +23,7 @@ from tabwire.core.instance import Instance
 from tabwire.features import Feature
 from tabwire.injection import Services
 from tabwire.limits import Limits
+from tabwire.models.registry import Models
 from tabwire.transport.cluster.node import Node
 from tabwire.transport.http.deferred import Deferred
 from tabwire.transport.http.guard import Guard
@@ -110,9 +111,10 @@ def hub_routes(
     return Guard(shared, services.get(Origins), limits.request_bytes)
 
 
-def demo_routes(instance: Instance, origins: Origins) -> ASGIApp:
+def demo_routes(instance: Instance, origins: Origins, models: Models) -> ASGIApp:
     async def config(request: Request) -> Response:
-        settings = dumps({"hub": instance.url, "allow": sorted(origins.configured | origins.stored)})
+        allowed = sorted(origins.configured | origins.stored)
+        settings = dumps({"hub": instance.url, "allow": allowed, "smallModel": models.get(None).small})
         if request.url.path.endswith(".json"):
             return Response(settings, media_type="application/json")
         return Response(f"export default {settings};", media_type="text/javascript")

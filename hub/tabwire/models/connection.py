@@ -79,11 +79,11 @@ class Provider:
         return f"the model server at {urlsplit(self.url).netloc.rpartition('@')[2]}"
 
 
-class _Client(NamedTuple):
+class Client(NamedTuple):
     base_url: str
     headers: dict[str, str]
     proxy: str | None
-    tls: ssl.SSLContext
+    tls: ssl.SSLContext | bool
 
 
 class Connection:
@@ -92,7 +92,7 @@ class Connection:
     def __init__(self, provider: Provider, *, saved: bool) -> None:
         self.provider = provider
         self.saved = saved
-        self._opening: asyncio.Future[_Client] | None = None
+        self._opening: asyncio.Future[Client] | None = None
         self._session: aiohttp.ClientSession | None = None
 
     def place(self, setting: str) -> str:
@@ -108,7 +108,7 @@ class Connection:
         if self.provider.url:
             self._open()
 
-    def _open(self) -> asyncio.Future[_Client]:
+    def _open(self) -> asyncio.Future[Client]:
         """Importing an SDK takes seconds, so it happens on a thread."""
         if self._opening is None:
             self._opening = asyncio.get_running_loop().run_in_executor(None, self._load)
@@ -175,7 +175,7 @@ class Connection:
             raise ModelError(phrase("model.malformed_key", place=self.place("api_key")))
         await asyncio.shield(self._open())
 
-    def _load(self) -> _Client:
+    def _load(self) -> Client:
         from urllib.request import getproxies, proxy_bypass
 
         import aiohttp  # noqa: F401
@@ -199,10 +199,10 @@ class Connection:
         proxy = proxies.get(url.scheme) or proxies.get("all")
         if proxy and "://" not in proxy:
             proxy = f"http://{proxy}"
-        return _Client(str(url.copy_with(userinfo=b"")).rstrip("/"), headers, proxy, tls)
+        return Client(str(url.copy_with(userinfo=b"")).rstrip("/"), headers, proxy, tls)
 
 
-def _new_session(client: _Client) -> "aiohttp.ClientSession":
+def _new_session(client: Client) -> "aiohttp.ClientSession":
     import aiohttp
 
     return aiohttp.ClientSession(

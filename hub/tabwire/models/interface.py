@@ -9,6 +9,13 @@ from tabwire.values import Json, JsonObject
 
 Effort = Literal["none", "low", "medium", "high", "max"]
 
+GO_ON = "Go on."
+"""How a note ends that asks for the turn before it to be continued."""
+REASON = "Their reason: "
+"""What comes before the person's own words, in the result of a call that they rejected."""
+NO_RESULT = "Done."
+"""What a model is told of a call that succeeded and returned nothing."""
+
 
 class Text(TypedDict):
     """Never blank."""
@@ -51,6 +58,8 @@ class ToolResult(TypedDict):
     image: NotRequired[ImagePart]
     more_images: NotRequired[list[ImagePart]]
     """Those after the first."""
+    note: NotRequired[str]
+    """The part of the text that is its binding's `tell_model`."""
 
 
 class Told(TypedDict):
@@ -167,6 +176,14 @@ class ModelRequest:
     """Fail if the provider refuses an image. Otherwise the model is told that it was left out."""
     agent_run: AgentRun | None = None
     """For an outside agent. Without one, the request has a thread of its own."""
+
+    # The rest is for a small model.
+    has_rows: bool = False
+    """Whether the person is shown each call with its outcome, so that no words are needed."""
+    leading: int = 0
+    """If the tools were picked from many for this message, how many of the first are much likelier than the rest."""
+    shared_system: bool = False
+    """Whether the system prompt is the same for everyone, so that it may be kept beyond the conversation."""
 
 
 @dataclass(slots=True)  # Not frozen, which would make each token slower to pass on.

@@ -23,6 +23,11 @@ def portable_name(name: str, taken: Container[str]) -> str:
     return _free(name if _NAME.fullmatch(name) else _alias(name, "tool"), taken)
 
 
+def without_digest(name: str) -> str:
+    """An alias for reading: `add_line_1ba464`, which stands for `add-line`, becomes `add_line`."""
+    return re.sub(r"_(?=[a-f]*\d)[0-9a-f]{6}$", "", name)
+
+
 def key_aliases(keys: set[str]) -> dict[str, str]:
     """An alias for each of `keys` that needs one."""
     aliases: dict[str, str] = {}

@@ -16,7 +16,7 @@ from tabwire.errors import Invalid, ModelError
 from tabwire.limits import MIB
 from tabwire.messages import phrase
 from tabwire.net import Http, RequestFailed
-from tabwire.search.words import mostly_unspaced
+from tabwire.words import mostly_unspaced
 
 if TYPE_CHECKING:
     from fastembed import TextEmbedding

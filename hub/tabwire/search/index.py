@@ -11,7 +11,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from tabwire.search.embedders import Vector
-from tabwire.search.words import terms
+from tabwire.words import terms
 
 if TYPE_CHECKING:
     from tabwire.search.index_partition import IndexPartition

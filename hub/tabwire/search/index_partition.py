@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tabwire.errors import Conflict
 from tabwire.messages import phrase
-from tabwire.search.words import weight
+from tabwire.words import weight
 
 Scores = NDArray[np.float32]
 

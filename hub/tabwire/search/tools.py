@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 
 from tabwire.search.embedders import Embedder
 from tabwire.search.index import Entry, Hit, Index
-from tabwire.search.words import spaced
 from tabwire.values import Json, JsonObject
+from tabwire.words import spaced
 
 # Numbers are ignored: in a question they are arguments, yet they would match the examples in schemas.
 _NUMBER = re.compile(r"\b\d+\b")

@@ -1,186 +1,251 @@
-"""What is made of the model's tokens. They are scripted here, so that each of its known mistakes can be staged."""
+"""What is made of the model's tokens: which calls are kept, and when it may speak."""
 
 import json
-import re
 
 import pytest
 
-from tabwire.models.interface import BlockDone, ModelRequest, ToolSpec
-from tabwire.models.local.answer import Answer
-from tabwire.models.local.child import End, Token
+from tabwire.models.interface import ToolSpec
+from tests.models.local.scripted import Scripted, said, user
 
-CIRCLE = ToolSpec(
-    "circle",
-    "Draw a circle.",
-    {
-        "type": "object",
-        "properties": {
-            "place": {"type": "string"},
-            "radius": {"type": "number"},
-            "color": {"enum": ["red", "blue"]},
-            "label": {"type": "string"},
-            "rows": {"type": "array", "items": {}},
-        },
-        "required": ["place", "radius"],
-    },
-)
-CLEAR = ToolSpec("clear", "Remove everything.", {"type": "object", "properties": {}})
+PROPERTIES = {
+    "place": {"type": "string"},
+    "radius": {"type": "number"},
+    "unit": {"enum": ["km", "mi"]},
+    "label": {"type": "string"},
+    "amount": {"type": "number"},
+    "rows": {"type": "array", "items": {}},
+}
+CIRCLE = ToolSpec("circle", "Draw a circle.", {"properties": PROPERTIES, "required": ["place", "radius"]})
+CLEAR = ToolSpec("clear_all_1ba464", "Remove everything.", {"properties": {}})
 PARIS = {"place": "Paris", "radius": 50}
+WRITTEN = 'circle(place="Paris", radius=50'
+ASKED = user("50 km around Paris")
 
 
-def call(name, **arguments):
-    return f'{name}", "arguments": {json.dumps(arguments)}}}]'
+def model(*texts):
+    return Scripted([CIRCLE, CLEAR], *texts)
 
 
-def user(text, **more):
-    return {"role": "user", "text": text, **more}
-
-
-def step(status, text, **more):
-    block = {"type": "call", "id": "1", "name": "circle", "arguments": json.dumps(PARIS)}
+def step(status="ok", text="Done.", arguments=PARIS, context="", **result):
+    block = {"type": "call", "id": "1", "name": "circle", "arguments": json.dumps(arguments)}
     return [
         {"role": "assistant", "blocks": [block], "prefix": ""},
-        {"role": "tool", "results": [{"id": "1", "text": text, "status": status}], **more},
+        {"role": "tool", "results": [{"id": "1", "text": text, "status": status, **result}], "context": context},
     ]
 
 
-class Scripted:
-    def __init__(self, *texts, chance=0.6):
-        self.texts, self.chance, self.jobs = list(texts), chance, []
-
-    async def generate(self, job):
-        self.jobs.append(job)
-        for text in re.findall(r" ?\w+|.", self.texts.pop(0)):
-            yield Token(text, self.chance, {" null": 0.1})
-        yield End(cut=False)
-
-    async def answer(self, *messages, **options):
-        request = ModelRequest("", messages, [CIRCLE, CLEAR], **options)
-        events = [event async for event in Answer(request, self.generate).events()]
-        self.reason = events[-1].reason
-        block = next((event.block for event in events if isinstance(event, BlockDone)), None)
-        return block and (block.get("text") or (block["name"], json.loads(block["arguments"])))
-
-
 @pytest.mark.parametrize(
-    ("text", "offered", "kept"),
+    ("more_words", "written", "kept"),
     [
-        ("50 km around Paris", {"color": "blue", "label": "My circle"}, {}),
-        ("50 km around Paris", {"color": None, "label": "Paris"}, {}),
-        ("50 km around Paris in RED", {"color": "red", "label": None}, {"color": "red"}),
-        ("50 km around Paris, named Café", {"label": "cafe"}, {"label": "cafe"}),
-        ("在Paris画50公里的圆叫做总部", {"label": "总部"}, {"label": "总部"}),
+        ("", 'unit="mi<0.6>", label="Mine<0.5>"', {}),
+        ("", "rows=[]", {"rows": []}),
+        ("", 'label<0.05>="Mine"', {}),
+        ("", "amount=120<0.9>", {"amount": 120}),
+        ("in MILES", 'unit="mi<0.2>"', {"unit": "mi"}),
+        ("named Café", 'label="Cafe<0.2>"', {"label": "Cafe"}),
+        ("named home", 'label="Home<0.2>"', {"label": "Home"}),
+        ("for 5 euros", "amount=5000<0.5>", {}),
+        ("for 5 euros", "amount=-5<0.5>", {}),
+        ("for a car", 'label="Carl<0.5>"', {}),
+        ("named Austria", 'label="Australia<0.5>"', {}),
     ],
 )
-async def test_an_optional_argument_needs_support(text, offered, kept):
-    assert await Scripted(call("circle", **PARIS, **offered)).answer(user(text)) == ("circle", PARIS | kept)
+async def test_an_optional_argument_must_be_said_or_sure(more_words, written, kept):
+    answer = await model(f"{WRITTEN}, {written})").answer(user(f"50 around Paris {more_words}"))
+    assert answer == [("circle", PARIS | kept)]
+
+
+async def test_a_follow_up_keeps_the_unit_of_the_call_before():
+    before = [ASKED, *step(arguments=PARIS | {"unit": "mi"})]
+    answer = await model('circle(place="Paris", radius=99<0.6>, unit="mi<0.5>")').answer(*before, user("bigger"))
+    assert answer == [("circle", {"place": "Paris", "radius": 99, "unit": "mi"})]
 
 
 async def test_a_required_argument_that_is_a_guess_is_asked_for():
-    model = Scripted(call("circle", **PARIS), chance=0.1)
-    assert await model.answer(user("a circle around Paris")) == "What should I use for “radius”?"
+    answer = await model(f"{WRITTEN}<0.2>)").answer(user("a circle around Paris"))
+    assert answer == "I need more to run “circle”. What should I use as “radius”?"
 
 
 async def test_a_call_that_was_cut_short_is_not_reported():
-    model = Scripted('circle", "arguments": {"place": "Paris", "radius": 5')
-    assert await model.answer(user("50 km around Paris")) is None
-    assert model.reason == "length"
-
-
-async def test_a_call_that_succeeded_is_not_repeated():
-    model = Scripted(call("circle", **PARIS, color="blue"), "I drew it.")
-    assert await model.answer(user("50 km around Paris"), *step("ok", "Done.")) == "I drew it."
-
-
-async def test_independent_calls_come_together_and_a_dependent_one_waits():
-    calls = [call("clear"), call("circle", **PARIS), call("circle", **PARIS), call("circle", place="?", radius=1)]
-    model = Scripted(', {"name": "'.join(text[:-1] for text in calls) + "]")
-    request = ModelRequest("", [user("wipe it, draw 50 km around Paris, and so on")], [CIRCLE, CLEAR])
-    blocks = [event.block async for event in Answer(request, model.generate).events() if isinstance(event, BlockDone)]
-    assert [(block["name"], json.loads(block["arguments"])) for block in blocks] == [("clear", {}), ("circle", PARIS)]
-
-
-async def test_the_next_step_follows_a_result():
-    model = Scripted(call("circle", place="Rome", radius=50))
-    answer = await model.answer(user("50 km around Paris and Rome"), *step("ok", "Done."))
-    assert answer == ("circle", {"place": "Rome", "radius": 50})
-
-
-@pytest.mark.parametrize("again", [call("circle", **PARIS), call("circle", place="Paris", radius=7), call("clear")])
-async def test_a_rejection_ends_the_turn(again):
-    answer = await Scripted(again).answer(user("50 km around Paris"), *step("rejected", "Rejected."))
-    assert answer == "You rejected “circle”, so I did not run it."
-
-
-async def test_the_reason_for_a_rejection_is_followed():
-    model = Scripted(call("circle", place="Paris", radius=20))
-    answer = await model.answer(user("50 km around Paris"), *step("rejected", "Their reason: make it 20"))
-    assert answer == ("circle", {"place": "Paris", "radius": 20})
-
-
-@pytest.mark.parametrize(("status", "said"), [("error", "did not work. No map"), ("unknown", "cannot tell whether")])
-async def test_a_failure_is_never_told_as_a_success(status, said):
-    model = Scripted('reply"', "I drew it.")
-    assert said in await model.answer(user("50 km around Paris"), *step(status, "Error. No map."))
-
-
-async def test_unavailable_tools_are_neither_shown_nor_allowed():
-    model = Scripted(call("clear"))
-    await model.answer(user("wipe it"), unavailable=frozenset({"circle"}))
-    assert "circle" not in model.jobs[0].stable[0]["content"] + "".join(model.jobs[0].grammars)
-
-
-async def test_a_handle_outlives_the_shortening_of_its_result():
-    model = Scripted('reply"', "Found.")
-    await model.answer(user("plot"), *step("ok", "x" * 5000 + ' The whole is "handle:1a2b3c4d5e6f/rows"'))
-    assert "handle:1a2b3c4d5e6f/rows" in model.jobs[0].grammars[0]
-    assert "x" * 1000 not in str(model.jobs[0].messages)
-
-
-async def test_the_past_is_read_only_when_the_request_leans_on_it():
-    past = [user("50 km around Paris", context="Date: then"), *step("ok", "Done.")] * 300
-    lyon = call("circle", place="Lyon", radius=50)
-    model = Scripted(lyon, call("circle", place="Lyon", radius=1), lyon)
-    await model.answer(*past, user("50 km around Lyon", context="Date: now"))
-    assert model.jobs[0].messages == [{"role": "user", "content": "50 km around Lyon"}]
-    assert (await model.answer(*past, user("the same for Lyon", context="Date: now")))[1]["radius"] == 50
-    read = str(model.jobs[2].messages)
-    assert "Paris" in read
-    assert "Date: now" in read
-    assert "Date: then" not in read
-    assert len(read) < 1500
-
-
-async def test_changed_state_replaces_the_old_but_not_the_date():
-    model = Scripted("{}")
-    asked = user("draw", context="Date: now\nApp: old")
-    await model.answer(asked, *step("ok", "Done.", context="App: new"), output={"type": "object"})
-    assert model.jobs[0].messages[-1]["content"].startswith("Date: now\nApp: new\n")
-
-
-async def test_a_request_that_one_call_has_met_is_answered_from_its_result_alone():
-    model = Scripted("Drawn.")
-    asked = user("Please draw a circle on Paris, radius 50", context="App: state")
-    assert await model.answer(asked, *step("ok", "Done.")) == "Drawn."
-    assert "state" not in model.jobs[0].messages[-1]["content"]
-
-
-async def test_excerpts_from_a_memory_are_seen_both_to_choose_and_to_speak():
-    model = Scripted('reply"', "At nine.")
-    await model.answer(user("When do we open?", context="Date: now\n[1] We open at nine."))
-    assert all("We open at nine." in job.messages[-1]["content"] for job in model.jobs)
+    cut = model(f"{WRITTEN}…")
+    assert await cut.answer(ASKED) == ""
+    assert cut.reason == "length"
 
 
 @pytest.mark.parametrize(
-    ("asked", "whim", "called"),
+    ("second", "more"),
     [
-        ("Circle Paris, 50 km", call("circle", place="Paris, France", radius=50), False),
-        ("Circle Paris, 50 km", call("clear"), False),
-        ("Circle Paris, 50 km, then remove everything", call("clear"), True),
-        ("Circle Paris and Lyon, 50 km", call("circle", place="Lyon", radius=50), True),
+        ("\nclear_all()", [(CLEAR.name, {})]),
+        ("\n<0.6>clear_all()", [(CLEAR.name, {})]),
+        ("\n<0.6>clear_all<0.6>()", []),
+        (f"\n{WRITTEN})", []),
+        ('\ncircle(place="Rome<0.1>", radius=50)', []),
     ],
 )
-async def test_a_further_call_needs_something_left_of_the_request(asked, whim, called):
-    model = Scripted(whim, whim, "Done.")
-    await model.answer(user(asked), *step("ok", '{"place": "Paris, France"}'))
-    assert (model.reason == "calls") == called
+async def test_a_second_call_is_kept_if_it_is_sure_and_new(second, more):
+    assert await model(f"{WRITTEN}){second}").answer(ASKED) == [("circle", PARIS), *more]
+
+
+@pytest.mark.parametrize(
+    ("written", "answer"), [("clear_all()", [(CLEAR.name, {})]), ("clear_all<0.4>()", ""), (f"{WRITTEN})", "")]
+)
+async def test_so_is_a_call_after_a_result(written, answer):
+    assert await model(written).answer(ASKED, *step()) == answer
+
+
+@pytest.mark.parametrize("status", ["rejected", "unknown", "not_run"])
+async def test_it_is_not_asked_again_after_a_call_that_must_not_be_repeated(status):
+    assert await model().answer(ASKED, *step(status, "It did not run.")) == ""
+
+
+async def test_the_reason_for_a_rejection_is_followed():
+    rejected = step("rejected", "Rejected. Their reason: make it 20")
+    answer = await model('circle<0.3>(place="Paris", radius=20<0.1>)').answer(ASKED, *rejected)
+    assert answer == [("circle", {"place": "Paris", "radius": 20})]
+
+
+@pytest.mark.parametrize("kind", ["command", "small talk"])
+async def test_after_a_call_it_tells_nothing_of_its_own(kind):
+    assert await model("say:", kind, "say: A 50-mile circle is there.").answer(ASKED, *step(text="{}")) == ""
+
+
+async def test_it_answers_a_question_from_a_result_but_not_from_an_empty_one_or_a_failure():
+    script, asked = ("say:", "question", "say: It is 50 km."), user("How large is it?")
+    assert await model(*script).answer(asked, *step(text='{"km": 50}')) == "It is 50 km."
+    assert await model(*script).answer(asked, *step()) == ""
+    assert await model(*script).answer(asked, *step("error", "Error. No map.")) == ""
+
+
+@pytest.mark.parametrize(
+    ("status", "sentence"),
+    [
+        ("ok", "Done: circle."),
+        ("error", "That did not work: circle. No map."),
+        ("rejected", "That was rejected, so I did not run it: circle."),
+        ("not_run", "That was not run: circle. No map."),
+        ("unknown", "I cannot tell whether this took effect: circle. Please check before you ask again."),
+    ],
+)
+async def test_a_channel_gets_a_fixed_sentence_for_each_outcome(status, sentence):
+    assert await model("done.").answer(ASKED, *step(status, "Opening. No map."), has_rows=False) == sentence
+
+
+async def test_a_note_from_the_author_is_answered():
+    noted = model("done.", "say: That is €12.")
+    assert await noted.answer(ASKED, *step(note="The total is €12.")) == "That is €12."
+    assert noted.prompts[-1].texts[-1].endswith("The total is €12.")
+    paid = {"role": "system", "text": "The payment has arrived. Thank the customer."}
+    assert await model("say:", "say: Thank you!").answer(ASKED, *step(), paid) == "Thank you!"
+
+
+@pytest.mark.parametrize("script", [["unsupported."], ["say:", "command", "say: The line is drawn."]])
+async def test_with_no_fitting_command_it_says_so(script):
+    answer = await model(*script).answer(user("Draw a line"))
+    assert answer == "I have no command for that. I can use these commands: circle, clear all."
+
+
+async def test_it_does_not_decline_what_it_came_close_to_doing():
+    unsure = Scripted([CIRCLE], "unsupported<0.4>.", f"{WRITTEN})", rivals={"circ": 0.3})
+    assert await unsure.answer(ASKED) == [("circle", PARIS)]
+    assert "unsupported" not in unsure.grammars[1]
+
+
+@pytest.mark.parametrize(
+    ("choice", "words"),
+    [
+        ("help.", "commands: circle, clear all."),
+        ("undo.", "an Undo button."),
+        ("recap.", "did not work: circle. No map.\nI ran nothing else."),
+    ],
+)
+async def test_it_speaks_of_itself_in_fixed_sentences(choice, words):
+    assert (await model(choice).answer(ASKED, *step("error", "Error. No map."), user("Well?"))).endswith(words)
+
+
+FAILED = [ASKED, *step("error", "Error. No map.")]
+DECLINED = [user("Mail it to *sales*"), said("I have no command for that. I can use these commands: circle.")]
+OTHER = [user("Mark Rome"), *step()]
+
+
+@pytest.mark.parametrize(
+    ("before", "question", "reply"),
+    [
+        (FAILED, "So that is there now?", "That did not work: circle. No map."),
+        (FAILED + OTHER * 3, "So Paris has its circle?", "That did not work: circle. No map."),
+        ([ASKED, *step("rejected", "Rejected.")], "How large is it?", "That was rejected"),
+        (OTHER + DECLINED, "Has it been mailed?", "“Mail it to sales”\nI ran nothing for that."),
+        (FAILED + OTHER, "Is Rome marked?", "Yes, it is."),
+        ([*FAILED, ASKED, *step()], "Is it around Paris?", "Yes, it is."),
+        (OTHER + DECLINED, "Is Rome marked?", "Yes, it is."),
+    ],
+)
+async def test_it_cannot_confirm_an_earlier_request_that_was_not_carried_out(before, question, reply):
+    assert reply in await model("say:", "question", "say: Yes, it is.").answer(*before, user(question))
+
+
+async def test_whether_that_worked_is_told_of_the_last_request_even_if_it_was_declined():
+    reader = model("recap.")
+    assert (await reader.answer(*OTHER, *DECLINED, user("Did that work?"))).endswith("I ran nothing for that.")
+    assert "Mail" not in reader.read
+
+
+async def test_a_value_that_a_later_step_lacks_is_asked_for():
+    assert "as “place”?" in await model('circle(place="Anywhere<0.5>", radius=50)').answer(ASKED, *step())
+
+
+async def test_a_tool_that_no_app_offers_now_cannot_be_called():
+    limited = model("clear_all()")
+    await limited.answer(user("wipe it"), unavailable=frozenset({"circle"}))
+    assert "circle" not in limited.grammars[0]
+
+
+async def test_of_retrieved_tools_it_reads_the_leading_ones_and_then_one_signature():
+    first = model("circle(place)", f"{WRITTEN})")
+    assert await first.answer(ASKED, leading=1) == [("circle", PARIS)]
+    assert "clear_all" not in first.read + first.grammars[0]
+    assert "radius: number" in first.prompts[1].texts[-1]
+    assert await model("clear_all()", "clear_all()").answer(ASKED, *step(), leading=1) == [(CLEAR.name, {})]
+
+
+async def test_a_handle_outlives_the_shortening_of_its_result():
+    reader = model("done.")
+    await reader.answer(user("plot"), *step("ok", "x" * 5000 + ' The whole is "handle:1a2b3c4d5e6f/rows"'))
+    assert "handle:1a2b3c4d5e6f/rows" in reader.grammars[0]
+    assert len(reader.read) < 2000
+
+
+async def test_a_long_conversation_has_a_short_prompt_that_mostly_only_grows():
+    past, grown, before = [], 0, ""
+    for number in range(40):
+        asked, reader = user(f"Circle {number}"), model("help.")
+        await reader.answer(*past, asked)
+        past += [asked, *step()]
+        grown, before = grown + reader.read.startswith(before), reader.read
+    assert len(before) < 1500
+    assert grown >= 30
+
+
+async def test_state_is_read_once_and_then_only_what_changed():
+    def state(zoom):
+        return f'Paired app "map" (Map), state: {{"zoom":{zoom},"style":"plain"}}'
+
+    reader = model("done.")
+    await reader.answer(user("draw", context=state(1)), *step(context=state(2)))
+    assert [reader.read.count(each) for each in ("zoom=1", "zoom=2", "plain")] == [1, 1, 1]
+
+
+async def test_a_long_description_and_excerpts_from_a_memory_are_read_whole():
+    reader = Scripted([ToolSpec("open", "Open. " * 200 + "Never on Sundays.", {})], "say:", "question", "say: At nine.")
+    asked = user("When do we open?", context="[1] We open at nine.")
+    assert await reader.answer(user("Hello"), said("Hello!"), asked) == "At nine."
+    assert "Never on Sundays." in reader.read
+    assert "We open at nine." in reader.prompts[-1].texts[-1]
+
+
+@pytest.mark.parametrize("shared", [True, False])
+async def test_the_prompt_that_is_saved_holds_nothing_of_a_person(shared):
+    reader = model("help.")
+    await reader.answer(user("secret words", context="secret state"), system="Be kind.", shared_system=shared)
+    saved = "".join(reader.start.texts)
+    assert "secret" not in saved
+    assert ("Be kind." in saved) == shared

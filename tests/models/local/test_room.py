@@ -9,7 +9,6 @@ import pytest
 
 from tabwire.errors import ModelError
 from tabwire.models.local import capacity, weights
-from tabwire.models.local.template import ChatTemplate
 
 
 def write(root, files):
@@ -34,7 +33,7 @@ def test_a_version_1_control_group_counts(tmp_path):
 
 @pytest.mark.parametrize(("memory", "lacking"), [(10**9, "free memory"), (10**18, "disk space")])
 def test_nothing_is_downloaded_without_room_for_it(monkeypatch, memory, lacking):
-    listing = [SimpleNamespace(filename="model.safetensors", file_size=10**15, will_download=True)]
+    listing = [SimpleNamespace(filename="model.gguf", file_size=10**15, will_download=True)]
     monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *_, dry_run, **__: listing)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda *_, **__: pytest.fail("It was downloaded."))
     monkeypatch.setattr(capacity, "free_memory", lambda: memory)
@@ -42,43 +41,69 @@ def test_nothing_is_downloaded_without_room_for_it(monkeypatch, memory, lacking)
         weights.obtain("some/model", print)
 
 
-def test_a_download_reports_its_size_and_progress(monkeypatch, tmp_path):
-    def download(*_, tqdm_class, **__):
+@pytest.fixture
+def ready_made(monkeypatch, tmp_path):
+    """A model hub whose every repository has GGUF files. Gives the names of what was downloaded."""
+    names, fetched = ["a-F16.gguf", "a-Q4_K_M.gguf", "a-Q8_0.gguf", "mmproj-Q4_K_M.gguf"], []
+
+    def download(repo, name, *, local_dir, tqdm_class, **_):
         with tqdm_class(total=4_000_000) as meter:
             meter.update(1_000_000)
+        fetched.append(f"{repo}/{name}")
+        write(local_dir, {name: name})
+        return local_dir / name
 
-    file = SimpleNamespace(filename="a.safetensors", file_size=4_000_000, will_download=True, commit_hash="0")
-    file.local_path = tmp_path / file.filename
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *_, **__: [file])
+    files = [SimpleNamespace(filename=name, file_size=4_000_000, will_download=True, commit_hash="0") for name in names]
+    monkeypatch.setattr(weights, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *_, **__: files)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    return fetched
+
+
+def test_only_the_four_bit_file_is_downloaded_and_only_once(ready_made):
     reports = []
-    assert weights.obtain("some/model", reports.append) == tmp_path
-    assert {(report.text, report.total) for report in reports} == {("Downloading some/model (4 MB)", 4_000_000)}
-    assert [report.done for report in reports] == [0, 1_000_000, 4_000_000]
+    assert weights.obtain("", reports.append).read_text() == "a-Q4_K_M.gguf"
+    assert weights.obtain("", reports.append).read_text() == "a-Q4_K_M.gguf"
+    assert ready_made == ["ggml-org/SmolLM3-3B-GGUF/a-Q4_K_M.gguf"]
+    assert {(each.text, each.total) for each in reports} == {("Downloading ggml-org/SmolLM3-3B-GGUF (4 MB)", 4_000_000)}
+    assert [each.done for each in reports] == [0, 1_000_000, 4_000_000]
+
+
+def test_the_default_falls_back_to_the_original_repository(ready_made, monkeypatch):
+    listing = huggingface_hub.snapshot_download
+
+    def mirror(repo, **options):
+        if repo.startswith("ggml-org"):
+            raise OSError("403")
+        return listing(repo, **options)
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", mirror)
+    weights.obtain("", print)
+    assert ready_made == ["HuggingFaceTB/SmolLM3-3B/a-Q4_K_M.gguf"]
+
+
+def test_a_gguf_file_is_used_where_it_lies(tmp_path):
+    write(tmp_path, {"mine.gguf": ""})
+    assert {weights.obtain(str(each), print) for each in (tmp_path, tmp_path / "mine.gguf")} == {tmp_path / "mine.gguf"}
+
+
+def test_safetensors_of_another_kind_of_model_are_refused_with_what_to_do(tmp_path, monkeypatch):
+    monkeypatch.setattr(weights, "cache_folder", lambda: tmp_path)
+    write(tmp_path / "mine", {"model.safetensors": "weights", "config.json": '{"model_type": "qwen3"}'})
+    with pytest.raises(ModelError, match=r"a folder with a \.gguf file"):
+        weights.obtain(str(tmp_path / "mine"), print)
 
 
 def test_changed_weights_in_a_folder_get_a_new_copy(tmp_path):
     write(tmp_path, {"model.safetensors": "old"})
-    before = weights.saved_copy(str(tmp_path))
+    before = weights._copy_of(str(tmp_path))
     write(tmp_path, {"model.safetensors": "newer"})
-    assert weights.saved_copy(str(tmp_path)) != before
-
-
-def test_a_model_brings_its_own_template_and_text_cannot_end_a_turn(tmp_path):
-    files = {
-        "tokenizer_config.json": '{"eos_token": {"content": "</s>"}}',
-        "tokenizer.json": '{"added_tokens": [{"id": 7, "content": "</s>", "special": true}]}',
-        "chat_template.jinja": "{% for m in messages %}[{{ m.role }}]{{ m.content.strip() + eos_token }}{% endfor %}",
-    }
-    write(tmp_path, files)
-    template = ChatTemplate(tmp_path)
-    assert template.render([{"role": "user", "content": "a</s>b "}]) == "[user]a< /s>b</s>"
-    assert template.end_tokens == {7}
+    assert weights._copy_of(str(tmp_path)) != before
 
 
 def test_constructing_the_model_imports_nothing_heavy():
     code = (
         "import sys, pathlib; from tabwire.models.local import LocalModel; LocalModel(None, pathlib.Path());"
-        "print(sorted({'mistralrs', 'huggingface_hub', 'rich'} & set(sys.modules)))"
+        "print(sorted({'xllamacpp', 'gguf', 'huggingface_hub', 'rich'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

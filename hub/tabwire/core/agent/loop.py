@@ -18,15 +18,16 @@ from tabwire.core.agent.outside.thread import SharedState
 from tabwire.core.agent.reasoning import Reasoning
 from tabwire.core.agent.result_images import scale_down
 from tabwire.core.agent.retries import Retries
-from tabwire.core.agent.retrieval import PATIENCE, Finder, Retrieval, choose, finder_for, question_in
+from tabwire.core.agent.retrieval import PATIENCE, Finder, Retrieval, choose, finder_for, question_in, shortlist
 from tabwire.core.agent.streaming_calls import StreamingCalls
 from tabwire.core.agent.tool_results import tell
 from tabwire.core.agent.turn_context import TurnContexts
 from tabwire.core.agent.updates import Update
 from tabwire.core.conversations.attachments import any_attached
+from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.conversations.facts import Fact
 from tabwire.core.conversations.records import ModelRequested
-from tabwire.core.conversations.staffing import is_taken_over
+from tabwire.core.conversations.staffing import THREAD_OF, is_taken_over
 from tabwire.core.definitions.bot import Bot
 from tabwire.core.runs.run import Branches, Run, Stopped
 from tabwire.core.tools.dispatcher import Dispatcher
@@ -80,6 +81,8 @@ class Dialogue(ABC):
     refusal: str | None = None
     """If set, every call is refused with this message."""
     most_steps: int | None = None
+    shared_system = False
+    """Whether the system prompt is the same for everyone."""
 
     @abstractmethod
     def system(self) -> str: ...
@@ -351,8 +354,9 @@ class Loop:
         system, history = dialogue.system(), dialogue.opening() + messages
         aliases = await dialogue.listed(offers, history)
         finder = next(reversed(offers.tools.values()), None)
+        leading = 0
         if isinstance(finder, Finder) and len(aliases) > finder.most:
-            aliases = await self._retrieve(run, dialogue, finder, history)
+            aliases, leading = await self._retrieve(run, dialogue, finder, history)
         listed = [offers.tools[alias] for alias in aliases]
         prefix = digest([dialogue.model.name, system, [bound.digest for bound in listed], history[0]])
         if erased := citations.count_forgotten(run.conversation):  # Erasing invalidates cached reasoning.
@@ -371,9 +375,14 @@ class Loop:
             dialogue.in_chat,
             effort=dialogue.bot.effort,
             temperature=dialogue.bot.temperature,
+            has_rows=dialogue.in_chat and _has_rows(run.conversation),
+            leading=leading,
+            shared_system=dialogue.shared_system,
         )
 
-    async def _retrieve(self, run: Run, dialogue: Dialogue, finder: Finder, history: list[Message]) -> list[str]:
+    async def _retrieve(
+        self, run: Run, dialogue: Dialogue, finder: Finder, history: list[Message]
+    ) -> tuple[list[str], int]:
         """The ranking is journaled, so neither a restart nor an index that has warmed up changes it in mid-turn."""
         offers = finder.among
 
@@ -382,10 +391,12 @@ class Loop:
             return [(hit.key, round(hit.score, 3)) for hit in hits[: finder.most]]
 
         ranked = await run.step(f"{dialogue.path}/ranked/{digest([*offers.tools, *sorted(offers.unavailable)])}", rank)
+        if dialogue.model.small:
+            return shortlist(finder, ranked, history)
         listing = dialogue.listing or run.id_at(dialogue.path)
         aliases = choose(finder, ranked, history, _LISTED.get(run.conversation, listing) or [])
         _LISTED.set(run.conversation, aliases, listing)
-        return aliases
+        return aliases, 0
 
 
 @asynccontextmanager
@@ -432,6 +443,10 @@ async def _charged(
             "tools": request.tools,
         }
         conversation.record(ModelRequested(run.id, model, sent, attempt.blocks, *spent[:3]))
+
+
+def _has_rows(conversation: Conversation) -> bool:
+    return conversation.header.kind == "chat" and not THREAD_OF.get(conversation)
 
 
 def _record(run: Run, dialogue: Dialogue, path: str, message: Message) -> None:

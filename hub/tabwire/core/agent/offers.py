@@ -21,7 +21,7 @@ from tabwire.core.pairing.groups import Groups, matches_app, names_with_several
 from tabwire.core.pairing.presence import Presence
 from tabwire.core.tools import handles
 from tabwire.core.tools.authority import available
-from tabwire.core.tools.builtins import READ_RESULT
+from tabwire.core.tools.builtins import ASK, READ_RESULT
 from tabwire.core.tools.hooks import CallHook
 from tabwire.core.tools.tool import Bound, Toolsets, bind
 from tabwire.models.interface import Model, ToolSpec
@@ -56,9 +56,15 @@ class _Known:
 
 
 def specs_for(model: Model, tools: Collection[Bound]) -> list[ToolSpec]:
-    """A small model reads slowly, so it is told each tool's app only if there are several."""
-    brief = model.small and len({bound.tool.app for bound in tools} - {None}) < 2
-    return [bound.brief_spec if brief else bound.spec for bound in tools]
+    """A small model reads slowly, so it is told each tool's app only if there are several.
+
+    Nor is it shown the tools to ask and to page through a result, which it would use in place of acting.
+    """
+    if not model.small:
+        return [bound.spec for bound in tools]
+    brief = len({bound.tool.app for bound in tools} - {None}) < 2
+    shown = (bound for bound in tools if bound.tool.ref not in (ASK.ref, READ_RESULT.ref))
+    return [bound.brief_spec if brief else bound.spec for bound in shown]
 
 
 def offered_declarations(conversation: Conversation) -> Iterator[tuple[str, Json]]:

@@ -19,6 +19,11 @@ _CONDUCT = (
 _NAME_CHARS = 100
 
 
+def has_fixed_instructions(bot: Bot) -> bool:
+    """Whether they are the same for everyone: no template in them can put a person's values there."""
+    return "{{" not in bot.instructions and "{%" not in bot.instructions
+
+
 class Prompter:
     def __init__(self, variables: Variables) -> None:
         self._variables = variables

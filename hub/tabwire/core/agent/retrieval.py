@@ -29,6 +29,8 @@ PATIENCE = 3.0
 """Seconds to wait for an embedding model before falling back to keyword search."""
 _BEST = 10
 _FOUND = 5
+_SHORTLIST = 5
+_NEAR_THE_BEST = 0.75
 _SUMMARY_CHARS = 200
 _INDEXES_KEPT = 32
 _RETRY_SECONDS = 30
@@ -94,6 +96,21 @@ def choose(
     wanted = before if set(needed) <= set(before) else first(needed, relevant, before)
     chosen = set(first(wanted, (alias for alias, _ in ranked), tools))
     return [*(alias for alias in tools if alias in chosen), finder.alias]
+
+
+def shortlist(
+    finder: Finder, ranked: Sequence[tuple[str, float]], messages: Sequence[Message]
+) -> tuple[list[str], int]:
+    """For a small model, which reads slowly and does not search: the best few, and how many of them lead.
+
+    Those lead whose score is near the best, and so does the tool last used before the person's latest message.
+    """
+    asked = max((at for at, each in enumerate(messages) if each["role"] == "user"), default=0)
+    used = [call["name"] for each in messages[:asked] if each["role"] == "assistant" for call in calls_in(each)]
+    best = ranked[: min(_SHORTLIST, finder.most)]
+    near = [alias for alias, score in best if score >= min(best[0][1], best[0][1] * _NEAR_THE_BEST)]
+    leading = [alias for alias in dict.fromkeys([*near, *used[-1:]]) if alias in finder.among.tools][: finder.most]
+    return list(dict.fromkeys([*leading, *(alias for alias, _ in best)]))[: finder.most], len(leading)
 
 
 def _found(finder: Finder, messages: Sequence[Message]) -> list[str]:

@@ -70,7 +70,7 @@ class Suggestions:
         """Call it as a turn ends, so that both are in one commit."""
         conversation = turn.conversation
         superseded = turn.stopping or conversation.state.tree.tip != turn.id
-        if conversation.header.kind == "chat" and not superseded and not model.is_agent:
+        if conversation.header.kind == "chat" and not superseded and not (model.is_agent or model.small):
             self._engine.start(conversation, f"{SUGGESTIONS}:{turn.id}", SUGGESTIONS, {}, turn.person)
 
     async def program(self, run: Run) -> list[str]:

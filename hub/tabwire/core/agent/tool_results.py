@@ -9,7 +9,7 @@ from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.tools import handles
 from tabwire.core.tools.variables import redact
 from tabwire.limits import MIB
-from tabwire.models.interface import ImagePart, ToolResult
+from tabwire.models.interface import NO_RESULT, REASON, ImagePart, ToolResult
 from tabwire.protocol.results import Image
 from tabwire.protocol.shapes import Call
 from tabwire.values import Json, dumps
@@ -43,13 +43,15 @@ async def tell(conversation: Conversation, id: str, calls: list[Call], secrets: 
     if len(images) > 1:
         result["more_images"] = images[1:_MOST_IMAGES]
     result["text"] = "\n".join(lines)
+    if notes := [note for call in calls if (note := conversation.state.call_state(call).message_for_model)]:
+        result["note"] = redact("\n".join(dict.fromkeys(notes)), secrets)
     return result
 
 
 def _text(conversation: Conversation, call: Call, secrets: list[Json], *, pictured: int) -> str:
     value = redact(call.result, secrets)
     if call.status != "ok":
-        reason = "Their reason: " if call.status == "rejected" and call.message else ""
+        reason = REASON if call.status == "rejected" and call.message else ""
         text = f"{_OPENINGS[call.status]} {reason}{redact(call.message or '', secrets)}".strip()
     elif pictured:
         text = "The result is this image." if pictured == 1 else f"The result is these {pictured} images."
@@ -60,7 +62,7 @@ def _text(conversation: Conversation, call: Call, secrets: list[Json], *, pictur
             "Pass such a handle, as a string, in place of any argument, or page through it with read_result."
         )
     else:
-        text = "Done." if value is None else value if isinstance(value, str) and value.strip() else dumps(value)
+        text = NO_RESULT if value is None else value if isinstance(value, str) and value.strip() else dumps(value)
     if call.status == "ok" and call.message:
         text += f"\n{redact(call.message, secrets)}"
     state = conversation.state.call_state(call)

@@ -11,7 +11,7 @@ from tabwire.core.agent.chain_mode import ChainMode
 from tabwire.core.agent.loop import Dialogue, Loop, most_tools
 from tabwire.core.agent.modes import INSTRUCT, Modes, fill, uses
 from tabwire.core.agent.offers import Offering, Offers, specs_for
-from tabwire.core.agent.prompt import Prompter
+from tabwire.core.agent.prompt import Prompter, has_fixed_instructions
 from tabwire.core.agent.retrieval import Retrieval
 from tabwire.core.agent.suggestions import Suggestions
 from tabwire.core.agent.summaries import Summarizer
@@ -26,7 +26,7 @@ from tabwire.core.runs.run import Run, Stopped
 from tabwire.core.tools.authority import Authority
 from tabwire.errors import TabwireError
 from tabwire.messages import as_lines, packed, phrase, unpacked
-from tabwire.models.interface import Message, Model, ModelRequest, UserMessage
+from tabwire.models.interface import GO_ON, Message, Model, ModelRequest, UserMessage
 from tabwire.person import Person
 from tabwire.protocol.events import MessageAdded, Source
 
@@ -98,7 +98,7 @@ class Agent:
         elif model.small:
             tools = specs_for(model, offers.tools.values())
             system = self._prompter.system(conversation, bot, person, model)
-            model.prepare(ModelRequest(system, [], tools, unavailable=offers.unavailable))
+            model.prepare(ModelRequest(system, [], tools, shared_system=has_fixed_instructions(bot)))
         else:
             model.prepare()
 
@@ -132,6 +132,7 @@ class Turn(Dialogue):
         self._surroundings = surroundings
         self._summarizer = summarizer
         self.chosen = Chosen.of(bot.options, run.input.get("options"))
+        self.shared_system = has_fixed_instructions(bot)
 
     async def begin(self) -> None:
         run = self._run
@@ -140,7 +141,7 @@ class Turn(Dialogue):
         if "text" in run.input:
             run.say("message", await self._message(run.input["text"]))
         elif not (kept := self.opening()) or kept[-1]["role"] == "assistant":
-            run.say("message", UserMessage(role="system", text="The last reply was cut short. Go on."))
+            run.say("message", UserMessage(role="system", text=f"The last reply was cut short. {GO_ON}"))
         run.record("begun", True)
 
     async def learn(self, answer: str) -> None:
@@ -217,7 +218,7 @@ class Turn(Dialogue):
         own = run.conversation.state.said.get(run.id, {})
         if not own:
             if update["context"]:
-                run.say("message", updates.given(UserMessage(role="system", text="Go on."), update))
+                run.say("message", updates.given(UserMessage(role="system", text=GO_ON), update))
             return
         path, last = next(reversed(own.items()))
         if last["role"] != "assistant" and not updates.has_whole([last]):

@@ -14,7 +14,16 @@ from tabwire.core.definitions.bot import Bot
 from tabwire.core.runs.run import id_at
 from tabwire.core.tools.tool import INSTANCE, Bound
 from tabwire.features.evals.spec import Case, CaseMessage, is_operator
-from tabwire.models.interface import AssistantMessage, Block, Message, Text, ToolCall, ToolResult, UserMessage
+from tabwire.models.interface import (
+    NO_RESULT,
+    AssistantMessage,
+    Block,
+    Message,
+    Text,
+    ToolCall,
+    ToolResult,
+    UserMessage,
+)
 from tabwire.values import Json, JsonObject, dumps
 
 CASE_EVENTS = ("run_started", "run_ended", "state", "summarized", "variables")
@@ -47,7 +56,7 @@ def model_history(messages: Sequence[CaseMessage], alias_of: Callable[[str], str
         elif not answers:
             id, arguments = f"call_{prefix}{number}", dumps(message.arguments or {})
             blocks.append(ToolCall(type="call", id=id, name=alias_of(name), arguments=arguments))
-            results.append(ToolResult(id=id, text="Done.", status="ok"))
+            results.append(ToolResult(id=id, text=NO_RESULT, status="ok"))
             unanswered.append((name, results[-1]))
         if message.type == "functionresponse":
             _, result = unanswered.pop(next(at for at, (called, _) in enumerate(unanswered) if called == name))

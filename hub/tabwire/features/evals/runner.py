@@ -155,7 +155,7 @@ class _CaseDialogue(Dialogue):
 
     def __init__(self, turn: Turn, case: Case, dry_run: DryRunDispatcher, *, live: bool) -> None:
         self._turn = turn
-        self.bot, self.model = turn.bot, turn.model
+        self.bot, self.model, self.shared_system = turn.bot, turn.model, turn.shared_system
         self._dry_run = dry_run
         last = max(at for at, message in enumerate(case.messages) if message.from_person)
         self._context = None if live else case.messages[last].context

@@ -1,241 +1,175 @@
-"""One answer of the embedded model, in two steps: choose a tool call or a reply, and then write the reply."""
+"""One answer of the embedded model: calls, a fixed sentence, or words of its own."""
 
-import json
-from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing, suppress
-from dataclasses import replace
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import aclosing
 
-from tabwire.models.interface import BlockDone, Finished, ModelEvent, ModelRequest, Text, TextDelta, ToolCall, ToolSpec
-from tabwire.models.local import evidence, grammar, prompts
-from tabwire.models.local.child import End, Job, Token
+from tabwire.models.interface import BlockDone, CallDelta, Finished, ModelEvent, ModelRequest, Text, TextDelta, ToolCall
+from tabwire.models.local import grammar, notation, prompts, sentences, setbacks, vetting
 from tabwire.models.local.draft import Draft
-from tabwire.models.local.turns import Step, Turn, clip, handles_in, turns_of
-from tabwire.values import Json, JsonObject, new_id
-
-Generate = Callable[[Job], AsyncGenerator[Token | End, None]]
+from tabwire.models.local.engine import Engine, Prompt
+from tabwire.models.local.excerpts import handles_in
+from tabwire.models.local.prompts import (
+    COMMAND,
+    DONE,
+    HELP,
+    QUESTION,
+    RECAP,
+    SAY,
+    SMALL_TALK,
+    UNDO,
+    UNSUPPORTED,
+    Prompts,
+)
+from tabwire.models.local.turns import turns_of
+from tabwire.models.transcript import output_in_words
+from tabwire.values import new_id
 
 _CALL_TOKENS = 600
 _WORD_TOKENS = 400
 _TYPED_TOKENS = 1000
-_MOST_CALLS = 5
 _MOST_HANDLES = 12
-_MOST_FAILURES = 2
-_UNSURE = 0.35
-_ASKING = "What should I use for "
-
-# Fixed texts for failures, because a small model that is asked to report one often reports a success.
-_FAILURES = {
-    "error": "That did not work. {text}",
-    "rejected": "You rejected {name}, so I did not run it.",
-    "not_run": "{text}",
-    "unknown": "I cannot tell whether {name} took effect. Please check before you ask again.",
-}
+_MAY_HAVE_AN_ANSWER = 0.05
 
 
 class Answer:
-    def __init__(self, request: ModelRequest, generate: Generate) -> None:
+    def __init__(self, request: ModelRequest, engine: Engine) -> None:
         self._request = request
-        self._generate = generate
-        self._tools = {tool.name: tool for tool in request.tools if tool.name not in request.unavailable}
-        self._reply = "reply"
-        while self._reply in self._tools:
-            self._reply += "_in_words"
-        self._read = self._written = 0
-
-    def warming(self) -> list[Job]:
-        """Jobs that fill the prefix cache with the stable start of each prompt."""
-        starts = [self._choosing_start(), self._speaking_start()] if self._tools else [self._speaking_start()]
-        return [Job(start, [{"role": "user", "content": "."}]) for start in starts]
+        self._engine = engine
+        self._prompts = Prompts(request)
+        self._turns = turns_of(request.messages)
+        self._turn = self._turns[-1]
+        self._prompt = self._prompts.of(self._turns)
+        self._functions = self._prompts.callable_in(self._turn)
+        self._handles = handles_in("\n".join(self._prompt.texts))[-_MOST_HANDLES:]
+        self._vetting = vetting.Vetting(self._turns, self._functions)
+        self._drafts: list[Draft] = []
+        self._calls: list[ToolCall] = []
+        self._choice = DONE
+        self._question = ""
 
     async def events(self) -> AsyncGenerator[ModelEvent, None]:
-        turns = turns_of(self._request.messages)
-        steps = turns[-1].steps
-        choice = await self._choose(turns) if self._tools and _may_go_on(turns[-1], self._tools) else None
-        if isinstance(choice, list):
-            for call in choice:
-                yield BlockDone(call)
-            yield Finished("calls", self._read, self._written)
-        elif isinstance(choice, Finished):
-            yield choice
-        elif (text := choice or _failure(steps)) and self._request.output is None:
-            yield TextDelta(text)
-            yield BlockDone(Text(type="text", text=text))
-            yield Finished("end", self._read, self._written)
-        else:
-            async with aclosing(self._speak(turns)) as events:
-                async for event in events:
-                    yield event
-
-    async def _choose(self, turns: list[Turn]) -> list[ToolCall] | Finished | str | None:
-        """Returns the calls, `Finished` if one was too long, a question for a missing argument, or None to reply."""
-        turn = turns[-1]
-        # Most requests stand alone, and the model is both quicker and more often right when it sees nothing else.
-        messages = prompts.choosing(turns, self._reply, background=False)
-        fuller = prompts.choosing(turns, self._reply, background=True)
-        if turn.recalls and not turn.steps:  # Excerpts from memory may make a call unnecessary.
-            messages = fuller
-        drafts = await self._drafts(messages)
-        if (resumed := _resumed(turns)) and self._needs_background(drafts[0], turns):
-            return await self._choose(resumed)
-        if fuller != messages and self._needs_background(drafts[0], turns):
-            drafts = await self._drafts(messages := fuller)
-        if drafts[0].name == self._reply:
-            return None
-        if drafts[0].arguments() is None:
-            return Finished("length", self._read, self._written)
-
-        calls: list[ToolCall] = []
-        for draft in drafts:
-            if draft.name is None or (arguments := draft.arguments()) is None:
-                break
-            tool = self._tools[draft.name]
-            values = evidence.supported(tool, arguments, _said(turns))
-            text = json.dumps(values, ensure_ascii=False)
-            if turn.steps and not _is_progress(turn, tool, values, self._tools):
-                continue
-            if calls and not evidence.self_contained(tool, arguments, _said(turns)):
-                break  # It needs the result of an earlier one, and is chosen again once that is there.
-            if missing := evidence.guessed(tool, arguments, f"{self._request.system}\n{_text(messages)}"):
-                return None if turn.steps else f"{_ASKING}{' and '.join(map(_spoken, missing))}?"
-            if not any((call["name"], call["arguments"]) == (tool.name, text) for call in calls):
-                calls.append(ToolCall(type="call", id=f"call_{new_id()}", name=tool.name, arguments=text))
-        return calls or None
-
-    async def _drafts(self, messages: prompts.Chat) -> list[Draft]:
-        handles = handles_in(_text(messages))[-_MOST_HANDLES:]
-        grammars = grammar.calls(list(self._tools.values()), self._reply, handles)
-        drafts = [Draft()]
-        job = Job(self._choosing_start(), messages, grammar.OPENING, grammars, _CALL_TOKENS)
-        async with aclosing(self._tokens(job)) as tokens:
-            async for token in tokens:
-                if isinstance(token, End):
-                    break
-                draft = drafts[-1]
-                draft.add(token)
-                if draft.name == self._reply or draft.stuck:
-                    break
-                if draft.arguments() is None or not draft.rest:
-                    continue
-                if draft.rest.startswith("]") or len(drafts) == _MOST_CALLS:
-                    break
-                if draft.rest.startswith(grammar.NEXT):
-                    drafts.append(Draft())
-                    drafts[-1].add(replace(token, text=draft.rest.removeprefix(grammar.NEXT)))
-        return drafts
-
-    def _needs_background(self, draft: Draft, turns: list[Turn]) -> bool:
-        if draft.name == self._reply:
-            return _answers_a_question(turns) and not turns[-1].steps
-        if draft.name is None or (arguments := draft.arguments()) is None:
-            return False
-        tool, turn = self._tools[draft.name], turns[-1]
-        if turn.steps and not _is_progress(turn, tool, evidence.supported(tool, arguments, _said([turn])), self._tools):
-            return False
-        return draft.chance < _UNSURE or not evidence.self_contained(tool, arguments, _said([turn]))
-
-    async def _speak(self, turns: list[Turn]) -> AsyncGenerator[ModelEvent, None]:
-        output = self._request.output
-        form = ([grammar.WORDS], _WORD_TOKENS) if output is None else (grammar.typed(output), _TYPED_TOKENS)
-        text, cut = "", False
-        job = Job(self._speaking_start(), prompts.speaking(turns, typed=output is not None), "", *form)
-        async with aclosing(self._tokens(job)) as tokens:
-            async for token in tokens:
-                if isinstance(token, End):
-                    cut = token.cut
-                else:
-                    text += token.text
-                    yield TextDelta(token.text)
+        await self._engine.begin(self._prompts.start())
+        if self._request.tools and self._turn.may_go_on:
+            async with aclosing(self._choose()) as names:
+                async for name in names:
+                    if self._request.call_deltas:
+                        yield CallDelta(0, name, "")
+        for call in self._calls:
+            yield BlockDone(call)
+        text = ""
+        if not self._calls and not self._is_cut():
+            async with aclosing(self._reply()) as pieces:
+                async for piece in pieces:
+                    text += piece
+                    yield TextDelta(piece)
         if text.strip():
             yield BlockDone(Text(type="text", text=text))
-        yield Finished("length" if cut else "end", self._read, self._written)
+        read, written = sum(each.prompt_tokens for each in self._drafts), sum(len(each.tokens) for each in self._drafts)
+        yield Finished("calls" if self._calls else "length" if self._is_cut() else "end", read, written)
 
-    async def _tokens(self, job: Job) -> AsyncGenerator[Token | End, None]:
-        before = self._read
-        async with aclosing(self._generate(job)) as tokens:
-            async for token in tokens:
-                if isinstance(token, Token):
-                    self._read = before + token.after
-                    self._written += 1
-                yield token
+    async def _choose(self) -> AsyncGenerator[str, None]:
+        """Sets the calls, or else the choice of reply. Yields a tool's name as soon as it is chosen."""
+        others = [DONE, SAY] if self._turn.steps else [SAY, UNSUPPORTED, HELP, UNDO, RECAP]
+        draft = await self._open(others)
+        if draft.text == UNSUPPORTED and self._vetting.has_a_call_in_mind(draft):
+            draft = await self._open([])
+        function = self._functions.get(draft.text.partition("(")[0])
+        if self._prompts.names_first and function and self._vetting.rambles_from(draft) is None:
+            yield function.tool.name
+            prompt = prompts.followed_by(self._prompt, function.name, prompts.arguments_of(function))
+            draft = await self._write(prompt, grammar.calls_or([], [function], self._handles, 1))
+        for each in self._vetting.proposals(draft):
+            if each.guessed:
+                self._question = sentences.asking(each.function.tool, each.guessed)
+                break
+            arguments = notation.as_json(each.arguments)
+            self._calls.append(
+                ToolCall(type="call", id=f"call_{new_id()}", name=each.function.tool.name, arguments=arguments)
+            )
+        self._choice = draft.text if draft.text in others else DONE
+        if self._turn.steps:
+            may_answer = draft.chance_of_starting(SAY) >= _MAY_HAVE_AN_ANSWER and self._turn.has_learned
+            may_answer &= not self._question
+            self._choice = SAY if may_answer else DONE
 
-    def _choosing_start(self) -> prompts.Chat:
-        return prompts.choosing_start(self._request.system, list(self._tools.values()), self._reply)
+    async def _open(self, others: list[str]) -> Draft:
+        """Calls, or only a function's name where the signatures are too long to read, or one of the `others`."""
+        if self._prompts.names_first or not self._functions:
+            return await self._write(
+                self._prompt, grammar.name_or(others, self._functions), lambda draft: "(" in draft.text
+            )
+        rules = grammar.calls_or(others, self._functions.values(), self._handles)
+        return await self._write(self._prompt, rules, lambda draft: self._vetting.rambles_from(draft) is not None)
 
-    def _speaking_start(self) -> prompts.Chat:
-        return prompts.speaking_start(self._request.system, list(self._tools.values()), self._request.output)
+    async def _reply(self) -> AsyncGenerator[str, None]:
+        output = self._request.output
+        if output is not None:
+            prompt = prompts.ending_with(self._prompt, output_in_words(output))
+            pieces = self._stream(prompt, grammar.typed(output), _TYPED_TOKENS)
+        elif not self._request.tools:
+            pieces = self._stream(self._prompt, grammar.ANYTHING, _WORD_TOKENS)
+        else:
+            speaks = await self._may_speak()
+            if fixed := "\n".join(self._fixed_sentences(speaks=speaks)):
+                yield f"{fixed}\n" if speaks else fixed
+            if not speaks:
+                return
+            pieces = self._words()
+        async with aclosing(pieces):
+            async for piece in pieces:
+                yield piece
 
+    async def _may_speak(self) -> bool:
+        """Asked for an action, it would say that it has acted. So it speaks only if words are all that is wanted."""
+        turn = self._turn
+        if turn.notes:
+            return True
+        if self._choice != SAY or turn.has_failed:
+            return False
+        if turn.is_note:
+            return True
+        check = prompts.followed_by(self._prompt, DONE, prompts.kind_of(turn.request))
+        kind = (await self._write(check, grammar.one_of([COMMAND, QUESTION, SMALL_TALK]))).text
+        if kind == COMMAND or (kind == SMALL_TALK and turn.steps):
+            return False
+        if setbacks.is_about_a_setback(self._turns):
+            self._choice = RECAP
+        return self._choice == SAY
 
-def _may_go_on(turn: Turn, tools: dict[str, ToolSpec]) -> bool:
-    failures = [step.result["status"] for step in turn.steps if step.result["status"] != "ok"]
-    # Choosing takes seconds, and any further call would be rejected as unrequested.
-    if len(turn.steps) == 1 and not failures:
-        return bool(evidence.remaining_words(turn.request, _done(turn, tools)))
-    return len(failures) < _MOST_FAILURES and not {"unknown", "not_run"} & set(failures)
+    def _fixed_sentences(self, *, speaks: bool) -> Iterator[str]:
+        tools, has_rows = [function.tool for function in self._functions.values()], self._request.has_rows
+        if self._turn.steps and not has_rows:
+            yield sentences.outcomes(self._turn.made)
+        if self._question:
+            yield self._question
+        elif self._choice == HELP:
+            yield sentences.can_do(tools)
+        elif self._choice == UNDO:
+            yield sentences.no_undo(has_rows=has_rows)
+        elif self._choice == RECAP:
+            yield sentences.recap(setbacks.turn_meant(self._turns))
+        elif not speaks and not self._turn.steps:
+            yield sentences.no_command(tools)
 
+    async def _words(self) -> AsyncGenerator[str, None]:
+        prompt = prompts.ending_with(self._prompt, "".join(f"\nNote for you: {note}" for note in self._turn.notes))
+        opening = len(SAY) + 1
+        async with aclosing(self._stream(prompt, grammar.words(SAY), _WORD_TOKENS)) as pieces:
+            async for piece in pieces:
+                if piece[opening:]:
+                    yield piece[opening:]
+                opening = max(0, opening - len(piece))
 
-def _is_progress(turn: Turn, tool: ToolSpec, values: JsonObject, tools: dict[str, ToolSpec]) -> bool:
-    """Whether a further call is a new step that the request asks for, and not a repeat."""
-    tried = [_parsed(step.call["arguments"]) for step in turn.steps if step.call["name"] == tool.name]
-    if any(values.items() <= earlier.items() for earlier in tried):
-        return False
-    last = turn.steps[-1].result
-    changed = [value for key, value in values.items() if all(earlier.get(key) != value for earlier in tried)]
-    if last["status"] != "ok":
-        # Only what the failure itself says, such as a suggestion or the person's reason, justifies another try.
-        return bool(tried) and any(evidence.traceable(value, last["text"]) for value in changed)
-    listed = "\n".join(step.result["text"] for step in turn.steps if step.call["name"] != tool.name)
-    own = "\n".join(step.result["text"] for step in turn.steps if step.call["name"] == tool.name)
-    if tried and any(evidence.traceable(value, listed) and not evidence.traceable(value, own) for value in changed):
-        return True  # The next of several things that another call found.
-    return evidence.asked_for(tool, values, evidence.remaining_words(turn.request, _done(turn, tools)), tools.values())
+    async def _write(self, prompt: Prompt, rules: str, is_enough: Callable[[Draft], bool] = lambda _: False) -> Draft:
+        async with aclosing(self._stream(prompt, rules, _CALL_TOKENS)) as pieces:
+            async for _ in pieces:
+                if is_enough(self._drafts[-1]):
+                    break
+        return self._drafts[-1]
 
+    def _stream(self, prompt: Prompt, rules: str, most_tokens: int) -> AsyncGenerator[str, None]:
+        self._drafts.append(draft := Draft())
+        return self._engine.write(prompt, rules, most_tokens, draft)
 
-def _done(turn: Turn, tools: dict[str, ToolSpec]) -> list[str]:
-    calls = (step.call for step in turn.steps if step.call["name"] in tools)
-    return [f"{evidence.about(tools[call['name']])} {call['arguments']}" for call in calls]
-
-
-def _said(turns: list[Turn]) -> str:
-    """Where an optional argument may come from: the request, its results, and a question that it answers."""
-    *earlier, turn = turns
-    asked = [earlier[-1].request] if _answers_a_question(turns) and not earlier[-1].steps else []
-    return "\n".join([*asked, turn.request, *(step.result["text"] for step in turn.steps)])
-
-
-def _resumed(turns: list[Turn]) -> list[Turn] | None:
-    """Merge a request and the answers to our questions about it, or the model takes those for small talk."""
-    first = len(turns) - 1
-    while first and turns[first - 1].words.startswith(_ASKING):
-        first -= 1
-    if first == len(turns) - 1 or turns[-1].steps:
-        return None
-    return [*turns[:first], replace(turns[-1], request=" ".join(turn.request for turn in turns[first:]))]
-
-
-def _answers_a_question(turns: list[Turn]) -> bool:
-    return len(turns) > 1 and turns[-2].words.rstrip().endswith("?")
-
-
-def _text(messages: prompts.Chat) -> str:
-    return "\n".join(message["content"] for message in messages)
-
-
-def _failure(steps: list[Step]) -> str:
-    """What to say if a call failed and no later call of that tool made up for it."""
-    latest = {step.call["name"]: step.result for step in steps}
-    return " ".join(
-        _FAILURES[result["status"]].format(name=_spoken(name), text=clip(result["text"].removeprefix("Error. "), 400))
-        for name, result in latest.items()
-        if result["status"] != "ok"
-    )
-
-
-def _spoken(name: str) -> str:
-    return f"“{name.replace('_', ' ')}”"
-
-
-def _parsed(arguments: str) -> JsonObject:
-    value: Json = None
-    with suppress(ValueError):
-        value = json.loads(arguments)
-    return value if isinstance(value, dict) else {}
+    def _is_cut(self) -> bool:
+        return bool(self._drafts) and self._drafts[-1].is_cut

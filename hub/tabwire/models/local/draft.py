@@ -1,72 +1,47 @@
-"""Parsing a call as the model generates it, with the probability of each argument."""
+"""What the model wrote, with how sure it was of each part."""
 
-import json
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from tabwire.models.local.child import Token
-from tabwire.models.local.grammar import ARGUMENTS
-from tabwire.values import Json, is_exact
-
-_DECODER = json.JSONDecoder(parse_float=lambda text: float(text) if is_exact(text) else text)
-_STUCK = 24
+from tabwire.values import JsonObject
 
 
 @dataclass(frozen=True, slots=True)
-class Argument:
-    value: Json
+class Token:
+    """The chances are the model's own, before the grammar rules anything out."""
+
+    text: str
     chance: float
-    """The model's probability of this value."""
-    absent: float
-    """Its probability of null instead."""
+    likeliest: dict[str, float]
+
+    @classmethod
+    def of(cls, entry: JsonObject) -> "Token":
+        """From an entry of the API's `logprobs`."""
+        likeliest = {each["token"]: math.exp(each["logprob"]) for each in entry["top_logprobs"]}
+        return cls(entry["token"], math.exp(entry["logprob"]), likeliest)
 
 
+@dataclass(slots=True)
 class Draft:
-    def __init__(self) -> None:
-        self.text = ""
-        self.tokens: list[tuple[int, Token]] = []
-        self.rest = ""
-        """What follows the call, as of the last look at its arguments."""
+    text: str = ""
+    tokens: list[Token] = field(default_factory=list)
+    is_cut: bool = False
+    """It reached the most tokens allowed."""
+    prompt_tokens: int = 0
 
-    def add(self, token: Token) -> None:
-        self.tokens.append((len(self.text), token))
-        self.text += token.text
+    def least_chance(self, span: range) -> float:
+        """Of the tokens in this part of the text. Punctuation does not count, since the grammar settles it."""
+        return min((token.chance for token in self._within(span) if any(map(str.isalnum, token.text))), default=1)
 
-    @property
-    def name(self) -> str | None:
-        name, quote, _ = self.text.partition('"')
-        return name if quote else None
+    def chance_of_starting(self, text: str) -> float:
+        """That the model would have begun with the first token of this text."""
+        likeliest = self.tokens[0].likeliest if self.tokens else {}
+        return sum(chance for token, chance in likeliest.items() if token and text.startswith(token))
 
-    @property
-    def chance(self) -> float:
-        """The model's probability of the name's first token, which is where it chooses."""
-        return self.tokens[0][1].chance
-
-    @property
-    def stuck(self) -> bool:
-        """A small model can fall into writing one token for ever."""
-        return len(self.tokens) > _STUCK and len({token.text for _, token in self.tokens[-_STUCK:]}) == 1
-
-    def arguments(self) -> dict[str, Argument] | None:
-        """None until they are complete. A repeated key completes them too: the model has nothing more to say."""
-        found: dict[str, Argument] = {}
-        at = len(self.name or "") + len(ARGUMENTS) + 1
-        try:
-            while self.text[at] != "}":
-                key, at = _DECODER.raw_decode(self.text, at + len(", ") if found else at)
-                if key in found:
-                    break
-                start = at + len(": ")
-                value, at = _DECODER.raw_decode(self.text, start)
-                found[key] = self._argument(value, start, at)
-        except (IndexError, ValueError):
-            return None
-        self.rest = self.text[at + len("}}") :] if self.text[at] == "}" else "]"
-        return found
-
-    def _argument(self, value: Json, start: int, end: int) -> Argument:
-        # The token with the space before the value is where the model chose between a value and null.
-        spanned = [token for at, token in self.tokens if at < end and at + len(token.text) >= start]
-        # A closing quote shares its token with what follows, which says nothing of the value.
-        said = [token for token in spanned if any(letter not in ' ",[]{}' for letter in token.text)]
-        return Argument(value, math.prod(token.chance for token in said), spanned[0].rivals.get(" null", 0.0))
+    def _within(self, span: range) -> Iterator[Token]:
+        at = 0
+        for token in self.tokens:
+            if at < span.stop and at + len(token.text) > span.start:
+                yield token
+            at += len(token.text)

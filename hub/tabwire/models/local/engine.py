@@ -1,119 +1,182 @@
-"""Generate text with mistralrs, within the limits of its prefix cache. Runs in the child process.
+"""A running llama.cpp server, used through the Chat Completions adapter, and the prompts that it keeps on disk."""
 
-On a CPU, mistralrs 0.9 keeps the attention cache of every request that finishes, 200 MB or more each, and never evicts
-one. So only the reading of a prompt's stable start is allowed to finish. Every answer is followed by forced filler and
-abandoned there, which leaves nothing behind.
-"""
-
-import math
 import os
-from collections.abc import Iterator
-from itertools import chain
+import re
+from collections.abc import AsyncGenerator, Iterator, Sequence, Set
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from mistralrs import ChatCompletionRequest, Runner, Which
+import aiohttp
 
-from tabwire.errors import ContextOverflow
+from tabwire.errors import ModelError
 from tabwire.messages import phrase
-from tabwire.models.local import weights
-from tabwire.models.local.template import ChatTemplate
-from tabwire.values import JsonObject
+from tabwire.models.chat import ChatCompletions
+from tabwire.models.chat_reader import ChatReader
+from tabwire.models.connection import Client, Connection, Provider
+from tabwire.models.hosted import Exchange
+from tabwire.models.interface import (
+    AssistantMessage,
+    Finished,
+    Message,
+    ModelEvent,
+    ModelRequest,
+    Text,
+    TextDelta,
+    UserMessage,
+)
+from tabwire.models.local.draft import Draft, Token
+from tabwire.models.mending import Option
+from tabwire.values import Json, JsonObject, digest, new_id
 
-MAX_TOKENS = 8192
-KEPT_TOKENS = 6144
-"""About 1.2 GB with the default model."""
-
-_CACHE_STEP = 512
-_FILLER = "\a"
-_SLACK = 64
+_KEPT_BYTES = 1_000_000_000
+_RIVALS = 8
+_LIKE_A_CONTROL_TOKEN = re.compile(r"<[^\s<>]{1,40}>|\[/?[A-Z_]{3,30}\]")
 
 
-class CacheFull(Exception):
-    """Only a new process has room to keep another prompt."""
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    system: str
+    texts: Sequence[str]
+    """The user's and the model's in turn, starting and ending with the user's."""
+
+
+class _Loopback(Connection):
+    def _load(self) -> Client:
+        """No SDK to import, and never through a proxy."""
+        headers = {"authorization": f"Bearer {self.provider.api_key}", "content-type": "application/json"}
+        return Client(self.provider.url or "", headers, None, True)
+
+
+class _TokenReader(ChatReader):
+    def __init__(self, author: str, tokens: list[Token]) -> None:
+        super().__init__(author)
+        self._tokens = tokens
+
+    def read(self, event: JsonObject) -> Iterator[ModelEvent]:
+        for choice in event.get("choices") or ():
+            self._tokens += map(Token.of, (choice.get("logprobs") or {}).get("content", ()))
+        return super().read(event)
+
+
+class _Sampled(ChatCompletions):
+    """With llama.cpp's own fields in the request, such as `grammar`."""
+
+    def __init__(self, connection: Connection, fields: JsonObject, tokens: list[Token]) -> None:
+        super().__init__(connection, "local")
+        self._fields, self._tokens = fields, tokens
+
+    def exchange(self, request: ModelRequest, without: Set[Option]) -> Exchange:
+        exchange = super().exchange(request, without)
+        exchange.body.update(self._fields, chat_template_kwargs={"enable_thinking": False})
+        return replace(exchange, reader=_TokenReader(self.name, self._tokens))
 
 
 class Engine:
-    def __init__(self, folder: Path) -> None:
-        self._template = ChatTemplate(folder)
-        saved = sorted(file.name for file in folder.glob("*.uqff"))
-        which: Any = Which.Plain(model_id=str(folder), from_uqff=saved or None)
-        self._runner: Any = Runner(
-            which,
-            in_situ_quant=None if saved else weights.quantisation(folder),
-            token_source="none",
-            # Only the chat endpoint streams, and we must know the prompt's text. So it is handed finished prompts.
-            jinja_explicit=str(Path(__file__).with_name("verbatim.jinja")),
-            no_paged_attn=True,
+    """The caller makes one request at a time. The server remembers the last prompt, and reads only what differs."""
+
+    def __init__(self, url: str, key: str, prompts: str, build: str) -> None:
+        self._connection = _Loopback(Provider("local", "openai", key, url), saved=False)
+        self._session = aiohttp.ClientSession(
+            url, headers={"authorization": f"Bearer {key}"}, connector=aiohttp.TCPConnector(force_close=True)
         )
-        self._limit = min(self._runner.max_sequence_length() or MAX_TOKENS, MAX_TOKENS) - _SLACK
-        self._kept: dict[str, int] = {}
+        self._folder, self._build = Path(prompts), build
+        self._begun: str | None = None
 
-    def generate(self, job: JsonObject) -> Iterator[JsonObject]:
-        """Yield each token with its probability and its rivals', then how the text ended."""
-        prompt = self._template.render([*job["stable"], *job["messages"]]) + job["opening"]
-        length = self._count(prompt)
-        room = min(job["max_tokens"], self._limit - length)
-        if room < min(job["max_tokens"], _SLACK):
-            raise ContextOverflow(phrase("embedded.too_many_tokens", length=length, most=self._limit))
-        self._keep(job["stable"])
-        written = 0
-        for written, chunk in enumerate(self._answer(prompt, job["grammars"], room) if room else (), 1):
-            choice = chunk.choices[0]
-            text, filler, _ = (choice.delta.content or "").partition(_FILLER)
-            if text:
-                odds = choice.logprobs
-                yield {
-                    "text": text,
-                    "chance": math.exp(odds.logprob),
-                    "rivals": {top.bytes or "": math.exp(top.logprob) for top in odds.top_logprobs},
-                    "after": length,
-                }
-            if filler or written == room or choice.finish_reason:
-                yield {"cut": not filler and choice.finish_reason != "stop"}
-                return
-        yield {"cut": written > 0}
+    async def write(self, prompt: Prompt, grammar: str, most_tokens: int, draft: Draft) -> AsyncGenerator[str, None]:
+        """Fill in the draft, and yield each piece of its text."""
+        fields = {"grammar": grammar, "max_tokens": most_tokens, "logprobs": True, "top_logprobs": _RIVALS}
+        async with aclosing(self._generate(prompt, fields, draft.tokens)) as events:
+            async for event in events:
+                if isinstance(event, TextDelta):
+                    draft.text += event.text
+                    yield event.text
+                elif isinstance(event, Finished):
+                    draft.is_cut, draft.prompt_tokens = event.reason == "length", event.input_tokens
 
-    def _keep(self, stable: list[dict[str, str]]) -> None:
-        variants = [self._template.render([*stable, {"role": "user", "content": text}]) for text in "ab"]
-        start = os.path.commonprefix(variants)  # noqa: RUF071
-        if start in self._kept:
+    async def _generate(
+        self, prompt: Prompt, fields: JsonObject, tokens: list[Token]
+    ) -> AsyncGenerator[ModelEvent, None]:
+        system, *texts = await self._escaped([prompt.system, *prompt.texts])
+        messages: list[Message] = [
+            AssistantMessage(role="assistant", blocks=[Text(type="text", text=text)], prefix="")
+            if at % 2
+            else UserMessage(role="user", text=text)
+            for at, text in enumerate(texts)
+        ]
+        model = _Sampled(self._connection, fields, tokens)
+        async with aclosing(model.stream(ModelRequest(system, messages, temperature=0))) as events:
+            async for event in events:
+                yield event
+
+    async def read(self, prompt: Prompt) -> None:
+        async for _ in self._generate(prompt, {"max_tokens": 1}, []):
+            pass
+
+    async def begin(self, start: Prompt) -> None:
+        """Have the server hold the start of many prompts: from disk, or else by reading it and saving it there."""
+        name = f"{self._build}-{digest([start.system, start.texts])}.kv"
+        if name == self._begun:
             return
-        cost = math.ceil(self._count(start) / _CACHE_STEP) * _CACHE_STEP
-        if len(self._kept) > 1 and sum(self._kept.values()) + cost > KEPT_TOKENS:
-            raise CacheFull
-        list(self._send(start, 1, None))
-        self._kept[start] = cost
+        is_first, self._begun = self._begun is None, None
+        if not await self._restore(self._folder / name):
+            # Another saved prompt has the same rules and examples at its start.
+            if is_first and (others := self._saved(f"{self._build}-*.kv")):
+                await self._restore(others[0])
+            await self.read(start)
+            await self._save(self._folder / name)
+        self._begun = name
 
-    def _answer(self, prompt: str, grammars: list[str], room: int) -> Iterator[Any]:
-        ends = " | ".join(f"<[{token}]>" for token in self._template.end_tokens)
-        frame = f"start: answer ({ends}) /\\x07{{{_SLACK}}}/\n"
-        for grammar in grammars:
-            try:
-                chunks = self._send(prompt, room + _SLACK, frame + grammar)
-                return chain([next(chunks)], chunks)
-            except ValueError:  # The grammar uses something that the engine cannot compile.
-                if grammar is grammars[-1]:
-                    raise
-        return iter(())
+    async def is_up(self) -> bool:
+        with suppress(ModelError):
+            return await self._post("/tokenize", content="") is not None
+        return False
 
-    def _count(self, text: str) -> int:
-        return len(self._runner.tokenize_text(text, False, None))
+    async def close(self) -> None:
+        await self._connection.close()
+        await self._session.close()
 
-    def _send(self, prompt: str, max_tokens: int, grammar: str | None) -> Iterator[Any]:
-        request = ChatCompletionRequest(
-            messages=[{"role": "user", "content": prompt}],
-            model="default",
-            stream=True,
-            max_tokens=max_tokens,
-            ignore_eos=True,
-            # Greedy, but at temperature 1, so that the probabilities are the model's own.
-            top_k=1,
-            temperature=1.0,
-            logprobs=True,
-            top_logprobs=10,
-            grammar=grammar,
-            grammar_type="lark" if grammar else None,
-        )
-        chunks: Iterator[Any] = iter(self._runner.send_chat_completion_request(request))
-        return chunks
+    async def _restore(self, file: Path) -> bool:
+        try:
+            os.utime(file)  # The files least recently used are deleted first.
+        except OSError:
+            return False
+        return await self._post("/slots/0?action=restore", filename=file.name) is not None
+
+    async def _save(self, file: Path) -> None:
+        """A full disk costs only time. Other hubs share the folder, so the file appears once it is whole."""
+        draft = file.with_name(f"{new_id()}.partial")
+        with suppress(OSError):
+            if await self._post("/slots/0?action=save", filename=draft.name) is not None:
+                draft.replace(file)
+            draft.unlink(missing_ok=True)
+            room = _KEPT_BYTES
+            for each in self._saved("*"):
+                if (room := room - each.stat().st_size) < 0:
+                    each.unlink()
+
+    def _saved(self, pattern: str) -> list[Path]:
+        """The most recently used first."""
+        with suppress(OSError):
+            return sorted(self._folder.glob(pattern), key=lambda file: -file.stat().st_mtime)
+        return []
+
+    async def _escaped(self, texts: list[str]) -> list[str]:
+        """Break up control tokens, so that text such as an app's result cannot end a turn or start one."""
+        if not (found := {each for text in texts for each in _LIKE_A_CONTROL_TOKEN.findall(text)}):
+            return texts
+        split = await self._post("/tokenize", content=" ".join(found), parse_special=True, with_pieces=True)
+        control = {str(token["piece"]) for token in split["tokens"]} if split else found
+
+        def broken(match: re.Match[str]) -> str:
+            return f"{match[0][0]} {match[0][1:]}" if match[0] in control else match[0]
+
+        return [_LIKE_A_CONTROL_TOKEN.sub(broken, text) for text in texts]
+
+    async def _post(self, path: str, **body: Json) -> JsonObject | None:
+        """None if the server refuses."""
+        try:
+            async with self._session.post(path, json=body) as response:
+                return await response.json() if response.ok else None
+        except aiohttp.ClientError as error:
+            raise ModelError(phrase("model.unreachable", provider="the embedded model"), transient=True) from error

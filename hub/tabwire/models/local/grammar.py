@@ -1,86 +1,85 @@
-"""Grammars for constrained decoding. A call is in the JSON form that chat models are trained on."""
+"""Grammars that constrain what the model writes, in the Lark dialect of llguidance."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from tabwire.models.interface import ToolSpec
+from tabwire.models.local.notation import Function
 from tabwire.schema.structure import mapped
 from tabwire.values import Json, JsonObject, dumps
 
-OPENING = '<tool_call>[{"name": "'
-ARGUMENTS = '", "arguments": '
-NEXT = ', {"name": "'
-WORDS = r"answer: /[^\s\x00-\x1f][^\x00-\x08]*/"
+ANYTHING = ""
 
-_MOST_ASKED = 10
-"""Up to this many optional arguments are asked for one by one, null being an answer. Else the model skips some."""
+_MOST_CALLS = 5
 _OPTIONS = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
 _SHAPE = frozenset({"type", "enum", "const", "properties", "required", "items", "anyOf"})
 
 
-def calls(tools: Sequence[ToolSpec], reply: str, handles: Sequence[str]) -> list[str]:
-    """Ever looser grammars for a list of calls, or the name `reply`. The gate validates what they let through."""
-    return [_calls(tools, reply, handles, looseness) for looseness in range(4)]
+def one_of(texts: Iterable[str]) -> str:
+    return _lark(" | ".join(map(dumps, texts)))
 
 
-def typed(schema: JsonObject) -> list[str]:
-    return [f"answer: {_json(_loosened(schema, looseness) or {'type': 'object'})}" for looseness in range(4)]
+def name_or(others: Iterable[str], names: Iterable[str]) -> str:
+    """The bracket after a name tells it from a longer one. The caller stops there."""
+    return _lark(" | ".join([*(rf"{dumps(name)} /\(.*/" for name in names), *map(dumps, others)]))
 
 
-def parameters(tool: ToolSpec) -> tuple[JsonObject, JsonObject]:
-    """The schemas of the required arguments and of the optional ones."""
-    names = tool.input.get("required", ())
-    schemas = dict(tool.input.get("properties", {}))
-    schemas |= {key: {} for key in names if key not in schemas}
-    required: JsonObject = {}
-    optional: JsonObject = {}
-    for key, schema in schemas.items():
-        (required if key in names else optional)[key] = schema if isinstance(schema, dict) else {}
-    return required, optional
-
-
-def _calls(tools: Sequence[ToolSpec], reply: str, handles: Sequence[str], looseness: int) -> str:
+def calls_or(
+    others: Iterable[str], functions: Iterable[Function], handles: Sequence[str], most: int = _MOST_CALLS
+) -> str:
+    """Calls, one a line, or else one of the `others`."""
     rules: list[str] = []
 
-    def argument(key: str, schema: JsonObject, *others: str) -> str:
-        kinds = schema.get("type", ())
-        if "array" in kinds or "object" in kinds:
-            others += tuple(dumps(dumps(handle)) for handle in handles)
-        value = f"v{len(rules)}"
-        rules.append(f"{value}: {_json(_loosened(schema, looseness))}")
-        return f"{dumps(dumps(key) + ': ')} ({' | '.join([value, *others])})"
+    def rule(body: str) -> str:
+        rules.append(f"r{len(rules)}: {body}")
+        return f"r{len(rules) - 1}"
 
-    choices = []
-    for tool in tools:
-        required, optional = parameters(tool)
-        slots = [argument(*pair) for pair in required.items()]
-        extras = [argument(*pair, '"null"') for pair in optional.items()]
-        if len(extras) <= _MOST_ASKED:
-            slots, extras = slots + extras, []
-        if tool.input.get("additionalProperties") and not slots:
-            extras.append(f'/"[a-zA-Z_][a-zA-Z0-9_]*": / {_json({})}')
-        body = ' ", " '.join(slots)
-        if extras:
-            extra = f"e{len(rules)}"
-            rules.append(f"{extra}: {' | '.join(extras)}")
-            body = f'{body} (", " {extra})*' if body else f'({extra} (", " {extra})*)?'
-        choices.append(f'{dumps(tool.name + ARGUMENTS + "{")} {body} "}}" "}}"')
-    answer = f'answer: {dumps(reply + chr(34))} | call ({dumps(NEXT)} call)* "]"'
-    return "\n".join([answer, f"call: {' | '.join(choices)}", *rules])
+    def argument(key: str, schema: JsonObject) -> str:
+        whole = "array" in schema.get("type", ()) or "object" in schema.get("type", ())
+        values = [rule(_json(schema)), *(dumps(dumps(handle)) for handle in handles if whole)]
+        return f"{dumps(f'{key}=')} ({' | '.join(values)})"
+
+    def call(function: Function) -> str:
+        arguments = {key: argument(key, schema) for key, schema in function.parameters.items()}
+        body = ' ", " '.join(arguments.pop(key) for key in function.required)
+        optional, times = list(arguments.values()), len(arguments)
+        if not function.parameters and function.tool.input.get("additionalProperties"):
+            optional, times = [f'/[a-zA-Z_][a-zA-Z0-9_]*/ "=" {rule(_json({}))}'], 20
+        if optional:  # In any order, since the model follows the request's.
+            extra = rule(" | ".join(optional))
+            body = f'{body} (", " {extra}){{0,{times}}}' if body else f'({extra} (", " {extra}){{0,{times}}})?'
+        return f'{dumps(f"{function.name}(")} {body} ")"'
+
+    any_call = rule(" | ".join(map(call, functions)))
+    calls = f'{any_call} ("\\n" {any_call}){{0,{most - 1}}}' if most > 1 else any_call
+    return _lark(" | ".join([calls, *map(dumps, others)]), *rules)
+
+
+def words(opening: str) -> str:
+    """One paragraph, in which it cannot tell of a deed of its own or promise one."""
+    deed = "(I|[Ww]e)(['\\u2019](ve|ll)| (have|will|just|[a-z]+ed|did|drew|made|put|sent|set|took))"
+    return _lark(f"{dumps(opening)} WORDS", rf"WORDS: / \S[^\n]*/ & ~/.* {deed}.*/")
+
+
+def typed(schema: JsonObject) -> str:
+    return _lark(_json(schema))
+
+
+def _lark(start: str, *rules: str) -> str:
+    return "\n".join(["%llguidance {}", f"start: {start}", *rules])
 
 
 def _json(schema: JsonObject) -> str:
-    return f"%json {dumps({**schema, 'x-guidance': _OPTIONS})}"
+    return f"%json {dumps({**_shape(schema), 'x-guidance': _OPTIONS})}"
 
 
-def _loosened(schema: Json, looseness: int) -> JsonObject:
-    """0 is the schema itself; 1 drops its patterns and formats; 2 keeps only its shape; 3 is any value."""
-    if looseness == 3 or not isinstance(schema, dict):
+def _shape(schema: Json) -> JsonObject:
+    """Limits and patterns are left to the gate. Enforced here, they would turn a 15 that is too large into a 1."""
+    if not isinstance(schema, dict):
         return {}
-    node = mapped(schema, lambda child: _loosened(child, looseness))
-    if looseness == 1:
-        node = {key: value for key, value in node.items() if key not in ("pattern", "format")}
-    if looseness == 2:
-        node = {key: value for key, value in node.items() if key in _SHAPE}
-    if node.get("properties") and not node.get("additionalProperties"):
+    node = {key: value for key, value in mapped(schema, _shape).items() if key in _SHAPE}
+    if node.get("enum"):
+        return {"enum": node["enum"]}
+    if schema.get("format") == "date":
+        node["format"] = "date"
+    if node.get("properties") and set(node.get("required", ())) <= set(node["properties"]):
         node["additionalProperties"] = False  # A small model that may add keys does not stop adding them.
     return node

@@ -1,50 +1,59 @@
-"""The embedded model as a `Model`. Requests run one at a time, and idle time warms the prefix cache."""
+"""The embedded model as a `Model`. Requests run one at a time, and idle time is used to read ahead."""
 
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from pathlib import Path
 
-from tabwire.errors import ModelError
+from tabwire.errors import ContextOverflow, ModelError
 from tabwire.messages import phrase
 from tabwire.models.interface import Model, ModelEvent, ModelRequest, Waiting
 from tabwire.models.local.answer import Answer
-from tabwire.models.local.child import Child, Job
-
-DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+from tabwire.models.local.prompts import Prompts
+from tabwire.models.local.server import LOADING, Server
 
 
 class LocalModel(Model):
     small = True
     max_tools = 20
     context_chars = 40_000
-    """Generous, because the prompt builders select only a small part of the history."""
+    """Generous, because its prompt holds only a small part of the history."""
 
     def __init__(self, source: str | None, data: Path) -> None:
-        """`source` is a Hugging Face repository or a folder. The child process logs to a file in `data`."""
+        """`source` is a Hugging Face repository, a folder or a GGUF file. The server logs to a file in `data`."""
         self.name = f"local:{source}" if source else "local"
-        self.child = Child(source or DEFAULT, data / "embedded-model.log")
+        self.server = Server(source, data / "embedded-model.log")
         self._turn = asyncio.Lock()
-        self._to_warm: list[Job] = []
+        self._likely: ModelRequest | None = None
         self._warming: asyncio.Task[None] | None = None
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[ModelEvent, None]:
-        async for waiting in self.child.ready():
+        async for waiting in self.server.ready():
             yield waiting
         if self._turn.locked():
-            yield Waiting(phrase("progress.model_busy"))
+            yield LOADING if self.is_preparing else Waiting(phrase("progress.model_busy"))
         async with self._turn:
-            async for waiting in self.child.ready():  # It may have crashed on the request before this one.
+            async for waiting in self.server.ready():  # It may have crashed on the request before this one.
                 yield waiting
-            async with aclosing(Answer(request, self.child.generate).events()) as events:
-                async for event in events:
-                    yield event
+            try:
+                async with aclosing(Answer(request, self.server.engine).events()) as events:
+                    async for event in events:
+                        yield event
+            except ContextOverflow as error:
+                raise ContextOverflow(phrase("embedded.context_overflow")) from error
+            except ModelError as error:
+                if await self.server.engine.is_up():
+                    raise ModelError(phrase("embedded.failed", cause=str(error).rstrip("."))) from error
+                raise await self.server.crashed() from error
 
     def prepare(self, request: ModelRequest | None = None) -> None:
-        if request:
-            self._to_warm = Answer(request, self.child.generate).warming()
+        self._likely = request or self._likely
         if self._warming is None or self._warming.done():
             self._warming = asyncio.create_task(self._warm())
+
+    @property
+    def is_preparing(self) -> bool:
+        return self._warming is not None and not self._warming.done()
 
     async def prepared(self) -> None:
         """Wait for what `prepare` began."""
@@ -55,17 +64,13 @@ class LocalModel(Model):
         if self._warming:
             self._warming.cancel()
         await self.prepared()
-        await self.child.close()
+        await self.server.close()
 
     async def _warm(self) -> None:
         with suppress(ModelError):  # The next request meets the same error, and has someone to tell.
-            await self._ready()
-            while self._to_warm:
+            async for _ in self.server.ready():
+                pass
+            while self._likely:
                 async with self._turn:
-                    await self._ready()
-                    async for _ in self.child.generate(self._to_warm.pop(0)):
-                        pass
-
-    async def _ready(self) -> None:
-        async for _ in self.child.ready():
-            pass
+                    request, self._likely = self._likely, None
+                    await self.server.engine.begin(Prompts(request).start())

@@ -1,167 +1,190 @@
-"""The two prompts: one in which the model chooses a call, and one in which it speaks."""
+"""The prompt. It only grows during a conversation, so that the engine reads each part once."""
 
-import json
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Sequence
 
-from tabwire.models.interface import ToolSpec
-from tabwire.models.local.evidence import UNKNOWN
-from tabwire.models.local.grammar import ARGUMENTS, NEXT, OPENING, parameters
-from tabwire.models.local.turns import Step, Turn, clip
-from tabwire.values import Json, JsonObject
+from tabwire.models.interface import ModelRequest
+from tabwire.models.local import notation, sentences
+from tabwire.models.local.engine import Prompt
+from tabwire.models.local.excerpts import Dates, News, shortened
+from tabwire.models.local.notation import Function, as_json
+from tabwire.models.local.turns import Step, Turn
 
-Chat = list[dict[str, str]]
+# What the model may write in place of calls. A tool's name never has a space or a full stop.
+DONE, SAY, UNSUPPORTED, HELP, UNDO, RECAP = "done.", "say:", "unsupported.", "help.", "undo.", "recap."
+COMMAND, QUESTION, SMALL_TALK = "command", "question", "small talk"
 
-# In characters. Everything after the stable start is read anew for each answer, at some 300 characters a second.
-_CHOOSING_HISTORY = 600
-_SPEAKING_HISTORY = 1200
-_CHOOSING_CONTEXT = 1200
-_SPEAKING_CONTEXT = 3000
-_CHOOSING_RESULT = 500
-_SPEAKING_RESULTS = 1600
+_RESULT_CHARS = 1200
+_SIGNATURES_CHARS = 6000
+"""Over this, the model is shown a function's parameters only once it has chosen it."""
+_TURNS_KEPT = 2
+_TURNS_DROPPED_AT_ONCE = 4
+_ABOUT_TIME = re.compile(r"(?<![a-z])(date|time|day|deadline|due)|Date|Time|YYYY")
 
-_CHOOSING = (
-    "You are an expert in composing functions. Call the function that does what the user asks. "
-    "Take argument values from the user's words. An optional argument (marked ?) that the user did not mention is null."
-)
-_SPEAKING = "Answer in one or two plain sentences. Never say that you did something unless a result shows it."
+_RULES = f"""You turn a person's requests into calls of an app's functions.
+Write each call on its own line. Make only the calls that are asked for.
+Give every argument that the request states or implies. Leave out an optional argument (marked ?) that it \
+does not mention.
+When no call is needed, write one of these:
+{SAY} followed by your words, for small talk, or to answer a question from the state or the results
+{DONE} when the calls have carried out the request
+{UNSUPPORTED} when no function can do what is asked
+{HELP} when asked what you can do
+{UNDO} when asked to undo the last step
+{RECAP} when asked what you did, or whether it worked"""
 
-
-def choosing_start(system: str, tools: Sequence[ToolSpec], reply: str) -> Chat:
-    words = ToolSpec(reply, "Answer in words. For greetings, thanks, small talk, and when no other tool fits.", {})
-    listing = "\n".join(map(_signature, [*tools, words]))
-    text = f"{system}\n\n{_CHOOSING}\n\nYou have access to the following tools:\n<tools>\n{listing}\n</tools>"
-    two_steps = "Find a jazz album and play it"
-    both = f"{_json({'room': 'hall', 'level': None})}}}{NEXT}set_timer{ARGUMENTS}{_json({'minutes': 5})}"
-    examples = [
-        ("great, thank you", _call(reply, {})),
-        (two_steps, _call("find_album", {"genre": "jazz", "year": None})),
-        (_progress("id 71", two_steps), _call("play_album", {"id": 71})),
-        (_progress("Done.", two_steps), _call(reply, {})),
-        ("Dim the hall, then time 5 minutes", _written("dim_lights", both)),
-        ("scrap that one", _call("cancel_order", {"order": UNKNOWN})),
-        ("Do you like music?", _call(reply, {})),
-    ]
-    return [{"role": "system", "content": text.strip()}, *_chat(examples)]
-
-
-def choosing(turns: Sequence[Turn], reply: str, *, background: bool) -> Chat:
-    """`background` adds the context and the last turns."""
-    *earlier, turn = turns
-    past = _recent([_as_call(old, reply) for old in earlier[-3:]], _CHOOSING_HISTORY) if background else []
-    asked = turn.request
-    if past and earlier[-1].steps:
-        asked = f"Result: {_outcome(earlier[-1].steps[-1], _CHOOSING_RESULT)}\n\n{asked}"
-    if background and turn.recalls:
-        asked = f"{clip(turn.context, _CHOOSING_CONTEXT)}\n\nIf the text above answers this, use {reply}: {asked}"
-    elif background and turn.context:
-        # Beside the request, the context would be taken for a part of it.
-        past.insert(
-            0, (f"For your information:\n{clip(turn.context, _CHOOSING_CONTEXT)}", _call(reply, {"text": "OK"}))
-        )
-    for step in turn.steps:
-        past.append((asked, _replayed(step)))
-        asked = _progress(_outcome(step, _CHOOSING_RESULT if step is turn.steps[-1] else 150), turn.request)
-    return [*_chat(past), {"role": "user", "content": asked}]
+_EXAMPLE_FUNCTIONS = """find_recipes(search?: string, diet?: "vegan"|"keto"|"any", max_minutes?: integer, \
+tags?: list["spicy"|"cheap"|"baked"])
+  Search for recipes.
+print_recipe(id: integer, copies?: integer, color?: boolean)
+  Print a recipe.
+set_oven(degrees: integer, fan?: boolean)
+  Heat the oven.
+start_timer(length: number, unit?: "s"|"min"|"h", label?: string)
+  Start a timer."""
 
 
-def speaking_start(system: str, tools: Sequence[ToolSpec], output: JsonObject | None) -> Chat:
-    if output is not None:
-        rule = f"Answer with JSON that fits this schema: {_json(output)}"
-    elif tools:
-        rule = f"You can: {', '.join(tool.name.replace('_', ' ') for tool in tools)}.\n{_SPEAKING}"
-    else:
-        rule = ""
-    return [{"role": "system", "content": f"{system}\n\n{rule}".strip() or "You are a helpful assistant."}]
+def _asked(request: str) -> str:
+    return f"Request: {request}"
 
 
-def speaking(turns: Sequence[Turn], *, typed: bool) -> Chat:
-    *earlier, turn = turns
-    exchanges = [(clip(old.request, 400), clip(old.words or _summary(old.steps, 200), 400)) for old in earlier]
-    past = [] if turn.steps else _recent(exchanges, _SPEAKING_HISTORY)
-    # To say what its calls did, it needs only their results.
-    needs_context = typed or turn.recalls or not turn.steps
-    parts = [clip(turn.context, _SPEAKING_CONTEXT) if needs_context else "", turn.request]
-    if turn.steps:
-        parts[1] = f"The user asked: {turn.request}"
-        parts.append(_summary(turn.steps, _SPEAKING_RESULTS))
-        if not typed:
-            parts.append("Tell the user, in one sentence, what was done or found.")
-    return [*_chat(past), {"role": "user", "content": "\n\n".join(filter(None, parts))}]
+def _told(results: str, request: str) -> str:
+    return f"{results}\nIs any part of {as_json(request)} left to do or to answer?"
 
 
-def _progress(outcome: str, request: str) -> str:
-    return f"Result: {outcome}\nAnything left of {_json(clip(request, 300))}?"
+def kind_of(request: str) -> str:
+    return f"Is {as_json(request)} a {COMMAND}, a {QUESTION} or {SMALL_TALK}?"
 
 
-def _outcome(step: Step, chars: int) -> str:
-    return clip(step.result["text"], chars)
+def _example(request: str, first: str, *more: tuple[str, str]) -> list[str]:
+    return [_asked(request), first, *(text for result, answer in more for text in (_told(result, request), answer))]
 
 
-def _summary(steps: Sequence[Step], chars: int) -> str:
-    return "\n".join(
-        f"You called {step.call['name']} {clip(step.call['arguments'], 200)}. "
-        f"Result: {_outcome(step, chars // len(steps))}"
-        for step in steps
+_EXAMPLES = [
+    *_example(
+        "Heat the oven to 180 with the fan on, and time 2 hours",
+        'set_oven(degrees=180, fan=true)\nstart_timer(length=2, unit="h")',
+        ('Result: {"degrees":180}\nResult: {"id":4}', DONE),
+    ),
+    *_example("make it hotter", "set_oven(degrees=200, fan=true)", ('Result: {"degrees":200}', DONE)),
+    *_example("no, undo that", UNDO),
+    *_example("Turn on the kitchen light", UNSUPPORTED),
+    *_example(
+        "Find a hot plant-based soup that takes under half an hour and print it",
+        'find_recipes(search="soup", diet="vegan", max_minutes=30, tags=["spicy"])',
+        ('Result: [{"id":71,"title":"Chili soup","minutes":25}]', "print_recipe(id=71)"),
+        ("Result: Done.", DONE),
+    ),
+    *_example("Great, thanks!", f"{SAY} You're welcome!"),
+    *_example(
+        "How long does a risotto take?",
+        'find_recipes(search="risotto")',
+        ('Result: [{"id":8,"title":"Leek risotto","minutes":35}]', f"{SAY} Leek risotto takes 35 minutes."),
+    ),
+    *_example("only the baked ones", 'find_recipes(search="risotto", tags=["baked"])', ("Result: []", DONE)),
+    *_example("Did you print the soup?", RECAP),
+    *_example("Delete that recipe", UNSUPPORTED),
+    *(kind_of("could you make it hotter?"), COMMAND),
+    *(kind_of("how many are there"), QUESTION),
+    *(kind_of("show me the vegan ones"), COMMAND),
+    *(kind_of("ok, nice"), SMALL_TALK),
+    *(kind_of("the timer should be longer"), COMMAND),
+]
+_EXAMPLES[0] = f"Functions:\n{_EXAMPLE_FUNCTIONS}\n\n{_EXAMPLES[0]}"
+
+
+class Prompts:
+    def __init__(self, request: ModelRequest) -> None:
+        self._request = request
+        self._functions = notation.functions_for(request.tools)
+        self._is_retrieved = request.leading > 0
+        signatures = "\n".join(function.signature for function in self._functions.values())
+        self.names_first = self._is_retrieved or len(signatures) > _SIGNATURES_CHARS
+        """Whether the model first chooses a function by its summary alone."""
+        self._listing = [each.summary if self.names_first else each.signature for each in self._functions.values()]
+        self._dates: Dates = "week" if _ABOUT_TIME.search(signatures) else "none"
+        if self._is_retrieved or not request.tools:
+            self._dates = "today"
+
+    def callable_in(self, turn: Turn) -> dict[str, Function]:
+        """Of retrieved functions, it reads the less likely ones only once it has taken a step."""
+        shown = list(self._functions.items())[: None if turn.steps else self._request.leading or None]
+        return {name: function for name, function in shown if function.tool.name not in self._request.unavailable}
+
+    def start(self) -> Prompt:
+        """What this bot's prompts begin with, whoever asks. It is saved to disk."""
+        return self._prompt([""], instructions=self._request.shared_system)
+
+    def of(self, turns: Sequence[Turn]) -> Prompt:
+        news = News(self._dates)
+        texts: list[str] = []
+        for turn in (kept := _recent(turns)):
+            listed = self._listing if self._is_retrieved and turn is kept[-1] else []
+            leading, others = listed[: self._request.leading], listed[self._request.leading :]
+            label = "Note for you" if turn.is_note else "Request" if self._functions else ""
+            texts.append(
+                _lines(
+                    news.of(turn.context),
+                    _listed("Functions", leading),
+                    f"{label}: {turn.request}" if label else turn.request,
+                )
+            )
+            for step in turn.steps:
+                calls = "\n".join(notation.written(call, self._functions) for call in step.calls)
+                more = _listed("More functions", others if step is turn.steps[0] else [])
+                told = _lines(more, _results(step), news.of(step.context))
+                texts += [calls, f"{told}\n{_asked(step.reason)}" if step.reason else _told(told, turn.request)]
+            if turn is not kept[-1]:
+                texts.append(_ending(turn) if self._functions else turn.words or "…")
+        return self._prompt(texts, instructions=True)
+
+    def _prompt(self, texts: list[str], *, instructions: bool) -> Prompt:
+        system = self._request.system if instructions else ""
+        if not self._functions:
+            return Prompt(system, texts)
+        listing = "" if self._is_retrieved else _listed("Functions", self._listing) + "\n"
+        opening = f"Now another app, with other functions.\n\n{listing}{system}\n\n"
+        return Prompt(_RULES, [*_EXAMPLES, opening + texts[0], *texts[1:]])
+
+
+def followed_by(prompt: Prompt, answer: str, request: str) -> Prompt:
+    return Prompt(prompt.system, [*prompt.texts, answer, request])
+
+
+def ending_with(prompt: Prompt, more: str) -> Prompt:
+    return Prompt(prompt.system, [*prompt.texts[:-1], prompt.texts[-1] + more])
+
+
+def arguments_of(function: Function) -> str:
+    return f"{function.signature}\n\nWrite that call with its arguments."
+
+
+def _recent(turns: Sequence[Turn]) -> Sequence[Turn]:
+    """Dropping a turn means reading the rest again, so several are dropped at once.
+
+    Those that it declined are left out, because each makes it likelier to decline the next.
+    """
+    turns = [turn for turn in turns[:-1] if not turn.words.startswith(sentences.NO_COMMAND)] + [turns[-1]]
+    spare = max(0, len(turns) - 1 - _TURNS_KEPT)
+    return turns[spare - spare % _TURNS_DROPPED_AT_ONCE :]
+
+
+def _listed(heading: str, functions: Sequence[str]) -> str:
+    return "\n".join([f"{heading}:", *functions, ""]) if functions else ""
+
+
+def _results(step: Step) -> str:
+    return "\n".join(f"Result: {shortened(each['text'], _RESULT_CHARS // len(step.results))}" for each in step.results)
+
+
+def _ending(turn: Turn) -> str:
+    """What the model wrote that led to the turn's words."""
+    words = turn.words.removeprefix(sentences.outcomes(turn.made)).strip()
+    fixed = {sentences.CAN_DO: HELP, sentences.NO_UNDO: UNDO, sentences.RECAP: RECAP, sentences.NO_CALLS: RECAP}
+    return (
+        next((choice for start, choice in fixed.items() if words.startswith(start)), words and f"{SAY} {words}") or DONE
     )
 
 
-def _as_call(turn: Turn, reply: str) -> tuple[str, str]:
-    answer = _replayed(turn.steps[-1]) if turn.steps else _call(reply, {"text": clip(turn.words, 240)})
-    return clip(turn.request, 240), answer
-
-
-def _recent(exchanges: list[tuple[str, str]], chars: int) -> list[tuple[str, str]]:
-    """The last exchange, and those before it that fit."""
-    kept: list[tuple[str, str]] = []
-    for asked, answered in reversed(exchanges):
-        chars -= len(asked) + len(answered) + 20
-        if kept and chars < 0:
-            break
-        kept.insert(0, (asked, answered or "…"))
-    return kept
-
-
-def _chat(exchanges: Iterable[tuple[str, str]]) -> Chat:
-    roles = ("user", "assistant")
-    return [{"role": role, "content": text} for pair in exchanges for role, text in zip(roles, pair, strict=True)]
-
-
-def _call(name: str, arguments: JsonObject) -> str:
-    return _written(name, _json(arguments))
-
-
-def _replayed(step: Step) -> str:
-    return _written(step.call["name"], clip(step.call["arguments"], 240))
-
-
-def _written(name: str, arguments: str) -> str:
-    return f"{OPENING}{name}{ARGUMENTS}{arguments}}}]</tool_call>"
-
-
-def _json(value: Json) -> str:
-    """With the spaces that models are used to."""
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _signature(tool: ToolSpec) -> str:
-    required, optional = parameters(tool)
-    lines = [f"{tool.name}: {clip(' '.join(tool.description.split()), 400)}"]
-    for key, schema in (required | optional).items():
-        about = f" ({clip(schema['description'], 200)})" if schema.get("description") else ""
-        lines.append(f"  {key}{'' if key in required else '?'}: {clip(_kind(schema), 400)}{about}")
-    return "\n".join(lines)
-
-
-def _kind(schema: Json) -> str:
-    if not isinstance(schema, dict):
-        return "any"
-    if "const" in schema or "enum" in schema:
-        return "|".join(map(_json, schema.get("enum") or [schema.get("const")]))
-    if "anyOf" in schema:
-        return "|".join(map(_kind, schema["anyOf"]))
-    if "items" in schema:
-        return f"list[{_kind(schema['items'])}]"
-    if schema.get("properties"):
-        return "{" + ", ".join(f"{key}: {_kind(child)}" for key, child in schema["properties"].items()) + "}"
-    kind = schema.get("format") or schema.get("type", "any")
-    return "|".join(kind) if isinstance(kind, list) else str(kind)
+def _lines(*parts: str) -> str:
+    return "\n".join(filter(None, parts))

@@ -1,14 +1,14 @@
-"""Find or download a model's weights, and keep a quantised copy of them. Runs in the child process."""
+"""Find, download or make a model's GGUF file. Runs in the child process."""
 
 import io
+import json
 import re
-import shutil
 import signal
 import sys
-from collections.abc import Callable
-from importlib.metadata import version
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import platformdirs
 from filelock import FileLock
@@ -19,101 +19,148 @@ from tabwire.models.interface import Waiting
 from tabwire.models.local import capacity
 from tabwire.values import digest
 
+if TYPE_CHECKING:
+    from huggingface_hub.file_download import DryRunFileInfo
+
 Report = Callable[[Waiting], None]
 
-# As multiples of the size of the 16-bit weights, from the default model's peaks (see docs/embedded-model.md).
-MEMORY_TO_SAVE = 3.0
-MEMORY_TO_QUANTISE = 1.9
-DISK_TO_SAVE = 0.6
-# As a multiple of the size of the quantised copy.
-MEMORY_TO_RUN = 3.0
+DEFAULTS = ("ggml-org/SmolLM3-3B-GGUF", "HuggingFaceTB/SmolLM3-3B")
+"""The default model as ready-made weights, and the original, for a mirror that lacks those."""
+
+MEMORY_TO_RUN = 1.5
+"""As a multiple of the GGUF file's size."""
+_CONVERTED_SIZE = 0.32
+"""As a multiple of the size of the 16-bit weights."""
+_PREFERRED = ("q4_k_m", "q4_0", "q4", "q5", "q8_0")
 
 
-def saved_copy(source: str) -> Path:
-    """Where the quantised copy is. The folder appears only once it is whole."""
-    folder = Path(source).expanduser()
-    identity: list[object] = [version("mistralrs")]
-    if folder.is_dir():
-        identity.append(str(folder.resolve()))
-        identity += [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in _tensors(folder)]
-    else:
-        identity.append(source)
-    name = re.sub(r"[^\w.-]", "-", folder.name)
-    return platformdirs.user_cache_path("tabwire") / "models" / f"{name}-{digest(identity)}"
+class _Unreachable(ModelError):
+    """The repository's files could not even be listed."""
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("tabwire")
 
 
 def obtain(source: str, report: Report) -> Path:
-    """The folder of the original weights. Memory and disk are checked before anything large is fetched."""
-    folder = Path(source).expanduser()
-    if not folder.is_dir():
-        if not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", source):
-            raise ModelError(phrase("embedded.no_folder"))
-        return _download(source, report)
-    _check_room(source, weight(folder), {})
-    return folder
+    """`source` is a file, a folder or a repository, or empty for the default. A later start needs no network."""
+    sources = [source] if source else DEFAULTS
+    if kept := next((copy for copy in map(_copy_of, sources) if copy.exists()), None):
+        return kept
+    try:
+        return _obtain(sources[0], report)
+    except _Unreachable:
+        if source:
+            raise
+        return _obtain(sources[1], report)
 
 
-def weight(folder: Path) -> int:
-    return sum(file.stat().st_size for file in _tensors(folder))
+def _copy_of(source: str) -> Path:
+    """Where the GGUF file that was downloaded or made for this source is kept. It appears only once it is whole."""
+    path = Path(source).expanduser()
+    identity: list[object] = [source]
+    if path.is_dir():
+        identity = [str(path.resolve())]
+        identity += [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in _tensors(path)]
+    name = re.sub(r"[^\w.-]", "-", path.name)
+    return cache_folder() / "models" / f"{name}-{digest(identity)}.gguf"
 
 
-def quantisation(original: Path) -> str:
-    """Four bits cost a tiny model too much accuracy, and its narrow layers miss their fast kernels."""
-    return "Q4K" if weight(original) > 1.5e9 else "Q8_0"
+def _obtain(source: str, report: Report) -> Path:
+    path = Path(source).expanduser()
+    if path.is_file():
+        return path
+    if path.is_dir() and (name := _best_gguf([file.name for file in path.iterdir()])):
+        return path / name
+    if not path.is_dir() and not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", source):
+        raise ModelError(phrase("embedded.no_folder"))
+    copy = _copy_of(source)
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{copy}.lock"), _cleaning_up_when_stopped():
+        if not copy.exists():  # Another hub may have made it meanwhile.
+            if path.is_dir():
+                _convert(path, copy, report)
+            else:
+                _fetch(source, copy, report)
+    return copy
 
 
-def can_save(original: Path) -> bool:
-    return capacity.free_memory() >= weight(original) * MEMORY_TO_SAVE
-
-
-def save(original: Path, target: Path) -> None:
-    from mistralrs import Runner, Which
-
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{target}.lock"):
-        if target.exists():  # Another hub made it meanwhile.
-            return
-        draft = Path(f"{target}.partial")
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir()
-        try:
-            which: Any = Which.Plain(model_id=str(original), write_uqff=str(draft / "model.uqff"))
-            Runner(which, in_situ_quant=quantisation(original), token_source="none")
-            for template in original.glob("*.jinja"):
-                shutil.copyfile(template, draft / template.name)
-            draft.rename(target)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+def _best_gguf(names: Sequence[str]) -> str | None:
+    """Four bits if there is a choice. A file in parts, or one for reading images, is no model by itself."""
+    whole = sorted(name for name in names if name.endswith(".gguf") and not re.search(r"mmproj|-of-\d+\.", name))
+    return next((name for kind in (*_PREFERRED, "") for name in whole if kind in name.lower()), None)
 
 
 def _tensors(folder: Path) -> list[Path]:
     return sorted(folder.glob("*.safetensors"))
 
 
-def _check_room(source: str, total: int, downloads: dict[Path, float]) -> None:
-    if not total:
+def _check_room(copy: Path, size: float, downloads: dict[Path, float]) -> None:
+    """Before anything large is fetched or written."""
+    if not size:
         raise ModelError(phrase("embedded.no_weights"))
-    capacity.require_memory(total * MEMORY_TO_QUANTISE)
-    capacity.require_disk({**downloads, saved_copy(source).parent: total * DISK_TO_SAVE})
+    capacity.require_memory(size * MEMORY_TO_RUN)
+    capacity.require_disk({**downloads, copy.parent: size})
 
 
-def _download(repo: str, report: Report) -> Path:
-    from huggingface_hub import constants, hf_hub_download, snapshot_download
-    from tqdm import tqdm  # type: ignore[import-untyped]
+def _convert(folder: Path, copy: Path, report: Report) -> None:
+    total = sum(file.stat().st_size for file in _tensors(folder))
+    _check_room(copy, total * _CONVERTED_SIZE, {})
+    from tabwire.models.local.convert import convert
 
-    wanted: dict[str, Any] = {"allow_patterns": ["*.json", "*.jinja", "*.safetensors"], "ignore_patterns": ["*/*"]}
+    draft = copy.with_suffix(".partial")
     try:
-        files = snapshot_download(repo, dry_run=True, **wanted)
+        for done in convert(folder, draft):
+            report(Waiting("Compressing the embedded model. This is done once.", done, total))
+        draft.rename(copy)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _fetch(repo: str, copy: Path, report: Report) -> None:
+    from huggingface_hub import constants, snapshot_download
+
+    patterns = ["*.gguf", "*.json", "*.jinja", "*.safetensors"]
+    wanted: dict[str, Any] = {"allow_patterns": patterns, "ignore_patterns": ["*/*"]}
+    try:
+        files = {file.filename: file for file in snapshot_download(repo, dry_run=True, **wanted)}
     except Exception as error:
         try:
-            return obtain(str(snapshot_download(repo, local_files_only=True, **wanted)), report)
+            folder = Path(str(snapshot_download(repo, local_files_only=True, **wanted)))
         except OSError:
-            raise ModelError(phrase("embedded.download_failed", cause=first_line(error))) from error
+            raise _Unreachable(phrase("embedded.download_failed", cause=first_line(error))) from error
+        if not _tensors(folder):
+            raise _Unreachable(phrase("embedded.download_failed", cause=first_line(error))) from error
+        return _convert(folder, copy, report)
 
-    missing = [file for file in files if file.will_download]
-    total = sum(file.file_size for file in missing)
-    tensors = sum(file.file_size for file in files if file.filename.endswith(".safetensors"))
-    _check_room(repo, tensors, {Path(constants.HF_HUB_CACHE): total})
+    if name := _best_gguf(list(files)):
+        _check_room(copy, _size([files[name]]), {})
+        _download(repo, [files[name]], report, copy.parent / "downloads").replace(copy)
+        return None
+    if "config.json" not in files:
+        raise ModelError(phrase("embedded.no_weights"))
+    from tabwire.models.local.convert import kind_of
+
+    config = _download(repo, [files["config.json"]], lambda _: None)
+    kind_of(json.loads(config.read_bytes()))
+    missing = [file for file in files.values() if file.will_download]
+    size = _size(file for name, file in files.items() if name.endswith(".safetensors"))
+    _check_room(copy, size * _CONVERTED_SIZE, {Path(constants.HF_HUB_CACHE): _size(missing)})
+    if missing:
+        _download(repo, missing, report)
+    return _convert(config.parent, copy, report)
+
+
+def _size(files: Iterable["DryRunFileInfo"]) -> int:
+    return sum(file.file_size or 0 for file in files)
+
+
+def _download(repo: str, files: Sequence["DryRunFileInfo"], report: Report, folder: Path | None = None) -> Path:
+    """Into `folder`, or else the Hugging Face cache. Returns the last file."""
+    from huggingface_hub import hf_hub_download
+    from tqdm import tqdm  # type: ignore[import-untyped]
+
+    total = _size(files)
     text = phrase("progress.downloading", model=repo, size=capacity.size(total))
     done = shown = 0
 
@@ -126,19 +173,24 @@ def _download(repo: str, report: Report) -> Path:
             shown = min(total, max(shown, done + int(self.n)))  # A file may have two meters.
             report(Waiting(text, shown, total))
 
-    # Leaving by an exception lets the library delete its partial file.
-    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     try:
-        for file in missing:
-            hf_hub_download(repo, file.filename, revision=file.commit_hash, tqdm_class=Meter)
-            done += file.file_size
+        for file in files:
+            path = hf_hub_download(repo, file.filename, revision=file.commit_hash, local_dir=folder, tqdm_class=Meter)
+            done += _size([file])
     except Exception as error:
         raise ModelError(phrase("embedded.download_broke_off", cause=first_line(error))) from error
+    report(Waiting(text, total, total))
+    return Path(path)
+
+
+@contextmanager
+def _cleaning_up_when_stopped() -> Iterator[None]:
+    """Leaving by an exception deletes a partial file."""
+    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    try:
+        yield
     finally:
         signal.signal(signal.SIGTERM, previous)
-    if missing:
-        report(Waiting(text, total, total))
-    return Path(files[0].local_path).parent
 
 
 def first_line(error: BaseException) -> str:

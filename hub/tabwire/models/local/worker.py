@@ -1,109 +1,84 @@
-"""The child process: it gets a model ready, then serves jobs. Both directions are JSON, one object a line."""
+"""The child process: it gets the weights and runs llama.cpp's server. It reports to the hub in lines of JSON."""
 
 import ctypes
 import os
-import queue
-import shutil
+import secrets
 import signal
 import sys
 import threading
 from dataclasses import asdict
-from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import orjson
+import psutil
 
-from tabwire.errors import ContextOverflow, ModelError
-from tabwire.messages import phrase
-from tabwire.models.interface import Waiting
 from tabwire.models.local import capacity, weights
-from tabwire.values import JsonObject
+from tabwire.values import JsonObject, digest
 
-if TYPE_CHECKING:
-    from tabwire.models.local.engine import Engine
-
+CONTEXT_TOKENS = 8192
+_BATCH_TOKENS = 64
+"""A request that was abandoned is noticed only between batches."""
+_MOST_THREADS = 8
 _PR_SET_PDEATHSIG = 1
 
 
-class Worker:
-    def __init__(self) -> None:
-        # Libraries print to standard output, so the hub gets a private copy of it.
-        self._out = os.fdopen(os.dup(1), "wb")
-        os.dup2(2, 1)
-        self._jobs: queue.SimpleQueue[JsonObject] = queue.SimpleQueue()
-        self._wanted: int | None = None
+def serve(file: Path) -> tuple[object, JsonObject]:
+    """The running server, and what the hub needs to use it."""
+    import xllamacpp
 
-    def run(self, source: str) -> None:
-        threading.Thread(target=self._listen, daemon=True).start()
-        try:
-            engine = self._load(source)
-        except SystemExit:
-            raise
-        except BaseException as error:  # A panic in Rust is not an Exception.
-            self._say({"failed": weights.first_line(error)})
-            raise
-        self._say({"ready": engine is not None})
-        while engine:
-            self._serve(engine, self._jobs.get())
+    about = file.stat()
+    capacity.require_memory(about.st_size * weights.MEMORY_TO_RUN)
+    prompts = weights.cache_folder() / "prompts"
+    prompts.mkdir(mode=0o700, parents=True, exist_ok=True)
+    params, key = xllamacpp.CommonParams(), secrets.token_urlsafe()
+    params.model.path = str(file)
+    if "smollm3" in file.name.lower():
+        params.chat_template = Path(__file__).with_name("chat_template.jinja").read_text("utf-8")
+    params.n_ctx, params.n_parallel, params.n_batch, params.n_ubatch = CONTEXT_TOKENS, 1, _BATCH_TOKENS, _BATCH_TOKENS
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
+    # The weights are rearranged in memory, so mapping the file as well would count them twice.
+    params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
+    params.warmup = params.fit_params = params.ui = params.endpoint_slots = False
+    params.cache_ram_mib, params.slot_save_path = 0, f"{prompts}{os.sep}"
+    params.force_pure_content_parser = True
+    params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
+    server = xllamacpp.Server(params)
+    build = digest([xllamacpp.__version__, str(file.resolve()), about.st_size, about.st_mtime_ns, params.chat_template])
+    return server, {"url": server.listening_address, "key": key, "prompts": str(prompts), "build": build}
 
-    def _load(self, source: str) -> "Engine | None":
-        """None asks for a new process, which is the only way to give back the memory that quantising took."""
-        if not find_spec("mistralrs"):
-            raise ModelError(phrase("embedded.unsupported_platform"))
-        from tabwire.models.local.engine import Engine
 
-        saved = weights.saved_copy(source)
-        if saved.exists():
-            capacity.require_memory(sum(file.stat().st_size for file in saved.iterdir()) * weights.MEMORY_TO_RUN)
-            try:
-                return Engine(saved)
-            except BaseException:
-                shutil.rmtree(saved, ignore_errors=True)  # It may be damaged. The next try makes it anew.
-                raise
-        original = weights.obtain(source, self._report)
-        if not weights.can_save(original):
-            self._report(Waiting("Compressing the embedded model. With more free memory this is done only once."))
-            return Engine(original)
-        self._report(Waiting("Compressing the embedded model. This is done once, and takes a minute or so."))
-        weights.save(original, saved)
-        return None
+def _threads() -> int:
+    """More threads than cores wait for each other, which is very slow."""
+    if chosen := os.environ.get("LLAMA_ARG_THREADS"):
+        return int(chosen)
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else _MOST_THREADS
+    return min(psutil.cpu_count(logical=False) or 1, allowed, _MOST_THREADS)
 
-    def _serve(self, engine: "Engine", job: JsonObject) -> None:
-        from tabwire.models.local.engine import CacheFull
 
-        if self._wanted != job["id"]:
-            return
-        try:
-            for message in engine.generate(job):
-                if self._wanted != job["id"]:
-                    return  # Dropping the stream stops the engine.
-                self._say({"id": job["id"], **message})
-        except CacheFull:
-            self._say({"id": job["id"], "full": True})
-        except (ContextOverflow, ValueError) as error:
-            overflow = isinstance(error, ContextOverflow)
-            self._say({"id": job["id"], "error": weights.first_line(error), "overflow": overflow})
+def _exit_with_the_hub() -> None:
+    os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
 
-    def _listen(self) -> None:
-        # Not sys.stdin, whose lock a daemon thread must not hold when the interpreter exits.
-        for line in os.fdopen(os.dup(0), "rb"):
-            job = orjson.loads(line)
-            self._wanted = job.get("id")  # Any line cancels the job before it.
-            if job:
-                self._jobs.put(job)
-        os.kill(os.getpid(), signal.SIGTERM)  # The hub is gone.
 
-    def _report(self, waiting: Waiting) -> None:
-        self._say({"waiting": asdict(waiting)})
+def main(source: str) -> None:
+    hub = os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(2, 1)  # Libraries print to standard output.
 
-    def _say(self, message: JsonObject) -> None:
-        self._out.write(orjson.dumps(message) + b"\n")
-        self._out.flush()
+    def say(message: JsonObject) -> None:
+        hub.write(orjson.dumps(message) + b"\n")
+
+    if sys.platform == "linux":  # A thread cannot notice the hub's death while native code holds the GIL.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    (watcher := threading.Thread(target=_exit_with_the_hub, daemon=True)).start()
+    try:
+        _server, address = serve(weights.obtain(source, lambda waiting: say({"waiting": asdict(waiting)})))
+    except Exception as error:
+        say({"failed": weights.first_line(error)})
+        raise
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    say({"ready": address})
+    watcher.join()
 
 
 if __name__ == "__main__":
-    if sys.platform == "linux":
-        # Exit with the hub. The listener thread cannot notice its death while native code holds the GIL.
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the hub closes us in order.
-    Worker().run(sys.argv[1])
+    main(sys.argv[1])
