@@ -80,7 +80,7 @@ bench: $(PEERS) $(BUNDLES)
 	$(BIN)/python -m compileall -q hub
 	chromium="$$($(BIN)/python scripts/chromium.py)" && TABWIRE_CHROMIUM="$$chromium" $(BIN)/python -m bench $(ARGS)
 
-bench-wide: $(BUNDLES)
+bench-wide: bench/node_modules/.peers $(BUNDLES)
 	chromium="$$($(BIN)/python scripts/chromium.py)" && TABWIRE_CHROMIUM="$$chromium" $(BIN)/python -m bench.wide $(ARGS)
 
 protocol: $(DEV_TOOLS)
