@@ -10,7 +10,7 @@ import hashlib
 import json
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
@@ -122,6 +122,15 @@ def size_of(value: Json) -> int:
 def digest(value: Json) -> str:
     """A fingerprint that ignores the order of keys."""
     return hashlib.blake2b(orjson.dumps(value, option=orjson.OPT_SORT_KEYS), digest_size=12).hexdigest()
+
+
+def replace_strings(value: Json, replacements: Mapping[str, Json]) -> Json:
+    """A copy in which each string that is a key of `replacements` is replaced, at any depth. Keys stay as they are."""
+    if isinstance(value, dict):
+        return {key: replace_strings(part, replacements) for key, part in value.items()}
+    if isinstance(value, list):
+        return [replace_strings(part, replacements) for part in value]
+    return replacements.get(value, value) if isinstance(value, str) else value
 
 
 def new_id() -> str:

@@ -26,6 +26,10 @@ def spaced(name: str) -> str:
     return re.sub(r"[_.\-]+", " ", _HUMP.sub(" ", name))
 
 
+def without_accents(text: str) -> str:
+    return _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+
+
 def terms(text: str) -> list[str]:
     """Stemmed words. Unspaced scripts such as Chinese give characters and bigrams, which need no dictionary."""
     runs = re.findall(_RUNS, unicodedata.normalize("NFKC", text))
@@ -51,7 +55,7 @@ def _pairs(run: str) -> list[str]:
 def _stems(word: str) -> tuple[str, ...]:
     from py_rust_stemmers import SnowballStemmer
 
-    word = _ACCENT.sub("", unicodedata.normalize("NFD", word))
+    word = without_accents(word)
     # The whole word as well as its parts, so that "github" finds "GitHub".
     parts = dict.fromkeys(part.casefold() for part in (word, *_HUMP.split(word)))
     return tuple(SnowballStemmer("english").stem_words([part for part in parts if part not in _STOP]))

@@ -2,10 +2,10 @@
 
 import hashlib
 import re
-import unicodedata
 from collections.abc import Container, Mapping
 
 from tabwire.values import Json
+from tabwire.words import without_accents
 
 _LONGEST = 64
 _NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_]{0,63}")
@@ -53,7 +53,7 @@ def rename_keys(value: Json, names: Mapping[str, str]) -> Json:
 def _alias(name: str, filler: str) -> str:
     # The digest tells `a.b` from `a-b` and `a_b`, whichever of them is declared first.
     digest = hashlib.blake2b(name.encode(errors="surrogatepass"), digest_size=3).hexdigest()
-    unaccented = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
+    unaccented = without_accents(name)
     words = re.findall(r"[a-zA-Z0-9]+", unaccented)
     if not words or words[0][0].isdigit():
         words.insert(0, filler)

@@ -16,7 +16,7 @@ from tabwire.limits import MIB
 from tabwire.messages import phrase
 from tabwire.protocol.shapes import Call
 from tabwire.store.logs import HANDLE, HANDLE_USED
-from tabwire.values import Json, JsonObject, dumps, new_id
+from tabwire.values import Json, JsonObject, dumps, new_id, replace_strings
 
 _HANDLE = re.compile(r"(handle:[0-9a-f]{12})(/.*)?")
 _SAMPLES = ((10, 4000), (5, 500), (3, 200), (1, 80))
@@ -115,7 +115,9 @@ def for_card(
 
 async def arguments_of(conversation: Conversation, call: Call) -> JsonObject:
     """The arguments that the call's public record stands for."""
-    arguments: JsonObject = _replace(call.arguments, {each: await read(conversation, each) for each in call.handles})
+    arguments: JsonObject = replace_strings(
+        call.arguments, {each: await read(conversation, each) for each in call.handles}
+    )
     return arguments
 
 
@@ -176,7 +178,7 @@ async def resolve(conversation: Conversation, value: Json) -> tuple[Json, dict[s
             sizes[reference] = len(dumps(found[reference]))
         if (total := total + sizes[reference]) > _MOST_RESOLVED:
             raise TooLarge(phrase("handle.too_large", mib=_MOST_RESOLVED // MIB))
-    return _replace(value, found), {
+    return replace_strings(value, found), {
         reference: _summary(conversation, reference, part) for reference, part in found.items()
     }
 
@@ -193,14 +195,6 @@ def _references(value: Json) -> Iterator[str]:
     elif isinstance(value, list | dict):
         for part in value.values() if isinstance(value, dict) else value:
             yield from _references(part)
-
-
-def _replace(value: Json, found: dict[str, Json]) -> Json:
-    if isinstance(value, dict):
-        return {key: _replace(part, found) for key, part in value.items()}
-    if isinstance(value, list):
-        return [_replace(part, found) for part in value]
-    return found.get(value, value) if isinstance(value, str) else value
 
 
 def _long_lists(value: Json, pointer: str, depth: int) -> Iterator[tuple[str, Json]]:

@@ -1,7 +1,6 @@
 """Whether a value that the model wrote comes from the person."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from itertools import takewhile
 
@@ -9,6 +8,7 @@ from tabwire.models.local import notation
 from tabwire.models.local.notation import Function
 from tabwire.models.local.turns import Turn
 from tabwire.values import Json
+from tabwire.words import without_accents
 
 _WORD = re.compile(r"(?<!\w)-?\d+(?:\.\d+)?|[^\W_]+")
 _SHORTEST_STEM = 3
@@ -45,10 +45,5 @@ class Grounding:
         return word.isalpha() and len(stem) > 1 and any(each.startswith(stem) for each in self._said)
 
 
-def _plain(text: str) -> str:
-    """Without case or accents."""
-    return re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
-
-
 def _words(text: str) -> list[str]:
-    return _WORD.findall(_plain(text))
+    return _WORD.findall(without_accents(text.casefold()))

@@ -14,7 +14,7 @@ from tabwire.models.interface import ToolCall, ToolSpec
 from tabwire.models.local.excerpts import clip
 from tabwire.schema.names import without_digest
 from tabwire.schema.structure import mapped
-from tabwire.values import Json, JsonObject, is_exact
+from tabwire.values import Json, JsonObject, is_exact, replace_strings
 
 _DECODER = json.JSONDecoder(parse_float=lambda text: float(text) if is_exact(text) else text)
 _KEY = re.compile(r"(?:, )?([^=]+)=")
@@ -71,7 +71,7 @@ def written(call: ToolCall, functions: Mapping[str, Function]) -> str:
     function = next((each for each in functions.values() if each.tool.name == call["name"]), None)
     names = {value: name for name, value in function.symbols.items()} if function else {}
     pairs = arguments_of(call).items()
-    parts = (f"{key}={clip(as_json(_swapped(value, names)), _REPLAYED_CHARS)}" for key, value in pairs)
+    parts = (f"{key}={clip(as_json(replace_strings(value, names)), _REPLAYED_CHARS)}" for key, value in pairs)
     return f"{function.name if function else without_digest(call['name'])}({', '.join(parts)})"
 
 
@@ -99,7 +99,7 @@ def calls_in(text: str, functions: Mapping[str, Function]) -> Iterator[tuple[Fun
             while not text.startswith(")", at) and (key := _KEY.match(text, at)):
                 value, at = _DECODER.raw_decode(text, key.end())
                 spans = range(*key.span(1)), range(key.end(), at)
-                arguments.setdefault(key[1], Argument(_swapped(value, function.symbols), *spans))
+                arguments.setdefault(key[1], Argument(replace_strings(value, function.symbols), *spans))
             if not text.startswith(")", at):
                 return
             yield function, arguments
@@ -154,11 +154,3 @@ def _allowed(schema: Json) -> Iterator[str]:
             yield from _allowed(part)
     if isinstance(schema, dict) and isinstance(schema.get("enum"), list):
         yield from (value for value in schema["enum"] if isinstance(value, str))
-
-
-def _swapped(value: Json, replacements: Mapping[str, str]) -> Json:
-    if isinstance(value, dict):
-        return {key: _swapped(part, replacements) for key, part in value.items()}
-    if isinstance(value, list):
-        return [_swapped(part, replacements) for part in value]
-    return replacements.get(value, value) if isinstance(value, str) else value
