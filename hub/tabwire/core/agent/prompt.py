@@ -2,6 +2,7 @@
 
 from tabwire.core.conversations.conversation import Conversation
 from tabwire.core.definitions.bot import Bot
+from tabwire.core.definitions.template_reads import is_plain_text
 from tabwire.core.tools.variables import HIDDEN, Variables, current_state, redact
 from tabwire.locales import local_time
 from tabwire.models.interface import Model
@@ -21,7 +22,7 @@ _NAME_CHARS = 100
 
 def has_fixed_instructions(bot: Bot) -> bool:
     """Whether they are the same for everyone: no template in them can put a person's values there."""
-    return "{{" not in bot.instructions and "{%" not in bot.instructions
+    return is_plain_text(bot.instructions)
 
 
 class Prompter:

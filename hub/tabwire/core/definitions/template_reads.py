@@ -35,7 +35,7 @@ def reads_in(text: str, *, expression: bool = False) -> tuple[Read, ...]:
     """An `expression` may be written without braces. A text with a syntax error reads nothing."""
     opening = "{{" if expression and not text.lstrip().startswith("{{") else ""
     template = f"{opening}{text} }}}}" if opening else text
-    if "{{" not in template and "{%" not in template:
+    if is_plain_text(template):
         return ()
     from jinja2 import TemplateSyntaxError  # A hub with no template starts without it.
 
@@ -141,3 +141,8 @@ def _dotted(string: _Token) -> Iterator[Step]:
     for name in string.text[1:-1].split("."):
         yield Step(name, start)
         start += len(name) + 1
+
+
+def is_plain_text(template: str) -> bool:
+    """Whether it has no expression and no statement, and so reads nothing."""
+    return "{{" not in template and "{%" not in template
